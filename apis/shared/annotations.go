@@ -1,0 +1,30 @@
+package shared
+
+// Annotations that the provider writes or reads.
+const (
+	// AnnotationPool pins a NodePool to the full name of its pool.
+	AnnotationPool = "provider-gke/pool"
+	// AnnotationCluster pins a Cluster to the full name of its cluster.
+	AnnotationCluster = "provider-gke/cluster"
+	// AnnotationManagedFields records the paths and keys that we manage.
+	AnnotationManagedFields = "provider-gke/managed-fields"
+	// AnnotationJournal records the write in flight and the writes that failed
+	// or changed nothing.
+	AnnotationJournal = "provider-gke/journal"
+	// AnnotationCollect, if "true" when a pool is created, allows the pool to be
+	// deleted once its object is gone.
+	AnnotationCollect = "provider-gke/collect"
+)
+
+// Resource labels that the provider puts on a pool when it creates it.
+const (
+	// LabelOwner holds the nonce that ties a collectable pool to a ledger entry.
+	LabelOwner = "provider-gke-owner"
+	// LabelLineage holds the external name that a successor answers to.
+	LabelLineage = "provider-gke-lineage"
+	// LabelGeneration counts replacements.
+	LabelGeneration = "provider-gke-generation"
+	// LabelSpecHash holds a hash of the immutable fields that a successor was
+	// built for.
+	LabelSpecHash = "provider-gke-spec"
+)

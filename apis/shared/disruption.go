@@ -1,0 +1,78 @@
+package shared
+
+// ReplacePolicy says what to do about a field that GKE cannot change.
+// +kubebuilder:validation:Enum=Never;CreateBeforeDelete
+type ReplacePolicy string
+
+// The replace policies.
+const (
+	ReplaceNever              ReplacePolicy = "Never"
+	ReplaceCreateBeforeDelete ReplacePolicy = "CreateBeforeDelete"
+)
+
+// Disruption limits when and how the provider may take nodes away.
+type Disruption struct {
+	// ReplacePolicy says what happens when a field that GKE cannot change is
+	// edited. Never, the default, reports it. CreateBeforeDelete builds a new
+	// pool, then deletes the old one.
+	// +optional
+	ReplacePolicy ReplacePolicy `json:"replacePolicy,omitempty"`
+
+	// Budgets cap how many nodes a change may take out at once. The most
+	// restrictive one that applies wins. Without any, nothing is held.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=50
+	Budgets []Budget `json:"budgets,omitempty"`
+}
+
+// A Budget caps disruption for some reasons, always or on a schedule.
+type Budget struct {
+	// Nodes is a count, or a percentage of live nodes that is rounded up.
+	Nodes string `json:"nodes"`
+
+	// Reasons are the kinds of change that this budget limits; all, if empty.
+	// +optional
+	// +listType=atomic
+	Reasons []string `json:"reasons,omitempty"`
+
+	// Schedule is a five-field cron expression for when the budget starts to
+	// apply. It needs a duration. Without one the budget always applies.
+	// +optional
+	Schedule string `json:"schedule,omitempty"`
+
+	// Duration is how long the budget applies after each start, such as 8h.
+	// +optional
+	Duration string `json:"duration,omitempty"`
+
+	// TimeZone is the IANA zone of the schedule. The default is UTC.
+	// +optional
+	TimeZone string `json:"timeZone,omitempty"`
+}
+
+// DisruptionStatus shows what the budgets allow now.
+type DisruptionStatus struct {
+	// Allowed is how many nodes a change may take out at once: the pending
+	// change if there is one, else any. Absent when no budget applies.
+	// +optional
+	Allowed *int64 `json:"allowed,omitempty"`
+
+	// Current is how many nodes our running operation may take out at once.
+	Current int64 `json:"current"`
+
+	// HeldUntil is when a held change can start, in RFC 3339. Absent if none is
+	// held, or if waiting will not release it.
+	// +optional
+	HeldUntil string `json:"heldUntil,omitempty"`
+}
+
+// ReplacementStatus shows how far a replacement has come.
+type ReplacementStatus struct {
+	// Step is CreatingSuccessor, WaitingForSuccessor, WaitingForBudget,
+	// DeletingPredecessor, DeletingSuccessor or Stopped.
+	Step string `json:"step"`
+
+	// Successor is the name in GKE of the pool that takes over.
+	// +optional
+	Successor string `json:"successor,omitempty"`
+}

@@ -1,0 +1,31 @@
+package shared
+
+import "github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+
+// Managed is a NodePool or Cluster in a version that is reconciled. It lets one
+// controller body serve both scopes, whose generated types differ.
+// +kubebuilder:object:generate=false
+type Managed interface {
+	resource.Managed
+
+	// Parameters returns pointers to forProvider and initProvider, for JSON
+	// encoding and decoding.
+	Parameters() (forProvider, initProvider any)
+	// Observation returns a pointer to status.atProvider, likewise.
+	Observation() any
+	// StatusValue returns a pointer to the whole status, likewise.
+	StatusValue() any
+	// SharedStatus returns the status fields that both kinds have.
+	SharedStatus() *Status
+}
+
+// NodePool is a NodePool of either scope.
+// +kubebuilder:object:generate=false
+type NodePool interface {
+	Managed
+
+	// GetDisruption returns spec.disruption, which may be nil.
+	GetDisruption() *Disruption
+	// SharedPoolStatus returns the status fields that only pools have.
+	SharedPoolStatus() *PoolStatus
+}
