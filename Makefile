@@ -1,0 +1,54 @@
+# Run `make help` for the targets. Each one installs the programs it needs under .cache/.
+
+MODULE  := github.com/providergke/provider-gke
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null)
+LDFLAGS  = -s -w -X $(MODULE)/internal/version.linked=$(VERSION)
+
+# What `make test` runs, as in `make test PACKAGES=./test/e2e TEST_FLAGS='-run Pause -v'`.
+PACKAGES   ?= ./...
+TEST_FLAGS ?=
+
+# Put this before a command that needs kube-apiserver, etcd and kubectl.
+WITH_CONTROL_PLANE = assets=$$(hack/tools.sh control-plane) && KUBEBUILDER_ASSETS=$$assets
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help build test test-race demo dev vet lint check-generated reviewable clean bin/localstack
+
+help: ## List the targets.
+	@grep -hE '^[a-z][a-z0-9-]*:.*## ' $(MAKEFILE_LIST) | sort | awk -F ':.*## ' '{printf "  %-18s %s\n", $$1, $$2}'
+
+build: ## Build bin/provider and bin/gkesim.
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/provider ./cmd/gkesim
+
+bin/localstack:
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/localstack
+
+test: ## Run every test, with a real API server and the GKE simulator.
+	$(WITH_CONTROL_PLANE) go test -count=1 -timeout=25m $(TEST_FLAGS) $(PACKAGES)
+
+test-race: ## Run the tests, and the provider under them, with the race detector.
+	go build -race -o .cache/race/provider ./cmd/provider
+	$(WITH_CONTROL_PLANE) PROVIDER_GKE_BINARY='$(CURDIR)/.cache/race/provider' go test -race -count=1 -timeout=60m $(TEST_FLAGS) $(PACKAGES)
+
+demo: build bin/localstack ## Take a NodePool through its life on a local control plane.
+	@$(WITH_CONTROL_PLANE) bin/localstack demo
+
+dev: build bin/localstack ## Run a local control plane, the simulator and the provider until Ctrl-C.
+	@$(WITH_CONTROL_PLANE) exec bin/localstack dev
+
+vet: ## Run go vet.
+	go vet ./...
+
+lint: ## Run golangci-lint, on tests too.
+	linter=$$(hack/tools.sh golangci-lint) && "$$linter" run ./...
+
+check-generated: ## Fail if `make generate` changes a file.
+	hack/unchanged.sh $(MAKE) generate
+
+reviewable: generate vet lint test ## Generate, lint and test: run this before a pull request.
+
+clean: ## Remove what was built and installed.
+	rm -rf bin _output .cache
+
+include $(wildcard hack/*.mk)

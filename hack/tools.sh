@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Prints where a development tool is, installing it under .cache/tools first if need be.
+#
+#   tools.sh control-plane   the folder with kube-apiserver, etcd and kubectl
+#   tools.sh golangci-lint   the linter
+set -euo pipefail
+
+KUBERNETES_VERSION=1.34
+SETUP_ENVTEST_VERSION=v0.25.3
+GOLANGCI_LINT_VERSION=2.12.2
+
+tools=$(cd "$(dirname "$0")/.." && pwd)/.cache/tools
+
+# from_conda PREFIX PACKAGE... fails, leaving nothing, if micromamba or a package is missing.
+from_conda() {
+	local prefix=$1
+	shift
+	command -v micromamba >/dev/null || return 1
+	echo "Installing $* from conda-forge" >&2
+	rm -rf "$prefix"
+	if ! micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2; then
+		rm -rf "$prefix"
+		return 1
+	fi
+}
+
+# missing_from DIR prints the first control plane program that DIR lacks.
+missing_from() {
+	local program
+	for program in kube-apiserver etcd kubectl; do
+		if [[ ! -x $1/$program ]]; then
+			echo "$program"
+			return
+		fi
+	done
+}
+
+control_plane() {
+	local prefix=$tools/control-plane assets missing
+	local dir=${KUBEBUILDER_ASSETS:-$prefix/bin}
+	if [[ -z ${KUBEBUILDER_ASSETS:-} && -n $(missing_from "$dir") ]] &&
+		! from_conda "$prefix" "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" etcd; then
+		echo "Installing Kubernetes $KUBERNETES_VERSION with setup-envtest" >&2
+		assets=$(go run "sigs.k8s.io/controller-runtime/tools/setup-envtest@$SETUP_ENVTEST_VERSION" \
+			use "$KUBERNETES_VERSION.x" --bin-dir "$tools/envtest" --print path)
+		rm -rf "$prefix"
+		mkdir -p "$prefix"
+		ln -s "$assets" "$dir"
+		# setup-envtest leaves its folder read-only, which would defeat `make clean`.
+		chmod u+w "$assets"
+	fi
+	missing=$(missing_from "$dir")
+	if [[ -n $missing ]]; then
+		echo "$dir has no $missing. Correct KUBEBUILDER_ASSETS, or unset it to have the control plane installed." >&2
+		exit 1
+	fi
+	(cd "$dir" && pwd)
+}
+
+golangci_lint() {
+	local prefix=$tools/golangci-lint-$GOLANGCI_LINT_VERSION
+	if [[ ! -x $prefix/bin/golangci-lint ]] && ! from_conda "$prefix" "golangci-lint=$GOLANGCI_LINT_VERSION"; then
+		echo "Building golangci-lint $GOLANGCI_LINT_VERSION" >&2
+		GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$GOLANGCI_LINT_VERSION" >&2
+	fi
+	echo "$prefix/bin/golangci-lint"
+}
+
+case ${1:-} in
+control-plane) control_plane ;;
+golangci-lint) golangci_lint ;;
+*)
+	echo "usage: $0 control-plane | golangci-lint" >&2
+	exit 2
+	;;
+esac
