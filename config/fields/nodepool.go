@@ -1,0 +1,141 @@
+package fields
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+var nodePool = sync.OnceValue(func() *Table {
+	return NewTable("NodePool", "A NodePool is a group of identically configured nodes in a GKE cluster.", nodePoolRows())
+})
+
+// NodePool returns the table of the NodePool kind.
+func NodePool() *Table { return nodePool() }
+
+func nodePoolRows() []*Field {
+	return slices.Concat(poolIdentityRows(), poolSizeRows(), []*Field{
+		managementRow(),
+		upgradeSettingsRow().updatedBy(InPlace, poolUpdate("upgradeSettings", "upgradeSettings", "upgradeSettings")),
+		nodeDrainConfigRow(),
+		{
+			Name: "version", Type: String, Doc: "The Kubernetes version of the nodes, in full or as a prefix such as 1.33.",
+			Effect: RollsNodes, Reason: ReasonVersion, Call: poolUpdate("version", "version", "nodeVersion"),
+			Compare: sameNodeVersion, Check: checkVersion,
+		},
+		nodeConfigRow(),
+		poolNetworkConfigRow(),
+		{
+			Name: "queuedProvisioning", Type: Block, Doc: "Obtains nodes through queued provisioning requests.",
+			Effect: RollsNodes, Reason: ReasonNodeConfig, Removal: Clear,
+			Call:   poolUpdate("queuedProvisioning", "queuedProvisioning", "queuedProvisioning"),
+			Fields: []*Field{{Name: "enabled", Type: Bool, Doc: "Whether nodes are created only for a queued request, all at once."}},
+		},
+		{
+			Name: "nodeLocations", Type: Strings, API: "locations", Doc: "The zones that the nodes run in; by default, those of the cluster.",
+			Effect: RollsNodes, Reason: ReasonZones, Compare: asSet,
+			// Other changes sent with new zones would reach only the new nodes.
+			Call: &Call{Name: "nodeLocations", Method: UpdateNodePool, Alone: true, Sends: []Send{{From: "locations", To: "locations"}}},
+		},
+		{
+			Name: "maxPodsPerNode", Type: Int, API: "maxPodsConstraint.maxPodsPerNode", Effect: Replace, Ignore: isZero,
+			Doc: "The most pods that one node may run, which also sizes its pod address range.",
+		},
+		{
+			Name: "placementPolicy", Type: Block, Effect: Replace, Doc: "How close together the nodes are placed.",
+			Fields: []*Field{
+				{Name: "type", Type: String, Enum: []string{"TYPE_UNSPECIFIED", "COMPACT"}, Ignore: isUnspecified, Doc: "COMPACT places the nodes near each other for low network latency."},
+				{Name: "policyName", Type: String, Compare: sameResource, Doc: "A Compute Engine placement policy in the pool's project and region."},
+				{Name: "tpuTopology", Type: String, Doc: "The shape of a TPU slice, such as 2x2x2."},
+			},
+		},
+	}, poolOutputRows())
+}
+
+func poolIdentityRows() []*Field {
+	return []*Field{
+		{Name: "project", Type: String, Effect: Local, Doc: "The project of the cluster; by default, that of the provider configuration."},
+		{Name: "location", Type: String, Effect: Local, Identity: true, Doc: "The region or zone of the cluster."},
+		{
+			Name: "cluster", Type: String, Effect: Local, Identity: true, Ref: &Reference{Group: "container", Kind: "Cluster"},
+			Doc: "The cluster's name, or its full path, which then gives the project and location too.",
+		},
+	}
+}
+
+func poolSizeRows() []*Field {
+	return []*Field{
+		{Name: "initialNodeCount", Type: Int, Effect: CreateOnly, Doc: "The number of nodes in each zone when the pool is created."},
+		{Name: "nodeCount", Type: Int, Effect: Local, Doc: "The number of nodes in each zone; with autoscaling, only the number that the pool starts with."},
+		{Name: "ignoreNodeCountChanges", Type: Bool, Effect: Local, Doc: "Leaves the size of a pool without autoscaling alone after creation."},
+		autoscalingRow(),
+	}
+}
+
+func poolOutputRows() []*Field {
+	return []*Field{
+		{Name: "instanceGroupUrls", Type: Strings, Effect: Output, Doc: "The URLs of the pool's instance group managers."},
+		{Name: "managedInstanceGroupUrls", Type: Strings, Effect: Output, API: NoAPI, Read: managedGroupURLs, Doc: "The URLs of the instance groups that those managers run."},
+		{Name: "operation", Type: String, Effect: Output, API: NoAPI, Doc: "The name of the GKE operation that is running on the pool."},
+		{Name: "deletionPolicy", Type: String, Effect: Output, API: NoAPI, Doc: "Whether deleting this object deletes the pool."},
+	}
+}
+
+// managedGroupURLs needs no Compute call: a group has the name of its manager.
+func managedGroupURLs(pool Doc) any {
+	var urls []any
+	for _, manager := range AsStrings(pool.Get("instanceGroupUrls")) {
+		urls = append(urls, strings.Replace(manager, "/instanceGroupManagers/", "/instanceGroups/", 1))
+	}
+	if urls == nil {
+		return nil
+	}
+	return urls
+}
+
+func managementRow() *Field {
+	return &Field{
+		Name: "management", Type: Block, Effect: InPlace, Doc: "The upkeep that GKE does on the nodes by itself.",
+		Call: &Call{
+			Name: "management", Method: SetNodePoolManagement, Sends: []Send{{From: "management", To: "management"}},
+			// GKE replaces the block, and reads a missing boolean as false.
+			Finish: func(body, _, desired Doc) {
+				body.Set("management", Doc{
+					"autoRepair":  desired.Flag("management.autoRepair"),
+					"autoUpgrade": desired.Flag("management.autoUpgrade"),
+				})
+			},
+		},
+		Fields: []*Field{
+			{Name: "autoRepair", Type: Bool, Sibling: true, Doc: "Whether GKE recreates nodes that stay unhealthy."},
+			{Name: "autoUpgrade", Type: Bool, Sibling: true, Doc: "Whether GKE upgrades the nodes to follow the control plane."},
+		},
+	}
+}
+
+func nodeDrainConfigRow() *Field {
+	return &Field{
+		Name: "nodeDrainConfig", Type: Block, Listed: true, Doc: "How nodes are drained when the pool is deleted.",
+		Effect: InPlace, Removal: Clear, Call: poolUpdate("nodeDrainConfig", "nodeDrainConfig", "nodeDrainConfig"),
+		Fields: []*Field{
+			secondsRow("graceTerminationDuration", "How long an evicted pod may take to stop."),
+			secondsRow("pdbTimeoutDuration", "How long a PodDisruptionBudget may hold up the drain."),
+			{Name: "respectPdbDuringNodePoolDeletion", Type: Bool, Doc: "Whether deleting the pool waits for PodDisruptionBudgets."},
+		},
+	}
+}
+
+// poolUpdate is a call that copies one part of the pool into its update request.
+func poolUpdate(name, from, to string) *Call {
+	return &Call{Name: name, Method: UpdateNodePool, Sends: []Send{{From: from, To: to}}}
+}
+
+// secondsRow is a duration that the API holds as seconds.
+func secondsRow(name, doc string) *Field {
+	return &Field{Name: name, Type: String, Doc: doc, Compare: sameDuration, ToAPI: toSeconds, Check: checkDuration}
+}
+
+func (f *Field) updatedBy(effect Effect, call *Call) *Field {
+	f.Effect, f.Call = effect, call
+	return f
+}

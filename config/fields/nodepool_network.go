@@ -1,0 +1,53 @@
+package fields
+
+func poolNetworkConfigRow() *Field {
+	update := &Call{
+		Name: "networkConfig", Method: UpdateNodePool, Surges: true,
+		// The whole block goes, because GKE does not say whether it merges or replaces it.
+		Sends: []Send{{From: "networkConfig", To: "nodeNetworkConfig"}},
+		Finish: func(body, _, _ Doc) {
+			deleteKeys(body.Object("nodeNetworkConfig"), "networkTierConfig", "podIpv4RangeUtilization")
+		},
+	}
+	return &Field{
+		Name: "networkConfig", Type: Block, Doc: "The networks and address ranges of the nodes and their pods.",
+		Fields: []*Field{
+			{
+				Name: "enablePrivateNodes", Type: Bool, Effect: RollsNodes, Reason: ReasonNetwork, Call: update,
+				Doc: "Whether the nodes have no public address; by default, as the cluster says.",
+			},
+			{
+				Name: "networkPerformanceConfig", Type: Block, Effect: RollsNodes, Reason: ReasonNetwork, Call: update, Removal: Clear,
+				Doc: "The network bandwidth of the nodes.",
+				Fields: []*Field{{
+					Name: "totalEgressBandwidthTier", Type: String, Enum: []string{"TIER_UNSPECIFIED", "TIER_1"}, Ignore: isUnspecified,
+					Doc: "TIER_1 raises the limit on a node's outgoing traffic.",
+				}},
+			},
+			{Name: "createPodRange", Type: Bool, Effect: CreateOnly, Doc: "Whether GKE makes a new secondary range for the pool's pods."},
+			{Name: "podRange", Type: String, Effect: Replace, Doc: "The name of the secondary range that pods take their addresses from."},
+			{Name: "podIpv4CidrBlock", Type: String, Effect: Replace, Compare: sameCIDR, Doc: "The addresses of a new pod range, as a CIDR block or a size such as /14."},
+			{Name: "subnetwork", Type: String, Effect: Replace, Compare: sameResource, Doc: "The subnetwork of the nodes; by default, GKE picks one of the cluster's."},
+			{Name: "acceleratorNetworkProfile", Type: String, Effect: Replace, Doc: "A profile from which GKE sets up the extra networks that accelerators need."},
+			{
+				Name: "podCidrOverprovisionConfig", Type: Block, Effect: Replace, Doc: "Whether each node reserves twice as many pod addresses as it can run pods.",
+				Fields: []*Field{{Name: "disabled", Type: Bool, API: "disable", Doc: "Turns the doubling off."}},
+			},
+			{
+				Name: "additionalNodeNetworkConfigs", Type: List, Effect: Replace, Doc: "Extra network interfaces of each node.",
+				Fields: []*Field{
+					{Name: "network", Type: String, Compare: sameResource, Doc: "The VPC network of the interface."},
+					{Name: "subnetwork", Type: String, Compare: sameResource, Doc: "The subnetwork of the interface."},
+				},
+			},
+			{
+				Name: "additionalPodNetworkConfigs", Type: List, Effect: Replace, Doc: "Extra networks that pods can attach to.",
+				Fields: []*Field{
+					{Name: "subnetwork", Type: String, Compare: sameResource, Doc: "The subnetwork that holds the range."},
+					{Name: "secondaryPodRange", Type: String, Doc: "The name of the secondary range for pods on this network."},
+					{Name: "maxPodsPerNode", Type: Int, API: "maxPodsPerNode.maxPodsPerNode", Ignore: isZero, Doc: "The most pods on one node that may use this network."},
+				},
+			},
+		},
+	}
+}

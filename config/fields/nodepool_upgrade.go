@@ -1,0 +1,115 @@
+package fields
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+const (
+	strategySurge     = "SURGE"
+	strategyBlueGreen = "BLUE_GREEN"
+)
+
+// upgradeSettingsRow has no Effect or Call: each table that uses it adds its own.
+func upgradeSettingsRow() *Field {
+	return &Field{
+		Name: "upgradeSettings", Type: Block, Complete: keepOneStrategy, Doc: "How GKE replaces the nodes when a change rolls them.",
+		Fields: []*Field{
+			{
+				Name: "strategy", Type: String, Ignore: isUnspecified, Compare: orOmitted(strategySurge),
+				Enum: []string{"NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED", strategySurge, strategyBlueGreen, "SHORT_LIVED"},
+				Doc:  "The way of replacing nodes; by default, the one that the other settings given belong to.",
+			},
+			{Name: "maxSurge", Type: Int, Sibling: 1.0, Ignore: underStrategy(strategyBlueGreen), Doc: "How many extra nodes a surge upgrade may add at once; unused with BLUE_GREEN."},
+			{Name: "maxUnavailable", Type: Int, Ignore: underStrategy(strategyBlueGreen), Doc: "How many nodes a surge upgrade may take away at once; unused with BLUE_GREEN."},
+			{
+				Name: "blueGreenSettings", Type: Block, Ignore: underStrategy(strategySurge), Doc: "The pace of a blue-green upgrade; unused with SURGE.",
+				Fields: []*Field{
+					secondsRow("nodePoolSoakDuration", "How long the old nodes are kept after all have been drained."),
+					standardRolloutPolicyRow(),
+				},
+			},
+		},
+	}
+}
+
+func standardRolloutPolicyRow() *Field {
+	return &Field{
+		Name: "standardRolloutPolicy", Type: Block, Doc: "Drains the old nodes in batches.",
+		Complete: keepOneOf("batchNodeCount", "batchPercentage"),
+		Check: func(wanted any) error {
+			policy := AsDoc(wanted)
+			if policy.Number("batchNodeCount") > 0 && policy.Number("batchPercentage") > 0 {
+				return errors.New("set batchNodeCount or batchPercentage, not both")
+			}
+			return nil
+		},
+		Fields: []*Field{
+			{Name: "batchNodeCount", Type: Int, Ignore: isZero, Doc: "The number of nodes in a batch."},
+			{Name: "batchPercentage", Type: Float, Ignore: isZero, Compare: sameFraction, Check: atMost(1), Doc: "The share of the nodes in a batch, as a fraction up to 1."},
+			secondsRow("batchSoakDuration", "How long to wait after each batch."),
+		},
+	}
+}
+
+// wantedStrategy is the strategy that a manifest's upgradeSettings name or imply.
+func wantedStrategy(settings Doc) string {
+	named := strings.ToUpper(settings.Text("strategy"))
+	switch {
+	case named != "" && !isUnspecified(named, Sides{}):
+		return named
+	case len(settings.Object("blueGreenSettings")) > 0:
+		return strategyBlueGreen
+	case settings.Number("maxSurge") > 0 || settings.Number("maxUnavailable") > 0:
+		return strategySurge
+	}
+	return ""
+}
+
+// underStrategy ignores the settings of the strategy not in use. Late
+// initialization leaves them in manifests, and GKE refuses a mixture.
+func underStrategy(strategy string) func(any, Sides) bool {
+	return func(_ any, s Sides) bool {
+		settings := s.Spec.Object("upgradeSettings")
+		if settings == nil {
+			settings = s.Spec.Object("clusterAutoscaling.autoProvisioningDefaults.upgradeSettings")
+		}
+		return wantedStrategy(settings) == strategy
+	}
+}
+
+func keepOneStrategy(api, wanted Doc) {
+	if strategy := wantedStrategy(wanted); strategy != "" {
+		api["strategy"] = strategy
+	}
+	switch api.Text("strategy") {
+	case strategyBlueGreen:
+		deleteKeys(api, "maxSurge", "maxUnavailable")
+	case strategySurge:
+		delete(api, "blueGreenSettings")
+		completeSurge(api, wanted)
+	}
+}
+
+// completeSurge sends both numbers, since GKE zeroes one that is left out.
+func completeSurge(api, wanted Doc) {
+	// GKE omits a zero maxSurge only beside a maxUnavailable; with neither, no
+	// node could be replaced, so its default applies.
+	if wanted["maxSurge"] == nil && api.Number("maxSurge")+api.Number("maxUnavailable") == 0 {
+		api["maxSurge"] = 1.0
+	}
+	api["maxSurge"], api["maxUnavailable"] = api.Number("maxSurge"), api.Number("maxUnavailable")
+}
+
+// keepOneOf is the Complete of a block whose named rows exclude each other: once
+// the manifest picks one, live values of the others are dropped.
+func keepOneOf(names ...string) func(api, wanted Doc) {
+	return func(api, wanted Doc) {
+		picked := func(name string) bool { return wanted[name] != nil && !isZero(wanted[name], Sides{}) }
+		if !slices.ContainsFunc(names, picked) {
+			return
+		}
+		deleteKeys(api, slices.DeleteFunc(slices.Clone(names), picked)...)
+	}
+}
