@@ -1,0 +1,118 @@
+package fields
+
+import "strings"
+
+const (
+	ipEndpoints    = "controlPlaneEndpointsConfig.ipEndpointsConfig"
+	publicEndpoint = ipEndpoints + ".enablePublicEndpoint"
+	dnsEndpoint    = "controlPlaneEndpointsConfig.dnsEndpointConfig.endpoint"
+	privateNodes   = "networkConfig.defaultEnablePrivateNodes"
+)
+
+// clusterEndpointRows are three blocks in a manifest and one object in GKE, which
+// has deprecated the objects that two of them are named after.
+func clusterEndpointRows() []*Field {
+	call := clusterUpdate("desiredControlPlaneEndpointsConfig",
+		Send{From: "controlPlaneEndpointsConfig", To: "desiredControlPlaneEndpointsConfig"})
+	call.Finish = func(body, live, _ Doc) {
+		settleIPEndpoints(body.Ensure("update.desiredControlPlaneEndpointsConfig"), live.Object(ipEndpoints))
+	}
+	return []*Field{controlPlaneEndpointsRow(call), authorizedNetworksRow(call), privateClusterRow(call)}
+}
+
+// settleIPEndpoints spells out the flags whose omission GKE could read either way.
+// was is nil at creation.
+func settleIPEndpoints(endpoints, was Doc) {
+	ip := endpoints.Ensure("ipEndpointsConfig")
+	setUnlessSet(ip, "enabled", was == nil || was.Flag("enabled"))
+	if !ip.Flag("enabled") {
+		endpoints.Set("ipEndpointsConfig", Doc{"enabled": false})
+		return
+	}
+	// Endpoints that are on stay private if they were; new ones get GKE's default.
+	setUnlessSet(ip, "enablePublicEndpoint", !was.Flag("enabled") || was.Flag("enablePublicEndpoint"))
+	setUnlessSet(ip, "authorizedNetworksConfig.enabled", false)
+}
+
+// withoutIPEndpoints is an Ignore for settings that mean nothing once the spec
+// turns IP endpoints off.
+func withoutIPEndpoints(_ any, s Sides) bool { return saysNo(s.Spec, ipEndpoints+".enabled") }
+
+func controlPlaneEndpointsRow(call *Call) *Field {
+	return &Field{
+		Name: "controlPlaneEndpointsConfig", Type: Block, Effect: InPlace, Call: call, Doc: "The ways to reach the control plane.",
+		Fields: []*Field{
+			{
+				Name: "dnsEndpointConfig", Type: Block, Doc: "Access by DNS name, which IAM guards.",
+				Fields: []*Field{
+					offByDefault("allowExternalTraffic", "Lets users, and not only Google's services, use the DNS name."),
+					atAPI("enableK8sCertsViaDns", offByDefault("enableK8SCertsViaDns", "Accepts Kubernetes client certificates at the DNS name.")),
+					atAPI("enableK8sTokensViaDns", offByDefault("enableK8STokensViaDns", "Accepts Kubernetes service account tokens at the DNS name.")),
+					{
+						Name: "endpoint", Type: String, Effect: Replace, Doc: "The DNS name, which GKE chooses.",
+						Ignore: func(wanted any, _ Sides) bool { return strings.HasSuffix(asText(wanted), ".gke.goog") },
+					},
+				},
+			},
+			featureBlock("ipEndpointsConfig", "Access by IP address."),
+		},
+	}
+}
+
+func authorizedNetworksRow(call *Call) *Field {
+	return &Field{
+		Name: "masterAuthorizedNetworksConfig", Type: Block, API: ipEndpoints + ".authorizedNetworksConfig", Switch: "enabled",
+		Effect: InPlace, Call: call, Removal: Clear, Ignore: withoutIPEndpoints,
+		Doc: "Limits who may reach the control plane's IP endpoints, if those are on; even an empty block turns the limit on.",
+		Fields: []*Field{
+			{
+				Name: "cidrBlocks", Type: List, Key: []string{"cidrBlock"}, Doc: "The address ranges that are let in.",
+				Fields: []*Field{
+					{Name: "cidrBlock", Type: String, Doc: "A range in CIDR notation."},
+					{Name: "displayName", Type: String, Doc: "A name for the range."},
+				},
+			},
+			{Name: "gcpPublicCidrsAccessEnabled", Type: Bool, Removal: Release, Doc: "Also lets in Google Cloud's public addresses."},
+			{Name: "privateEndpointEnforcementEnabled", Type: Bool, Removal: Release, Doc: "Applies the limit to the private endpoint too."},
+		},
+	}
+}
+
+func privateClusterRow(call *Call) *Field {
+	return &Field{
+		Name: "privateClusterConfig", Type: Block, API: SameObject, Doc: "Keeps nodes and the control plane off public addresses.",
+		Fields: []*Field{
+			{
+				Name: "enablePrivateEndpoint", Type: Bool, API: publicEndpoint, Effect: InPlace, Call: call, Ignore: withoutIPEndpoints,
+				Doc:   "Turns the control plane's public IP address off, if IP endpoints are on.",
+				ToAPI: func(private any) any { return private != true },
+				Read: func(api Doc) any {
+					if api.Object(ipEndpoints) == nil {
+						return api.Flag("privateClusterConfig.enablePrivateEndpoint")
+					}
+					return !api.Flag(publicEndpoint)
+				},
+			},
+			clusterSetting(privateNodes, "desiredDefaultEnablePrivateNodes", &Field{
+				Name: "enablePrivateNodes", Type: Bool, Doc: "Gives the nodes of new pools internal addresses only.",
+			}),
+			{
+				Name: "masterGlobalAccessConfig", Type: Block, API: SameObject, Effect: InPlace, Call: call, Ignore: withoutIPEndpoints,
+				Doc:    "Access to the private endpoint from other regions, if IP endpoints are on.",
+				Fields: []*Field{{Name: "enabled", Type: Bool, API: ipEndpoints + ".globalAccess", Doc: "Whether it is allowed."}},
+			},
+			{
+				Name: "masterIpv4CidrBlock", Type: String, API: "privateClusterConfig.masterIpv4CidrBlock", Effect: Replace,
+				Doc: "The /28 range of the control plane's internal addresses.",
+			},
+			{
+				Name: "privateEndpointSubnetwork", Type: String, API: ipEndpoints + ".privateEndpointSubnetwork", Effect: Replace,
+				Compare: sameResource, ToAPI: relativeLink, Ref: computeRef("Subnetwork"), Ignore: withoutIPEndpoints,
+				Doc: "The subnetwork that holds the private endpoint, if IP endpoints are on.",
+			},
+			{Name: "peeringName", Type: String, API: "privateClusterConfig.peeringName", Effect: Output, Doc: "The network peering with the control plane, if there is one."},
+			{Name: "privateEndpoint", Type: String, API: ipEndpoints + ".privateEndpoint", Effect: Output, Doc: "The control plane's internal IP address."},
+			{Name: "publicEndpoint", Type: String, API: ipEndpoints + ".publicEndpoint", Effect: Output, Doc: "The control plane's public IP address."},
+		},
+	}
+}
