@@ -1,0 +1,21 @@
+# GKE manages the nodes, so there are no NodePools. The control plane is reached by DNS name only.
+apiVersion: container.gcp.m.upbound.io/v1beta1
+kind: Cluster
+metadata:
+  name: ns-autopilot
+  namespace: default
+  annotations:
+    meta.upbound.io/example-id: container/v1beta1/cluster
+    uptest.upbound.io/timeout: "3600"
+spec:
+  forProvider:
+    location: us-central1
+    deletionProtection: false
+    enableAutopilot: true
+    controlPlaneEndpointsConfig:
+      dnsEndpointConfig:
+        allowExternalTraffic: true
+      ipEndpointsConfig:
+        enabled: false
+  writeConnectionSecretToRef:
+    name: ns-autopilot-kubeconfig
