@@ -1,0 +1,165 @@
+package gke
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// maxRetryAfter keeps one absurd header from stopping a project for days.
+const maxRetryAfter = 15 * time.Minute
+
+var (
+	namesCluster   = regexp.MustCompile(`(?i)/clusters/[a-z0-9-]+([^/a-z0-9-]|$)|\bcluster (named )?["']`)
+	namesPool      = regexp.MustCompile(`(?i)node ?pool ["']|/nodePools/`)
+	namesOperation = regexp.MustCompile(`\boperation-[0-9A-Za-z]+(-[0-9A-Za-z]+)*`)
+	saysBusy       = regexp.MustCompile(`(?i)incompatible operation|operation \S+ is currently|is currently being (created|deleted|updated|repaired)|too many operations|concurrent operations quota`)
+	saysStale      = regexp.MustCompile(`(?i)\betag\b|fingerprint|resource[ _]?version`)
+	saysAutopilot  = regexp.MustCompile(`(?i)autopilot node pools cannot`)
+)
+
+type errorReason struct {
+	Reason string `json:"reason"`
+}
+
+// A refusal is the inside of Google's error envelope. googleapi.Error drops
+// the status, and cannot tell an envelope from a proxy's page.
+type refusal struct {
+	Code    int           `json:"code"`
+	Message string        `json:"message"`
+	Status  string        `json:"status"`
+	Errors  []errorReason `json:"errors"`
+	Details []errorReason `json:"details"`
+}
+
+func (r refusal) is(reasons ...string) bool {
+	return slices.ContainsFunc(reasons, func(reason string) bool {
+		return r.Status == reason || slices.Contains(r.Errors, errorReason{reason}) || slices.Contains(r.Details, errorReason{reason})
+	})
+}
+
+// classifyReply turns a reply other than 2xx into an Error.
+func classifyReply(api api, r *reply) *Error {
+	var envelope struct {
+		Error refusal `json:"error"`
+	}
+	e := &Error{RetryAfter: retryAfter(r.header.Get("Retry-After"))}
+	if json.Unmarshal(r.body, &envelope) != nil || envelope.Error.Code != r.status || envelope.Error.Message == "" {
+		// Something in between answered, and it knows nothing of the resource.
+		e.Kind = kindOfStatus(r.status)
+		e.Message = fmt.Sprintf("the %s API's endpoint answered HTTP %d without a Google error: check the endpoint and any proxy if this lasts", api, r.status)
+		return e
+	}
+	e.Kind, e.Message = envelope.Error.kind(), stable(envelope.Error.Message)
+	if e.Kind == Busy {
+		e.Blocker = namesOperation.FindString(e.Message)
+	}
+	return e
+}
+
+func kindOfStatus(status int) Kind {
+	switch status {
+	case http.StatusUnauthorized:
+		return Unauthenticated
+	case http.StatusTooManyRequests:
+		return Throttled
+	}
+	return Unavailable
+}
+
+func (r refusal) kind() Kind {
+	switch r.Code {
+	case http.StatusBadRequest, http.StatusConflict, http.StatusPreconditionFailed:
+		return r.kindOfConflict()
+	case http.StatusForbidden:
+		if r.is("rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED") {
+			return Throttled
+		}
+		return Denied
+	case http.StatusNotFound:
+		// Google's front end words an unknown route much like a missing resource.
+		if r.is("notFound", "NOT_FOUND") && !strings.HasPrefix(r.Message, "Method not found") {
+			return NotFound
+		}
+	case http.StatusTooManyRequests:
+		if saysBusy.MatchString(r.Message) {
+			return Busy
+		}
+	case http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+		return Invalid
+	}
+	return kindOfStatus(r.Code)
+}
+
+func (r refusal) kindOfConflict() Kind {
+	precondition := r.is("failedPrecondition", "FAILED_PRECONDITION")
+	switch {
+	case saysAutopilot.MatchString(r.Message):
+		return Autopilot
+	case saysBusy.MatchString(r.Message), r.is("CLUSTER_ALREADY_HAS_OPERATION"):
+		return Busy
+	case r.is("alreadyExists", "ALREADY_EXISTS"):
+		return AlreadyExists
+	case r.is("aborted", "ABORTED"), r.Code == http.StatusPreconditionFailed, precondition && saysStale.MatchString(r.Message):
+		return Stale
+	case precondition:
+		return Busy
+	case r.Code == http.StatusConflict:
+		return Stale
+	}
+	return Invalid
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return min(max(time.Until(at), 0), maxRetryAfter)
+	}
+	return 0
+}
+
+// classifyTransport words a request that got no whole reply. Go's own words
+// hold ports and addresses that change on every try.
+func classifyTransport(api api, err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	e := unavailable(fmt.Sprintf("no answer from the %s API: %s", api, transportCause(err)))
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		e.NotSent = true
+	}
+	return e
+}
+
+func transportCause(err error) string {
+	var (
+		dns         *net.DNSError
+		certificate *tls.CertificateVerificationError
+		network     net.Error
+	)
+	switch {
+	case errors.Is(err, context.Canceled):
+		return "the request was canceled"
+	case errors.As(err, &dns):
+		return "its host name cannot be resolved"
+	case errors.As(err, &certificate):
+		return "its certificate is not trusted"
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "the connection was refused"
+	case errors.As(err, &network) && network.Timeout():
+		return "the request timed out"
+	}
+	return "the connection failed before the reply was complete"
+}

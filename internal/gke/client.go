@@ -1,0 +1,210 @@
+// Package gke is the boundary to Google. It calls GKE and Compute for one
+// credential at a time, shares reads between the pools of a cluster, keeps a
+// slow cluster from holding up the rest, and classifies every error once.
+package gke
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/oauth2"
+	"golang.org/x/time/rate"
+	"google.golang.org/api/container/v1"
+	"google.golang.org/api/option"
+)
+
+// Fresh, as a maxAge, asks for a request that starts after the call does. Its
+// result refills the shared reads.
+const Fresh time.Duration = 0
+
+// DefaultWritesPerMinute leaves a fifth of GKE's quota to a project's other tools.
+const DefaultWritesPerMinute = 480
+
+// Options configure what all clients of a process share.
+type Options struct {
+	Endpoints Endpoints
+	UserAgent string
+	// Poll is the controllers' poll interval, from which timeouts and waits
+	// are scaled. The default is a minute.
+	Poll time.Duration
+	// WritesPerMinute limits each project. The default is DefaultWritesPerMinute.
+	WritesPerMinute int
+	// Registerer takes the request metrics. It may be nil.
+	Registerer prometheus.Registerer
+}
+
+// Shared holds the connections, metrics and write limits of a process. It
+// holds nothing that was read, since that belongs to a credential.
+type Shared struct {
+	options   Options
+	timing    timing
+	transport http.RoundTripper
+	metrics   *metrics
+	limiters  *recent[string, *rate.Limiter]
+}
+
+// NewShared returns the process's Shared.
+func NewShared(o Options) *Shared {
+	if o.Poll <= 0 {
+		o.Poll = time.Minute
+	}
+	if o.WritesPerMinute <= 0 {
+		o.WritesPerMinute = DefaultWritesPerMinute
+	}
+	t := timing{poll: o.Poll}
+	return &Shared{
+		options:   o,
+		timing:    t,
+		transport: newTransport(),
+		metrics:   newMetrics(o.Registerer),
+		limiters:  newRecent[string, *rate.Limiter](t.idle()),
+	}
+}
+
+// timing derives every wait from the poll interval.
+type timing struct{ poll time.Duration }
+
+// timeout bounds one request.
+func (t timing) timeout() time.Duration { return min(max(t.poll/2, 5*time.Second), 30*time.Second) }
+
+// step is the pause before something that just failed or stalled is tried again.
+func (t timing) step() time.Duration { return min(max(t.poll/12, 50*time.Millisecond), 5*time.Second) }
+
+// idle is how long anything is remembered without being used.
+func (t timing) idle() time.Duration { return max(4*t.poll, time.Minute) }
+
+// jitter adds up to half to d, so that callers turned away together do not
+// return together.
+func jitter(d time.Duration) time.Duration {
+	return d + rand.N(d/2+1) //nolint:gosec // Spreading retries needs no secrecy.
+}
+
+// Config configures the client of one credential.
+type Config struct {
+	// TokenSource is the only source of credentials. If it caches tokens it
+	// should have a method Forget(accessToken string), which is called after a
+	// 401. Its errors are shown to users, and are Unauthenticated unless they
+	// have a method Temporary that returns true.
+	TokenSource oauth2.TokenSource
+	// QuotaProject is billed for requests if UserProjectOverride is set.
+	QuotaProject string
+	// UserProjectOverride bills QuotaProject, or else the resource's project,
+	// instead of the credential's own.
+	UserProjectOverride bool
+	Shared              *Shared
+}
+
+// A Client calls Google as one credential. It is safe for concurrent use and
+// needs no closing.
+type Client struct {
+	config    Config
+	timing    timing
+	http      *http.Client
+	container *container.ProjectsLocationsService
+	compute   string
+	tokens    *tokens
+	lobby     *lobby
+	order     sequence
+
+	pools      *sharedRead[ClusterName, []*Pool]
+	clusters   *sharedRead[ClusterName, *Cluster]
+	operations *sharedRead[ClusterName, operationsByCluster]
+	zones      *sharedRead[zoneName, map[string]int64]
+	groups     *sharedRead[GroupName, int64]
+	machines   *sharedRead[machineName, Machine]
+
+	// machineSizes maps a machine type to its Machine, which never changes.
+	machineSizes sync.Map
+	// A read that started before its subject's last change is not served.
+	clusterChanges *recent[ClusterName, tick]
+	groupChanges   *recent[GroupName, tick]
+	poolGroups     *recent[PoolName, []GroupName]
+	finished       *recent[string, bool]
+
+	groupDenials *recent[zoneName, outcome[int64]]
+	throttles    *recent[quota, hold]
+	busy         *recent[PoolName, hold]
+}
+
+// NewClient returns a client for one credential. It makes no request.
+func NewClient(ctx context.Context, cfg Config) (*Client, error) {
+	if cfg.TokenSource == nil || cfg.Shared == nil {
+		return nil, errors.New("cannot create a GKE client without a token source and shared state")
+	}
+	if cfg.UserProjectOverride && cfg.QuotaProject != "" {
+		if err := projectRule.check(cfg.QuotaProject); err != nil {
+			return nil, fmt.Errorf("cannot use billingProject: %w", err)
+		}
+	}
+	endpoints, err := cfg.Shared.options.Endpoints.resolve()
+	if err != nil {
+		return nil, err
+	}
+	client := &http.Client{Transport: exchanger{next: cfg.Shared.transport}}
+	// Given an HTTP client, Google's library looks for no default credentials.
+	service, err := container.NewService(ctx, option.WithHTTPClient(client), option.WithEndpoint(strings.TrimSuffix(endpoints.Container, "v1/")))
+	if err != nil {
+		return nil, fmt.Errorf("cannot create a GKE client: %w", err)
+	}
+
+	t := cfg.Shared.timing
+	c := &Client{
+		config:    cfg,
+		timing:    t,
+		http:      client,
+		container: service.Projects.Locations,
+		compute:   endpoints.Compute,
+		tokens:    &tokens{source: cfg.TokenSource, timing: t},
+		lobby:     newLobby(t),
+
+		clusterChanges: newRecent[ClusterName, tick](t.idle()),
+		groupChanges:   newRecent[GroupName, tick](t.idle()),
+		poolGroups:     newRecent[PoolName, []GroupName](t.idle()),
+		finished:       newRecent[string, bool](t.idle()),
+		groupDenials:   newRecent[zoneName, outcome[int64]](t.idle()),
+		throttles:      newRecent[quota, hold](maxRetryAfter),
+		busy:           newRecent[PoolName, hold](t.idle()),
+	}
+	c.pools = newSharedRead(c, c.listPools)
+	c.clusters = newSharedRead(c, c.getCluster)
+	c.operations = newSharedRead(c, c.listOperations)
+	c.zones = newSharedRead(c, c.listGroups)
+	c.groups = newSharedRead(c, c.getGroup)
+	c.machines = newSharedRead(c, c.getMachine)
+	return c, nil
+}
+
+// billed returns the project whose quota a request about project uses.
+func (c *Client) billed(project string) string {
+	if !c.config.UserProjectOverride {
+		return project
+	}
+	return cmp.Or(c.config.QuotaProject, project)
+}
+
+// A tick orders the starts of reads and the ends of changes. Unlike two
+// readings of a clock, two ticks are never equal.
+type tick uint64
+
+type sequence struct{ last atomic.Uint64 }
+
+func (s *sequence) next() tick { return tick(s.last.Add(1)) }
+
+// changed outdates every shared read about target, including those in flight.
+// A zone's group list and a location's operation list stay good for others.
+func (c *Client) changed(target PoolName) {
+	advance := func(t *tick) { *t = c.order.next() }
+	c.clusterChanges.update(target.ClusterName, advance)
+	for _, group := range c.poolGroups.get(target) {
+		c.groupChanges.update(group, advance)
+	}
+}

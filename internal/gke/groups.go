@@ -1,0 +1,106 @@
+package gke
+
+import (
+	"context"
+	"net/url"
+	"time"
+)
+
+// maxGroupPages ends a listing that would never end. A page holds 500 groups.
+const maxGroupPages = 200
+
+type groupJSON struct {
+	Name       string `json:"name"`
+	TargetSize int64  `json:"targetSize"`
+}
+
+// GroupSizes returns the target size of each instance group, no older than
+// maxAge. A group that does not exist is left out.
+func (c *Client) GroupSizes(ctx context.Context, groups []GroupName, maxAge time.Duration) (map[GroupName]int64, error) {
+	for _, group := range groups {
+		if err := group.validate(); err != nil {
+			return nil, err
+		}
+	}
+	sizes := make(map[GroupName]int64, len(groups))
+	for _, group := range groups {
+		o := c.groupSize(ctx, group, maxAge)
+		if o.err == nil {
+			sizes[group] = o.value
+		} else if KindOf(o.err) != NotFound {
+			return nil, o.err
+		}
+	}
+	return sizes, nil
+}
+
+// groupSize answers from the zone's list where it can. It asks for the one
+// group otherwise, since a zone can hold thousands.
+func (c *Client) groupSize(ctx context.Context, group GroupName, maxAge time.Duration) outcome[int64] {
+	if maxAge <= Fresh {
+		return c.groups.read(ctx, group, Fresh, 0)
+	}
+	changed := c.groupChanges.get(group)
+	list := c.zones.read(ctx, group.zone(), maxAge, 0)
+	if KindOf(list.err) == Denied {
+		return c.unlistedSize(ctx, group, maxAge, changed)
+	}
+	if list.err != nil {
+		return outcome[int64]{err: list.err}
+	}
+	alone := c.groups.peek(group)
+	size, listed := list.value[group.Name]
+	if listed && list.order > max(changed, alone.order) {
+		return outcome[int64]{value: size}
+	}
+	if !listed && KindOf(alone.err) == NotFound {
+		return c.groups.read(ctx, group, maxAge, changed)
+	}
+	return c.groups.read(ctx, group, maxAge, max(changed, list.order))
+}
+
+// unlistedSize serves credentials that may not list. If they may not get
+// either, one refusal stands for the whole zone.
+func (c *Client) unlistedSize(ctx context.Context, group GroupName, maxAge time.Duration, changed tick) outcome[int64] {
+	if denial := c.groupDenials.get(group.zone()); denial.serves(c.timing, maxAge, 0) {
+		return denial
+	}
+	o := c.groups.read(ctx, group, maxAge, changed)
+	if KindOf(o.err) == Denied {
+		c.groupDenials.put(group.zone(), o)
+	}
+	return o
+}
+
+func (c *Client) getGroup(ctx context.Context, group GroupName, _ int64) (int64, error) {
+	get := computeCall[groupJSON](c, "instanceGroupManagers.get", group.Project, group.String(), url.Values{"fields": {"name,targetSize"}})
+	get.check = func(g *groupJSON) error { return named(g.Name, group.Name) }
+	g, _, err := get.send(ctx, c)
+	if err != nil {
+		return 0, naming(err, "compute.instanceGroupManagers.get", group.Project)
+	}
+	return g.TargetSize, nil
+}
+
+func (c *Client) listGroups(ctx context.Context, zone zoneName, previous map[string]int64) (map[string]int64, error) {
+	type page struct {
+		Items []groupJSON `json:"items"`
+		Next  string      `json:"nextPageToken"`
+	}
+	sizes := make(map[string]int64, len(previous))
+	query := url.Values{"fields": {"items(name,targetSize),nextPageToken"}, "maxResults": {"500"}}
+	for range maxGroupPages {
+		p, _, err := computeCall[page](c, "instanceGroupManagers.list", zone.project, zone.String()+"/instanceGroupManagers", query).send(ctx, c)
+		if err != nil {
+			return nil, naming(err, "compute.instanceGroupManagers.list", zone.project)
+		}
+		for _, g := range p.Items {
+			sizes[g.Name] = g.TargetSize
+		}
+		if p.Next == "" {
+			return sizes, nil
+		}
+		query.Set("pageToken", p.Next)
+	}
+	return nil, unavailable("Compute's list of the instance groups in " + zone.zone + " does not end")
+}

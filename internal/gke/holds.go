@@ -1,0 +1,148 @@
+package gke
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// A hold repeats a refusal for a while, so that Google need not.
+type hold struct {
+	cause *Error
+	until time.Time
+	// order is when it was placed, and length what it was before jitter.
+	order  tick
+	length time.Duration
+}
+
+func (h hold) refusal() *Error {
+	if left := time.Until(h.until); left > 0 {
+		return h.cause.unsent(jitter(left))
+	}
+	return nil
+}
+
+func (c *Client) throttled(q quota) *Error { return c.throttles.get(q).refusal() }
+
+// noteThrottle honours Retry-After for everything that draws on the same quota.
+func (c *Client) noteThrottle(q quota, e *Error) {
+	if e.Kind != Throttled || e.RetryAfter == 0 {
+		return
+	}
+	c.throttles.update(q, func(h *hold) {
+		if until := time.Now().Add(e.RetryAfter); until.After(h.until) {
+			*h = hold{cause: e, until: until}
+		}
+	})
+}
+
+// limit refuses a write that would exceed a project's rate, and counts one
+// that would not if spend is set.
+func (s *Shared) limit(project string, spend bool) *Error {
+	var wait time.Duration
+	perMinute := s.options.WritesPerMinute
+	s.limiters.update(project, func(l **rate.Limiter) {
+		if *l == nil {
+			// The burst comes on top of the rate: 480 and 96 stay under 600.
+			*l = rate.NewLimiter(rate.Limit(perMinute)/60, max(perMinute/5, 1))
+		}
+		if short := 1 - (*l).Tokens(); short > 0 {
+			wait = time.Duration(short*float64(time.Minute)/float64(perMinute)) + 1
+		} else if spend {
+			(*l).Allow()
+		}
+	})
+	if wait == 0 {
+		return nil
+	}
+	return &Error{
+		Kind: Throttled, RetryAfter: jitter(max(wait, s.timing.step())), NotSent: true,
+		Message: fmt.Sprintf("waiting to stay within %d GKE writes a minute in project %s", perMinute, project),
+	}
+}
+
+// wholeCluster is the key of a hold on every write to a cluster. No pool can
+// have this name, and the empty one is the cluster's own.
+func wholeCluster(n ClusterName) PoolName { return n.Pool("*") }
+
+// passBusy returns the hold on key, if one is in force. When one has just run
+// out it lets a single write through to see whether GKE is still busy.
+func (c *Client) passBusy(key PoolName) (e *Error) {
+	c.busy.update(key, func(h *hold) {
+		if e = h.refusal(); e == nil && h.cause != nil {
+			h.until = time.Now().Add(c.timing.step())
+		}
+	})
+	return e
+}
+
+// noteWrite places or lifts holds by the result of a write that began at order.
+// It returns the error for the writer.
+func (c *Client) noteWrite(ctx context.Context, target PoolName, order tick, e *Error) *Error {
+	if e == nil || e.Kind != Busy {
+		c.lift(target, func(h hold) bool {
+			// Another refusal does not show that GKE is free, but must not use up
+			// the turn of a write that could succeed.
+			return h.order < order && (e == nil || !e.NotSent)
+		})
+		return e
+	}
+	key := target
+	if c.blocksCluster(ctx, target, e) {
+		key = wholeCluster(target.ClusterName)
+	}
+	told := *e
+	c.busy.update(key, func(h *hold) {
+		// Writes that were sent together count as one refusal.
+		if h.order < order {
+			length := min(max(2*h.length, c.timing.poll/8), c.timing.poll)
+			*h = hold{cause: e, until: time.Now().Add(max(jitter(length), e.RetryAfter)), order: c.order.next(), length: length}
+		}
+		told.RetryAfter = jitter(max(time.Until(h.until), c.timing.step()))
+	})
+	return &told
+}
+
+// blocksCluster reports whether what refused target would refuse other pools
+// too. GKE uses the same words for a busy pool as for a busy cluster, and one
+// pool's day-long upgrade must not hold up its neighbours.
+func (c *Client) blocksCluster(ctx context.Context, target PoolName, e *Error) bool {
+	if e.Blocker == "" {
+		return saysBusy.MatchString(e.Message) && !namesPool.MatchString(e.Message)
+	}
+	if c.busy.get(wholeCluster(target.ClusterName)).blocker() == e.Blocker {
+		return true
+	}
+	if c.busy.get(target).blocker() == e.Blocker {
+		return false
+	}
+	op, err := c.getOperation(ctx, target.ClusterName, e.Blocker)
+	return err != nil || op.Pool == "" || (target.Pool != "" && op.Pool != target.Pool)
+}
+
+func (h hold) blocker() string {
+	if h.cause == nil {
+		return ""
+	}
+	return h.cause.Blocker
+}
+
+// unblock lifts the holds that a finished operation may have caused.
+func (c *Client) unblock(target PoolName, operation string) {
+	caused := func(h hold) bool { return h.blocker() == "" || h.blocker() == operation }
+	c.lift(target, caused)
+	c.lift(target.ClusterName.Pool(""), caused)
+}
+
+// lift ends the holds on target and on its whole cluster that match.
+func (c *Client) lift(target PoolName, match func(hold) bool) {
+	for _, key := range []PoolName{target, wholeCluster(target.ClusterName)} {
+		c.busy.update(key, func(h *hold) {
+			if match(*h) {
+				*h = hold{}
+			}
+		})
+	}
+}
