@@ -1,0 +1,160 @@
+// Package metrics exposes the status of NodePools and Clusters to Prometheus.
+package metrics
+
+import (
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/providergke/provider-gke/apis/shared"
+)
+
+// An Object identifies a NodePool or a Cluster.
+type Object struct{ Kind, Namespace, Name string }
+
+// Pools collects gauges for each object. It keeps a few numbers per object and
+// builds series only when scraped, so they cannot outlive their object.
+type Pools struct {
+	mu       sync.Mutex
+	readings map[Object]reading
+}
+
+// A reading has one value per gauge.
+type reading [len(gauges)]int64
+
+// absent is the value of a gauge that has no series.
+const absent = -1
+
+type gauge struct {
+	desc *prometheus.Desc
+	read func(s shared.PoolStatus, driftedReason string) *int64
+	// ofClusters is set if Clusters have the gauge too.
+	ofClusters bool
+}
+
+var gauges = [...]gauge{
+	{
+		desc: describe("node_pool_nodes", "Nodes in the pool, over all zones. Absent while unknown."),
+		read: fromCapacity(func(c *shared.Capacity) *int64 { return c.Nodes }),
+	},
+	{
+		desc: describe("node_pool_min_nodes", "The autoscaler's lower limit, over all zones."),
+		read: fromCapacity(func(c *shared.Capacity) *int64 { return c.MinNodes }),
+	},
+	{
+		desc: describe("node_pool_max_nodes", "The autoscaler's upper limit, over all zones."),
+		read: fromCapacity(func(c *shared.Capacity) *int64 { return c.MaxNodes }),
+	},
+	{
+		desc: describe("node_pool_drifted_nodes", "Nodes that do not yet run what the spec asks. Absent while unknown."),
+		read: func(s shared.PoolStatus, _ string) *int64 {
+			if s.Drift == nil {
+				return new(int64)
+			}
+			return s.Drift.Nodes
+		},
+	},
+	{
+		desc: describe("node_pool_held", "1 while a disruption budget holds a change."),
+		read: func(s shared.PoolStatus, reason string) *int64 {
+			return flag(reason == "BudgetBlocked" || s.Disruption != nil && s.Disruption.HeldUntil != "")
+		},
+	},
+	{
+		desc: describe("node_pool_allowed_disruptions", "Nodes that a change may take out at once. Absent when no budget applies."),
+		read: func(s shared.PoolStatus, _ string) *int64 {
+			if s.Disruption == nil {
+				return nil
+			}
+			return s.Disruption.Allowed
+		},
+	},
+	{
+		desc: describe("drifted_fields", "Fields in which GKE differs from the spec."), ofClusters: true,
+		read: func(s shared.PoolStatus, _ string) *int64 {
+			if s.Drift == nil {
+				return new(int64)
+			}
+			return new(int64(len(s.Drift.Fields)) + s.Drift.OmittedFields)
+		},
+	},
+	{
+		desc: describe("not_converging", "1 while updates are stopped because GKE accepted one and the difference remained."), ofClusters: true,
+		read: func(_ shared.PoolStatus, reason string) *int64 { return flag(reason == "NotConverging") },
+	},
+}
+
+// NewPools returns a collector that is registered with r.
+func NewPools(r prometheus.Registerer) (*Pools, error) {
+	p := &Pools{readings: map[Object]reading{}}
+	if err := r.Register(p); err != nil {
+		return nil, fmt.Errorf("cannot register pool metrics: %w", err)
+	}
+	return p, nil
+}
+
+// Observe records an object's status and the reason of its Drifted condition.
+func (p *Pools) Observe(o Object, status shared.PoolStatus, driftedReason string) {
+	var r reading
+	for i, g := range gauges {
+		r[i] = absent
+		if v := g.read(status, driftedReason); v != nil && (g.ofClusters || o.Kind != "Cluster") {
+			r[i] = *v
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.readings[o] = r
+}
+
+// Forget drops an object's series.
+func (p *Pools) Forget(o Object) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.readings, o)
+}
+
+// Describe implements prometheus.Collector.
+func (p *Pools) Describe(out chan<- *prometheus.Desc) {
+	for _, g := range gauges {
+		out <- g.desc
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (p *Pools) Collect(out chan<- prometheus.Metric) {
+	// Working on a copy keeps a slow scrape from holding up reconciles.
+	p.mu.Lock()
+	readings := maps.Clone(p.readings)
+	p.mu.Unlock()
+	for o, r := range readings {
+		for i, value := range r {
+			if value != absent {
+				out <- prometheus.MustNewConstMetric(gauges[i].desc, prometheus.GaugeValue, float64(value), o.Kind, o.Namespace, o.Name)
+			}
+		}
+	}
+}
+
+// describe avoids the label namespace, which Prometheus gives to the pod's.
+func describe(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc("provider_gke_"+name, help, []string{"kind", "object_namespace", "object_name"}, nil)
+}
+
+func fromCapacity(pick func(*shared.Capacity) *int64) func(shared.PoolStatus, string) *int64 {
+	return func(s shared.PoolStatus, _ string) *int64 {
+		if s.Capacity == nil {
+			return nil
+		}
+		return pick(s.Capacity)
+	}
+}
+
+func flag(on bool) *int64 {
+	if on {
+		return new(int64(1))
+	}
+	return new(int64)
+}

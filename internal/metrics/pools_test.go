@@ -1,0 +1,62 @@
+package metrics
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/providergke/provider-gke/apis/shared"
+)
+
+func TestSeriesFollowTheirObject(t *testing.T) {
+	registry := prometheus.NewPedanticRegistry()
+	pools, err := NewPools(registry)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect := func(when string, want map[string]float64) {
+		t.Helper()
+		families, err := registry.Gather()
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := map[string]float64{}
+		for _, f := range families {
+			for _, m := range f.GetMetric() {
+				key := strings.TrimPrefix(f.GetName(), "provider_gke_")
+				for _, l := range m.GetLabel() {
+					key += " " + l.GetValue()
+				}
+				got[strings.TrimSpace(key)] = m.GetGauge().GetValue()
+			}
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s: -want +got:\n%s", when, diff)
+		}
+	}
+	web := Object{Kind: "NodePool", Namespace: "team", Name: "web"}
+	drift := shared.Status{Drift: &shared.Drift{Nodes: new(int64(4)), Fields: make([]shared.DriftedField, 2), OmittedFields: 3}}
+
+	pools.Observe(web, shared.PoolStatus{
+		Status:     drift,
+		Capacity:   &shared.Capacity{Nodes: new(int64(6)), MinNodes: new(int64(0)), MaxNodes: new(int64(24))},
+		Disruption: &shared.DisruptionStatus{Allowed: new(int64(0))},
+	}, "BudgetBlocked")
+	expect("held", map[string]float64{
+		"node_pool_nodes NodePool web team": 6, "node_pool_min_nodes NodePool web team": 0, "node_pool_max_nodes NodePool web team": 24,
+		"node_pool_drifted_nodes NodePool web team": 4, "drifted_fields NodePool web team": 5, "not_converging NodePool web team": 0,
+		"node_pool_held NodePool web team": 1, "node_pool_allowed_disruptions NodePool web team": 0,
+	})
+
+	pools.Observe(web, shared.PoolStatus{Capacity: &shared.Capacity{}}, "InSync")
+	expect("in sync and of unknown size", map[string]float64{
+		"node_pool_drifted_nodes NodePool web team": 0, "drifted_fields NodePool web team": 0,
+		"not_converging NodePool web team": 0, "node_pool_held NodePool web team": 0,
+	})
+
+	pools.Observe(Object{Kind: "Cluster", Name: "web"}, shared.PoolStatus{Status: drift}, "NotConverging")
+	pools.Forget(web)
+	expect("only a cluster left", map[string]float64{"drifted_fields Cluster web": 5, "not_converging Cluster web": 1})
+}

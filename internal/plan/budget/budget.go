@@ -1,0 +1,210 @@
+// Package budget works out what disruption budgets allow. It is pure, and it
+// fails closed: a budget that cannot be understood allows nothing.
+package budget
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/config/fields"
+)
+
+// UnknownSize stands for the live node count when it could not be read.
+const UnknownSize = -1
+
+const (
+	maxBudgets = 50
+	// Opens gives up on windows that follow each other for longer, or in
+	// greater number, than this.
+	searchHorizon = 2 * 366 * 24 * time.Hour
+	searchWindows = 50_000
+)
+
+var knownReasons = []fields.Reason{
+	fields.ReasonVersion, fields.ReasonImage, fields.ReasonMachineType, fields.ReasonDisk, fields.ReasonNetwork,
+	fields.ReasonNodeConfig, fields.ReasonZones, fields.ReasonReplacement, fields.ReasonDrifted, fields.ReasonResize,
+}
+
+// A Verdict is what the budgets allow one change at one instant.
+type Verdict struct {
+	// Limited reports whether any budget applies. If not, the rest is zero.
+	Limited bool
+	// Allowed is how many nodes the change may take out at once.
+	Allowed int64
+	// Budget is the index of the budget that allows least.
+	Budget int
+	// Problem says why that budget is unusable, and so allows nothing.
+	Problem string
+}
+
+// Allowance returns the minimum over every budget that is active at now and
+// matches any of reasons. Without reasons, every budget matches.
+func Allowance(budgets []shared.Budget, reasons []fields.Reason, liveNodes int64, now time.Time) Verdict {
+	rules := slices.DeleteFunc(matching(budgets, reasons, liveNodes), func(r rule) bool {
+		return r.windows != nil && !r.windows.contain(now)
+	})
+	if len(rules) == 0 {
+		return Verdict{}
+	}
+	binding := slices.MinFunc(rules, func(a, b rule) int {
+		if c := cmp.Or(cmp.Compare(a.allowed, b.allowed), cmp.Compare(a.rank(), b.rank())); c != 0 {
+			return c
+		}
+		// Content breaks a tie, so that order does not even change the message.
+		return cmp.Compare(Describe(budgets[a.index]), Describe(budgets[b.index]))
+	})
+	return Verdict{Limited: true, Allowed: binding.allowed, Budget: binding.index, Problem: binding.problem}
+}
+
+// Opens returns the first instant, from now on, at which needed nodes may be
+// taken out. It returns false if waiting will not help, as far as it looks.
+func Opens(budgets []shared.Budget, reasons []fields.Reason, liveNodes, needed int64, now time.Time) (time.Time, bool) {
+	blockers := slices.DeleteFunc(matching(budgets, reasons, liveNodes), func(r rule) bool { return r.allowed >= needed })
+	if slices.ContainsFunc(blockers, func(r rule) bool { return r.windows == nil }) {
+		return time.Time{}, false
+	}
+	at := now
+	for looked := 0; looked < searchWindows && at.Sub(now) < searchHorizon; looked += len(blockers) {
+		until := at
+		for _, r := range blockers {
+			if end, active := r.windows.lastEnd(at); active && end.After(until) {
+				until = end
+			}
+		}
+		if until.Equal(at) {
+			return at.UTC(), true
+		}
+		at = until
+	}
+	return time.Time{}, false
+}
+
+// NextChange returns the first instant after now at which a budget may start
+// or stop applying. It returns false if none has a usable schedule.
+func NextChange(budgets []shared.Budget, now time.Time) (time.Time, bool) {
+	var changes []time.Time
+	for _, r := range matching(budgets, nil, 0) {
+		if r.windows == nil {
+			continue
+		}
+		if end, active := r.windows.lastEnd(now); active {
+			changes = append(changes, end)
+		} else if start, ok := r.windows.nextStart(now); ok {
+			changes = append(changes, start)
+		}
+	}
+	if len(changes) == 0 {
+		return time.Time{}, false
+	}
+	return slices.MinFunc(changes, time.Time.Compare).UTC(), true
+}
+
+// Describe renders a budget on one line, for a message.
+func Describe(b shared.Budget) string {
+	text := fmt.Sprintf("nodes %q", b.Nodes)
+	if len(b.Reasons) > 0 {
+		text += ", reasons " + strings.Join(b.Reasons, "/")
+	}
+	if b.Schedule != "" {
+		text += fmt.Sprintf(", schedule %q", b.Schedule)
+	}
+	if b.Duration != "" {
+		text += " for " + b.Duration
+	}
+	if b.TimeZone != "" {
+		text += " in " + b.TimeZone
+	}
+	return text
+}
+
+// A rule is a budget worked out for one pool size.
+type rule struct {
+	index   int
+	allowed int64
+	problem string
+	// windows is nil if the rule always applies.
+	windows *windows
+}
+
+// rank puts first, among equal rules, the one that waiting helps least with.
+func (r rule) rank() int {
+	switch {
+	case r.problem != "":
+		return 0
+	case r.windows == nil:
+		return 1
+	}
+	return 2
+}
+
+func matching(budgets []shared.Budget, reasons []fields.Reason, liveNodes int64) []rule {
+	if len(budgets) > maxBudgets {
+		return []rule{{index: maxBudgets, problem: fmt.Sprintf("there are %d budgets; keep at most %d", len(budgets), maxBudgets)}}
+	}
+	var rules []rule
+	for i, b := range budgets {
+		limited, err := parseReasons(b.Reasons)
+		if err != nil {
+			// A misspelt reason could have been meant as any.
+			rules = append(rules, rule{index: i, problem: err.Error()})
+			continue
+		}
+		if !matches(limited, reasons) {
+			continue
+		}
+		r, err := newRule(b, liveNodes)
+		if err != nil {
+			r = rule{problem: err.Error()}
+		}
+		r.index = i
+		rules = append(rules, r)
+	}
+	return rules
+}
+
+func newRule(b shared.Budget, liveNodes int64) (rule, error) {
+	digits, percent := strings.CutSuffix(strings.TrimSpace(b.Nodes), "%")
+	parsed, err := strconv.ParseUint(digits, 10, 63)
+	if err != nil || percent && parsed > 100 {
+		return rule{}, fmt.Errorf("nodes %q is neither a count nor a percentage up to 100%%", b.Nodes)
+	}
+	w, err := parseWindows(b)
+	if err != nil {
+		return rule{}, err
+	}
+	n := int64(parsed) //nolint:gosec // It was parsed as 63 bits.
+	switch {
+	case !percent || n == 0:
+		return rule{allowed: n, windows: w}, nil
+	case liveNodes < 0:
+		return rule{windows: w, problem: fmt.Sprintf(
+			"nodes %q is a percentage and the pool's size is unknown; see status.capacity.message, or use a count", b.Nodes)}, nil
+	}
+	return rule{allowed: (liveNodes*n + 99) / 100, windows: w}, nil
+}
+
+func parseReasons(names []string) ([]fields.Reason, error) {
+	reasons := make([]fields.Reason, 0, len(names))
+	for _, name := range names {
+		i := slices.IndexFunc(knownReasons, func(r fields.Reason) bool { return strings.EqualFold(string(r), strings.TrimSpace(name)) })
+		if i < 0 {
+			return nil, fmt.Errorf("reason %q is not one of %v", name, knownReasons)
+		}
+		reasons = append(reasons, knownReasons[i])
+	}
+	return reasons, nil
+}
+
+func matches(limited, change []fields.Reason) bool {
+	if len(limited) == 0 || len(change) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(change, func(r fields.Reason) bool {
+		return slices.Contains(limited, r) || r != fields.ReasonResize && slices.Contains(limited, fields.ReasonDrifted)
+	})
+}

@@ -1,0 +1,173 @@
+package budget
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // The provider's image has no zone files.
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/providergke/provider-gke/apis/shared"
+)
+
+var (
+	zoneName = regexp.MustCompile(`^[\w+-]+(/[\w+-]+)*$`)
+	// zones keeps what LoadLocation would read and parse again on every pass.
+	zones sync.Map
+)
+
+// windows are the spans in which a scheduled budget applies. Each includes its
+// start and not its end.
+type windows struct {
+	// starts matches wall clock readings, which are given to it as UTC.
+	starts *cron.SpecSchedule
+	length time.Duration
+	zone   *time.Location
+}
+
+// parseWindows returns nil for a budget that always applies.
+func parseWindows(b shared.Budget) (*windows, error) {
+	schedule, duration, zone := strings.TrimSpace(b.Schedule), strings.TrimSpace(b.Duration), strings.TrimSpace(b.TimeZone)
+	switch {
+	case schedule == "" && duration == "" && zone == "":
+		return nil, nil //nolint:nilnil // Having no windows is not an error.
+	case schedule == "":
+		return nil, errors.New("duration and timeZone need a schedule")
+	case duration == "":
+		return nil, errors.New("schedule needs a duration")
+	}
+	length, err := time.ParseDuration(duration)
+	if err != nil || length <= 0 {
+		return nil, fmt.Errorf("duration %q is not a length of time such as 8h or 1h30m", b.Duration)
+	}
+	starts, err := parseCron(schedule)
+	if err != nil {
+		return nil, fmt.Errorf("schedule %q is unusable: %w", b.Schedule, err)
+	}
+	location, ok := loadZone(cmp.Or(zone, "UTC"))
+	if !ok {
+		return nil, fmt.Errorf("timeZone %q is not an IANA zone such as Europe/Stockholm", b.TimeZone)
+	}
+	return &windows{starts: starts, length: length, zone: location}, nil
+}
+
+func parseCron(schedule string) (*cron.SpecSchedule, error) {
+	if strings.Contains(schedule, "=") {
+		return nil, errors.New("its zone belongs in timeZone")
+	}
+	parts := strings.Fields(strings.ToLower(schedule))
+	if len(parts) == 5 {
+		parts[4] = sundayAsZero(parts[4])
+	}
+	parsed, err := cron.ParseStandard(strings.Join(parts, " "))
+	if err != nil {
+		return nil, err
+	}
+	starts, ok := parsed.(*cron.SpecSchedule)
+	if !ok {
+		return nil, errors.New("an interval has no fixed start; use five cron fields")
+	}
+	starts.Location = time.UTC
+	// Next looks five years ahead, which covers every date there is.
+	if slices.Contains([]uint64{starts.Minute, starts.Hour, starts.Dom, starts.Month, starts.Dow}, 0) ||
+		starts.Next(time.Unix(0, 0)).IsZero() {
+		return nil, errors.New("it never fires")
+	}
+	return starts, nil
+}
+
+// sundayAsZero rewrites the Sunday that ends a week, as in 6-7 or sat-sun,
+// which crontabs accept and the library does not.
+func sundayAsZero(weekdays string) string {
+	days := strings.Split(weekdays, ",")
+	for i, day := range days {
+		from, to, _ := strings.Cut(day, "-")
+		switch {
+		case day == "7":
+			days[i] = "0"
+		case to == "7", to == "sun" && from != "sun" && from != "0":
+			days[i] = from + "-6,0"
+		}
+	}
+	return strings.Join(days, ",")
+}
+
+func loadZone(name string) (*time.Location, bool) {
+	if known, ok := zones.Load(name); ok {
+		zone, ok := known.(*time.Location)
+		return zone, ok
+	}
+	// Local would be whatever the pod happens to be set to.
+	if name == "Local" || !zoneName.MatchString(name) {
+		return nil, false
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, false
+	}
+	zones.Store(name, zone)
+	return zone, true
+}
+
+func (w *windows) contain(t time.Time) bool {
+	start, ok := w.nextStart(t.Add(-w.length))
+	return ok && !start.After(t)
+}
+
+// lastEnd returns the end of the last window that contains t, if any does.
+func (w *windows) lastEnd(t time.Time) (time.Time, bool) {
+	last, ok := w.nextStart(t.Add(-w.length))
+	if !ok || last.After(t) {
+		return time.Time{}, false
+	}
+	// Cron only looks forward, and a long window may hold thousands of starts,
+	// so bisect. None lies after limit, and they are at least a minute apart.
+	for limit := t; limit.Sub(last) >= time.Minute; {
+		middle := last.Add(limit.Sub(last) / 2)
+		if start, ok := w.nextStart(middle); ok && !start.After(limit) {
+			last = start
+		} else {
+			limit = middle
+		}
+	}
+	return last.Add(w.length), true
+}
+
+// nextStart returns the first start after t. A reading that the clocks skip
+// starts its window as they jump, where the library would drop it and so lift
+// that day's budget. A reading that they repeat starts a window both times.
+func (w *windows) nextStart(t time.Time) (time.Time, bool) {
+	for within := t; ; {
+		offset, end := w.offsetAt(within)
+		reading := w.starts.Next(t.Add(offset).UTC())
+		if reading.IsZero() {
+			return time.Time{}, false
+		}
+		if start := reading.Add(-offset); end.IsZero() || start.Before(end) {
+			return start, true
+		}
+		if next, _ := w.offsetAt(end); reading.Before(end.Add(next)) {
+			return end, true
+		}
+		t, within = end.Add(-time.Nanosecond), end
+	}
+}
+
+// offsetAt returns the zone's offset at t, and an instant up to which it
+// holds, which is zero if it holds for good.
+func (w *windows) offsetAt(t time.Time) (time.Duration, time.Time) {
+	t = t.In(w.zone)
+	_, seconds := t.Zone()
+	_, end := t.ZoneBounds()
+	// For zones given by a rule, Go ends a leap year one day early.
+	if !end.IsZero() && !end.After(t) {
+		end = end.Add(24 * time.Hour)
+	}
+	return time.Duration(seconds) * time.Second, end
+}
