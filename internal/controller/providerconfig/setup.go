@@ -1,0 +1,84 @@
+package providerconfig
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/controller"
+	xpevent "github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/providerconfig"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// Each count of a configuration's users lists them all, so counting on every
+// event would make 10,000 new pools cost 50 million copies.
+const countDelay = time.Second
+
+// Setup starts the controllers that count each configuration's users and keep
+// it from being deleted while it has any.
+func Setup(mgr manager.Manager, o controller.Options) error {
+	for _, kind := range configKinds {
+		if err := setupKind(mgr, o, kind); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SetupGated is Setup, but each controller waits for its CRDs.
+func SetupGated(mgr manager.Manager, o controller.Options) error {
+	for _, kind := range configKinds {
+		o.Gate.Register(func() {
+			if err := setupKind(mgr, o, kind); err != nil {
+				mgr.GetLogger().Error(err, "Cannot start a ProviderConfig controller")
+			}
+		}, kind.Config, kind.Usage)
+	}
+	return nil
+}
+
+func setupKind(mgr manager.Manager, o controller.Options, kind configKind) error {
+	name := providerconfig.ControllerName(kind.Config.GroupKind().String())
+	//nolint:staticcheck // Crossplane does not let providers write events.k8s.io events.
+	recorder := xpevent.NewAPIRecorder(mgr.GetEventRecorderFor(name))
+	r := providerconfig.NewReconciler(mgr, kind.ProviderConfigKinds,
+		providerconfig.WithLogger(o.Logger.WithValues("controller", name)),
+		providerconfig.WithRecorder(recorder))
+	options := o.ForControllerRuntime()
+	options.MaxConcurrentReconciles = 1
+	err := builder.ControllerManagedBy(mgr).
+		Named(name).
+		WithOptions(options).
+		// Creation and deletion are served at once, and our own status writes later.
+		For(kind.newConfig(), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(kind.newConfig(), coalesce(&handler.EnqueueRequestForObject{})).
+		Watches(kind.newUsage(), coalesce(&resource.EnqueueRequestForProviderConfig{Kind: kind.Config.Kind})).
+		Complete(r)
+	if err != nil {
+		return fmt.Errorf("cannot set up the controller of %s: %w", kind.Config.GroupKind(), err)
+	}
+	return nil
+}
+
+type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// A delayingQueue folds the requests of one countDelay into one.
+type delayingQueue struct{ requestQueue }
+
+func (q delayingQueue) Add(r reconcile.Request) { q.AddAfter(r, countDelay) }
+
+func coalesce(h handler.EventHandler) handler.EventHandler {
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q requestQueue) { h.Create(ctx, e, delayingQueue{q}) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q requestQueue) { h.Update(ctx, e, delayingQueue{q}) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q requestQueue) { h.Delete(ctx, e, delayingQueue{q}) },
+	}
+}
