@@ -1,0 +1,108 @@
+// Package conversion converts between the stored API version, where a block is
+// an object, and the list-shaped one, where it is a list of one object.
+package conversion
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/providergke/provider-gke/config/fields"
+)
+
+// The merge key lets several server-side appliers share the one item of a list.
+// The stored version has no place for it, so only its default is accepted.
+const (
+	MergeKey      = "index"
+	MergeKeyValue = "0"
+)
+
+// HasMergeKey reports whether a row has MergeKey in the list-shaped version.
+func HasMergeKey(t *fields.Table, f *fields.Field) bool {
+	return t.Kind == "NodePool" && f.Path == "nodeConfig"
+}
+
+// ToObjects fills dst, of the stored version, from the list-shaped src.
+func ToObjects(t *fields.Table, src, dst runtime.Object) error {
+	return convert(src, dst, func(side fields.Doc, path string) error {
+		return unwrap(t, t.Fields, side, path)
+	})
+}
+
+// ToLists fills the list-shaped dst from src, of the stored version.
+func ToLists(t *fields.Table, src, dst runtime.Object) error {
+	return convert(src, dst, func(side fields.Doc, _ string) error {
+		wrap(t, t.Fields, side)
+		return nil
+	})
+}
+
+// convert copies src to dst through JSON, and reshapes the parts that follow
+// the field table on the way.
+func convert(src, dst runtime.Object, reshape func(side fields.Doc, path string) error) error {
+	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(src)
+	if err != nil {
+		return fmt.Errorf("cannot read the object to convert: %w", err)
+	}
+	// dst keeps its own version.
+	delete(object, "apiVersion")
+	for _, path := range []string{"spec.forProvider", "spec.initProvider", "status.atProvider"} {
+		if err := reshape(fields.Doc(object).Object(path), path); err != nil {
+			return err
+		}
+	}
+	data, err := json.Marshal(object)
+	if err != nil {
+		return fmt.Errorf("cannot encode the converted object: %w", err)
+	}
+	if err := json.Unmarshal(data, dst); err != nil {
+		return fmt.Errorf("cannot decode the converted object: %w", err)
+	}
+	return nil
+}
+
+func wrap(t *fields.Table, rows []*fields.Field, parent fields.Doc) {
+	for _, f := range rows {
+		for _, item := range parent.Items(f.Name) {
+			wrap(t, f.Fields, fields.AsDoc(item))
+		}
+		block := parent.Object(f.Name)
+		if f.Type != fields.Block || block == nil {
+			continue
+		}
+		wrap(t, f.Fields, block)
+		if HasMergeKey(t, f) {
+			block[MergeKey] = MergeKeyValue
+		}
+		parent[f.Name] = []any{block}
+	}
+}
+
+// unwrap refuses what the stored version cannot hold. Admission does too, but
+// server-side apply converts before it validates.
+func unwrap(t *fields.Table, rows []*fields.Field, parent fields.Doc, parentPath string) error {
+	for _, f := range rows {
+		items, path := parent.Items(f.Name), parentPath+"."+f.Name
+		for i, item := range items {
+			if err := unwrap(t, f.Fields, fields.AsDoc(item), fmt.Sprintf("%s[%d]", path, i)); err != nil {
+				return err
+			}
+		}
+		if f.Type != fields.Block || f.Listed || len(items) == 0 {
+			continue
+		}
+		if len(items) > 1 {
+			return fmt.Errorf("%s must have at most 1 item, but has %d", path, len(items))
+		}
+		block := fields.AsDoc(items[0])
+		if HasMergeKey(t, f) {
+			if key, set := block[MergeKey]; set && key != MergeKeyValue {
+				return fmt.Errorf("%s[0].%s must be %q or left out", path, MergeKey, MergeKeyValue)
+			}
+			delete(block, MergeKey)
+		}
+		parent[f.Name] = block
+	}
+	return nil
+}

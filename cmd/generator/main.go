@@ -1,0 +1,86 @@
+// Command generator writes everything that follows from the field tables and
+// the API types: Go types, controller setup, CRDs and the field reference.
+//
+// It works on a copy of its input and then updates only the files that differ.
+// So old output cannot affect new, and a failed run leaves the tree as it was.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/providergke/provider-gke/config"
+)
+
+const (
+	header       = "hack/boilerplate.go.txt"
+	crdDir       = "package/crds"
+	referenceDir = "docs/reference"
+)
+
+func main() {
+	root := kingpin.Arg("root", "The repository's root directory.").Required().ExistingDir()
+	kingpin.Parse()
+	kingpin.FatalIfError(run(context.Background(), *root), "cannot generate")
+}
+
+func run(ctx context.Context, root string) error {
+	stage, err := os.MkdirTemp("", "provider-gke-generate-")
+	if err != nil {
+		return fmt.Errorf("cannot create a staging directory: %w", err)
+	}
+	defer os.RemoveAll(stage) //nolint:errcheck // At worst a temporary directory stays.
+
+	if err := copyInput(root, stage); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context, string) error{runUpjet, runTools, completeCRDs, writeReferences} {
+		if err := step(ctx, stage); err != nil {
+			return err
+		}
+	}
+	return publish(stage, root)
+}
+
+// runTools adds deep copies, CRDs and Crossplane's method sets.
+func runTools(ctx context.Context, stage string) error {
+	if _, err := goTool(ctx, stage, "controller-gen", "paths=./apis/...",
+		"object:headerFile="+header, "crd:allowDangerousTypes=true", "output:crd:dir="+crdDir); err != nil {
+		return err
+	}
+	// References are resolved from the field tables. angryjet cannot be told to
+	// skip its resolvers, so they get a name that is not published.
+	_, err := goTool(ctx, stage, "angryjet", "generate-methodsets",
+		"--header-file="+header, "--filename-resolvers=unused.go", "./apis/...")
+	return err
+}
+
+func writeReferences(_ context.Context, stage string) error {
+	for _, t := range config.Tables() {
+		page, err := config.Reference(t)
+		if err != nil {
+			return err
+		}
+		if err := writeFile(filepath.Join(stage, referenceDir, strings.ToLower(t.Kind)+".md"), []byte(page)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// goTool runs a tool that go.mod pins, and returns what it printed.
+func goTool(ctx context.Context, dir string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "go", append([]string{"tool"}, args...)...) //nolint:gosec // The arguments are ours.
+	cmd.Dir, cmd.Stderr = dir, os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("cannot run go tool %s: %w", strings.Join(args, " "), err)
+	}
+	return strings.TrimSpace(string(out)), nil
+}

@@ -1,0 +1,144 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/providergke/provider-gke/config/fields"
+)
+
+// explain returns what kubectl explain prints for a row.
+func explain(t *fields.Table, f *fields.Field) string {
+	return sentences(about(f), change(t, f), comparison(f), removal(t, f))
+}
+
+func sentences(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), " ")
+}
+
+func when(condition bool, sentence string) string {
+	if condition {
+		return sentence
+	}
+	return ""
+}
+
+// about says what a field is and which values it takes.
+func about(f *fields.Field) string {
+	if f.Effect == fields.Output || f.Refuse != "" {
+		return f.Doc
+	}
+	text := sentences(f.Doc, when(len(f.Enum) > 0, "Allowed values, in any letter case: "+strings.Join(f.Enum, ", ")+"."))
+	if f.Ref != nil {
+		text += fmt.Sprintf(" %sRef or %[1]sSelector can fill it from a %s object.", f.Name, f.Ref.Kind)
+	}
+	return text
+}
+
+// change says what editing a field does.
+func change(t *fields.Table, f *fields.Field) string {
+	if f.Effect == fields.Output {
+		return ""
+	}
+	if f.Refuse != "" {
+		return "Setting it is an error: " + strings.TrimSuffix(f.Refuse, ".") + "."
+	}
+	if f.Type == fields.Block {
+		return agreed(t, f, change, "What a change does depends on the field.")
+	}
+	f = deciding(t, f)
+	switch f.Effect {
+	case fields.InPlace:
+		return "A change is made in place" + when(f.Reason != "", fmt.Sprintf(" (reason %s, if it takes nodes away)", f.Reason)) + "."
+	case fields.RollsNodes:
+		return "A change rolls nodes" + when(f.Reason != "", fmt.Sprintf(" (reason %s)", f.Reason)) + "."
+	case fields.Replace:
+		if isPool(t) {
+			return "A change needs a new pool."
+		}
+		return "A change is blocked."
+	case fields.CreateOnly:
+		return "Used at creation only; a change does nothing."
+	case fields.Local, fields.Output:
+	}
+	return "Read by the provider; not a setting in GKE."
+}
+
+// comparison says when GKE's value counts as the manifest's.
+func comparison(f *fields.Field) string {
+	if !compared(f) {
+		return ""
+	}
+	return sentences(
+		when(comparedHow(f) != "", "Compared "+strings.TrimSuffix(comparedHow(f), ".")+"."),
+		when(f.Type == fields.Map || f.Shared, "Entries that the manifest never had are kept."),
+		when(f.Owned != nil, "GKE's own entries are ignored."),
+		when(f.Ignore != nil, "A value that GKE chose counts as unset."),
+	)
+}
+
+func compared(f *fields.Field) bool {
+	return f.Refuse == "" && (f.Updatable() || f.Effect == fields.Replace)
+}
+
+func comparedHow(f *fields.Field) string {
+	switch {
+	case f.Compare != nil:
+		return f.Compare.Doc
+	case f.Type == fields.Block:
+		return ""
+	case f.Type == fields.Map:
+		return "key by key"
+	case len(f.Key) > 0:
+		return "in any order, matching items by " + strings.Join(f.Key, " and ")
+	case f.Shared:
+		return "in any order"
+	case f.Type == fields.List || f.Type == fields.Strings:
+		return "in order"
+	case len(f.Enum) > 0:
+		return "ignoring letter case"
+	}
+	return "exactly"
+}
+
+// removal says what happens when a field leaves the manifest.
+func removal(t *fields.Table, f *fields.Field) string {
+	if f.Type == fields.Block {
+		return agreed(t, f, removal, "")
+	}
+	if !compared(f) || deciding(t, f) != f {
+		return ""
+	}
+	switch f.Removal {
+	case fields.Clear:
+		return "Removing it clears it in GKE."
+	case fields.Reset:
+		value, _ := json.Marshal(f.ResetTo) //nolint:errchkjson // A row's values are decoded JSON.
+		return fmt.Sprintf("Removing it resets it to %s.", value)
+	case fields.Release:
+	}
+	return "Removing it leaves GKE's value as it is."
+}
+
+// deciding returns the row that decides what a change to f does: a List is
+// updated as one value, so that is the outermost one around f, or else f.
+func deciding(t *fields.Table, f *fields.Field) *fields.Field {
+	list, _, _ := strings.Cut(f.Path, "[]")
+	return t.Row(list)
+}
+
+// agreed returns what say says of a block's rows, or mixed if they differ.
+func agreed(t *fields.Table, block *fields.Field, say func(*fields.Table, *fields.Field) string, mixed string) string {
+	var said []string
+	for _, f := range block.Fields {
+		if f.Effect != fields.Output {
+			said = append(said, say(t, f))
+		}
+	}
+	if said = slices.Compact(said); len(said) != 1 {
+		return mixed
+	}
+	return said[0]
+}
