@@ -80,7 +80,7 @@ func swapShareRow(name, disk string) *Field {
 // a second profile, or any at all once swap is off.
 func completeSwap(api, wanted Doc) {
 	keepOneOf("bootDiskProfile", "ephemeralLocalSsdProfile", "dedicatedLocalSsdProfile")(api, wanted)
-	if enabled, set := wanted["enabled"].(bool); set && !enabled {
+	if !api.Flag("enabled") {
 		maps.DeleteFunc(api, func(name string, _ any) bool { return wanted[name] == nil })
 	}
 }

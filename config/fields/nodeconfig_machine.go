@@ -191,7 +191,7 @@ func guestAcceleratorRow() *Field {
 		Fields: []*Field{
 			{Name: "type", Type: String, API: "acceleratorType", Compare: sameResource, Doc: "The GPU model, such as nvidia-l4."},
 			{Name: "count", Type: Int, API: "acceleratorCount", Doc: "The number of GPUs; an item with 0 is left out."},
-			{Name: "gpuPartitionSize", Type: String, Doc: "The size of the partitions of a multi-instance GPU, such as 1g.5gb."},
+			{Name: "gpuPartitionSize", Type: String, Removal: Clear, Doc: "The size of the partitions of a multi-instance GPU, such as 1g.5gb."},
 			{
 				Name: "gpuDriverInstallationConfig", Type: Block, Doc: "Whether GKE installs the GPU driver.",
 				Fields: []*Field{{
@@ -201,7 +201,7 @@ func guestAcceleratorRow() *Field {
 				}},
 			},
 			{
-				Name: "gpuSharingConfig", Type: Block, Doc: "Lets several containers use one GPU.",
+				Name: "gpuSharingConfig", Type: Block, Removal: Clear, Doc: "Lets several containers use one GPU.",
 				Fields: []*Field{
 					{Name: "gpuSharingStrategy", Type: String, Enum: []string{"GPU_SHARING_STRATEGY_UNSPECIFIED", "TIME_SHARING", "MPS"}, Ignore: isUnspecified, Doc: "How the GPU is shared."},
 					{Name: "maxSharedClientsPerGpu", Type: Int, Doc: "The most containers that share one GPU."},

@@ -57,7 +57,7 @@ func poolIdentityRows() []*Field {
 		{Name: "project", Type: String, Effect: Local, Doc: "The project of the cluster; by default, that of the provider configuration."},
 		{Name: "location", Type: String, Effect: Local, Identity: true, Doc: "The region or zone of the cluster."},
 		{
-			Name: "cluster", Type: String, Effect: Local, Identity: true, Ref: &Reference{Group: "container", Kind: "Cluster"},
+			Name: "cluster", Type: String, Effect: Local, Identity: true, Ref: &Reference{Group: "container", Kind: "Cluster", From: "status.atProvider.id"},
 			Doc: "The cluster's name, or its full path, which then gives the project and location too.",
 		},
 	}
