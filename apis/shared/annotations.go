@@ -20,6 +20,8 @@ const (
 const (
 	// LabelOwner holds the nonce that ties a collectable pool to a ledger entry.
 	LabelOwner = "provider-gke-owner"
+	// LabelBootstrap marks the first pool of a cluster that is to lose it.
+	LabelBootstrap = "provider-gke-bootstrap"
 	// LabelLineage holds the external name that a successor answers to.
 	LabelLineage = "provider-gke-lineage"
 	// LabelGeneration counts replacements.

@@ -109,6 +109,8 @@ type Field struct {
 	Compare *Comparison
 	// Absent is what it means when GKE omits the field, if not the zero value.
 	Absent any
+	// Implied is what forProvider asks of the field by giving its Block without it.
+	Implied any
 	// Sibling is sent when a block that GKE does not have yet is sent without
 	// this field, where omitting it would turn off what GKE leaves on.
 	Sibling any

@@ -1,0 +1,181 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/gke"
+)
+
+// PoolInput is what a plan for a NodePool starts from.
+type PoolInput struct {
+	Input
+	// Name is the pool's full name under its external name.
+	Name gke.PoolName
+	// Members are the pools that answer to that name, oldest first: one, or two
+	// during a replacement. None must rest on a fresh 404.
+	Members []*gke.Pool
+	// Sizes holds the instance groups that could be read.
+	Sizes map[gke.GroupName]int64
+	// ClusterZones is needed only if Spec.NeedsClusterZones.
+	ClusterZones int
+	Disruption   shared.Disruption
+	// BudgetTime is the time by which budgets are judged.
+	BudgetTime time.Time
+}
+
+// A PoolPlan is a Plan with what only pools have.
+type PoolPlan struct {
+	*Plan
+	// Pool is the member that serves, and Live its JSON.
+	Pool *gke.Pool
+	Live fields.Doc
+
+	SizeOwner    shared.SizeOwner
+	DriftedNodes *int64
+	Disruption   *shared.DisruptionStatus
+	Replacement  *shared.ReplacementStatus
+}
+
+// ForPool plans one NodePool.
+func ForPool(in PoolInput) (*PoolPlan, error) {
+	p := &PoolPlan{Plan: newPlan(in.Input)}
+	p.immutableAdvice = "revert the edit, or replace the pool with spec.disruption.replacePolicy: CreateBeforeDelete"
+	if len(in.Members) == 0 {
+		p.create(fields.NodePool(), "node pool", func(pool fields.Doc) gke.Request {
+			return createPool(in.Name, pool, startingSize(in.Spec, in.ClusterZones))
+		})
+		return p, nil
+	}
+
+	p.Pool = serving(in)
+	live, err := p.Pool.Doc()
+	if err != nil {
+		return nil, err
+	}
+	p.Live = live
+	sides := p.compare(fields.NodePool(), live, false)
+	p.SizeOwner = sizeOwner(sides)
+	if in.Deleting {
+		p.Changes = nil
+		p.deleteMembers(in)
+		return p, nil
+	}
+
+	p.awaitMembers(in)
+	nodes := scale{budgets: in.Disruption.Budgets, now: in.BudgetTime, pool: live, size: sizeOf(servingGroups(p.Pool), in.Sizes)}
+	// Sizes mean little while GKE adds and drains nodes for some other reason.
+	if c, differs := sizeChange(sides, nodes.size); differs && (p.Waiting == "" || p.resizing()) && p.Pool.Phase == "" {
+		p.Changes = append(p.Changes, c)
+	}
+	s := scheduler{
+		Plan: p.Plan, table: fields.NodePool(), sides: sides, weigh: nodes.weigh,
+		route: func(fields.Method) (gke.PoolName, string) { return in.Name.ClusterName.Pool(p.Pool.Name), p.Pool.Etag },
+	}
+	s.classify()
+	r := &replacer{PoolPlan: p, in: in, sides: sides, nodes: nodes}
+	if err := r.advance(); err != nil {
+		return nil, err
+	}
+	if !r.exclusive {
+		s.pick()
+	}
+	p.tidy(fields.NodePool(), sides.Spec, p.Pool.Status == StatusRunning, r.calls...)
+	p.note(sides)
+	p.DriftedNodes, p.Disruption = p.driftedNodes(nodes.size), nodes.status(p.Plan)
+	return p, nil
+}
+
+func createPool(name gke.PoolName, pool fields.Doc, perZone float64) gke.Request {
+	pool["name"], pool["initialNodeCount"] = name.Pool, perZone
+	return gke.Request{Method: fields.CreateNodePool, Target: name, Body: fields.Doc{"nodePool": map[string]any(pool)}}
+}
+
+// awaitMembers waits out work that GKE would not let a call overlap.
+func (p *PoolPlan) awaitMembers(in PoolInput) {
+	for _, m := range in.Members {
+		p.awaitOwnWrite(m.Etag)
+	}
+	if slices.Contains([]string{StatusProvisioning, StatusReconciling, StatusStopping}, p.Pool.Status) {
+		p.waitFor("the pool, which is " + p.Pool.Status)
+	}
+}
+
+func (p *PoolPlan) resizing() bool {
+	return p.Journal.Write != nil && p.Journal.Write.Method == fields.SetNodePoolSize
+}
+
+// deleteMembers deletes one pool at a time. Budgets do not apply, and neither
+// does the pool's status: a broken pool must still go.
+func (p *PoolPlan) deleteMembers(in PoolInput) {
+	for _, m := range slices.Backward(in.Members) {
+		if m.Status != StatusStopping && in.Allowed.Delete {
+			p.propose(callDelete, "delete the node pool", Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: in.Name.ClusterName.Pool(m.Name)}})
+			return
+		}
+	}
+	p.waitFor("the pool, which is " + StatusStopping)
+}
+
+func (p *PoolPlan) note(s fields.Sides) {
+	if note := p.SeedNote(); note != "" {
+		p.Notes = append(p.Notes, note)
+	}
+	if v := s.Spec.Text("version"); fields.IsVersionAlias(v) {
+		p.Notes = append(p.Notes, fmt.Sprintf("version %q applies only at creation; name a version to upgrade", v))
+	}
+}
+
+// SeedNote explains a nodeCount that the autoscaler overrules; "" if none is.
+func (p *PoolPlan) SeedNote() string {
+	if p.SizeOwner != shared.SizeOwnerAutoscaler || p.input.Spec.For["nodeCount"] == nil {
+		return ""
+	}
+	return "nodeCount only seeded the pool, as the autoscaler owns its size; move it to initProvider"
+}
+
+// driftedNodes counts the nodes that do not yet run what the spec asks.
+func (p *PoolPlan) driftedNodes(live size) *int64 {
+	var nodes int64
+	w := p.Journal.Write
+	rolling := w != nil && w.Rolls
+	if len(p.Changes) == 0 && !rolling {
+		return &nodes
+	}
+	if live == nil {
+		return nil
+	}
+	if rolling {
+		nodes = live.total()
+		if op := p.input.Running; op != nil {
+			nodes = max(nodes-op.NodesDone, 0)
+		}
+	}
+	for _, c := range p.Changes {
+		switch {
+		case rolling && slices.Contains(w.Fields, c.Row.Path):
+		case c.Row.Call == sizeCall:
+			perZone, _ := fields.AsNumber(c.Wanted)
+			add, remove := live.gap(int64(perZone))
+			nodes = max(nodes, add+remove)
+		case c.Row.Reason == fields.ReasonZones:
+			nodes = max(nodes, live.outside(fields.AsStrings(c.Wanted)))
+		case c.Row.Effect != fields.InPlace, strings.HasPrefix(c.Row.Path, "nodeConfig."):
+			nodes = max(nodes, live.total())
+		}
+	}
+	return &nodes
+}
+
+// NodeCount is status.atProvider.nodeCount: the nodes per zone, rounded down.
+func (p *PoolPlan) NodeCount(sizes map[gke.GroupName]int64) (float64, bool) {
+	live := sizeOf(servingGroups(p.Pool), sizes)
+	if live == nil {
+		return 0, false
+	}
+	return float64(live.total() / int64(len(live))), true
+}

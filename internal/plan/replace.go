@@ -1,0 +1,252 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/gke"
+)
+
+// The steps of a replacement, as status shows them.
+const (
+	stepCreating            = "CreatingSuccessor"
+	stepWaiting             = "WaitingForSuccessor"
+	stepHeld                = "WaitingForBudget"
+	stepDeletingPredecessor = "DeletingPredecessor"
+	stepDeletingSuccessor   = "DeletingSuccessor"
+	stepStopped             = "Stopped"
+)
+
+const respectPDBs = "nodeDrainConfig.respectPdbDuringNodePoolDeletion"
+
+// A replacer takes a replacement one step further. It keeps no state: each step
+// follows from the members that GKE lists, so a crash loses nothing.
+type replacer struct {
+	*PoolPlan
+	in    PoolInput
+	sides fields.Sides
+	nodes scale
+
+	// exclusive is set while ordinary updates would undo the replacement's.
+	exclusive bool
+	// calls are those that the replacement is still to make.
+	calls []string
+}
+
+// serving returns the member that the object stands for: the old one, until it
+// is on its way out.
+func serving(in PoolInput) *gke.Pool {
+	if len(in.Members) > 1 && leaving(in, in.Members[0]) {
+		return in.Members[1]
+	}
+	return in.Members[0]
+}
+
+// leaving also asks the operation, because a pool's status trails it.
+func leaving(in PoolInput, pool *gke.Pool) bool {
+	op, w := in.Running, in.Journal.Write
+	return pool.Status == StatusStopping ||
+		(op != nil && op.Pool == pool.Name && op.Type == "DELETE_NODE_POOL") ||
+		(w != nil && w.Pool == pool.Name && w.Method == fields.DeleteNodePool && w.Operation != "")
+}
+
+func (r *replacer) advance() error {
+	switch len(r.in.Members) {
+	case 1:
+		r.start()
+		return nil
+	case 2:
+		return r.finish(r.in.Members[0], r.in.Members[1])
+	}
+	r.stop("", "more than two pools carry this pool's lineage; delete the ones that are not wanted")
+	return nil
+}
+
+func (r *replacer) needed() bool {
+	return slices.ContainsFunc(r.Changes, func(c Change) bool { return c.State == Immutable })
+}
+
+func (r *replacer) wanted() bool {
+	return r.in.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete
+}
+
+// forbidden says why the policies rule a replacement out, or returns "".
+func (r *replacer) forbidden() string {
+	if r.in.Allowed == (Actions{Create: true, Update: true, Delete: true}) {
+		return ""
+	}
+	return "it needs the Create, Update and Delete management policies, and a deletionPolicy other than Orphan"
+}
+
+func (r *replacer) start() {
+	if !r.needed() || !r.wanted() || !r.in.Allowed.Update {
+		return
+	}
+	generation := generationOf(r.Pool, r.in.Name.Pool)
+	request, err := successor(r.in.Name, generation+1, r.sides, r.Changes, r.nodes.size.total())
+	switch {
+	case r.forbidden() != "":
+		r.stop("", r.forbidden())
+	case generation > 0 && r.Pool.ResourceLabels[shared.LabelSpecHash] == immutableHash(r.sides.Spec):
+		// Another successor would come out the same, and so on for ever.
+		r.stop("", "this pool was built for the same spec and still differs; correct the fields")
+	case err != nil:
+		r.stop("", err.Error())
+	case slices.ContainsFunc(r.Changes, func(c Change) bool { return c.State == Invalid }):
+		r.stop("", "the spec is invalid")
+	case r.nodes.size == nil:
+		r.stop("", "the pool's size is unknown; see status.capacity.message")
+	default:
+		r.show(stepCreating, request.Target.Pool)
+		// What can change in place does so first, and so is in both pools.
+		if !slices.ContainsFunc(r.Changes, func(c Change) bool { return c.State == Due }) {
+			r.call("replace-create", "create the successor", Step{Request: request})
+		}
+	}
+}
+
+func (r *replacer) finish(old, next *gke.Pool) error {
+	if r.Pool == next {
+		r.show(stepDeletingPredecessor, next.Name)
+		r.waitFor("pool " + old.Name + " to be deleted")
+		return nil
+	}
+	if leaving(r.in, next) {
+		r.show(stepDeletingSuccessor, next.Name)
+		r.waitFor("pool " + next.Name + " to be deleted")
+		return nil
+	}
+	doc, err := next.Doc()
+	if err != nil {
+		return err
+	}
+	built := newPlan(r.in.Input)
+	built.compare(fields.NodePool(), doc, false)
+	differs := slices.ContainsFunc(built.Changes, func(c Change) bool { return c.Row.Effect == fields.Replace })
+
+	switch {
+	case r.forbidden() != "":
+		r.stop(next.Name, r.forbidden())
+	case !r.needed(), differs && next.ResourceLabels[shared.LabelSpecHash] != immutableHash(r.sides.Spec):
+		r.withdraw(next, doc)
+	case !r.wanted():
+		r.stop(next.Name, "replacePolicy is no longer CreateBeforeDelete; restore it, or revert the fields to drop the successor")
+	case differs:
+		r.stop(next.Name, "successor "+next.Name+" was built for this spec and still differs; correct or revert the fields")
+	case next.Status == StatusProvisioning, next.Status == StatusReconciling:
+		r.awaitSuccessor(next)
+	case next.Status != StatusRunning:
+		r.stop(next.Name, fmt.Sprintf("successor %s is %s: %s; wait for it to recover, or revert the fields to drop it", next.Name, next.Status, cmp.Or(next.Problem, "GKE gives no reason")))
+	default:
+		r.handOver(next, doc)
+	}
+	return nil
+}
+
+func (r *replacer) awaitSuccessor(next *gke.Pool) {
+	r.show(stepWaiting, next.Name)
+	r.retryBy(r.in.Now.Add(r.in.Pace.Follow()))
+}
+
+func (r *replacer) handOver(next *gke.Pool, doc fields.Doc) {
+	have := sizeOf(servingGroups(next), r.in.Sizes)
+	if have == nil || r.nodes.size == nil {
+		r.awaitSuccessor(next)
+		return
+	}
+	nodes, hold := r.nodes.admit([]fields.Reason{fields.ReasonReplacement}, unknownNodes)
+	if hold != nil {
+		r.show(stepHeld, next.Name)
+		r.Hold = hold
+		r.mark(Held, hold.String())
+		return
+	}
+	if have.total() < min(r.nodes.size.total(), int64(doc.Number("initialNodeCount"))*int64(len(have))) {
+		// Its autoscaler shrank it while it stood idle. We may not resize it, and
+		// handing over would lose capacity, so build it again.
+		r.withdraw(next, doc)
+		return
+	}
+	r.show(stepDeletingPredecessor, next.Name)
+	if autoscaled(r.Live) {
+		// Or it would add nodes for the very pods that the deletion evicts.
+		r.setAutoscaling("replace-stop-autoscaler", map[string]any{"enabled": false})
+		return
+	}
+	r.drain(r.Pool, r.Live, nodes)
+}
+
+// withdraw deletes a successor that is not wanted, so that there are never three.
+func (r *replacer) withdraw(next *gke.Pool, doc fields.Doc) {
+	r.show(stepDeletingSuccessor, next.Name)
+	if autoscaled(doc) && !autoscaled(r.Live) {
+		// The successor holds the only copy of the limits that we turned off.
+		r.setAutoscaling("replace-restore-autoscaler", doc["autoscaling"])
+		return
+	}
+	if next.Status == StatusProvisioning {
+		r.waitFor("pool " + next.Name + ", which is " + next.Status)
+	}
+	r.drain(next, doc, 0)
+}
+
+func (r *replacer) setAutoscaling(call string, autoscaling any) {
+	r.call(call, "change the old pool's autoscaler", Step{
+		Request: gke.Request{Method: fields.SetNodePoolAutoscaling, Target: r.in.Name.ClusterName.Pool(r.Pool.Name), Body: fields.Doc{"autoscaling": autoscaling}},
+		Etag:    r.Pool.Etag,
+	})
+}
+
+// drain deletes a member. GKE ignores PodDisruptionBudgets unless told not to.
+// A broken successor is not told, as it may not take an update.
+func (r *replacer) drain(pool *gke.Pool, doc fields.Doc, nodes int64) {
+	target := r.in.Name.ClusterName.Pool(pool.Name)
+	if doc.Flag(respectPDBs) || (pool != r.Pool && pool.Status != StatusRunning) {
+		r.call("replace-delete", "delete pool "+pool.Name, Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: target}, Nodes: nodes})
+		return
+	}
+	body := fields.Doc{"nodeDrainConfig": map[string]any(doc.Object("nodeDrainConfig").Clone())}
+	body.Set(respectPDBs, true)
+	step := Step{Request: gke.Request{Method: fields.UpdateNodePool, Target: target, Body: body}, Etag: pool.Etag}
+	step.sign()
+	r.call("replace-respect-pdbs", "make pool "+pool.Name+" respect PodDisruptionBudgets", step)
+}
+
+func (r *replacer) call(name, verb string, step Step) {
+	r.exclusive, r.calls = true, []string{name}
+	if r.setback(name).futile(false) {
+		r.stop(r.Replacement.Successor, "GKE accepts the request to "+verb+", to no effect; edit the spec to try again")
+		return
+	}
+	r.propose(name, verb, step)
+}
+
+func (r *replacer) show(step, successor string) {
+	r.Replacement = &shared.ReplacementStatus{Step: step, Successor: successor}
+	r.mark(Replacing, "")
+}
+
+func (r *replacer) stop(successor, why string) {
+	if successor != "" {
+		r.show(stepStopped, successor)
+	}
+	for i := range r.Changes {
+		if c := &r.Changes[i]; c.Row.Effect == fields.Replace && c.State == Replacing {
+			c.State = Immutable
+		}
+	}
+	r.Problems = append(r.Problems, "cannot replace the pool: "+why)
+}
+
+// mark sets the state of the changes that come with the successor. Rolling or
+// resizing the old pool would only disturb nodes that are about to go.
+func (r *replacer) mark(state State, why string) {
+	for i := range r.Changes {
+		if c := &r.Changes[i]; c.State != Invalid && (c.Row.Effect != fields.InPlace || c.Row.Call == sizeCall) {
+			c.State, c.Why = state, why
+		}
+	}
+}
