@@ -17,17 +17,12 @@ const (
 // A tokenCache shares one token, and one request for it, among its callers.
 type tokenCache struct {
 	fetch func() (*oauth2.Token, error)
-	now   func() time.Time
 
 	mu       sync.Mutex
 	token    *oauth2.Token
 	err      error
 	until    time.Time     // when token or err goes stale; zero for never
 	fetching chan struct{} // closed when the request in flight ends
-}
-
-func newTokenCache(fetch func() (*oauth2.Token, error)) *tokenCache {
-	return &tokenCache{fetch: fetch, now: time.Now}
 }
 
 // Token returns a token that is not about to expire.
@@ -54,7 +49,7 @@ func (c *tokenCache) answered() bool {
 	if c.err != nil && c.fetching != nil {
 		return true
 	}
-	return (c.token != nil || c.err != nil) && (c.until.IsZero() || c.now().Before(c.until))
+	return (c.token != nil || c.err != nil) && (c.until.IsZero() || time.Now().Before(c.until))
 }
 
 // renew is called with the lock held, and lets go of it during the request.
@@ -68,11 +63,11 @@ func (c *tokenCache) renew() {
 	c.token, c.err, c.fetching = token, err, nil
 	switch {
 	case err != nil:
-		c.until = c.now().Add(failurePause)
+		c.until = time.Now().Add(failurePause)
 	case token.Expiry.IsZero():
 		c.until = time.Time{}
 	default:
-		c.until = token.Expiry.Add(-min(renewMargin, token.Expiry.Sub(c.now())/4))
+		c.until = token.Expiry.Add(-min(renewMargin, time.Until(token.Expiry)/4))
 	}
 }
 

@@ -88,7 +88,7 @@ func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 	defer cancel()
 	reply, body, err := x.send(req.Clone(ctx))
 	switch {
-	case err != nil && ctx.Err() != nil:
+	case err != nil && !time.Now().Before(x.deadline):
 		x.failure = &Error{message: x.service + " did not answer in time", temporary: true}
 	case err != nil:
 		x.failure = &Error{message: "cannot reach " + x.service + ": check the provider pod's network, proxy and certificates", temporary: true}

@@ -88,5 +88,5 @@ func podSigner(material []byte) (signer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the pod's default key: %w", err)
 	}
-	return k.signer()
+	return k.signer(), nil
 }

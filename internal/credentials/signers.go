@@ -27,7 +27,7 @@ func scopes() []string {
 	return []string{iamcredentials.CloudPlatformScope, "https://www.googleapis.com/auth/userinfo.email"}
 }
 
-func (k *key) signer() (signer, error) {
+func (k *key) signer() signer {
 	if k.Type == serviceAccountType {
 		// Only the fields that were checked are used. Google's parser would let
 		// others in a tenant's file, such as "web", pick another flow and URL.
@@ -35,7 +35,7 @@ func (k *key) signer() (signer, error) {
 			Email: k.Email, PrivateKey: []byte(k.PrivateKey), PrivateKeyID: k.PrivateKeyID,
 			Scopes: scopes(), TokenURL: cmp.Or(k.TokenURL, googleOAuthURL),
 		}
-		return func(ctx context.Context) (*oauth2.Token, error) { return config.TokenSource(ctx).Token() }, nil
+		return func(ctx context.Context) (*oauth2.Token, error) { return config.TokenSource(ctx).Token() }
 	}
 	return func(ctx context.Context) (*oauth2.Token, error) {
 		c, err := google.CredentialsFromJSONWithType(ctx, k.file, google.CredentialsType(k.Type), scopes()...)
@@ -43,7 +43,7 @@ func (k *key) signer() (signer, error) {
 			return nil, &Error{message: fmt.Sprintf("the %s file lacks a field or has a wrong one: store the file that Google issued", k.Type)}
 		}
 		return c.TokenSource.Token()
-	}, nil
+	}
 }
 
 // askMetadata gets a token from the metadata server. Google's own token source
@@ -68,6 +68,9 @@ func impersonate(caller signer, account string) signer {
 		token, err := caller(ctx)
 		if err != nil {
 			return nil, err
+		}
+		if !isBearerToken(token.AccessToken) {
+			return nil, errNotAToken
 		}
 		iam, err := iamcredentials.NewService(ctx,
 			option.WithHTTPClient(oauth2.NewClient(ctx, oauth2.StaticTokenSource(token))),

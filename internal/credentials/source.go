@@ -151,7 +151,7 @@ func (s Settings) keyTokens(tenant bool) func([]byte) (oauth2.TokenSource, error
 				return nil, err
 			}
 		}
-		return k.signer()
+		return k.signer(), nil
 	})
 }
 
@@ -173,7 +173,7 @@ func (s Settings) tokens(parse func([]byte) (signer, error)) func([]byte) (oauth
 		if err != nil {
 			return nil, err
 		}
-		return newTokenCache(func() (*oauth2.Token, error) { return s.signIn(sign, signInTimeout) }), nil
+		return &tokenCache{fetch: func() (*oauth2.Token, error) { return s.signIn(sign, signInTimeout) }}, nil
 	}
 }
 
