@@ -153,7 +153,7 @@ func ipAllocationRow() *Field {
 				Fields: []*Field{{Name: "podRangeNames", Type: Strings, Shared: true, Doc: "The names of the secondary ranges."}},
 			})),
 			finishing(qualifyAdditionalSubnetworks, setting("additionalIpRangesConfigs", additionalSubnetworks, &Field{
-				Name: "additionalIpRangesConfig", Type: List, Key: []string{"subnetwork"}, Shared: true, Removal: Clear,
+				Name: "additionalIpRangesConfig", Type: List, Removal: Clear,
 				Doc: "More subnetworks for nodes and pods, added once the cluster runs.",
 				Fields: []*Field{
 					{Name: "subnetwork", Type: String, Compare: sameResource, ToAPI: relativeLink, Doc: "The subnetwork, by name, path or link."},

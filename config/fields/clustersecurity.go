@@ -133,7 +133,11 @@ func databaseEncryptionRow() *Field {
 		Send{From: "databaseEncryption.state", To: "desiredDatabaseEncryption.state", Always: true},
 		Send{From: "databaseEncryption.keyName", To: "desiredDatabaseEncryption.keyName", Always: true})
 	call.Finish = func(body, _, _ Doc) {
-		if config := body.Object("update.desiredDatabaseEncryption"); config.Text("state") == decrypted {
+		config := body.Ensure("update.desiredDatabaseEncryption")
+		if config.Text("state") == "" {
+			config["state"] = decrypted
+		}
+		if config.Text("state") == decrypted {
 			config.Delete("keyName")
 		}
 	}

@@ -9,14 +9,16 @@ func clusterTelemetryRows() []*Field {
 		values := []string{host + "/kubernetes", host, "none"}
 		return &Field{Name: name, Type: String, Effect: InPlace, Call: services, Doc: doc, Enum: values, ToAPI: spelledAs(values)}
 	}
+	logs := componentsRow("The components whose logs are collected; a loggingConfig without any turns logging off.",
+		"SYSTEM_COMPONENTS", "WORKLOADS", "APISERVER", "SCHEDULER", "CONTROLLER_MANAGER", "KCP_SSHD", "KCP_CONNECTION", "KCP_HPA", "KCP_VPA")
+	logs.Implied = []any{}
 	return []*Field{
 		// A change of service resets the components, so it goes first.
 		service("loggingService", "logging.googleapis.com", "Where logs go, which loggingConfig says in more detail."),
 		service("monitoringService", "monitoring.googleapis.com", "Where metrics go, which monitoringConfig says in more detail."),
 		clusterSetting("loggingConfig", "desiredLoggingConfig", &Field{
 			Name: "loggingConfig", Type: Block, Doc: "What is sent to Cloud Logging.",
-			Fields: []*Field{componentsRow("The components whose logs are collected.",
-				"SYSTEM_COMPONENTS", "WORKLOADS", "APISERVER", "SCHEDULER", "CONTROLLER_MANAGER", "KCP_SSHD", "KCP_CONNECTION", "KCP_HPA", "KCP_VPA")},
+			Fields: []*Field{logs},
 		}),
 		monitoringRow(),
 		clusterSetting("costManagementConfig", "desiredCostManagementConfig",

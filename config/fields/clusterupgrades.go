@@ -115,6 +115,8 @@ func dropComputedExclusionEnds(window Doc) {
 const exclusionName = "exclusionName"
 
 func exclusionsRow() *Field {
+	end := instantRow("endTime", "When the period ends, as an RFC 3339 time.")
+	end.Removal = Release // GKE fills it in under endTimeBehavior.
 	return &Field{
 		Name: "maintenanceExclusion", Type: List, API: "window.maintenanceExclusions", Key: []string{exclusionName}, Shared: true,
 		ToAPI: exclusionsByName, FromAPI: exclusionsInOrder, Check: checkExclusions,
@@ -122,7 +124,7 @@ func exclusionsRow() *Field {
 		Fields: []*Field{
 			{Name: exclusionName, Type: String, Doc: "A name that is unique in the cluster."},
 			instantRow("startTime", "When the period begins, as an RFC 3339 time."),
-			instantRow("endTime", "When the period ends, as an RFC 3339 time."),
+			end,
 			{
 				Name: "exclusionOptions", Type: Block, API: "maintenanceExclusionOptions", Doc: "What is held back, and for how long.",
 				Fields: []*Field{
