@@ -1,0 +1,282 @@
+package gkesim
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+const (
+	// historyLimit is how many operations a location remembers, as in GKE.
+	historyLimit = 5000
+
+	// Canonical error codes, as an operation reports them.
+	codeAborted           = 10
+	codeInternal          = 13
+	codeResourceExhausted = 8
+
+	timeFormat = "2006-01-02T15:04:05.000000000Z"
+)
+
+// An operation moves through steps: 0 is PENDING, 1 to steps are RUNNING, and
+// one more is DONE.
+type operation struct {
+	ref     Ref
+	cluster *cluster
+	kind    string
+	steps   int
+	manual  bool // Time never moves it.
+	instant bool // It takes no time.
+
+	// enter runs on each RUNNING step; succeed or abandon at the end. Any may be nil.
+	enter   func(step int)
+	succeed func() (problem string)
+	abandon func(message string)
+	metrics func() []Doc
+
+	name     string
+	step     int
+	started  time.Time
+	ended    time.Time
+	due      time.Time
+	interval time.Duration
+	doom     string // The failure that a driver has ordered for it.
+	failure  string
+	code     int
+	reply    json.RawMessage // Kept once it is done.
+}
+
+type operations struct {
+	byName  map[string]*operation
+	history map[Ref][]*operation // By project and location.
+	running []*operation
+	due     time.Time // No running operation moves before this.
+}
+
+func (o *operation) done() bool { return o.step > o.steps }
+
+// begin starts an operation unless the cluster is busy, and returns GKE's answer.
+func (s *Sim) begin(op *operation) (any, error) {
+	if err := s.checkIdle(op); err != nil {
+		return nil, err
+	}
+	return s.launch(op), nil
+}
+
+func (s *Sim) checkIdle(op *operation) error {
+	settings := s.settings(op.ref)
+	for _, other := range op.cluster.running {
+		if !settings.SerialOperations && op.ref.Pool != "" && other.ref.Pool != "" && op.ref.Pool != other.ref.Pool {
+			continue
+		}
+		if settings.BareConflicts {
+			return precondition("Operation %s is currently upgrading cluster %s. Please wait and try again once it is done.", other.name, op.ref.Cluster)
+		}
+		err := precondition("Cluster is running incompatible operation %s.", other.name)
+		err.details = []Doc{{"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": "CLUSTER_ALREADY_HAS_OPERATION", "domain": "container.googleapis.com"}}
+		return err
+	}
+	if len(op.cluster.running) >= settings.MaxOperations {
+		return refuse(http.StatusTooManyRequests, "Too many operations: cluster %q hits the concurrent operations quota %d, please try again later.", op.ref.Cluster, settings.MaxOperations)
+	}
+	return nil
+}
+
+func (s *Sim) launch(op *operation) json.RawMessage {
+	op.started = s.options.Now()
+	op.name = fmt.Sprintf("operation-%d-%s", op.started.UnixMilli(), uuid.NewString())
+	op.steps = max(1, op.steps)
+	if !op.instant {
+		op.interval = s.settings(op.ref).OperationDuration / time.Duration(op.steps+1)
+	}
+	op.due = op.started.Add(op.interval)
+	if i := indexCovering(s.rules.failures, op.ref); i >= 0 && !op.manual && !op.instant {
+		op.doom = s.rules.failures[i].value
+		s.rules.failures = slices.Delete(s.rules.failures, i, i+1)
+	}
+
+	all := &s.operations
+	all.byName[op.name] = op
+	all.running = append(all.running, op)
+	all.due = time.Time{}
+	op.cluster.running = append(op.cluster.running, op)
+	history := append(all.history[op.ref.place()], op)
+	for len(history) > historyLimit && history[0].done() {
+		delete(all.byName, history[0].name)
+		history = keepLast(history, len(history)-1)
+	}
+	all.history[op.ref.place()] = history
+
+	// Operations on a cluster are already RUNNING in their first answer.
+	if op.ref.Pool == "" {
+		s.step(op)
+	}
+	return op.render()
+}
+
+func (s *Sim) tick() {
+	all := &s.operations
+	if len(all.running) == 0 {
+		return
+	}
+	now := s.options.Now()
+	if now.Before(all.due) {
+		return
+	}
+	next := now.Add(time.Hour)
+	for _, op := range slices.Clone(all.running) {
+		if op.manual || indexCovering(s.rules.holds, op.ref) >= 0 {
+			if op.step == 0 {
+				s.step(op)
+			}
+			continue
+		}
+		for !op.done() && !now.Before(op.due) {
+			s.step(op)
+		}
+		if !op.done() && op.due.Before(next) {
+			next = op.due
+		}
+	}
+	all.due = next
+}
+
+func (s *Sim) step(op *operation) {
+	switch {
+	case op.done():
+	case op.step < op.steps:
+		op.step++
+		op.due = op.due.Add(op.interval)
+		if op.enter != nil {
+			op.enter(op.step)
+		}
+	case op.doom != "":
+		s.fail(op, codeInternal, op.doom)
+	default:
+		op.cluster.remember()
+		if op.succeed != nil {
+			op.failure, op.code = op.succeed(), codeResourceExhausted
+		}
+		s.end(op)
+	}
+}
+
+func (s *Sim) fail(op *operation, code int, message string) {
+	op.failure, op.code = message, code
+	op.cluster.remember()
+	if op.abandon != nil {
+		op.abandon(message)
+	}
+	s.end(op)
+}
+
+func (s *Sim) end(op *operation) {
+	// A failed operation reports the progress that it had made.
+	if op.failure != "" && op.metrics != nil {
+		reached := op.metrics()
+		op.metrics = func() []Doc { return reached }
+	}
+	op.step, op.ended = op.steps+1, s.options.Now()
+	op.reply = op.render()
+	same := func(other *operation) bool { return other == op }
+	s.operations.running = slices.DeleteFunc(s.operations.running, same)
+	op.cluster.running = slices.DeleteFunc(op.cluster.running, same)
+	// History must not keep a deleted cluster in memory.
+	op.cluster, op.enter, op.succeed, op.abandon, op.metrics = nil, nil, nil, nil, nil
+}
+
+func (o *operation) render() json.RawMessage {
+	if o.reply != nil {
+		return o.reply
+	}
+	project := ProjectNumber(o.ref.Project)
+	d := Doc{
+		"name":          o.name,
+		"operationType": o.kind,
+		"status":        "RUNNING",
+		"zone":          o.ref.Location,
+		"selfLink":      containerHost + o.ref.place().link(project) + "/operations/" + o.name,
+		"targetLink":    containerHost + o.ref.link(project),
+		"startTime":     o.started.UTC().Format(timeFormat),
+	}
+	if o.step == 0 {
+		d["status"] = "PENDING"
+	} else if o.metrics != nil {
+		d["progress"] = Doc{"metrics": o.metrics()}
+	}
+	if o.done() {
+		d["status"], d["endTime"] = "DONE", o.ended.UTC().Format(timeFormat)
+	}
+	if o.failure != "" {
+		d["error"], d["statusMessage"] = Doc{"code": o.code, "message": o.failure}, o.failure
+	}
+	return encode(d)
+}
+
+func metric(name string, value int64) Doc {
+	return Doc{"name": name, "intValue": strconv.FormatInt(value, 10)}
+}
+
+func (s *Sim) findOperation(c *call) (*operation, error) {
+	op := s.operations.byName[c.name]
+	if op == nil || op.ref.place() != c.place() {
+		return nil, notFound("Not found: %s/operations/%s.", c.place().link(c.Project), c.name)
+	}
+	return op, nil
+}
+
+func (s *Sim) getOperation(c *call) (any, error) {
+	op, err := s.findOperation(c)
+	if err != nil {
+		return nil, err
+	}
+	return op.render(), nil
+}
+
+func (s *Sim) cancelOperation(c *call) (any, error) {
+	op, err := s.findOperation(c)
+	if err != nil {
+		return nil, err
+	}
+	if op.done() || op.kind != upgradeNodes {
+		return nil, precondition("Only a running node upgrade can be cancelled.")
+	}
+	s.fail(op, codeAborted, "Operation was aborted: operation was aborted.")
+	return Doc{}, nil
+}
+
+func (s *Sim) listOperations(c *call) (any, error) {
+	if c.Fault == FaultMissingZones {
+		return missingZones(c), nil
+	}
+	var list []json.RawMessage
+	for place, history := range s.operations.history {
+		if !c.listScope().covers(place) {
+			continue
+		}
+		for _, op := range history {
+			list = append(list, op.render())
+		}
+	}
+	return listReply(Doc{}, "operations", list), nil
+}
+
+// listScope reads the location "-" as all of them.
+func (c *call) listScope() Ref {
+	if c.Location == "-" {
+		return Ref{Project: c.Project}
+	}
+	return c.place()
+}
+
+func missingZones(c *call) Doc {
+	if c.Location == "-" {
+		return Doc{"missingZones": defaultZones("us-central1")}
+	}
+	return Doc{"missingZones": defaultZones(c.Location)}
+}

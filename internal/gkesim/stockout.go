@@ -1,0 +1,56 @@
+package gkesim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// StockOut empties a zone for the pools in a scope, or every zone if zone is
+// empty. An operation that needs new nodes there fails, and leaves the pool in
+// status, which is ERROR (the default) or RUNNING_WITH_ERROR.
+func (s *Sim) StockOut(scope Ref, zone, status string) {
+	defer s.lock()()
+	s.rules.shortages = append(s.rules.shortages, scoped[shortage]{scope, shortage{zone, cmp.Or(status, failed)}})
+}
+
+// Restock ends the stock-outs in a scope. Pools that were short recover.
+func (s *Sim) Restock(scope Ref) {
+	defer s.lock()()
+	s.rules.shortages = dropWithin(s.rules.shortages, scope)
+	for _, p := range s.poolsIn(scope) {
+		if p.starved {
+			s.provision(p)
+			s.publish(p)
+		}
+	}
+}
+
+// provision starts the machines that a pool's groups lack, and describes the
+// shortfall if some cannot start.
+func (s *Sim) provision(p *pool) (problem string) {
+	var short shortage
+	var started int64
+	for _, g := range p.groups {
+		i := slices.IndexFunc(s.rules.shortages, func(r scoped[shortage]) bool {
+			return r.scope.covers(p.ref) && agrees(r.value.zone, g.zone)
+		})
+		if i >= 0 && g.started < g.size {
+			short = shortage{g.zone, s.rules.shortages[i].value.status}
+		} else {
+			g.started, g.body = g.size, nil
+		}
+		started += g.started
+	}
+	p.starved = short.zone != ""
+	if !p.starved {
+		setHealth(p.doc, running, "")
+		return ""
+	}
+	wanted := totalSize(p.groups)
+	problem = fmt.Sprintf("Not all instances running in IGM after 1m6s. Expected %d, running %d, transitioning %d. "+
+		"Current errors: [GCE_STOCKOUT]: The zone 'projects/%s/zones/%s' does not have enough resources available to fulfill the request.",
+		wanted, started, wanted-started, p.ref.Project, short.zone)
+	setHealth(p.doc, short.status, problem)
+	return problem
+}
