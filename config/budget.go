@@ -60,9 +60,12 @@ func validateBudgets(budgets *extv1.JSONSchemaProps) error {
 }
 
 func validateReasons(p *extv1.JSONSchemaProps) error {
-	for _, r := range budgetReasons {
-		element(p).Enum = append(element(p).Enum, extv1.JSON{Raw: fmt.Appendf(nil, "%q", r)})
+	names := make([]string, len(budgetReasons))
+	for i, r := range budgetReasons {
+		names[i] = string(r)
 	}
+	p.Description += " " + allowedValues(names) + " Drifted stands for all of them but Resize."
+	element(p).Pattern = "^" + anyCasePattern(names) + "$"
 	return nil
 }
 

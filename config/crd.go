@@ -154,7 +154,8 @@ func (s sideSchema) description(f *fields.Field) string {
 
 func (s sideSchema) validate(p *extv1.JSONSchemaProps, f *fields.Field) {
 	if len(f.Enum) > 0 {
-		element(p).Pattern = enumPattern(f.Enum)
+		// An empty string means unset.
+		element(p).Pattern = "^" + anyCasePattern(f.Enum) + "?$"
 	}
 	if f.Type == fields.Int || f.Type == fields.Float {
 		validateNumber(p, f)
@@ -173,13 +174,13 @@ func (s sideSchema) validate(p *extv1.JSONSchemaProps, f *fields.Field) {
 	}
 }
 
-// enumPattern takes any letter case, and "" for unset, as an enum cannot.
-func enumPattern(values []string) string {
+// anyCasePattern stands in for an enum, which would tell letter cases apart.
+func anyCasePattern(values []string) string {
 	quoted := make([]string, len(values))
 	for i, v := range values {
 		quoted[i] = regexp.QuoteMeta(v)
 	}
-	return "^(?i:" + strings.Join(quoted, "|") + ")?$"
+	return "(?i:" + strings.Join(quoted, "|") + ")"
 }
 
 func validateNumber(p *extv1.JSONSchemaProps, f *fields.Field) {

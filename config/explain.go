@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -8,6 +9,18 @@ import (
 
 	"github.com/providergke/provider-gke/config/fields"
 )
+
+const pinned = "A change that points somewhere else in GKE is refused."
+
+// localChanges says what a change does for the rows that the planner handles
+// by name, whose Effect cannot.
+var localChanges = map[string]string{
+	"project":  pinned,
+	"location": pinned,
+	"cluster":  pinned,
+	"nodeCount": "Without autoscaling, a change is made in place (reason Resize, if the pool shrinks), " +
+		"and removing it leaves the size as it is.",
+}
 
 // explain returns what kubectl explain prints for a row.
 func explain(t *fields.Table, f *fields.Field) string {
@@ -30,11 +43,30 @@ func about(f *fields.Field) string {
 	if f.Effect == fields.Output || f.Refuse != "" {
 		return f.Doc
 	}
-	text := sentences(f.Doc, when(len(f.Enum) > 0, "Allowed values, in any letter case: "+strings.Join(f.Enum, ", ")+"."))
+	text := sentences(f.Doc, allowedValues(f.Enum), ignored(f))
 	if f.Ref != nil {
 		text += fmt.Sprintf(" %sRef or %[1]sSelector can fill it from a %s object.", f.Name, f.Ref.Kind)
 	}
 	return text
+}
+
+func allowedValues(values []string) string {
+	return when(len(values) > 0, "Allowed values, in any letter case: "+strings.Join(values, ", ")+".")
+}
+
+// ignored names the values that count as unset whatever the other fields say.
+func ignored(f *fields.Field) string {
+	if f.Ignore == nil {
+		return ""
+	}
+	if f.Type == fields.Int || f.Type == fields.Float {
+		return when(f.Ignore(0.0, fields.Sides{}), "0 counts as unset.")
+	}
+	i := slices.IndexFunc(f.Enum, func(v string) bool { return f.Type == fields.String && f.Ignore(v, fields.Sides{}) })
+	if i < 0 {
+		return ""
+	}
+	return f.Enum[i] + " counts as unset."
 }
 
 // change says what editing a field does.
@@ -63,7 +95,7 @@ func change(t *fields.Table, f *fields.Field) string {
 		return "Used at creation only; a change does nothing."
 	case fields.Local, fields.Output:
 	}
-	return "Read by the provider; not a setting in GKE."
+	return cmp.Or(localChanges[f.Path], "A change only steers the provider.")
 }
 
 // comparison says when GKE's value counts as the manifest's.
@@ -75,7 +107,6 @@ func comparison(f *fields.Field) string {
 		when(comparedHow(f) != "", "Compared "+strings.TrimSuffix(comparedHow(f), ".")+"."),
 		when(f.Type == fields.Map || f.Shared, "Entries that the manifest never had are kept."),
 		when(f.Owned != nil, "GKE's own entries are ignored."),
-		when(f.Ignore != nil, "A value that GKE chose counts as unset."),
 	)
 }
 
@@ -105,6 +136,9 @@ func comparedHow(f *fields.Field) string {
 
 // removal says what happens when a field leaves the manifest.
 func removal(t *fields.Table, f *fields.Field) string {
+	if f.Switch != "" && f.Removal == fields.Clear {
+		return "Removing it turns it off in GKE."
+	}
 	if f.Type == fields.Block {
 		return agreed(t, f, removal, "")
 	}
@@ -113,7 +147,7 @@ func removal(t *fields.Table, f *fields.Field) string {
 	}
 	switch f.Removal {
 	case fields.Clear:
-		return "Removing it clears it in GKE."
+		return "Removing it" + when(f.Type == fields.Map || f.Shared, ", or an entry,") + " clears it in GKE."
 	case fields.Reset:
 		value, _ := json.Marshal(f.ResetTo) //nolint:errchkjson // A row's values are decoded JSON.
 		return fmt.Sprintf("Removing it resets it to %s.", value)

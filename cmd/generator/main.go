@@ -78,6 +78,8 @@ func writeReferences(_ context.Context, stage string) error {
 func goTool(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "go", append([]string{"tool"}, args...)...) //nolint:gosec // The arguments are ours.
 	cmd.Dir, cmd.Stderr = dir, os.Stderr
+	// The tools keep what they load, so collecting garbage mostly wastes time.
+	cmd.Env = append(os.Environ(), "GOGC=400", "GOMEMLIMIT=2GiB")
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("cannot run go tool %s: %w", strings.Join(args, " "), err)

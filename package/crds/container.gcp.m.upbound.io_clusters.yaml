@@ -102,8 +102,8 @@ spec:
                             description: 'Which kind of load balancer fronts its services.
                               Allowed values, in any letter case: LOAD_BALANCER_TYPE_UNSPECIFIED,
                               LOAD_BALANCER_TYPE_EXTERNAL, LOAD_BALANCER_TYPE_INTERNAL.
-                              A change is made in place. Compared ignoring letter
-                              case. A value that GKE chose counts as unset. Removing
+                              LOAD_BALANCER_TYPE_UNSPECIFIED counts as unset. A change
+                              is made in place. Compared ignoring letter case. Removing
                               it leaves GKE''s value as it is.'
                             pattern: ^(?i:LOAD_BALANCER_TYPE_UNSPECIFIED|LOAD_BALANCER_TYPE_EXTERNAL|LOAD_BALANCER_TYPE_INTERNAL)?$
                             type: string
@@ -324,8 +324,8 @@ spec:
                       mode:
                         description: 'Whether they may reach every path, or only health
                           checks. Allowed values, in any letter case: MODE_UNSPECIFIED,
-                          ENABLED, LIMITED. A change is made in place. Compared ignoring
-                          letter case. A value that GKE chose counts as unset. Removing
+                          ENABLED, LIMITED. MODE_UNSPECIFIED counts as unset. A change
+                          is made in place. Compared ignoring letter case. Removing
                           it leaves GKE''s value as it is.'
                         pattern: ^(?i:MODE_UNSPECIFIED|ENABLED|LIMITED)?$
                         type: string
@@ -385,9 +385,9 @@ spec:
                       evaluationMode:
                         description: 'Which policy is enforced. Allowed values, in
                           any letter case: EVALUATION_MODE_UNSPECIFIED, DISABLED,
-                          PROJECT_SINGLETON_POLICY_ENFORCE. A change is made in place.
-                          Compared ignoring letter case. A value that GKE chose counts
-                          as unset. Removing it clears it in GKE.'
+                          PROJECT_SINGLETON_POLICY_ENFORCE. EVALUATION_MODE_UNSPECIFIED
+                          counts as unset. A change is made in place. Compared ignoring
+                          letter case. Removing it clears it in GKE.'
                         pattern: ^(?i:EVALUATION_MODE_UNSPECIFIED|DISABLED|PROJECT_SINGLETON_POLICY_ENFORCE)?$
                         type: string
                     type: object
@@ -407,10 +407,9 @@ spec:
                               value as it is.
                             type: string
                           diskSize:
-                            description: The size of each boot disk, in GB. A change
-                              is made in place. Compared exactly. A value that GKE
-                              chose counts as unset. Removing it leaves GKE's value
-                              as it is.
+                            description: The size of each boot disk, in GB. 0 counts
+                              as unset. A change is made in place. Compared exactly.
+                              Removing it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -487,9 +486,8 @@ spec:
                             properties:
                               blueGreenSettings:
                                 description: The pace of a blue-green upgrade; unused
-                                  with SURGE. A change is made in place. A value that
-                                  GKE chose counts as unset. Removing it leaves GKE's
-                                  value as it is.
+                                  with SURGE. A change is made in place. Removing
+                                  it leaves GKE's value as it is.
                                 properties:
                                   nodePoolSoakDuration:
                                     description: How long the old nodes are kept after
@@ -504,9 +502,9 @@ spec:
                                     properties:
                                       batchNodeCount:
                                         description: The number of nodes in a batch.
-                                          A change is made in place. Compared exactly.
-                                          A value that GKE chose counts as unset.
-                                          Removing it leaves GKE's value as it is.
+                                          0 counts as unset. A change is made in place.
+                                          Compared exactly. Removing it leaves GKE's
+                                          value as it is.
                                         maximum: 9007199254740991
                                         minimum: 0
                                         type: number
@@ -515,10 +513,10 @@ spec:
                                           rule: self == double(int(self))
                                       batchPercentage:
                                         description: The share of the nodes in a batch,
-                                          as a fraction up to 1. A change is made
-                                          in place. Compared to about seven digits.
-                                          A value that GKE chose counts as unset.
-                                          Removing it leaves GKE's value as it is.
+                                          as a fraction up to 1. 0 counts as unset.
+                                          A change is made in place. Compared to about
+                                          seven digits. Removing it leaves GKE's value
+                                          as it is.
                                         minimum: 0
                                         type: number
                                       batchSoakDuration:
@@ -532,9 +530,8 @@ spec:
                               maxSurge:
                                 description: How many extra nodes a surge upgrade
                                   may add at once; unused with BLUE_GREEN. A change
-                                  is made in place. Compared exactly. A value that
-                                  GKE chose counts as unset. Removing it leaves GKE's
-                                  value as it is.
+                                  is made in place. Compared exactly. Removing it
+                                  leaves GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -544,9 +541,8 @@ spec:
                               maxUnavailable:
                                 description: How many nodes a surge upgrade may take
                                   away at once; unused with BLUE_GREEN. A change is
-                                  made in place. Compared exactly. A value that GKE
-                                  chose counts as unset. Removing it leaves GKE's
-                                  value as it is.
+                                  made in place. Compared exactly. Removing it leaves
+                                  GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -557,11 +553,11 @@ spec:
                                 description: 'The way of replacing nodes; by default,
                                   the one that the other settings given belong to.
                                   Allowed values, in any letter case: NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED,
-                                  SURGE, BLUE_GREEN, SHORT_LIVED. A change is made
-                                  in place. Compared without regard to letter case;
-                                  no value in GKE counts as SURGE. A value that GKE
-                                  chose counts as unset. Removing it leaves GKE''s
-                                  value as it is.'
+                                  SURGE, BLUE_GREEN, SHORT_LIVED. NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED
+                                  counts as unset. A change is made in place. Compared
+                                  without regard to letter case; no value in GKE counts
+                                  as SURGE. Removing it leaves GKE''s value as it
+                                  is.'
                                 pattern: ^(?i:NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED|SURGE|BLUE_GREEN|SHORT_LIVED)?$
                                 type: string
                             type: object
@@ -576,8 +572,8 @@ spec:
                       autoscalingProfile:
                         description: 'How eagerly idle nodes are removed. Allowed
                           values, in any letter case: PROFILE_UNSPECIFIED, BALANCED,
-                          OPTIMIZE_UTILIZATION. A change is made in place. Compared
-                          ignoring letter case. A value that GKE chose counts as unset.
+                          OPTIMIZE_UTILIZATION. PROFILE_UNSPECIFIED counts as unset.
+                          A change is made in place. Compared ignoring letter case.
                           Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:PROFILE_UNSPECIFIED|BALANCED|OPTIMIZE_UTILIZATION)?$
                         type: string
@@ -638,9 +634,9 @@ spec:
                       confidentialInstanceType:
                         description: 'The technology that does it. Allowed values,
                           in any letter case: CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED,
-                          SEV, SEV_SNP, TDX. A change is blocked. Compared ignoring
-                          letter case. A value that GKE chose counts as unset. Removing
-                          it leaves GKE''s value as it is.'
+                          SEV, SEV_SNP, TDX. CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED
+                          counts as unset. A change is blocked. Compared ignoring
+                          letter case. Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED|SEV|SEV_SNP|TDX)?$
                         type: string
                       enabled:
@@ -673,9 +669,8 @@ spec:
                             type: boolean
                           endpoint:
                             description: The DNS name, which GKE chooses. A change
-                              is blocked. Compared exactly. A value that GKE chose
-                              counts as unset. Removing it leaves GKE's value as it
-                              is.
+                              is blocked. Compared exactly. Removing it leaves GKE's
+                              value as it is.
                             type: string
                         type: object
                       ipEndpointsConfig:
@@ -706,9 +701,8 @@ spec:
                     properties:
                       keyName:
                         description: The Cloud KMS key, unless state is DECRYPTED.
-                          A change is made in place. Compared exactly. A value that
-                          GKE chose counts as unset. Removing it leaves GKE's value
-                          as it is.
+                          A change is made in place. Compared exactly. Removing it
+                          leaves GKE's value as it is.
                         type: string
                       state:
                         description: 'Whether it is encrypted. Allowed values, in
@@ -722,24 +716,23 @@ spec:
                   datapathProvider:
                     description: 'What forwards traffic on the nodes; ADVANCED_DATAPATH
                       is Dataplane V2. Allowed values, in any letter case: DATAPATH_PROVIDER_UNSPECIFIED,
-                      LEGACY_DATAPATH, ADVANCED_DATAPATH. A change is blocked. Compared
-                      ignoring letter case. A value that GKE chose counts as unset.
-                      Removing it leaves GKE''s value as it is.'
+                      LEGACY_DATAPATH, ADVANCED_DATAPATH. DATAPATH_PROVIDER_UNSPECIFIED
+                      counts as unset. A change is blocked. Compared ignoring letter
+                      case. Removing it leaves GKE''s value as it is.'
                     pattern: ^(?i:DATAPATH_PROVIDER_UNSPECIFIED|LEGACY_DATAPATH|ADVANCED_DATAPATH)?$
                     type: string
                   dataplaneOptimizationMode:
                     description: 'Whether Dataplane V2 is tuned for very large clusters.
                       Allowed values, in any letter case: SCALABILITY_MODE_UNSPECIFIED,
-                      DISABLED, SCALE_OPTIMIZED. A change is blocked. Compared ignoring
-                      letter case. A value that GKE chose counts as unset. Removing
-                      it leaves GKE''s value as it is.'
+                      DISABLED, SCALE_OPTIMIZED. SCALABILITY_MODE_UNSPECIFIED counts
+                      as unset. A change is blocked. Compared ignoring letter case.
+                      Removing it leaves GKE''s value as it is.'
                     pattern: ^(?i:SCALABILITY_MODE_UNSPECIFIED|DISABLED|SCALE_OPTIMIZED)?$
                     type: string
                   defaultMaxPodsPerNode:
                     description: The most pods that a node may run, unless its pool
-                      says otherwise. A change is blocked. Compared exactly. A value
-                      that GKE chose counts as unset. Removing it leaves GKE's value
-                      as it is.
+                      says otherwise. 0 counts as unset. A change is blocked. Compared
+                      exactly. Removing it leaves GKE's value as it is.
                     maximum: 9007199254740991
                     minimum: 0
                     type: number
@@ -758,7 +751,7 @@ spec:
                     type: object
                   deletionProtection:
                     description: Refuses to delete the cluster unless this is set
-                      to false. Read by the provider; not a setting in GKE.
+                      to false. A change only steers the provider.
                     type: boolean
                   description:
                     description: Free text about the cluster. A change is blocked.
@@ -781,9 +774,9 @@ spec:
                       clusterDns:
                         description: 'Which service answers. Allowed values, in any
                           letter case: PROVIDER_UNSPECIFIED, PLATFORM_DEFAULT, CLOUD_DNS,
-                          KUBE_DNS. A change is made in place. Compared ignoring letter
-                          case. A value that GKE chose counts as unset. Removing it
-                          leaves GKE''s value as it is.'
+                          KUBE_DNS. PROVIDER_UNSPECIFIED counts as unset. A change
+                          is made in place. Compared ignoring letter case. Removing
+                          it leaves GKE''s value as it is.'
                         pattern: ^(?i:PROVIDER_UNSPECIFIED|PLATFORM_DEFAULT|CLOUD_DNS|KUBE_DNS)?$
                         type: string
                       clusterDnsDomain:
@@ -794,9 +787,9 @@ spec:
                       clusterDnsScope:
                         description: 'From where Cloud DNS records can be resolved.
                           Allowed values, in any letter case: DNS_SCOPE_UNSPECIFIED,
-                          CLUSTER_SCOPE, VPC_SCOPE. A change is made in place. Compared
-                          ignoring letter case. A value that GKE chose counts as unset.
-                          Removing it leaves GKE''s value as it is.'
+                          CLUSTER_SCOPE, VPC_SCOPE. DNS_SCOPE_UNSPECIFIED counts as
+                          unset. A change is made in place. Compared ignoring letter
+                          case. Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:DNS_SCOPE_UNSPECIFIED|CLUSTER_SCOPE|VPC_SCOPE)?$
                         type: string
                     type: object
@@ -873,8 +866,8 @@ spec:
                       desiredTier:
                         description: 'The edition to ask for. Allowed values, in any
                           letter case: CLUSTER_TIER_UNSPECIFIED, STANDARD, ENTERPRISE.
-                          A change is made in place. Compared ignoring letter case.
-                          A value that GKE chose counts as unset. Removing it leaves
+                          CLUSTER_TIER_UNSPECIFIED counts as unset. A change is made
+                          in place. Compared ignoring letter case. Removing it leaves
                           GKE''s value as it is.'
                         pattern: ^(?i:CLUSTER_TIER_UNSPECIFIED|STANDARD|ENTERPRISE)?$
                         type: string
@@ -886,9 +879,9 @@ spec:
                       membershipType:
                         description: 'The kind of membership, if not an ordinary one.
                           Allowed values, in any letter case: MEMBERSHIP_TYPE_UNSPECIFIED,
-                          LIGHTWEIGHT. A change is made in place. Compared ignoring
-                          letter case. A value that GKE chose counts as unset. Removing
-                          it clears it in GKE.'
+                          LIGHTWEIGHT. MEMBERSHIP_TYPE_UNSPECIFIED counts as unset.
+                          A change is made in place. Compared ignoring letter case.
+                          Removing it clears it in GKE.'
                         pattern: ^(?i:MEMBERSHIP_TYPE_UNSPECIFIED|LIGHTWEIGHT)?$
                         type: string
                       project:
@@ -903,10 +896,9 @@ spec:
                       channel:
                         description: 'Which set of its kinds is installed. Allowed
                           values, in any letter case: CHANNEL_UNSPECIFIED, CHANNEL_DISABLED,
-                          CHANNEL_EXPERIMENTAL, CHANNEL_STANDARD. A change is made
-                          in place. Compared ignoring letter case. A value that GKE
-                          chose counts as unset. Removing it leaves GKE''s value as
-                          it is.'
+                          CHANNEL_EXPERIMENTAL, CHANNEL_STANDARD. CHANNEL_UNSPECIFIED
+                          counts as unset. A change is made in place. Compared ignoring
+                          letter case. Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:CHANNEL_UNSPECIFIED|CHANNEL_DISABLED|CHANNEL_EXPERIMENTAL|CHANNEL_STANDARD)?$
                         type: string
                     type: object
@@ -917,8 +909,8 @@ spec:
                       patchMode:
                         description: 'Whether patches are taken as soon as the channel
                           has them. Allowed values, in any letter case: PATCH_MODE_UNSPECIFIED,
-                          ACCELERATED. A change is made in place. Compared ignoring
-                          letter case. A value that GKE chose counts as unset. Removing
+                          ACCELERATED. PATCH_MODE_UNSPECIFIED counts as unset. A change
+                          is made in place. Compared ignoring letter case. Removing
                           it clears it in GKE.'
                         pattern: ^(?i:PATCH_MODE_UNSPECIFIED|ACCELERATED)?$
                         type: string
@@ -934,15 +926,15 @@ spec:
                     type: object
                   ignoreNodeCountChanges:
                     description: Changes nothing, because a Cluster never resizes
-                      a pool. Read by the provider; not a setting in GKE.
+                      a pool. A change only steers the provider.
                     type: boolean
                   inTransitEncryptionConfig:
                     description: 'Whether pod traffic between nodes is encrypted.
                       Allowed values, in any letter case: IN_TRANSIT_ENCRYPTION_CONFIG_UNSPECIFIED,
                       IN_TRANSIT_ENCRYPTION_DISABLED, IN_TRANSIT_ENCRYPTION_INTER_NODE_TRANSPARENT.
-                      A change is made in place. Compared ignoring letter case. A
-                      value that GKE chose counts as unset. Removing it leaves GKE''s
-                      value as it is.'
+                      IN_TRANSIT_ENCRYPTION_CONFIG_UNSPECIFIED counts as unset. A
+                      change is made in place. Compared ignoring letter case. Removing
+                      it leaves GKE''s value as it is.'
                     pattern: ^(?i:IN_TRANSIT_ENCRYPTION_CONFIG_UNSPECIFIED|IN_TRANSIT_ENCRYPTION_DISABLED|IN_TRANSIT_ENCRYPTION_INTER_NODE_TRANSPARENT)?$
                     type: string
                   initialNodeCount:
@@ -974,8 +966,8 @@ spec:
                             status:
                               description: 'Whether new node pools may use it. Allowed
                                 values, in any letter case: STATUS_UNSPECIFIED, ACTIVE,
-                                DRAINING. A change is made in place. Compared ignoring
-                                letter case. A value that GKE chose counts as unset.'
+                                DRAINING. STATUS_UNSPECIFIED counts as unset. A change
+                                is made in place. Compared ignoring letter case.'
                               pattern: ^(?i:STATUS_UNSPECIFIED|ACTIVE|DRAINING)?$
                               type: string
                             subnetwork:
@@ -988,13 +980,13 @@ spec:
                       additionalPodRangesConfig:
                         description: More pod ranges in the cluster's subnetwork,
                           added once it runs. A change is made in place. Removing
-                          it clears it in GKE.
+                          it, or an entry, clears it in GKE.
                         properties:
                           podRangeNames:
                             description: The names of the secondary ranges. A change
                               is made in place. Compared in any order. Entries that
-                              the manifest never had are kept. Removing it clears
-                              it in GKE.
+                              the manifest never had are kept. Removing it, or an
+                              entry, clears it in GKE.
                             items:
                               type: string
                             type: array
@@ -1020,8 +1012,7 @@ spec:
                       clusterSecondaryRangeName:
                         description: An existing secondary range of the subnetwork
                           to use for pods. A change is blocked. Compared exactly.
-                          A value that GKE chose counts as unset. Removing it leaves
-                          GKE's value as it is.
+                          Removing it leaves GKE's value as it is.
                         type: string
                       networkTierConfig:
                         description: The network service tier of nodes and load balancers.
@@ -1031,10 +1022,10 @@ spec:
                           networkTier:
                             description: 'The tier. Allowed values, in any letter
                               case: NETWORK_TIER_UNSPECIFIED, NETWORK_TIER_DEFAULT,
-                              NETWORK_TIER_PREMIUM, NETWORK_TIER_STANDARD. A change
-                              is made in place. Compared ignoring letter case. A value
-                              that GKE chose counts as unset. Removing it leaves GKE''s
-                              value as it is.'
+                              NETWORK_TIER_PREMIUM, NETWORK_TIER_STANDARD. NETWORK_TIER_UNSPECIFIED
+                              counts as unset. A change is made in place. Compared
+                              ignoring letter case. Removing it leaves GKE''s value
+                              as it is.'
                             pattern: ^(?i:NETWORK_TIER_UNSPECIFIED|NETWORK_TIER_DEFAULT|NETWORK_TIER_PREMIUM|NETWORK_TIER_STANDARD)?$
                             type: string
                         type: object
@@ -1056,33 +1047,32 @@ spec:
                       servicesSecondaryRangeName:
                         description: An existing secondary range of the subnetwork
                           to use for Services. A change is blocked. Compared exactly.
-                          A value that GKE chose counts as unset. Removing it leaves
-                          GKE's value as it is.
+                          Removing it leaves GKE's value as it is.
                         type: string
                       stackType:
                         description: 'Whether the cluster has IPv6 as well as IPv4.
                           Allowed values, in any letter case: STACK_TYPE_UNSPECIFIED,
-                          IPV4, IPV4_IPV6. A change is made in place. Compared ignoring
-                          letter case. A value that GKE chose counts as unset. Removing
-                          it leaves GKE''s value as it is.'
+                          IPV4, IPV4_IPV6. STACK_TYPE_UNSPECIFIED counts as unset.
+                          A change is made in place. Compared ignoring letter case.
+                          Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:STACK_TYPE_UNSPECIFIED|IPV4|IPV4_IPV6)?$
                         type: string
                     type: object
                   location:
                     description: The zone of a zonal cluster, or the region of a regional
-                      one. Read by the provider; not a setting in GKE.
+                      one. A change that points somewhere else in GKE is refused.
                     type: string
                   loggingConfig:
                     description: What is sent to Cloud Logging. A change is made in
                       place. Removing it leaves GKE's value as it is.
                     properties:
                       enableComponents:
-                        description: 'The components whose logs are collected. Allowed
-                          values, in any letter case: SYSTEM_COMPONENTS, WORKLOADS,
-                          APISERVER, SCHEDULER, CONTROLLER_MANAGER, KCP_SSHD, KCP_CONNECTION,
-                          KCP_HPA, KCP_VPA. A change is made in place. Compared as
-                          a set, without regard to letter case. Removing it leaves
-                          GKE''s value as it is.'
+                        description: 'The components whose logs are collected; a loggingConfig
+                          without any turns logging off. Allowed values, in any letter
+                          case: SYSTEM_COMPONENTS, WORKLOADS, APISERVER, SCHEDULER,
+                          CONTROLLER_MANAGER, KCP_SSHD, KCP_CONNECTION, KCP_HPA, KCP_VPA.
+                          A change is made in place. Compared as a set, without regard
+                          to letter case. Removing it leaves GKE''s value as it is.'
                         items:
                           pattern: ^(?i:SYSTEM_COMPONENTS|WORKLOADS|APISERVER|SCHEDULER|CONTROLLER_MANAGER|KCP_SSHD|KCP_CONNECTION|KCP_HPA|KCP_VPA)?$
                           type: string
@@ -1098,7 +1088,7 @@ spec:
                     type: string
                   maintenancePolicy:
                     description: When GKE may upgrade and maintain the cluster. A
-                      change is made in place. Removing it clears it in GKE.
+                      change is made in place.
                     properties:
                       dailyMaintenanceWindow:
                         description: A window at the same time every day. A change
@@ -1131,7 +1121,7 @@ spec:
                         description: Periods in which GKE holds back automatic upgrades.
                           A change is made in place. Compared in any order, matching
                           items by exclusionName. Entries that the manifest never
-                          had are kept. Removing it clears it in GKE.
+                          had are kept. Removing it, or an entry, clears it in GKE.
                         items:
                           properties:
                             endTime:
@@ -1150,9 +1140,9 @@ spec:
                                   description: 'Ends the period with the version''s
                                     support, in place of endTime. Allowed values,
                                     in any letter case: END_TIME_BEHAVIOR_UNSPECIFIED,
-                                    UNTIL_END_OF_SUPPORT. A change is made in place.
-                                    Compared ignoring letter case. A value that GKE
-                                    chose counts as unset.'
+                                    UNTIL_END_OF_SUPPORT. END_TIME_BEHAVIOR_UNSPECIFIED
+                                    counts as unset. A change is made in place. Compared
+                                    ignoring letter case.'
                                   pattern: ^(?i:END_TIME_BEHAVIOR_UNSPECIFIED|UNTIL_END_OF_SUPPORT)?$
                                   type: string
                                 scope:
@@ -1210,7 +1200,7 @@ spec:
                   masterAuthorizedNetworksConfig:
                     description: Limits who may reach the control plane's IP endpoints,
                       if those are on; even an empty block turns the limit on. A change
-                      is made in place. A value that GKE chose counts as unset.
+                      is made in place. Removing it turns it off in GKE.
                     properties:
                       cidrBlocks:
                         description: The address ranges that are let in. A change
@@ -1299,8 +1289,8 @@ spec:
                               scope:
                                 description: 'Which applications are scraped. Allowed
                                   values, in any letter case: SCOPE_UNSPECIFIED, ALL,
-                                  NONE. A change is made in place. Compared ignoring
-                                  letter case. A value that GKE chose counts as unset.
+                                  NONE. SCOPE_UNSPECIFIED counts as unset. A change
+                                  is made in place. Compared ignoring letter case.
                                   Removing it leaves GKE''s value as it is.'
                                 pattern: ^(?i:SCOPE_UNSPECIFIED|ALL|NONE)?$
                                 type: string
@@ -1332,16 +1322,16 @@ spec:
                     properties:
                       totalEgressBandwidthTier:
                         description: 'The tier of outgoing bandwidth. Allowed values,
-                          in any letter case: TIER_UNSPECIFIED, TIER_1. A change is
-                          made in place. Compared ignoring letter case. A value that
-                          GKE chose counts as unset. Removing it clears it in GKE.'
+                          in any letter case: TIER_UNSPECIFIED, TIER_1. TIER_UNSPECIFIED
+                          counts as unset. A change is made in place. Compared ignoring
+                          letter case. Removing it clears it in GKE.'
                         pattern: ^(?i:TIER_UNSPECIFIED|TIER_1)?$
                         type: string
                     type: object
                   networkPolicy:
                     description: Enforcement of NetworkPolicy objects on the nodes.
-                      A change rolls nodes (reason Network). A value that GKE chose
-                      counts as unset. Removing it clears it in GKE.
+                      A change rolls nodes (reason Network). Removing it clears it
+                      in GKE.
                     properties:
                       enabled:
                         description: Whether this is on. A change rolls nodes (reason
@@ -1349,10 +1339,10 @@ spec:
                         type: boolean
                       provider:
                         description: 'What enforces the policies. Allowed values,
-                          in any letter case: PROVIDER_UNSPECIFIED, CALICO. A change
-                          rolls nodes (reason Network). Compared ignoring letter case.
-                          A value that GKE chose counts as unset. Removing it clears
-                          it in GKE.'
+                          in any letter case: PROVIDER_UNSPECIFIED, CALICO. PROVIDER_UNSPECIFIED
+                          counts as unset. A change rolls nodes (reason Network).
+                          Compared ignoring letter case. Removing it clears it in
+                          GKE.'
                         pattern: ^(?i:PROVIDER_UNSPECIFIED|CALICO)?$
                         type: string
                     type: object
@@ -1460,17 +1450,17 @@ spec:
                             description: 'Which hardware performance counters the
                               nodes can read. Allowed values, in any letter case:
                               PERFORMANCE_MONITORING_UNIT_UNSPECIFIED, ARCHITECTURAL,
-                              STANDARD, ENHANCED. A change is blocked. Compared without
+                              STANDARD, ENHANCED. PERFORMANCE_MONITORING_UNIT_UNSPECIFIED
+                              counts as unset. A change is blocked. Compared without
                               regard to letter case; no value in GKE counts as STANDARD.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE''s value as it is.'
+                              Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:PERFORMANCE_MONITORING_UNIT_UNSPECIFIED|ARCHITECTURAL|STANDARD|ENHANCED)?$
                             type: string
                           threadsPerCore:
                             description: The number of threads on each physical core;
-                              1 turns simultaneous multithreading off. A change is
-                              blocked. Compared exactly. A value that GKE chose counts
-                              as unset. Removing it leaves GKE's value as it is.
+                              1 turns simultaneous multithreading off. 0 counts as
+                              unset. A change is blocked. Compared exactly. Removing
+                              it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1490,9 +1480,9 @@ spec:
                             type: string
                           provisionedIops:
                             description: The I/O operations a second of a Hyperdisk.
-                              A change rolls nodes (reason Disk). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              0 counts as unset. A change rolls nodes (reason Disk).
+                              Compared exactly. Removing it leaves GKE's value as
+                              it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1501,9 +1491,9 @@ spec:
                               rule: self == double(int(self))
                           provisionedThroughput:
                             description: The throughput of a Hyperdisk in MiB a second.
-                              A change rolls nodes (reason Disk). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              0 counts as unset. A change rolls nodes (reason Disk).
+                              Compared exactly. Removing it leaves GKE's value as
+                              it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1512,9 +1502,9 @@ spec:
                               rule: self == double(int(self))
                           sizeGb:
                             description: The size in GB, which is the same setting
-                              as nodeConfig.diskSizeGb. A change rolls nodes (reason
-                              Disk). Compared exactly. A value that GKE chose counts
-                              as unset. Removing it leaves GKE's value as it is.
+                              as nodeConfig.diskSizeGb. 0 counts as unset. A change
+                              rolls nodes (reason Disk). Compared exactly. Removing
+                              it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1536,9 +1526,10 @@ spec:
                           confidentialInstanceType:
                             description: 'The processor technology that protects the
                               memory. Allowed values, in any letter case: CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED,
-                              SEV, SEV_SNP, TDX. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it clears it in GKE.'
+                              SEV, SEV_SNP, TDX. CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED
+                              counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared ignoring letter case. Removing it clears it
+                              in GKE.'
                             pattern: ^(?i:CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED|SEV|SEV_SNP|TDX)?$
                             type: string
                           enabled:
@@ -1715,10 +1706,9 @@ spec:
                             type: object
                         type: object
                       diskSizeGb:
-                        description: The size of the boot disk in GB. A change rolls
-                          nodes (reason Disk). Compared exactly. A value that GKE
-                          chose counts as unset. Removing it leaves GKE's value as
-                          it is.
+                        description: The size of the boot disk in GB. 0 counts as
+                          unset. A change rolls nodes (reason Disk). Compared exactly.
+                          Removing it leaves GKE's value as it is.
                         maximum: 9007199254740991
                         minimum: 0
                         type: number
@@ -1752,9 +1742,9 @@ spec:
                               rule: self == double(int(self))
                           localSsdCount:
                             description: The number of SSDs for ephemeral storage;
-                              0 leaves it to the machine type. A change is blocked.
-                              Compared exactly. A value that GKE chose counts as unset.
-                              Removing it leaves GKE's value as it is.
+                              0 leaves it to the machine type. 0 counts as unset.
+                              A change is blocked. Compared exactly. Removing it leaves
+                              GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1793,9 +1783,9 @@ spec:
                       gpudirectStrategy:
                         description: 'How GPUs on different nodes reach each other''s
                           memory. Allowed values, in any letter case: GPU_DIRECT_STRATEGY_UNSPECIFIED,
-                          RDMA. A change is blocked. Compared ignoring letter case.
-                          A value that GKE chose counts as unset. Removing it leaves
-                          GKE''s value as it is.'
+                          RDMA. GPU_DIRECT_STRATEGY_UNSPECIFIED counts as unset. A
+                          change is blocked. Compared ignoring letter case. Removing
+                          it leaves GKE''s value as it is.'
                         pattern: ^(?i:GPU_DIRECT_STRATEGY_UNSPECIFIED|RDMA)?$
                         type: string
                       guestAccelerator:
@@ -1821,10 +1811,9 @@ spec:
                                 gpuDriverVersion:
                                   description: 'Which driver to install, if any. Allowed
                                     values, in any letter case: GPU_DRIVER_VERSION_UNSPECIFIED,
-                                    INSTALLATION_DISABLED, DEFAULT, LATEST. A change
-                                    rolls nodes (reason NodeConfig). Compared ignoring
-                                    letter case. A value that GKE chose counts as
-                                    unset.'
+                                    INSTALLATION_DISABLED, DEFAULT, LATEST. GPU_DRIVER_VERSION_UNSPECIFIED
+                                    counts as unset. A change rolls nodes (reason
+                                    NodeConfig). Compared ignoring letter case.'
                                   pattern: ^(?i:GPU_DRIVER_VERSION_UNSPECIFIED|INSTALLATION_DISABLED|DEFAULT|LATEST)?$
                                   type: string
                               type: object
@@ -1840,9 +1829,9 @@ spec:
                                 gpuSharingStrategy:
                                   description: 'How the GPU is shared. Allowed values,
                                     in any letter case: GPU_SHARING_STRATEGY_UNSPECIFIED,
-                                    TIME_SHARING, MPS. A change rolls nodes (reason
-                                    NodeConfig). Compared ignoring letter case. A
-                                    value that GKE chose counts as unset.'
+                                    TIME_SHARING, MPS. GPU_SHARING_STRATEGY_UNSPECIFIED
+                                    counts as unset. A change rolls nodes (reason
+                                    NodeConfig). Compared ignoring letter case.'
                                   pattern: ^(?i:GPU_SHARING_STRATEGY_UNSPECIFIED|TIME_SHARING|MPS)?$
                                   type: string
                                 maxSharedClientsPerGpu:
@@ -1905,9 +1894,8 @@ spec:
                             type: array
                           containerLogMaxFiles:
                             description: The most log files kept for a container.
-                              A change rolls nodes (reason NodeConfig). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              clears it in GKE.
+                              0 counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -2079,9 +2067,9 @@ spec:
                             type: object
                           imageGcHighThresholdPercent:
                             description: The disk usage in percent above which unused
-                              images are removed. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.
+                              images are removed. 0 counts as unset. A change rolls
+                              nodes (reason NodeConfig). Compared exactly. Removing
+                              it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -2090,9 +2078,9 @@ spec:
                               rule: self == double(int(self))
                           imageGcLowThresholdPercent:
                             description: The disk usage in percent at which removing
-                              images stops. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.
+                              images stops. 0 counts as unset. A change rolls nodes
+                              (reason NodeConfig). Compared exactly. Removing it clears
+                              it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -2120,9 +2108,9 @@ spec:
                             type: string
                           maxParallelImagePulls:
                             description: The most images that a node pulls at once.
-                              A change rolls nodes (reason NodeConfig). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              0 counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared exactly. Removing it leaves GKE's value as
+                              it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -2145,10 +2133,9 @@ spec:
                                 type: string
                             type: object
                           podPidsLimit:
-                            description: The most processes in one pod. A change rolls
-                              nodes (reason NodeConfig). Compared exactly. A value
-                              that GKE chose counts as unset. Removing it clears it
-                              in GKE.
+                            description: The most processes in one pod. 0 counts as
+                              unset. A change rolls nodes (reason NodeConfig). Compared
+                              exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -2214,7 +2201,7 @@ spec:
                         description: Kubernetes labels of each node. A change is made
                           in place. Compared key by key. Entries that the manifest
                           never had are kept. GKE's own entries are ignored. Removing
-                          it clears it in GKE.
+                          it, or an entry, clears it in GKE.
                         type: object
                         x-kubernetes-map-type: granular
                       linuxNodeConfig:
@@ -2234,10 +2221,9 @@ spec:
                           cgroupMode:
                             description: 'The version of control groups. Allowed values,
                               in any letter case: CGROUP_MODE_UNSPECIFIED, CGROUP_MODE_V1,
-                              CGROUP_MODE_V2. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it leaves GKE''s value as
-                              it is.'
+                              CGROUP_MODE_V2. CGROUP_MODE_UNSPECIFIED counts as unset.
+                              A change rolls nodes (reason NodeConfig). Compared ignoring
+                              letter case. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:CGROUP_MODE_UNSPECIFIED|CGROUP_MODE_V1|CGROUP_MODE_V2)?$
                             type: string
                           hugepagesConfig:
@@ -2275,9 +2261,9 @@ spec:
                                 description: 'Whether modules must be signed by Google.
                                   Allowed values, in any letter case: POLICY_UNSPECIFIED,
                                   ENFORCE_SIGNED_MODULES, DO_NOT_ENFORCE_SIGNED_MODULES.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  ignoring letter case. A value that GKE chose counts
-                                  as unset. Removing it clears it in GKE.'
+                                  POLICY_UNSPECIFIED counts as unset. A change rolls
+                                  nodes (reason NodeConfig). Compared ignoring letter
+                                  case. Removing it clears it in GKE.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
                             type: object
@@ -2292,10 +2278,9 @@ spec:
                                   it in GKE.
                                 properties:
                                   swapSizeGib:
-                                    description: The size of swap in GiB. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                    description: The size of swap in GiB. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -2304,9 +2289,9 @@ spec:
                                       rule: self == double(int(self))
                                   swapSizePercent:
                                     description: The size of swap in percent of the
-                                      boot disk. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. A value that GKE chose counts
-                                      as unset. Removing it clears it in GKE.
+                                      boot disk. 0 counts as unset. A change rolls
+                                      nodes (reason NodeConfig). Compared exactly.
+                                      Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -2320,10 +2305,9 @@ spec:
                                   it clears it in GKE.
                                 properties:
                                   diskCount:
-                                    description: The number of SSDs for swap. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                    description: The number of SSDs for swap. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -2353,10 +2337,9 @@ spec:
                                   NodeConfig). Removing it clears it in GKE.
                                 properties:
                                   swapSizeGib:
-                                    description: The size of swap in GiB. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                    description: The size of swap in GiB. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -2365,10 +2348,9 @@ spec:
                                       rule: self == double(int(self))
                                   swapSizePercent:
                                     description: The size of swap in percent of the
-                                      local SSDs that hold ephemeral storage. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                      local SSDs that hold ephemeral storage. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -2383,7 +2365,7 @@ spec:
                             description: Kernel parameters, such as net.core.somaxconn.
                               A change rolls nodes (reason NodeConfig). Compared key
                               by key. Entries that the manifest never had are kept.
-                              Removing it clears it in GKE.
+                              Removing it, or an entry, clears it in GKE.
                             type: object
                             x-kubernetes-map-type: granular
                           transparentHugepageDefrag:
@@ -2392,19 +2374,19 @@ spec:
                               case: TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED, TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS,
                               TRANSPARENT_HUGEPAGE_DEFRAG_DEFER, TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE,
                               TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE, TRANSPARENT_HUGEPAGE_DEFRAG_NEVER.
+                              TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED counts as unset.
                               A change rolls nodes (reason NodeConfig). Compared ignoring
-                              letter case. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.'
+                              letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED|TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_NEVER)?$
                             type: string
                           transparentHugepageEnabled:
                             description: 'When the kernel backs memory with transparent
                               huge pages. Allowed values, in any letter case: TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED,
                               TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS, TRANSPARENT_HUGEPAGE_ENABLED_MADVISE,
-                              TRANSPARENT_HUGEPAGE_ENABLED_NEVER. A change rolls nodes
-                              (reason NodeConfig). Compared ignoring letter case.
-                              A value that GKE chose counts as unset. Removing it
-                              clears it in GKE.'
+                              TRANSPARENT_HUGEPAGE_ENABLED_NEVER. TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED
+                              counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared ignoring letter case. Removing it clears it
+                              in GKE.'
                             pattern: ^(?i:TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED|TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS|TRANSPARENT_HUGEPAGE_ENABLED_MADVISE|TRANSPARENT_HUGEPAGE_ENABLED_NEVER)?$
                             type: string
                         type: object
@@ -2415,9 +2397,9 @@ spec:
                         properties:
                           localSsdCount:
                             description: The number of raw SSDs; 0 leaves it to the
-                              machine type. A change is blocked. Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              machine type. 0 counts as unset. A change is blocked.
+                              Compared exactly. Removing it leaves GKE's value as
+                              it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -2438,10 +2420,9 @@ spec:
                       localSsdEncryptionMode:
                         description: 'Which keys encrypt the local SSDs. Allowed values,
                           in any letter case: LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED,
-                          STANDARD_ENCRYPTION, EPHEMERAL_KEY_ENCRYPTION. A change
-                          is blocked. Compared ignoring letter case. A value that
-                          GKE chose counts as unset. Removing it leaves GKE''s value
-                          as it is.'
+                          STANDARD_ENCRYPTION, EPHEMERAL_KEY_ENCRYPTION. LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED
+                          counts as unset. A change is blocked. Compared ignoring
+                          letter case. Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED|STANDARD_ENCRYPTION|EPHEMERAL_KEY_ENCRYPTION)?$
                         type: string
                       loggingVariant:
@@ -2485,8 +2466,8 @@ spec:
                       nodeImageConfig:
                         description: A custom node image; one of GKE's own counts
                           as unset unless imageType is a CUSTOM one. A change rolls
-                          nodes (reason Image). A value that GKE chose counts as unset.
-                          Removing it leaves GKE's value as it is.
+                          nodes (reason Image). Removing it leaves GKE's value as
+                          it is.
                         items:
                           properties:
                             image:
@@ -2525,10 +2506,9 @@ spec:
                             description: 'Whether to use no reservation, any that
                               fits, or a named one. Allowed values, in any letter
                               case: UNSPECIFIED, NO_RESERVATION, ANY_RESERVATION,
-                              SPECIFIC_RESERVATION, ANY_RESERVATION_THEN_FAIL. A change
-                              is blocked. Compared ignoring letter case. A value that
-                              GKE chose counts as unset. Removing it leaves GKE''s
-                              value as it is.'
+                              SPECIFIC_RESERVATION, ANY_RESERVATION_THEN_FAIL. UNSPECIFIED
+                              counts as unset. A change is blocked. Compared ignoring
+                              letter case. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:UNSPECIFIED|NO_RESERVATION|ANY_RESERVATION|SPECIFIC_RESERVATION|ANY_RESERVATION_THEN_FAIL)?$
                             type: string
                           key:
@@ -2553,7 +2533,8 @@ spec:
                         description: Google Cloud labels of the nodes' VMs and disks.
                           A change rolls nodes (reason NodeConfig). Compared key by
                           key. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it clears it in GKE.
+                          own entries are ignored. Removing it, or an entry, clears
+                          it in GKE.
                         type: object
                         x-kubernetes-map-type: granular
                       resourceManagerTags:
@@ -2562,7 +2543,7 @@ spec:
                         description: 'Resource Manager tags of each node, such as
                           tagKeys/123: tagValues/456. A change is made in place. Compared
                           key by key. Entries that the manifest never had are kept.
-                          Removing it clears it in GKE.'
+                          Removing it, or an entry, clears it in GKE.'
                         type: object
                         x-kubernetes-map-type: granular
                       sandboxConfig:
@@ -2572,10 +2553,9 @@ spec:
                         properties:
                           type:
                             description: 'The kind of sandbox. Allowed values, in
-                              any letter case: UNSPECIFIED, GVISOR, MICROVM. A change
-                              is blocked. Compared ignoring letter case. A value that
-                              GKE chose counts as unset. Removing it leaves GKE''s
-                              value as it is.'
+                              any letter case: UNSPECIFIED, GVISOR, MICROVM. UNSPECIFIED
+                              counts as unset. A change is blocked. Compared ignoring
+                              letter case. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:UNSPECIFIED|GVISOR|MICROVM)?$
                             type: string
                         type: object
@@ -2593,9 +2573,9 @@ spec:
                             mode:
                               description: 'CONTAINER_IMAGE_CACHE serves container
                                 images from the disk. Allowed values, in any letter
-                                case: MODE_UNSPECIFIED, CONTAINER_IMAGE_CACHE. A change
-                                is blocked. Compared ignoring letter case. A value
-                                that GKE chose counts as unset.'
+                                case: MODE_UNSPECIFIED, CONTAINER_IMAGE_CACHE. MODE_UNSPECIFIED
+                                counts as unset. A change is blocked. Compared ignoring
+                                letter case.'
                               pattern: ^(?i:MODE_UNSPECIFIED|CONTAINER_IMAGE_CACHE)?$
                               type: string
                           type: object
@@ -2709,9 +2689,9 @@ spec:
                         properties:
                           minNodeCpus:
                             description: The fewest vCPUs that a node takes on a host
-                              whose CPUs are overcommitted. A change is blocked. Compared
-                              exactly. A value that GKE chose counts as unset. Removing
-                              it leaves GKE's value as it is.
+                              whose CPUs are overcommitted. 0 counts as unset. A change
+                              is blocked. Compared exactly. Removing it leaves GKE's
+                              value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -2761,8 +2741,8 @@ spec:
                       tags:
                         description: Network tags of each node, for firewall rules
                           and routes. A change is made in place. Compared in any order.
-                          Entries that the manifest never had are kept. Removing it
-                          clears it in GKE.
+                          Entries that the manifest never had are kept. Removing it,
+                          or an entry, clears it in GKE.
                         items:
                           type: string
                         type: array
@@ -2770,7 +2750,8 @@ spec:
                         description: Kubernetes taints of each node. A change is made
                           in place. Compared in any order, matching items by key and
                           effect. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it clears it in GKE.
+                          own entries are ignored. Removing it, or an entry, clears
+                          it in GKE.
                         items:
                           properties:
                             effect:
@@ -2798,9 +2779,9 @@ spec:
                             description: 'Whether Arm nodes are tainted with their
                               architecture (ARM) or not (NONE). Allowed values, in
                               any letter case: ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED,
-                              NONE, ARM. A change is made in place. Compared ignoring
-                              letter case. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.'
+                              NONE, ARM. ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED counts
+                              as unset. A change is made in place. Compared ignoring
+                              letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED|NONE|ARM)?$
                             type: string
                         type: object
@@ -2811,9 +2792,9 @@ spec:
                           osversion:
                             description: 'The release of Windows Server. Allowed values,
                               in any letter case: OS_VERSION_UNSPECIFIED, OS_VERSION_LTSC2019,
-                              OS_VERSION_LTSC2022. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it clears it in GKE.'
+                              OS_VERSION_LTSC2022. OS_VERSION_UNSPECIFIED counts as
+                              unset. A change rolls nodes (reason NodeConfig). Compared
+                              ignoring letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:OS_VERSION_UNSPECIFIED|OS_VERSION_LTSC2019|OS_VERSION_LTSC2022)?$
                             type: string
                         type: object
@@ -2826,10 +2807,9 @@ spec:
                             description: 'GKE_METADATA gives pods their Workload Identity,
                               and GCE_METADATA the identity of the node. Allowed values,
                               in any letter case: MODE_UNSPECIFIED, GCE_METADATA,
-                              GKE_METADATA. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it leaves GKE''s value as
-                              it is.'
+                              GKE_METADATA. MODE_UNSPECIFIED counts as unset. A change
+                              rolls nodes (reason NodeConfig). Compared ignoring letter
+                              case. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:MODE_UNSPECIFIED|GCE_METADATA|GKE_METADATA)?$
                             type: string
                         type: object
@@ -2841,9 +2821,9 @@ spec:
                       nodeCreationMode:
                         description: 'Who creates a node''s Node object. Allowed values,
                           in any letter case: MODE_UNSPECIFIED, VIA_KUBELET, VIA_CONTROL_PLANE.
-                          A change is made in place. Compared ignoring letter case.
-                          A value that GKE chose counts as unset. Removing it leaves
-                          GKE''s value as it is.'
+                          MODE_UNSPECIFIED counts as unset. A change is made in place.
+                          Compared ignoring letter case. Removing it leaves GKE''s
+                          value as it is.'
                         pattern: ^(?i:MODE_UNSPECIFIED|VIA_KUBELET|VIA_CONTROL_PLANE)?$
                         type: string
                     type: object
@@ -2867,9 +2847,9 @@ spec:
                           cgroupMode:
                             description: 'The version of control groups. Allowed values,
                               in any letter case: CGROUP_MODE_UNSPECIFIED, CGROUP_MODE_V1,
-                              CGROUP_MODE_V2. A change is made in place. Compared
-                              ignoring letter case. A value that GKE chose counts
-                              as unset. Removing it leaves GKE''s value as it is.'
+                              CGROUP_MODE_V2. CGROUP_MODE_UNSPECIFIED counts as unset.
+                              A change is made in place. Compared ignoring letter
+                              case. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:CGROUP_MODE_UNSPECIFIED|CGROUP_MODE_V1|CGROUP_MODE_V2)?$
                             type: string
                           nodeKernelModuleLoading:
@@ -2880,8 +2860,8 @@ spec:
                                 description: 'Whether modules must be signed by Google.
                                   Allowed values, in any letter case: POLICY_UNSPECIFIED,
                                   ENFORCE_SIGNED_MODULES, DO_NOT_ENFORCE_SIGNED_MODULES.
-                                  A change is made in place. Compared ignoring letter
-                                  case. A value that GKE chose counts as unset. Removing
+                                  POLICY_UNSPECIFIED counts as unset. A change is
+                                  made in place. Compared ignoring letter case. Removing
                                   it clears it in GKE.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
@@ -2889,13 +2869,13 @@ spec:
                         type: object
                       networkTags:
                         description: Their network tags. A change is made in place.
-                          Removing it clears it in GKE.
+                          Removing it, or an entry, clears it in GKE.
                         properties:
                           tags:
                             description: Network tags of each node, for firewall rules
                               and routes. A change is made in place. Compared in any
                               order. Entries that the manifest never had are kept.
-                              Removing it clears it in GKE.
+                              Removing it, or an entry, clears it in GKE.
                             items:
                               type: string
                             type: array
@@ -2919,7 +2899,7 @@ spec:
                         description: 'Resource Manager tags of each node, such as
                           tagKeys/123: tagValues/456. A change is made in place. Compared
                           key by key. Entries that the manifest never had are kept.
-                          Removing it clears it in GKE.'
+                          Removing it, or an entry, clears it in GKE.'
                         type: object
                         x-kubernetes-map-type: granular
                     type: object
@@ -3174,9 +3154,9 @@ spec:
                       hpaProfile:
                         description: 'Whether it is tuned for many autoscalers and
                           quick reaction. Allowed values, in any letter case: HPA_PROFILE_UNSPECIFIED,
-                          NONE, PERFORMANCE. A change is made in place. Compared ignoring
-                          letter case. A value that GKE chose counts as unset. Removing
-                          it leaves GKE''s value as it is.'
+                          NONE, PERFORMANCE. HPA_PROFILE_UNSPECIFIED counts as unset.
+                          A change is made in place. Compared ignoring letter case.
+                          Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:HPA_PROFILE_UNSPECIFIED|NONE|PERFORMANCE)?$
                         type: string
                     type: object
@@ -3188,8 +3168,7 @@ spec:
                       enablePrivateEndpoint:
                         description: Turns the control plane's public IP address off,
                           if IP endpoints are on. A change is made in place. Compared
-                          exactly. A value that GKE chose counts as unset. Removing
-                          it leaves GKE's value as it is.
+                          exactly. Removing it leaves GKE's value as it is.
                         type: boolean
                       enablePrivateNodes:
                         description: Gives the nodes of new pools internal addresses
@@ -3198,9 +3177,8 @@ spec:
                         type: boolean
                       masterGlobalAccessConfig:
                         description: Access to the private endpoint from other regions,
-                          if IP endpoints are on. A change is made in place. A value
-                          that GKE chose counts as unset. Removing it leaves GKE's
-                          value as it is.
+                          if IP endpoints are on. A change is made in place. Removing
+                          it leaves GKE's value as it is.
                         properties:
                           enabled:
                             description: Whether it is allowed. A change is made in
@@ -3218,8 +3196,8 @@ spec:
                           if IP endpoints are on. privateEndpointSubnetworkRef or
                           privateEndpointSubnetworkSelector can fill it from a Subnetwork
                           object. A change is blocked. Compared as a resource, given
-                          by its name, path or URL. A value that GKE chose counts
-                          as unset. Removing it leaves GKE's value as it is.
+                          by its name, path or URL. Removing it leaves GKE's value
+                          as it is.
                         type: string
                       privateEndpointSubnetworkRef:
                         description: Reference to a Subnetwork to populate privateEndpointSubnetwork.
@@ -3307,14 +3285,15 @@ spec:
                       may talk over private IPv6. Allowed values, in any letter case:
                       PRIVATE_IPV6_GOOGLE_ACCESS_UNSPECIFIED, PRIVATE_IPV6_GOOGLE_ACCESS_DISABLED,
                       PRIVATE_IPV6_GOOGLE_ACCESS_TO_GOOGLE, PRIVATE_IPV6_GOOGLE_ACCESS_BIDIRECTIONAL.
-                      A change is made in place. Compared ignoring letter case. A
-                      value that GKE chose counts as unset. Removing it leaves GKE''s
-                      value as it is.'
+                      PRIVATE_IPV6_GOOGLE_ACCESS_UNSPECIFIED counts as unset. A change
+                      is made in place. Compared ignoring letter case. Removing it
+                      leaves GKE''s value as it is.'
                     pattern: ^(?i:PRIVATE_IPV6_GOOGLE_ACCESS_UNSPECIFIED|PRIVATE_IPV6_GOOGLE_ACCESS_DISABLED|PRIVATE_IPV6_GOOGLE_ACCESS_TO_GOOGLE|PRIVATE_IPV6_GOOGLE_ACCESS_BIDIRECTIONAL)?$
                     type: string
                   project:
                     description: The project that holds the cluster, by default the
-                      ProviderConfig's. Read by the provider; not a setting in GKE.
+                      ProviderConfig's. A change that points somewhere else in GKE
+                      is refused.
                     type: string
                   rbacBindingConfig:
                     description: Which broad groups may be bound to roles. A change
@@ -3346,15 +3325,15 @@ spec:
                     type: object
                   removeDefaultNodePool:
                     description: Deletes the pool that a Standard cluster is created
-                      with, once. Read by the provider; not a setting in GKE.
+                      with, once. A change only steers the provider.
                     type: boolean
                   resourceLabels:
                     additionalProperties:
                       type: string
                     description: Google Cloud labels on the cluster. A change is made
                       in place. Compared key by key. Entries that the manifest never
-                      had are kept. GKE's own entries are ignored. Removing it clears
-                      it in GKE.
+                      had are kept. GKE's own entries are ignored. Removing it, or
+                      an entry, clears it in GKE.
                     type: object
                     x-kubernetes-map-type: granular
                   resourceUsageExportConfig:
@@ -3434,8 +3413,8 @@ spec:
                       mode:
                         description: 'How far workload configuration is audited. Allowed
                           values, in any letter case: MODE_UNSPECIFIED, DISABLED,
-                          BASIC, ENTERPRISE. A change is made in place. Compared ignoring
-                          letter case. A value that GKE chose counts as unset. Removing
+                          BASIC, ENTERPRISE. MODE_UNSPECIFIED counts as unset. A change
+                          is made in place. Compared ignoring letter case. Removing
                           it leaves GKE''s value as it is.'
                         pattern: ^(?i:MODE_UNSPECIFIED|DISABLED|BASIC|ENTERPRISE)?$
                         type: string
@@ -3443,9 +3422,9 @@ spec:
                         description: 'How far running images are scanned. Allowed
                           values, in any letter case: VULNERABILITY_MODE_UNSPECIFIED,
                           VULNERABILITY_DISABLED, VULNERABILITY_BASIC, VULNERABILITY_ENTERPRISE.
-                          A change is made in place. Compared ignoring letter case.
-                          A value that GKE chose counts as unset. Removing it leaves
-                          GKE''s value as it is.'
+                          VULNERABILITY_MODE_UNSPECIFIED counts as unset. A change
+                          is made in place. Compared ignoring letter case. Removing
+                          it leaves GKE''s value as it is.'
                         pattern: ^(?i:VULNERABILITY_MODE_UNSPECIFIED|VULNERABILITY_DISABLED|VULNERABILITY_BASIC|VULNERABILITY_ENTERPRISE)?$
                         type: string
                     type: object
@@ -3459,8 +3438,8 @@ spec:
                         type: boolean
                     type: object
                   skipNodePoolRefresh:
-                    description: Leaves status.atProvider.nodePool empty. Read by
-                      the provider; not a setting in GKE.
+                    description: Leaves status.atProvider.nodePool empty. A change
+                      only steers the provider.
                     type: boolean
                   subnetwork:
                     description: The subnetwork of the nodes, by name, path or link.

@@ -125,20 +125,13 @@ spec:
                               from "0%" to "100%"
                             rule: self.matches('^([0-9]{1,9}|(100|[0-9]{1,2})%)$')
                         reasons:
-                          description: Reasons are the kinds of change that this budget
-                            limits; all, if empty.
+                          description: 'Reasons are the kinds of change that this
+                            budget limits; all, if empty. Allowed values, in any letter
+                            case: Version, Image, MachineType, Disk, Network, NodeConfig,
+                            Zones, Replacement, Drifted, Resize. Drifted stands for
+                            all of them but Resize.'
                           items:
-                            enum:
-                            - Version
-                            - Image
-                            - MachineType
-                            - Disk
-                            - Network
-                            - NodeConfig
-                            - Zones
-                            - Replacement
-                            - Drifted
-                            - Resize
+                            pattern: ^(?i:Version|Image|MachineType|Disk|Network|NodeConfig|Zones|Replacement|Drifted|Resize)$
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
@@ -197,15 +190,16 @@ spec:
                 properties:
                   autoscaling:
                     description: Hands the size of the pool to the cluster autoscaler,
-                      within these limits. A change is made in place.
+                      within these limits. A change is made in place. Removing it
+                      turns it off in GKE.
                     properties:
                       locationPolicy:
                         description: 'Whether new nodes keep the zones even (BALANCED)
                           or go where there is capacity (ANY). Allowed values, in
                           any letter case: LOCATION_POLICY_UNSPECIFIED, BALANCED,
-                          ANY. A change is made in place. Compared ignoring letter
-                          case. A value that GKE chose counts as unset. Removing it
-                          leaves GKE''s value as it is.'
+                          ANY. LOCATION_POLICY_UNSPECIFIED counts as unset. A change
+                          is made in place. Compared ignoring letter case. Removing
+                          it leaves GKE''s value as it is.'
                         pattern: ^(?i:LOCATION_POLICY_UNSPECIFIED|BALANCED|ANY)?$
                         type: string
                       maxNodeCount:
@@ -264,8 +258,8 @@ spec:
                   cluster:
                     description: The cluster's name, or its full path, which then
                       gives the project and location too. clusterRef or clusterSelector
-                      can fill it from a Cluster object. Read by the provider; not
-                      a setting in GKE.
+                      can fill it from a Cluster object. A change that points somewhere
+                      else in GKE is refused.
                     type: string
                   clusterRef:
                     description: Reference to a Cluster to populate cluster.
@@ -349,7 +343,7 @@ spec:
                     type: object
                   ignoreNodeCountChanges:
                     description: Leaves the size of a pool without autoscaling alone
-                      after creation. Read by the provider; not a setting in GKE.
+                      after creation. A change only steers the provider.
                     type: boolean
                   initialNodeCount:
                     description: The number of nodes in each zone when the pool is
@@ -361,8 +355,8 @@ spec:
                     - message: must be a whole number
                       rule: self == double(int(self))
                   location:
-                    description: The region or zone of the cluster. Read by the provider;
-                      not a setting in GKE.
+                    description: The region or zone of the cluster. A change that
+                      points somewhere else in GKE is refused.
                     type: string
                   management:
                     description: The upkeep that GKE does on the nodes by itself.
@@ -382,9 +376,9 @@ spec:
                     type: object
                   maxPodsPerNode:
                     description: The most pods that one node may run, which also sizes
-                      its pod address range. A change needs a new pool. Compared exactly.
-                      A value that GKE chose counts as unset. Removing it leaves GKE's
-                      value as it is.
+                      its pod address range. 0 counts as unset. A change needs a new
+                      pool. Compared exactly. Removing it leaves GKE's value as it
+                      is.
                     maximum: 9007199254740991
                     minimum: 0
                     type: number
@@ -426,8 +420,8 @@ spec:
                           properties:
                             maxPodsPerNode:
                               description: The most pods on one node that may use
-                                this network. A change needs a new pool. Compared
-                                exactly. A value that GKE chose counts as unset.
+                                this network. 0 counts as unset. A change needs a
+                                new pool. Compared exactly.
                               maximum: 9007199254740991
                               minimum: 0
                               type: number
@@ -464,9 +458,9 @@ spec:
                           totalEgressBandwidthTier:
                             description: 'TIER_1 raises the limit on a node''s outgoing
                               traffic. Allowed values, in any letter case: TIER_UNSPECIFIED,
-                              TIER_1. A change rolls nodes (reason Network). Compared
-                              ignoring letter case. A value that GKE chose counts
-                              as unset. Removing it clears it in GKE.'
+                              TIER_1. TIER_UNSPECIFIED counts as unset. A change rolls
+                              nodes (reason Network). Compared ignoring letter case.
+                              Removing it clears it in GKE.'
                             pattern: ^(?i:TIER_UNSPECIFIED|TIER_1)?$
                             type: string
                         type: object
@@ -516,18 +510,17 @@ spec:
                             description: 'Which hardware performance counters the
                               nodes can read. Allowed values, in any letter case:
                               PERFORMANCE_MONITORING_UNIT_UNSPECIFIED, ARCHITECTURAL,
-                              STANDARD, ENHANCED. A change needs a new pool. Compared
+                              STANDARD, ENHANCED. PERFORMANCE_MONITORING_UNIT_UNSPECIFIED
+                              counts as unset. A change needs a new pool. Compared
                               without regard to letter case; no value in GKE counts
-                              as STANDARD. A value that GKE chose counts as unset.
-                              Removing it leaves GKE''s value as it is.'
+                              as STANDARD. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:PERFORMANCE_MONITORING_UNIT_UNSPECIFIED|ARCHITECTURAL|STANDARD|ENHANCED)?$
                             type: string
                           threadsPerCore:
                             description: The number of threads on each physical core;
-                              1 turns simultaneous multithreading off. A change needs
-                              a new pool. Compared exactly. A value that GKE chose
-                              counts as unset. Removing it leaves GKE's value as it
-                              is.
+                              1 turns simultaneous multithreading off. 0 counts as
+                              unset. A change needs a new pool. Compared exactly.
+                              Removing it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -547,9 +540,9 @@ spec:
                             type: string
                           provisionedIops:
                             description: The I/O operations a second of a Hyperdisk.
-                              A change rolls nodes (reason Disk). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              0 counts as unset. A change rolls nodes (reason Disk).
+                              Compared exactly. Removing it leaves GKE's value as
+                              it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -558,9 +551,9 @@ spec:
                               rule: self == double(int(self))
                           provisionedThroughput:
                             description: The throughput of a Hyperdisk in MiB a second.
-                              A change rolls nodes (reason Disk). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              0 counts as unset. A change rolls nodes (reason Disk).
+                              Compared exactly. Removing it leaves GKE's value as
+                              it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -569,9 +562,9 @@ spec:
                               rule: self == double(int(self))
                           sizeGb:
                             description: The size in GB, which is the same setting
-                              as nodeConfig.diskSizeGb. A change rolls nodes (reason
-                              Disk). Compared exactly. A value that GKE chose counts
-                              as unset. Removing it leaves GKE's value as it is.
+                              as nodeConfig.diskSizeGb. 0 counts as unset. A change
+                              rolls nodes (reason Disk). Compared exactly. Removing
+                              it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -593,9 +586,10 @@ spec:
                           confidentialInstanceType:
                             description: 'The processor technology that protects the
                               memory. Allowed values, in any letter case: CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED,
-                              SEV, SEV_SNP, TDX. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it clears it in GKE.'
+                              SEV, SEV_SNP, TDX. CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED
+                              counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared ignoring letter case. Removing it clears it
+                              in GKE.'
                             pattern: ^(?i:CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED|SEV|SEV_SNP|TDX)?$
                             type: string
                           enabled:
@@ -772,10 +766,9 @@ spec:
                             type: object
                         type: object
                       diskSizeGb:
-                        description: The size of the boot disk in GB. A change rolls
-                          nodes (reason Disk). Compared exactly. A value that GKE
-                          chose counts as unset. Removing it leaves GKE's value as
-                          it is.
+                        description: The size of the boot disk in GB. 0 counts as
+                          unset. A change rolls nodes (reason Disk). Compared exactly.
+                          Removing it leaves GKE's value as it is.
                         maximum: 9007199254740991
                         minimum: 0
                         type: number
@@ -809,9 +802,9 @@ spec:
                               rule: self == double(int(self))
                           localSsdCount:
                             description: The number of SSDs for ephemeral storage;
-                              0 leaves it to the machine type. A change needs a new
-                              pool. Compared exactly. A value that GKE chose counts
-                              as unset. Removing it leaves GKE's value as it is.
+                              0 leaves it to the machine type. 0 counts as unset.
+                              A change needs a new pool. Compared exactly. Removing
+                              it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -850,9 +843,9 @@ spec:
                       gpudirectStrategy:
                         description: 'How GPUs on different nodes reach each other''s
                           memory. Allowed values, in any letter case: GPU_DIRECT_STRATEGY_UNSPECIFIED,
-                          RDMA. A change needs a new pool. Compared ignoring letter
-                          case. A value that GKE chose counts as unset. Removing it
-                          leaves GKE''s value as it is.'
+                          RDMA. GPU_DIRECT_STRATEGY_UNSPECIFIED counts as unset. A
+                          change needs a new pool. Compared ignoring letter case.
+                          Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:GPU_DIRECT_STRATEGY_UNSPECIFIED|RDMA)?$
                         type: string
                       guestAccelerator:
@@ -878,10 +871,9 @@ spec:
                                 gpuDriverVersion:
                                   description: 'Which driver to install, if any. Allowed
                                     values, in any letter case: GPU_DRIVER_VERSION_UNSPECIFIED,
-                                    INSTALLATION_DISABLED, DEFAULT, LATEST. A change
-                                    rolls nodes (reason NodeConfig). Compared ignoring
-                                    letter case. A value that GKE chose counts as
-                                    unset.'
+                                    INSTALLATION_DISABLED, DEFAULT, LATEST. GPU_DRIVER_VERSION_UNSPECIFIED
+                                    counts as unset. A change rolls nodes (reason
+                                    NodeConfig). Compared ignoring letter case.'
                                   pattern: ^(?i:GPU_DRIVER_VERSION_UNSPECIFIED|INSTALLATION_DISABLED|DEFAULT|LATEST)?$
                                   type: string
                               type: object
@@ -897,9 +889,9 @@ spec:
                                 gpuSharingStrategy:
                                   description: 'How the GPU is shared. Allowed values,
                                     in any letter case: GPU_SHARING_STRATEGY_UNSPECIFIED,
-                                    TIME_SHARING, MPS. A change rolls nodes (reason
-                                    NodeConfig). Compared ignoring letter case. A
-                                    value that GKE chose counts as unset.'
+                                    TIME_SHARING, MPS. GPU_SHARING_STRATEGY_UNSPECIFIED
+                                    counts as unset. A change rolls nodes (reason
+                                    NodeConfig). Compared ignoring letter case.'
                                   pattern: ^(?i:GPU_SHARING_STRATEGY_UNSPECIFIED|TIME_SHARING|MPS)?$
                                   type: string
                                 maxSharedClientsPerGpu:
@@ -962,9 +954,8 @@ spec:
                             type: array
                           containerLogMaxFiles:
                             description: The most log files kept for a container.
-                              A change rolls nodes (reason NodeConfig). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              clears it in GKE.
+                              0 counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1136,9 +1127,9 @@ spec:
                             type: object
                           imageGcHighThresholdPercent:
                             description: The disk usage in percent above which unused
-                              images are removed. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.
+                              images are removed. 0 counts as unset. A change rolls
+                              nodes (reason NodeConfig). Compared exactly. Removing
+                              it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1147,9 +1138,9 @@ spec:
                               rule: self == double(int(self))
                           imageGcLowThresholdPercent:
                             description: The disk usage in percent at which removing
-                              images stops. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.
+                              images stops. 0 counts as unset. A change rolls nodes
+                              (reason NodeConfig). Compared exactly. Removing it clears
+                              it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1177,9 +1168,9 @@ spec:
                             type: string
                           maxParallelImagePulls:
                             description: The most images that a node pulls at once.
-                              A change rolls nodes (reason NodeConfig). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              0 counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared exactly. Removing it leaves GKE's value as
+                              it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1202,10 +1193,9 @@ spec:
                                 type: string
                             type: object
                           podPidsLimit:
-                            description: The most processes in one pod. A change rolls
-                              nodes (reason NodeConfig). Compared exactly. A value
-                              that GKE chose counts as unset. Removing it clears it
-                              in GKE.
+                            description: The most processes in one pod. 0 counts as
+                              unset. A change rolls nodes (reason NodeConfig). Compared
+                              exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1271,7 +1261,7 @@ spec:
                         description: Kubernetes labels of each node. A change is made
                           in place. Compared key by key. Entries that the manifest
                           never had are kept. GKE's own entries are ignored. Removing
-                          it clears it in GKE.
+                          it, or an entry, clears it in GKE.
                         type: object
                         x-kubernetes-map-type: granular
                       linuxNodeConfig:
@@ -1291,10 +1281,9 @@ spec:
                           cgroupMode:
                             description: 'The version of control groups. Allowed values,
                               in any letter case: CGROUP_MODE_UNSPECIFIED, CGROUP_MODE_V1,
-                              CGROUP_MODE_V2. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it leaves GKE''s value as
-                              it is.'
+                              CGROUP_MODE_V2. CGROUP_MODE_UNSPECIFIED counts as unset.
+                              A change rolls nodes (reason NodeConfig). Compared ignoring
+                              letter case. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:CGROUP_MODE_UNSPECIFIED|CGROUP_MODE_V1|CGROUP_MODE_V2)?$
                             type: string
                           hugepagesConfig:
@@ -1332,9 +1321,9 @@ spec:
                                 description: 'Whether modules must be signed by Google.
                                   Allowed values, in any letter case: POLICY_UNSPECIFIED,
                                   ENFORCE_SIGNED_MODULES, DO_NOT_ENFORCE_SIGNED_MODULES.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  ignoring letter case. A value that GKE chose counts
-                                  as unset. Removing it clears it in GKE.'
+                                  POLICY_UNSPECIFIED counts as unset. A change rolls
+                                  nodes (reason NodeConfig). Compared ignoring letter
+                                  case. Removing it clears it in GKE.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
                             type: object
@@ -1349,10 +1338,9 @@ spec:
                                   it in GKE.
                                 properties:
                                   swapSizeGib:
-                                    description: The size of swap in GiB. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                    description: The size of swap in GiB. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -1361,9 +1349,9 @@ spec:
                                       rule: self == double(int(self))
                                   swapSizePercent:
                                     description: The size of swap in percent of the
-                                      boot disk. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. A value that GKE chose counts
-                                      as unset. Removing it clears it in GKE.
+                                      boot disk. 0 counts as unset. A change rolls
+                                      nodes (reason NodeConfig). Compared exactly.
+                                      Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -1377,10 +1365,9 @@ spec:
                                   it clears it in GKE.
                                 properties:
                                   diskCount:
-                                    description: The number of SSDs for swap. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                    description: The number of SSDs for swap. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -1410,10 +1397,9 @@ spec:
                                   NodeConfig). Removing it clears it in GKE.
                                 properties:
                                   swapSizeGib:
-                                    description: The size of swap in GiB. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                    description: The size of swap in GiB. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -1422,10 +1408,9 @@ spec:
                                       rule: self == double(int(self))
                                   swapSizePercent:
                                     description: The size of swap in percent of the
-                                      local SSDs that hold ephemeral storage. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                      local SSDs that hold ephemeral storage. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -1440,7 +1425,7 @@ spec:
                             description: Kernel parameters, such as net.core.somaxconn.
                               A change rolls nodes (reason NodeConfig). Compared key
                               by key. Entries that the manifest never had are kept.
-                              Removing it clears it in GKE.
+                              Removing it, or an entry, clears it in GKE.
                             type: object
                             x-kubernetes-map-type: granular
                           transparentHugepageDefrag:
@@ -1449,19 +1434,19 @@ spec:
                               case: TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED, TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS,
                               TRANSPARENT_HUGEPAGE_DEFRAG_DEFER, TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE,
                               TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE, TRANSPARENT_HUGEPAGE_DEFRAG_NEVER.
+                              TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED counts as unset.
                               A change rolls nodes (reason NodeConfig). Compared ignoring
-                              letter case. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.'
+                              letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED|TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_NEVER)?$
                             type: string
                           transparentHugepageEnabled:
                             description: 'When the kernel backs memory with transparent
                               huge pages. Allowed values, in any letter case: TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED,
                               TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS, TRANSPARENT_HUGEPAGE_ENABLED_MADVISE,
-                              TRANSPARENT_HUGEPAGE_ENABLED_NEVER. A change rolls nodes
-                              (reason NodeConfig). Compared ignoring letter case.
-                              A value that GKE chose counts as unset. Removing it
-                              clears it in GKE.'
+                              TRANSPARENT_HUGEPAGE_ENABLED_NEVER. TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED
+                              counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared ignoring letter case. Removing it clears it
+                              in GKE.'
                             pattern: ^(?i:TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED|TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS|TRANSPARENT_HUGEPAGE_ENABLED_MADVISE|TRANSPARENT_HUGEPAGE_ENABLED_NEVER)?$
                             type: string
                         type: object
@@ -1472,9 +1457,9 @@ spec:
                         properties:
                           localSsdCount:
                             description: The number of raw SSDs; 0 leaves it to the
-                              machine type. A change needs a new pool. Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              machine type. 0 counts as unset. A change needs a new
+                              pool. Compared exactly. Removing it leaves GKE's value
+                              as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1495,10 +1480,9 @@ spec:
                       localSsdEncryptionMode:
                         description: 'Which keys encrypt the local SSDs. Allowed values,
                           in any letter case: LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED,
-                          STANDARD_ENCRYPTION, EPHEMERAL_KEY_ENCRYPTION. A change
-                          needs a new pool. Compared ignoring letter case. A value
-                          that GKE chose counts as unset. Removing it leaves GKE''s
-                          value as it is.'
+                          STANDARD_ENCRYPTION, EPHEMERAL_KEY_ENCRYPTION. LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED
+                          counts as unset. A change needs a new pool. Compared ignoring
+                          letter case. Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED|STANDARD_ENCRYPTION|EPHEMERAL_KEY_ENCRYPTION)?$
                         type: string
                       loggingVariant:
@@ -1542,8 +1526,8 @@ spec:
                       nodeImageConfig:
                         description: A custom node image; one of GKE's own counts
                           as unset unless imageType is a CUSTOM one. A change rolls
-                          nodes (reason Image). A value that GKE chose counts as unset.
-                          Removing it leaves GKE's value as it is.
+                          nodes (reason Image). Removing it leaves GKE's value as
+                          it is.
                         items:
                           properties:
                             image:
@@ -1582,10 +1566,10 @@ spec:
                             description: 'Whether to use no reservation, any that
                               fits, or a named one. Allowed values, in any letter
                               case: UNSPECIFIED, NO_RESERVATION, ANY_RESERVATION,
-                              SPECIFIC_RESERVATION, ANY_RESERVATION_THEN_FAIL. A change
-                              needs a new pool. Compared ignoring letter case. A value
-                              that GKE chose counts as unset. Removing it leaves GKE''s
-                              value as it is.'
+                              SPECIFIC_RESERVATION, ANY_RESERVATION_THEN_FAIL. UNSPECIFIED
+                              counts as unset. A change needs a new pool. Compared
+                              ignoring letter case. Removing it leaves GKE''s value
+                              as it is.'
                             pattern: ^(?i:UNSPECIFIED|NO_RESERVATION|ANY_RESERVATION|SPECIFIC_RESERVATION|ANY_RESERVATION_THEN_FAIL)?$
                             type: string
                           key:
@@ -1610,7 +1594,8 @@ spec:
                         description: Google Cloud labels of the nodes' VMs and disks.
                           A change rolls nodes (reason NodeConfig). Compared key by
                           key. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it clears it in GKE.
+                          own entries are ignored. Removing it, or an entry, clears
+                          it in GKE.
                         type: object
                         x-kubernetes-map-type: granular
                       resourceManagerTags:
@@ -1619,7 +1604,7 @@ spec:
                         description: 'Resource Manager tags of each node, such as
                           tagKeys/123: tagValues/456. A change is made in place. Compared
                           key by key. Entries that the manifest never had are kept.
-                          Removing it clears it in GKE.'
+                          Removing it, or an entry, clears it in GKE.'
                         type: object
                         x-kubernetes-map-type: granular
                       sandboxConfig:
@@ -1629,10 +1614,10 @@ spec:
                         properties:
                           type:
                             description: 'The kind of sandbox. Allowed values, in
-                              any letter case: UNSPECIFIED, GVISOR, MICROVM. A change
-                              needs a new pool. Compared ignoring letter case. A value
-                              that GKE chose counts as unset. Removing it leaves GKE''s
-                              value as it is.'
+                              any letter case: UNSPECIFIED, GVISOR, MICROVM. UNSPECIFIED
+                              counts as unset. A change needs a new pool. Compared
+                              ignoring letter case. Removing it leaves GKE''s value
+                              as it is.'
                             pattern: ^(?i:UNSPECIFIED|GVISOR|MICROVM)?$
                             type: string
                         type: object
@@ -1650,9 +1635,9 @@ spec:
                             mode:
                               description: 'CONTAINER_IMAGE_CACHE serves container
                                 images from the disk. Allowed values, in any letter
-                                case: MODE_UNSPECIFIED, CONTAINER_IMAGE_CACHE. A change
-                                needs a new pool. Compared ignoring letter case. A
-                                value that GKE chose counts as unset.'
+                                case: MODE_UNSPECIFIED, CONTAINER_IMAGE_CACHE. MODE_UNSPECIFIED
+                                counts as unset. A change needs a new pool. Compared
+                                ignoring letter case.'
                               pattern: ^(?i:MODE_UNSPECIFIED|CONTAINER_IMAGE_CACHE)?$
                               type: string
                           type: object
@@ -1766,9 +1751,9 @@ spec:
                         properties:
                           minNodeCpus:
                             description: The fewest vCPUs that a node takes on a host
-                              whose CPUs are overcommitted. A change needs a new pool.
-                              Compared exactly. A value that GKE chose counts as unset.
-                              Removing it leaves GKE's value as it is.
+                              whose CPUs are overcommitted. 0 counts as unset. A change
+                              needs a new pool. Compared exactly. Removing it leaves
+                              GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -1819,8 +1804,8 @@ spec:
                       tags:
                         description: Network tags of each node, for firewall rules
                           and routes. A change is made in place. Compared in any order.
-                          Entries that the manifest never had are kept. Removing it
-                          clears it in GKE.
+                          Entries that the manifest never had are kept. Removing it,
+                          or an entry, clears it in GKE.
                         items:
                           type: string
                         type: array
@@ -1828,7 +1813,8 @@ spec:
                         description: Kubernetes taints of each node. A change is made
                           in place. Compared in any order, matching items by key and
                           effect. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it clears it in GKE.
+                          own entries are ignored. Removing it, or an entry, clears
+                          it in GKE.
                         items:
                           properties:
                             effect:
@@ -1856,9 +1842,9 @@ spec:
                             description: 'Whether Arm nodes are tainted with their
                               architecture (ARM) or not (NONE). Allowed values, in
                               any letter case: ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED,
-                              NONE, ARM. A change is made in place. Compared ignoring
-                              letter case. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.'
+                              NONE, ARM. ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED counts
+                              as unset. A change is made in place. Compared ignoring
+                              letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED|NONE|ARM)?$
                             type: string
                         type: object
@@ -1869,9 +1855,9 @@ spec:
                           osversion:
                             description: 'The release of Windows Server. Allowed values,
                               in any letter case: OS_VERSION_UNSPECIFIED, OS_VERSION_LTSC2019,
-                              OS_VERSION_LTSC2022. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it clears it in GKE.'
+                              OS_VERSION_LTSC2022. OS_VERSION_UNSPECIFIED counts as
+                              unset. A change rolls nodes (reason NodeConfig). Compared
+                              ignoring letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:OS_VERSION_UNSPECIFIED|OS_VERSION_LTSC2019|OS_VERSION_LTSC2022)?$
                             type: string
                         type: object
@@ -1884,18 +1870,18 @@ spec:
                             description: 'GKE_METADATA gives pods their Workload Identity,
                               and GCE_METADATA the identity of the node. Allowed values,
                               in any letter case: MODE_UNSPECIFIED, GCE_METADATA,
-                              GKE_METADATA. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it leaves GKE''s value as
-                              it is.'
+                              GKE_METADATA. MODE_UNSPECIFIED counts as unset. A change
+                              rolls nodes (reason NodeConfig). Compared ignoring letter
+                              case. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:MODE_UNSPECIFIED|GCE_METADATA|GKE_METADATA)?$
                             type: string
                         type: object
                     type: object
                   nodeCount:
                     description: The number of nodes in each zone; with autoscaling,
-                      only the number that the pool starts with. Read by the provider;
-                      not a setting in GKE.
+                      only the number that the pool starts with. Without autoscaling,
+                      a change is made in place (reason Resize, if the pool shrinks),
+                      and removing it leaves the size as it is.
                     maximum: 9007199254740991
                     minimum: 0
                     type: number
@@ -1951,16 +1937,16 @@ spec:
                       type:
                         description: 'COMPACT places the nodes near each other for
                           low network latency. Allowed values, in any letter case:
-                          TYPE_UNSPECIFIED, COMPACT. A change needs a new pool. Compared
-                          ignoring letter case. A value that GKE chose counts as unset.
+                          TYPE_UNSPECIFIED, COMPACT. TYPE_UNSPECIFIED counts as unset.
+                          A change needs a new pool. Compared ignoring letter case.
                           Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:TYPE_UNSPECIFIED|COMPACT)?$
                         type: string
                     type: object
                   project:
                     description: The project of the cluster; by default, that of the
-                      provider configuration. Read by the provider; not a setting
-                      in GKE.
+                      provider configuration. A change that points somewhere else
+                      in GKE is refused.
                     type: string
                   queuedProvisioning:
                     description: Obtains nodes through queued provisioning requests.
@@ -1980,8 +1966,8 @@ spec:
                     properties:
                       blueGreenSettings:
                         description: The pace of a blue-green upgrade; unused with
-                          SURGE. A change is made in place. A value that GKE chose
-                          counts as unset. Removing it leaves GKE's value as it is.
+                          SURGE. A change is made in place. Removing it leaves GKE's
+                          value as it is.
                         properties:
                           nodePoolSoakDuration:
                             description: How long the old nodes are kept after all
@@ -1995,10 +1981,9 @@ spec:
                               it is.
                             properties:
                               batchNodeCount:
-                                description: The number of nodes in a batch. A change
-                                  is made in place. Compared exactly. A value that
-                                  GKE chose counts as unset. Removing it leaves GKE's
-                                  value as it is.
+                                description: The number of nodes in a batch. 0 counts
+                                  as unset. A change is made in place. Compared exactly.
+                                  Removing it leaves GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -2007,9 +1992,9 @@ spec:
                                   rule: self == double(int(self))
                               batchPercentage:
                                 description: The share of the nodes in a batch, as
-                                  a fraction up to 1. A change is made in place. Compared
-                                  to about seven digits. A value that GKE chose counts
-                                  as unset. Removing it leaves GKE's value as it is.
+                                  a fraction up to 1. 0 counts as unset. A change
+                                  is made in place. Compared to about seven digits.
+                                  Removing it leaves GKE's value as it is.
                                 minimum: 0
                                 type: number
                               batchSoakDuration:
@@ -2022,8 +2007,7 @@ spec:
                       maxSurge:
                         description: How many extra nodes a surge upgrade may add
                           at once; unused with BLUE_GREEN. A change is made in place.
-                          Compared exactly. A value that GKE chose counts as unset.
-                          Removing it leaves GKE's value as it is.
+                          Compared exactly. Removing it leaves GKE's value as it is.
                         maximum: 9007199254740991
                         minimum: 0
                         type: number
@@ -2033,8 +2017,7 @@ spec:
                       maxUnavailable:
                         description: How many nodes a surge upgrade may take away
                           at once; unused with BLUE_GREEN. A change is made in place.
-                          Compared exactly. A value that GKE chose counts as unset.
-                          Removing it leaves GKE's value as it is.
+                          Compared exactly. Removing it leaves GKE's value as it is.
                         maximum: 9007199254740991
                         minimum: 0
                         type: number
@@ -2045,9 +2028,9 @@ spec:
                         description: 'The way of replacing nodes; by default, the
                           one that the other settings given belong to. Allowed values,
                           in any letter case: NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED,
-                          SURGE, BLUE_GREEN, SHORT_LIVED. A change is made in place.
-                          Compared without regard to letter case; no value in GKE
-                          counts as SURGE. A value that GKE chose counts as unset.
+                          SURGE, BLUE_GREEN, SHORT_LIVED. NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED
+                          counts as unset. A change is made in place. Compared without
+                          regard to letter case; no value in GKE counts as SURGE.
                           Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED|SURGE|BLUE_GREEN|SHORT_LIVED)?$
                         type: string

@@ -149,20 +149,13 @@ spec:
                               from "0%" to "100%"
                             rule: self.matches('^([0-9]{1,9}|(100|[0-9]{1,2})%)$')
                         reasons:
-                          description: Reasons are the kinds of change that this budget
-                            limits; all, if empty.
+                          description: 'Reasons are the kinds of change that this
+                            budget limits; all, if empty. Allowed values, in any letter
+                            case: Version, Image, MachineType, Disk, Network, NodeConfig,
+                            Zones, Replacement, Drifted, Resize. Drifted stands for
+                            all of them but Resize.'
                           items:
-                            enum:
-                            - Version
-                            - Image
-                            - MachineType
-                            - Disk
-                            - Network
-                            - NodeConfig
-                            - Zones
-                            - Replacement
-                            - Drifted
-                            - Resize
+                            pattern: ^(?i:Version|Image|MachineType|Disk|Network|NodeConfig|Zones|Replacement|Drifted|Resize)$
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
@@ -221,15 +214,16 @@ spec:
                 properties:
                   autoscaling:
                     description: Hands the size of the pool to the cluster autoscaler,
-                      within these limits. A change is made in place.
+                      within these limits. A change is made in place. Removing it
+                      turns it off in GKE.
                     items:
                       properties:
                         locationPolicy:
                           description: 'Whether new nodes keep the zones even (BALANCED)
                             or go where there is capacity (ANY). Allowed values, in
                             any letter case: LOCATION_POLICY_UNSPECIFIED, BALANCED,
-                            ANY. A change is made in place. Compared ignoring letter
-                            case. A value that GKE chose counts as unset. Removing
+                            ANY. LOCATION_POLICY_UNSPECIFIED counts as unset. A change
+                            is made in place. Compared ignoring letter case. Removing
                             it leaves GKE''s value as it is.'
                           pattern: ^(?i:LOCATION_POLICY_UNSPECIFIED|BALANCED|ANY)?$
                           type: string
@@ -292,8 +286,8 @@ spec:
                   cluster:
                     description: The cluster's name, or its full path, which then
                       gives the project and location too. clusterRef or clusterSelector
-                      can fill it from a Cluster object. Read by the provider; not
-                      a setting in GKE.
+                      can fill it from a Cluster object. A change that points somewhere
+                      else in GKE is refused.
                     type: string
                   clusterRef:
                     description: Reference to a Cluster to populate cluster.
@@ -371,7 +365,7 @@ spec:
                     type: object
                   ignoreNodeCountChanges:
                     description: Leaves the size of a pool without autoscaling alone
-                      after creation. Read by the provider; not a setting in GKE.
+                      after creation. A change only steers the provider.
                     type: boolean
                   initialNodeCount:
                     description: The number of nodes in each zone when the pool is
@@ -383,8 +377,8 @@ spec:
                     - message: must be a whole number
                       rule: self == double(int(self))
                   location:
-                    description: The region or zone of the cluster. Read by the provider;
-                      not a setting in GKE.
+                    description: The region or zone of the cluster. A change that
+                      points somewhere else in GKE is refused.
                     type: string
                   management:
                     description: The upkeep that GKE does on the nodes by itself.
@@ -407,9 +401,9 @@ spec:
                     type: array
                   maxPodsPerNode:
                     description: The most pods that one node may run, which also sizes
-                      its pod address range. A change needs a new pool. Compared exactly.
-                      A value that GKE chose counts as unset. Removing it leaves GKE's
-                      value as it is.
+                      its pod address range. 0 counts as unset. A change needs a new
+                      pool. Compared exactly. Removing it leaves GKE's value as it
+                      is.
                     maximum: 9007199254740991
                     minimum: 0
                     type: number
@@ -453,8 +447,8 @@ spec:
                             properties:
                               maxPodsPerNode:
                                 description: The most pods on one node that may use
-                                  this network. A change needs a new pool. Compared
-                                  exactly. A value that GKE chose counts as unset.
+                                  this network. 0 counts as unset. A change needs
+                                  a new pool. Compared exactly.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -494,10 +488,10 @@ spec:
                               totalEgressBandwidthTier:
                                 description: 'TIER_1 raises the limit on a node''s
                                   outgoing traffic. Allowed values, in any letter
-                                  case: TIER_UNSPECIFIED, TIER_1. A change rolls nodes
-                                  (reason Network). Compared ignoring letter case.
-                                  A value that GKE chose counts as unset. Removing
-                                  it clears it in GKE.'
+                                  case: TIER_UNSPECIFIED, TIER_1. TIER_UNSPECIFIED
+                                  counts as unset. A change rolls nodes (reason Network).
+                                  Compared ignoring letter case. Removing it clears
+                                  it in GKE.'
                                 pattern: ^(?i:TIER_UNSPECIFIED|TIER_1)?$
                                 type: string
                             type: object
@@ -557,18 +551,18 @@ spec:
                                 description: 'Which hardware performance counters
                                   the nodes can read. Allowed values, in any letter
                                   case: PERFORMANCE_MONITORING_UNIT_UNSPECIFIED, ARCHITECTURAL,
-                                  STANDARD, ENHANCED. A change needs a new pool. Compared
+                                  STANDARD, ENHANCED. PERFORMANCE_MONITORING_UNIT_UNSPECIFIED
+                                  counts as unset. A change needs a new pool. Compared
                                   without regard to letter case; no value in GKE counts
-                                  as STANDARD. A value that GKE chose counts as unset.
-                                  Removing it leaves GKE''s value as it is.'
+                                  as STANDARD. Removing it leaves GKE''s value as
+                                  it is.'
                                 pattern: ^(?i:PERFORMANCE_MONITORING_UNIT_UNSPECIFIED|ARCHITECTURAL|STANDARD|ENHANCED)?$
                                 type: string
                               threadsPerCore:
                                 description: The number of threads on each physical
-                                  core; 1 turns simultaneous multithreading off. A
-                                  change needs a new pool. Compared exactly. A value
-                                  that GKE chose counts as unset. Removing it leaves
-                                  GKE's value as it is.
+                                  core; 1 turns simultaneous multithreading off. 0
+                                  counts as unset. A change needs a new pool. Compared
+                                  exactly. Removing it leaves GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -592,9 +586,9 @@ spec:
                                 type: string
                               provisionedIops:
                                 description: The I/O operations a second of a Hyperdisk.
-                                  A change rolls nodes (reason Disk). Compared exactly.
-                                  A value that GKE chose counts as unset. Removing
-                                  it leaves GKE's value as it is.
+                                  0 counts as unset. A change rolls nodes (reason
+                                  Disk). Compared exactly. Removing it leaves GKE's
+                                  value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -603,9 +597,9 @@ spec:
                                   rule: self == double(int(self))
                               provisionedThroughput:
                                 description: The throughput of a Hyperdisk in MiB
-                                  a second. A change rolls nodes (reason Disk). Compared
-                                  exactly. A value that GKE chose counts as unset.
-                                  Removing it leaves GKE's value as it is.
+                                  a second. 0 counts as unset. A change rolls nodes
+                                  (reason Disk). Compared exactly. Removing it leaves
+                                  GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -614,10 +608,9 @@ spec:
                                   rule: self == double(int(self))
                               sizeGb:
                                 description: The size in GB, which is the same setting
-                                  as nodeConfig.diskSizeGb. A change rolls nodes (reason
-                                  Disk). Compared exactly. A value that GKE chose
-                                  counts as unset. Removing it leaves GKE's value
-                                  as it is.
+                                  as nodeConfig.diskSizeGb. 0 counts as unset. A change
+                                  rolls nodes (reason Disk). Compared exactly. Removing
+                                  it leaves GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -643,9 +636,10 @@ spec:
                                 description: 'The processor technology that protects
                                   the memory. Allowed values, in any letter case:
                                   CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED, SEV, SEV_SNP,
-                                  TDX. A change rolls nodes (reason NodeConfig). Compared
-                                  ignoring letter case. A value that GKE chose counts
-                                  as unset. Removing it clears it in GKE.'
+                                  TDX. CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED counts
+                                  as unset. A change rolls nodes (reason NodeConfig).
+                                  Compared ignoring letter case. Removing it clears
+                                  it in GKE.'
                                 pattern: ^(?i:CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED|SEV|SEV_SNP|TDX)?$
                                 type: string
                               enabled:
@@ -851,10 +845,9 @@ spec:
                           maxItems: 1
                           type: array
                         diskSizeGb:
-                          description: The size of the boot disk in GB. A change rolls
-                            nodes (reason Disk). Compared exactly. A value that GKE
-                            chose counts as unset. Removing it leaves GKE's value
-                            as it is.
+                          description: The size of the boot disk in GB. 0 counts as
+                            unset. A change rolls nodes (reason Disk). Compared exactly.
+                            Removing it leaves GKE's value as it is.
                           maximum: 9007199254740991
                           minimum: 0
                           type: number
@@ -889,10 +882,9 @@ spec:
                                   rule: self == double(int(self))
                               localSsdCount:
                                 description: The number of SSDs for ephemeral storage;
-                                  0 leaves it to the machine type. A change needs
-                                  a new pool. Compared exactly. A value that GKE chose
-                                  counts as unset. Removing it leaves GKE's value
-                                  as it is.
+                                  0 leaves it to the machine type. 0 counts as unset.
+                                  A change needs a new pool. Compared exactly. Removing
+                                  it leaves GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -939,9 +931,9 @@ spec:
                         gpudirectStrategy:
                           description: 'How GPUs on different nodes reach each other''s
                             memory. Allowed values, in any letter case: GPU_DIRECT_STRATEGY_UNSPECIFIED,
-                            RDMA. A change needs a new pool. Compared ignoring letter
-                            case. A value that GKE chose counts as unset. Removing
-                            it leaves GKE''s value as it is.'
+                            RDMA. GPU_DIRECT_STRATEGY_UNSPECIFIED counts as unset.
+                            A change needs a new pool. Compared ignoring letter case.
+                            Removing it leaves GKE''s value as it is.'
                           pattern: ^(?i:GPU_DIRECT_STRATEGY_UNSPECIFIED|RDMA)?$
                           type: string
                         guestAccelerator:
@@ -968,10 +960,9 @@ spec:
                                     gpuDriverVersion:
                                       description: 'Which driver to install, if any.
                                         Allowed values, in any letter case: GPU_DRIVER_VERSION_UNSPECIFIED,
-                                        INSTALLATION_DISABLED, DEFAULT, LATEST. A
-                                        change rolls nodes (reason NodeConfig). Compared
-                                        ignoring letter case. A value that GKE chose
-                                        counts as unset.'
+                                        INSTALLATION_DISABLED, DEFAULT, LATEST. GPU_DRIVER_VERSION_UNSPECIFIED
+                                        counts as unset. A change rolls nodes (reason
+                                        NodeConfig). Compared ignoring letter case.'
                                       pattern: ^(?i:GPU_DRIVER_VERSION_UNSPECIFIED|INSTALLATION_DISABLED|DEFAULT|LATEST)?$
                                       type: string
                                   type: object
@@ -990,9 +981,9 @@ spec:
                                     gpuSharingStrategy:
                                       description: 'How the GPU is shared. Allowed
                                         values, in any letter case: GPU_SHARING_STRATEGY_UNSPECIFIED,
-                                        TIME_SHARING, MPS. A change rolls nodes (reason
-                                        NodeConfig). Compared ignoring letter case.
-                                        A value that GKE chose counts as unset.'
+                                        TIME_SHARING, MPS. GPU_SHARING_STRATEGY_UNSPECIFIED
+                                        counts as unset. A change rolls nodes (reason
+                                        NodeConfig). Compared ignoring letter case.'
                                       pattern: ^(?i:GPU_SHARING_STRATEGY_UNSPECIFIED|TIME_SHARING|MPS)?$
                                       type: string
                                     maxSharedClientsPerGpu:
@@ -1074,9 +1065,9 @@ spec:
                                 type: array
                               containerLogMaxFiles:
                                 description: The most log files kept for a container.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  exactly. A value that GKE chose counts as unset.
-                                  Removing it clears it in GKE.
+                                  0 counts as unset. A change rolls nodes (reason
+                                  NodeConfig). Compared exactly. Removing it clears
+                                  it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1272,10 +1263,9 @@ spec:
                                 type: array
                               imageGcHighThresholdPercent:
                                 description: The disk usage in percent above which
-                                  unused images are removed. A change rolls nodes
-                                  (reason NodeConfig). Compared exactly. A value that
-                                  GKE chose counts as unset. Removing it clears it
-                                  in GKE.
+                                  unused images are removed. 0 counts as unset. A
+                                  change rolls nodes (reason NodeConfig). Compared
+                                  exactly. Removing it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1284,9 +1274,9 @@ spec:
                                   rule: self == double(int(self))
                               imageGcLowThresholdPercent:
                                 description: The disk usage in percent at which removing
-                                  images stops. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. A value that GKE chose counts
-                                  as unset. Removing it clears it in GKE.
+                                  images stops. 0 counts as unset. A change rolls
+                                  nodes (reason NodeConfig). Compared exactly. Removing
+                                  it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1315,9 +1305,9 @@ spec:
                                 type: string
                               maxParallelImagePulls:
                                 description: The most images that a node pulls at
-                                  once. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. A value that GKE chose counts
-                                  as unset. Removing it leaves GKE's value as it is.
+                                  once. 0 counts as unset. A change rolls nodes (reason
+                                  NodeConfig). Compared exactly. Removing it leaves
+                                  GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1344,10 +1334,9 @@ spec:
                                 maxItems: 1
                                 type: array
                               podPidsLimit:
-                                description: The most processes in one pod. A change
-                                  rolls nodes (reason NodeConfig). Compared exactly.
-                                  A value that GKE chose counts as unset. Removing
-                                  it clears it in GKE.
+                                description: The most processes in one pod. 0 counts
+                                  as unset. A change rolls nodes (reason NodeConfig).
+                                  Compared exactly. Removing it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1419,7 +1408,7 @@ spec:
                           description: Kubernetes labels of each node. A change is
                             made in place. Compared key by key. Entries that the manifest
                             never had are kept. GKE's own entries are ignored. Removing
-                            it clears it in GKE.
+                            it, or an entry, clears it in GKE.
                           type: object
                           x-kubernetes-map-type: granular
                         linuxNodeConfig:
@@ -1445,10 +1434,10 @@ spec:
                               cgroupMode:
                                 description: 'The version of control groups. Allowed
                                   values, in any letter case: CGROUP_MODE_UNSPECIFIED,
-                                  CGROUP_MODE_V1, CGROUP_MODE_V2. A change rolls nodes
-                                  (reason NodeConfig). Compared ignoring letter case.
-                                  A value that GKE chose counts as unset. Removing
-                                  it leaves GKE''s value as it is.'
+                                  CGROUP_MODE_V1, CGROUP_MODE_V2. CGROUP_MODE_UNSPECIFIED
+                                  counts as unset. A change rolls nodes (reason NodeConfig).
+                                  Compared ignoring letter case. Removing it leaves
+                                  GKE''s value as it is.'
                                 pattern: ^(?i:CGROUP_MODE_UNSPECIFIED|CGROUP_MODE_V1|CGROUP_MODE_V2)?$
                                 type: string
                               hugepagesConfig:
@@ -1490,10 +1479,10 @@ spec:
                                       description: 'Whether modules must be signed
                                         by Google. Allowed values, in any letter case:
                                         POLICY_UNSPECIFIED, ENFORCE_SIGNED_MODULES,
-                                        DO_NOT_ENFORCE_SIGNED_MODULES. A change rolls
-                                        nodes (reason NodeConfig). Compared ignoring
-                                        letter case. A value that GKE chose counts
-                                        as unset. Removing it clears it in GKE.'
+                                        DO_NOT_ENFORCE_SIGNED_MODULES. POLICY_UNSPECIFIED
+                                        counts as unset. A change rolls nodes (reason
+                                        NodeConfig). Compared ignoring letter case.
+                                        Removing it clears it in GKE.'
                                       pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                       type: string
                                   type: object
@@ -1513,10 +1502,9 @@ spec:
                                         properties:
                                           swapSizeGib:
                                             description: The size of swap in GiB.
-                                              A change rolls nodes (reason NodeConfig).
-                                              Compared exactly. A value that GKE chose
-                                              counts as unset. Removing it clears
-                                              it in GKE.
+                                              0 counts as unset. A change rolls nodes
+                                              (reason NodeConfig). Compared exactly.
+                                              Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
                                             type: number
@@ -1525,10 +1513,10 @@ spec:
                                               rule: self == double(int(self))
                                           swapSizePercent:
                                             description: The size of swap in percent
-                                              of the boot disk. A change rolls nodes
-                                              (reason NodeConfig). Compared exactly.
-                                              A value that GKE chose counts as unset.
-                                              Removing it clears it in GKE.
+                                              of the boot disk. 0 counts as unset.
+                                              A change rolls nodes (reason NodeConfig).
+                                              Compared exactly. Removing it clears
+                                              it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
                                             type: number
@@ -1546,10 +1534,9 @@ spec:
                                         properties:
                                           diskCount:
                                             description: The number of SSDs for swap.
-                                              A change rolls nodes (reason NodeConfig).
-                                              Compared exactly. A value that GKE chose
-                                              counts as unset. Removing it clears
-                                              it in GKE.
+                                              0 counts as unset. A change rolls nodes
+                                              (reason NodeConfig). Compared exactly.
+                                              Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
                                             type: number
@@ -1588,10 +1575,9 @@ spec:
                                         properties:
                                           swapSizeGib:
                                             description: The size of swap in GiB.
-                                              A change rolls nodes (reason NodeConfig).
-                                              Compared exactly. A value that GKE chose
-                                              counts as unset. Removing it clears
-                                              it in GKE.
+                                              0 counts as unset. A change rolls nodes
+                                              (reason NodeConfig). Compared exactly.
+                                              Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
                                             type: number
@@ -1601,10 +1587,9 @@ spec:
                                           swapSizePercent:
                                             description: The size of swap in percent
                                               of the local SSDs that hold ephemeral
-                                              storage. A change rolls nodes (reason
-                                              NodeConfig). Compared exactly. A value
-                                              that GKE chose counts as unset. Removing
-                                              it clears it in GKE.
+                                              storage. 0 counts as unset. A change
+                                              rolls nodes (reason NodeConfig). Compared
+                                              exactly. Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
                                             type: number
@@ -1623,7 +1608,8 @@ spec:
                                 description: Kernel parameters, such as net.core.somaxconn.
                                   A change rolls nodes (reason NodeConfig). Compared
                                   key by key. Entries that the manifest never had
-                                  are kept. Removing it clears it in GKE.
+                                  are kept. Removing it, or an entry, clears it in
+                                  GKE.
                                 type: object
                                 x-kubernetes-map-type: granular
                               transparentHugepageDefrag:
@@ -1633,9 +1619,10 @@ spec:
                                   TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS, TRANSPARENT_HUGEPAGE_DEFRAG_DEFER,
                                   TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE,
                                   TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE, TRANSPARENT_HUGEPAGE_DEFRAG_NEVER.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  ignoring letter case. A value that GKE chose counts
-                                  as unset. Removing it clears it in GKE.'
+                                  TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED counts as
+                                  unset. A change rolls nodes (reason NodeConfig).
+                                  Compared ignoring letter case. Removing it clears
+                                  it in GKE.'
                                 pattern: ^(?i:TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED|TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_NEVER)?$
                                 type: string
                               transparentHugepageEnabled:
@@ -1643,9 +1630,10 @@ spec:
                                   huge pages. Allowed values, in any letter case:
                                   TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED, TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS,
                                   TRANSPARENT_HUGEPAGE_ENABLED_MADVISE, TRANSPARENT_HUGEPAGE_ENABLED_NEVER.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  ignoring letter case. A value that GKE chose counts
-                                  as unset. Removing it clears it in GKE.'
+                                  TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED counts
+                                  as unset. A change rolls nodes (reason NodeConfig).
+                                  Compared ignoring letter case. Removing it clears
+                                  it in GKE.'
                                 pattern: ^(?i:TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED|TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS|TRANSPARENT_HUGEPAGE_ENABLED_MADVISE|TRANSPARENT_HUGEPAGE_ENABLED_NEVER)?$
                                 type: string
                             type: object
@@ -1659,9 +1647,9 @@ spec:
                             properties:
                               localSsdCount:
                                 description: The number of raw SSDs; 0 leaves it to
-                                  the machine type. A change needs a new pool. Compared
-                                  exactly. A value that GKE chose counts as unset.
-                                  Removing it leaves GKE's value as it is.
+                                  the machine type. 0 counts as unset. A change needs
+                                  a new pool. Compared exactly. Removing it leaves
+                                  GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1684,10 +1672,9 @@ spec:
                         localSsdEncryptionMode:
                           description: 'Which keys encrypt the local SSDs. Allowed
                             values, in any letter case: LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED,
-                            STANDARD_ENCRYPTION, EPHEMERAL_KEY_ENCRYPTION. A change
-                            needs a new pool. Compared ignoring letter case. A value
-                            that GKE chose counts as unset. Removing it leaves GKE''s
-                            value as it is.'
+                            STANDARD_ENCRYPTION, EPHEMERAL_KEY_ENCRYPTION. LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED
+                            counts as unset. A change needs a new pool. Compared ignoring
+                            letter case. Removing it leaves GKE''s value as it is.'
                           pattern: ^(?i:LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED|STANDARD_ENCRYPTION|EPHEMERAL_KEY_ENCRYPTION)?$
                           type: string
                         loggingVariant:
@@ -1732,8 +1719,8 @@ spec:
                         nodeImageConfig:
                           description: A custom node image; one of GKE's own counts
                             as unset unless imageType is a CUSTOM one. A change rolls
-                            nodes (reason Image). A value that GKE chose counts as
-                            unset. Removing it leaves GKE's value as it is.
+                            nodes (reason Image). Removing it leaves GKE's value as
+                            it is.
                           items:
                             properties:
                               image:
@@ -1774,9 +1761,9 @@ spec:
                                   fits, or a named one. Allowed values, in any letter
                                   case: UNSPECIFIED, NO_RESERVATION, ANY_RESERVATION,
                                   SPECIFIC_RESERVATION, ANY_RESERVATION_THEN_FAIL.
-                                  A change needs a new pool. Compared ignoring letter
-                                  case. A value that GKE chose counts as unset. Removing
-                                  it leaves GKE''s value as it is.'
+                                  UNSPECIFIED counts as unset. A change needs a new
+                                  pool. Compared ignoring letter case. Removing it
+                                  leaves GKE''s value as it is.'
                                 pattern: ^(?i:UNSPECIFIED|NO_RESERVATION|ANY_RESERVATION|SPECIFIC_RESERVATION|ANY_RESERVATION_THEN_FAIL)?$
                                 type: string
                               key:
@@ -1803,8 +1790,8 @@ spec:
                           description: Google Cloud labels of the nodes' VMs and disks.
                             A change rolls nodes (reason NodeConfig). Compared key
                             by key. Entries that the manifest never had are kept.
-                            GKE's own entries are ignored. Removing it clears it in
-                            GKE.
+                            GKE's own entries are ignored. Removing it, or an entry,
+                            clears it in GKE.
                           type: object
                           x-kubernetes-map-type: granular
                         resourceManagerTags:
@@ -1813,7 +1800,7 @@ spec:
                           description: 'Resource Manager tags of each node, such as
                             tagKeys/123: tagValues/456. A change is made in place.
                             Compared key by key. Entries that the manifest never had
-                            are kept. Removing it clears it in GKE.'
+                            are kept. Removing it, or an entry, clears it in GKE.'
                           type: object
                           x-kubernetes-map-type: granular
                         sandboxConfig:
@@ -1825,9 +1812,9 @@ spec:
                               type:
                                 description: 'The kind of sandbox. Allowed values,
                                   in any letter case: UNSPECIFIED, GVISOR, MICROVM.
-                                  A change needs a new pool. Compared ignoring letter
-                                  case. A value that GKE chose counts as unset. Removing
-                                  it leaves GKE''s value as it is.'
+                                  UNSPECIFIED counts as unset. A change needs a new
+                                  pool. Compared ignoring letter case. Removing it
+                                  leaves GKE''s value as it is.'
                                 pattern: ^(?i:UNSPECIFIED|GVISOR|MICROVM)?$
                                 type: string
                             type: object
@@ -1847,9 +1834,9 @@ spec:
                               mode:
                                 description: 'CONTAINER_IMAGE_CACHE serves container
                                   images from the disk. Allowed values, in any letter
-                                  case: MODE_UNSPECIFIED, CONTAINER_IMAGE_CACHE. A
-                                  change needs a new pool. Compared ignoring letter
-                                  case. A value that GKE chose counts as unset.'
+                                  case: MODE_UNSPECIFIED, CONTAINER_IMAGE_CACHE. MODE_UNSPECIFIED
+                                  counts as unset. A change needs a new pool. Compared
+                                  ignoring letter case.'
                                 pattern: ^(?i:MODE_UNSPECIFIED|CONTAINER_IMAGE_CACHE)?$
                                 type: string
                             type: object
@@ -1963,10 +1950,9 @@ spec:
                             properties:
                               minNodeCpus:
                                 description: The fewest vCPUs that a node takes on
-                                  a host whose CPUs are overcommitted. A change needs
-                                  a new pool. Compared exactly. A value that GKE chose
-                                  counts as unset. Removing it leaves GKE's value
-                                  as it is.
+                                  a host whose CPUs are overcommitted. 0 counts as
+                                  unset. A change needs a new pool. Compared exactly.
+                                  Removing it leaves GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -2020,7 +2006,7 @@ spec:
                           description: Network tags of each node, for firewall rules
                             and routes. A change is made in place. Compared in any
                             order. Entries that the manifest never had are kept. Removing
-                            it clears it in GKE.
+                            it, or an entry, clears it in GKE.
                           items:
                             type: string
                           type: array
@@ -2028,8 +2014,8 @@ spec:
                           description: Kubernetes taints of each node. A change is
                             made in place. Compared in any order, matching items by
                             key and effect. Entries that the manifest never had are
-                            kept. GKE's own entries are ignored. Removing it clears
-                            it in GKE.
+                            kept. GKE's own entries are ignored. Removing it, or an
+                            entry, clears it in GKE.
                           items:
                             properties:
                               effect:
@@ -2058,9 +2044,9 @@ spec:
                                 description: 'Whether Arm nodes are tainted with their
                                   architecture (ARM) or not (NONE). Allowed values,
                                   in any letter case: ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED,
-                                  NONE, ARM. A change is made in place. Compared ignoring
-                                  letter case. A value that GKE chose counts as unset.
-                                  Removing it clears it in GKE.'
+                                  NONE, ARM. ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED
+                                  counts as unset. A change is made in place. Compared
+                                  ignoring letter case. Removing it clears it in GKE.'
                                 pattern: ^(?i:ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED|NONE|ARM)?$
                                 type: string
                             type: object
@@ -2074,10 +2060,10 @@ spec:
                               osversion:
                                 description: 'The release of Windows Server. Allowed
                                   values, in any letter case: OS_VERSION_UNSPECIFIED,
-                                  OS_VERSION_LTSC2019, OS_VERSION_LTSC2022. A change
-                                  rolls nodes (reason NodeConfig). Compared ignoring
-                                  letter case. A value that GKE chose counts as unset.
-                                  Removing it clears it in GKE.'
+                                  OS_VERSION_LTSC2019, OS_VERSION_LTSC2022. OS_VERSION_UNSPECIFIED
+                                  counts as unset. A change rolls nodes (reason NodeConfig).
+                                  Compared ignoring letter case. Removing it clears
+                                  it in GKE.'
                                 pattern: ^(?i:OS_VERSION_UNSPECIFIED|OS_VERSION_LTSC2019|OS_VERSION_LTSC2022)?$
                                 type: string
                             type: object
@@ -2093,10 +2079,10 @@ spec:
                                 description: 'GKE_METADATA gives pods their Workload
                                   Identity, and GCE_METADATA the identity of the node.
                                   Allowed values, in any letter case: MODE_UNSPECIFIED,
-                                  GCE_METADATA, GKE_METADATA. A change rolls nodes
-                                  (reason NodeConfig). Compared ignoring letter case.
-                                  A value that GKE chose counts as unset. Removing
-                                  it leaves GKE''s value as it is.'
+                                  GCE_METADATA, GKE_METADATA. MODE_UNSPECIFIED counts
+                                  as unset. A change rolls nodes (reason NodeConfig).
+                                  Compared ignoring letter case. Removing it leaves
+                                  GKE''s value as it is.'
                                 pattern: ^(?i:MODE_UNSPECIFIED|GCE_METADATA|GKE_METADATA)?$
                                 type: string
                             type: object
@@ -2110,8 +2096,9 @@ spec:
                     x-kubernetes-list-type: map
                   nodeCount:
                     description: The number of nodes in each zone; with autoscaling,
-                      only the number that the pool starts with. Read by the provider;
-                      not a setting in GKE.
+                      only the number that the pool starts with. Without autoscaling,
+                      a change is made in place (reason Resize, if the pool shrinks),
+                      and removing it leaves the size as it is.
                     maximum: 9007199254740991
                     minimum: 0
                     type: number
@@ -2168,10 +2155,9 @@ spec:
                         type:
                           description: 'COMPACT places the nodes near each other for
                             low network latency. Allowed values, in any letter case:
-                            TYPE_UNSPECIFIED, COMPACT. A change needs a new pool.
-                            Compared ignoring letter case. A value that GKE chose
-                            counts as unset. Removing it leaves GKE''s value as it
-                            is.'
+                            TYPE_UNSPECIFIED, COMPACT. TYPE_UNSPECIFIED counts as
+                            unset. A change needs a new pool. Compared ignoring letter
+                            case. Removing it leaves GKE''s value as it is.'
                           pattern: ^(?i:TYPE_UNSPECIFIED|COMPACT)?$
                           type: string
                       type: object
@@ -2179,8 +2165,8 @@ spec:
                     type: array
                   project:
                     description: The project of the cluster; by default, that of the
-                      provider configuration. Read by the provider; not a setting
-                      in GKE.
+                      provider configuration. A change that points somewhere else
+                      in GKE is refused.
                     type: string
                   queuedProvisioning:
                     description: Obtains nodes through queued provisioning requests.
@@ -2204,9 +2190,8 @@ spec:
                       properties:
                         blueGreenSettings:
                           description: The pace of a blue-green upgrade; unused with
-                            SURGE. A change is made in place. A value that GKE chose
-                            counts as unset. Removing it leaves GKE's value as it
-                            is.
+                            SURGE. A change is made in place. Removing it leaves GKE's
+                            value as it is.
                           items:
                             properties:
                               nodePoolSoakDuration:
@@ -2223,9 +2208,9 @@ spec:
                                   properties:
                                     batchNodeCount:
                                       description: The number of nodes in a batch.
-                                        A change is made in place. Compared exactly.
-                                        A value that GKE chose counts as unset. Removing
-                                        it leaves GKE's value as it is.
+                                        0 counts as unset. A change is made in place.
+                                        Compared exactly. Removing it leaves GKE's
+                                        value as it is.
                                       maximum: 9007199254740991
                                       minimum: 0
                                       type: number
@@ -2234,10 +2219,10 @@ spec:
                                         rule: self == double(int(self))
                                     batchPercentage:
                                       description: The share of the nodes in a batch,
-                                        as a fraction up to 1. A change is made in
-                                        place. Compared to about seven digits. A value
-                                        that GKE chose counts as unset. Removing it
-                                        leaves GKE's value as it is.
+                                        as a fraction up to 1. 0 counts as unset.
+                                        A change is made in place. Compared to about
+                                        seven digits. Removing it leaves GKE's value
+                                        as it is.
                                       minimum: 0
                                       type: number
                                     batchSoakDuration:
@@ -2255,8 +2240,8 @@ spec:
                         maxSurge:
                           description: How many extra nodes a surge upgrade may add
                             at once; unused with BLUE_GREEN. A change is made in place.
-                            Compared exactly. A value that GKE chose counts as unset.
-                            Removing it leaves GKE's value as it is.
+                            Compared exactly. Removing it leaves GKE's value as it
+                            is.
                           maximum: 9007199254740991
                           minimum: 0
                           type: number
@@ -2266,8 +2251,8 @@ spec:
                         maxUnavailable:
                           description: How many nodes a surge upgrade may take away
                             at once; unused with BLUE_GREEN. A change is made in place.
-                            Compared exactly. A value that GKE chose counts as unset.
-                            Removing it leaves GKE's value as it is.
+                            Compared exactly. Removing it leaves GKE's value as it
+                            is.
                           maximum: 9007199254740991
                           minimum: 0
                           type: number
@@ -2278,9 +2263,9 @@ spec:
                           description: 'The way of replacing nodes; by default, the
                             one that the other settings given belong to. Allowed values,
                             in any letter case: NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED,
-                            SURGE, BLUE_GREEN, SHORT_LIVED. A change is made in place.
-                            Compared without regard to letter case; no value in GKE
-                            counts as SURGE. A value that GKE chose counts as unset.
+                            SURGE, BLUE_GREEN, SHORT_LIVED. NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED
+                            counts as unset. A change is made in place. Compared without
+                            regard to letter case; no value in GKE counts as SURGE.
                             Removing it leaves GKE''s value as it is.'
                           pattern: ^(?i:NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED|SURGE|BLUE_GREEN|SHORT_LIVED)?$
                           type: string
@@ -4610,20 +4595,13 @@ spec:
                               from "0%" to "100%"
                             rule: self.matches('^([0-9]{1,9}|(100|[0-9]{1,2})%)$')
                         reasons:
-                          description: Reasons are the kinds of change that this budget
-                            limits; all, if empty.
+                          description: 'Reasons are the kinds of change that this
+                            budget limits; all, if empty. Allowed values, in any letter
+                            case: Version, Image, MachineType, Disk, Network, NodeConfig,
+                            Zones, Replacement, Drifted, Resize. Drifted stands for
+                            all of them but Resize.'
                           items:
-                            enum:
-                            - Version
-                            - Image
-                            - MachineType
-                            - Disk
-                            - Network
-                            - NodeConfig
-                            - Zones
-                            - Replacement
-                            - Drifted
-                            - Resize
+                            pattern: ^(?i:Version|Image|MachineType|Disk|Network|NodeConfig|Zones|Replacement|Drifted|Resize)$
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
@@ -4682,15 +4660,16 @@ spec:
                 properties:
                   autoscaling:
                     description: Hands the size of the pool to the cluster autoscaler,
-                      within these limits. A change is made in place.
+                      within these limits. A change is made in place. Removing it
+                      turns it off in GKE.
                     properties:
                       locationPolicy:
                         description: 'Whether new nodes keep the zones even (BALANCED)
                           or go where there is capacity (ANY). Allowed values, in
                           any letter case: LOCATION_POLICY_UNSPECIFIED, BALANCED,
-                          ANY. A change is made in place. Compared ignoring letter
-                          case. A value that GKE chose counts as unset. Removing it
-                          leaves GKE''s value as it is.'
+                          ANY. LOCATION_POLICY_UNSPECIFIED counts as unset. A change
+                          is made in place. Compared ignoring letter case. Removing
+                          it leaves GKE''s value as it is.'
                         pattern: ^(?i:LOCATION_POLICY_UNSPECIFIED|BALANCED|ANY)?$
                         type: string
                       maxNodeCount:
@@ -4749,8 +4728,8 @@ spec:
                   cluster:
                     description: The cluster's name, or its full path, which then
                       gives the project and location too. clusterRef or clusterSelector
-                      can fill it from a Cluster object. Read by the provider; not
-                      a setting in GKE.
+                      can fill it from a Cluster object. A change that points somewhere
+                      else in GKE is refused.
                     type: string
                   clusterRef:
                     description: Reference to a Cluster to populate cluster.
@@ -4828,7 +4807,7 @@ spec:
                     type: object
                   ignoreNodeCountChanges:
                     description: Leaves the size of a pool without autoscaling alone
-                      after creation. Read by the provider; not a setting in GKE.
+                      after creation. A change only steers the provider.
                     type: boolean
                   initialNodeCount:
                     description: The number of nodes in each zone when the pool is
@@ -4840,8 +4819,8 @@ spec:
                     - message: must be a whole number
                       rule: self == double(int(self))
                   location:
-                    description: The region or zone of the cluster. Read by the provider;
-                      not a setting in GKE.
+                    description: The region or zone of the cluster. A change that
+                      points somewhere else in GKE is refused.
                     type: string
                   management:
                     description: The upkeep that GKE does on the nodes by itself.
@@ -4861,9 +4840,9 @@ spec:
                     type: object
                   maxPodsPerNode:
                     description: The most pods that one node may run, which also sizes
-                      its pod address range. A change needs a new pool. Compared exactly.
-                      A value that GKE chose counts as unset. Removing it leaves GKE's
-                      value as it is.
+                      its pod address range. 0 counts as unset. A change needs a new
+                      pool. Compared exactly. Removing it leaves GKE's value as it
+                      is.
                     maximum: 9007199254740991
                     minimum: 0
                     type: number
@@ -4905,8 +4884,8 @@ spec:
                           properties:
                             maxPodsPerNode:
                               description: The most pods on one node that may use
-                                this network. A change needs a new pool. Compared
-                                exactly. A value that GKE chose counts as unset.
+                                this network. 0 counts as unset. A change needs a
+                                new pool. Compared exactly.
                               maximum: 9007199254740991
                               minimum: 0
                               type: number
@@ -4943,9 +4922,9 @@ spec:
                           totalEgressBandwidthTier:
                             description: 'TIER_1 raises the limit on a node''s outgoing
                               traffic. Allowed values, in any letter case: TIER_UNSPECIFIED,
-                              TIER_1. A change rolls nodes (reason Network). Compared
-                              ignoring letter case. A value that GKE chose counts
-                              as unset. Removing it clears it in GKE.'
+                              TIER_1. TIER_UNSPECIFIED counts as unset. A change rolls
+                              nodes (reason Network). Compared ignoring letter case.
+                              Removing it clears it in GKE.'
                             pattern: ^(?i:TIER_UNSPECIFIED|TIER_1)?$
                             type: string
                         type: object
@@ -4995,18 +4974,17 @@ spec:
                             description: 'Which hardware performance counters the
                               nodes can read. Allowed values, in any letter case:
                               PERFORMANCE_MONITORING_UNIT_UNSPECIFIED, ARCHITECTURAL,
-                              STANDARD, ENHANCED. A change needs a new pool. Compared
+                              STANDARD, ENHANCED. PERFORMANCE_MONITORING_UNIT_UNSPECIFIED
+                              counts as unset. A change needs a new pool. Compared
                               without regard to letter case; no value in GKE counts
-                              as STANDARD. A value that GKE chose counts as unset.
-                              Removing it leaves GKE''s value as it is.'
+                              as STANDARD. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:PERFORMANCE_MONITORING_UNIT_UNSPECIFIED|ARCHITECTURAL|STANDARD|ENHANCED)?$
                             type: string
                           threadsPerCore:
                             description: The number of threads on each physical core;
-                              1 turns simultaneous multithreading off. A change needs
-                              a new pool. Compared exactly. A value that GKE chose
-                              counts as unset. Removing it leaves GKE's value as it
-                              is.
+                              1 turns simultaneous multithreading off. 0 counts as
+                              unset. A change needs a new pool. Compared exactly.
+                              Removing it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5026,9 +5004,9 @@ spec:
                             type: string
                           provisionedIops:
                             description: The I/O operations a second of a Hyperdisk.
-                              A change rolls nodes (reason Disk). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              0 counts as unset. A change rolls nodes (reason Disk).
+                              Compared exactly. Removing it leaves GKE's value as
+                              it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5037,9 +5015,9 @@ spec:
                               rule: self == double(int(self))
                           provisionedThroughput:
                             description: The throughput of a Hyperdisk in MiB a second.
-                              A change rolls nodes (reason Disk). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              0 counts as unset. A change rolls nodes (reason Disk).
+                              Compared exactly. Removing it leaves GKE's value as
+                              it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5048,9 +5026,9 @@ spec:
                               rule: self == double(int(self))
                           sizeGb:
                             description: The size in GB, which is the same setting
-                              as nodeConfig.diskSizeGb. A change rolls nodes (reason
-                              Disk). Compared exactly. A value that GKE chose counts
-                              as unset. Removing it leaves GKE's value as it is.
+                              as nodeConfig.diskSizeGb. 0 counts as unset. A change
+                              rolls nodes (reason Disk). Compared exactly. Removing
+                              it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5072,9 +5050,10 @@ spec:
                           confidentialInstanceType:
                             description: 'The processor technology that protects the
                               memory. Allowed values, in any letter case: CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED,
-                              SEV, SEV_SNP, TDX. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it clears it in GKE.'
+                              SEV, SEV_SNP, TDX. CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED
+                              counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared ignoring letter case. Removing it clears it
+                              in GKE.'
                             pattern: ^(?i:CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED|SEV|SEV_SNP|TDX)?$
                             type: string
                           enabled:
@@ -5251,10 +5230,9 @@ spec:
                             type: object
                         type: object
                       diskSizeGb:
-                        description: The size of the boot disk in GB. A change rolls
-                          nodes (reason Disk). Compared exactly. A value that GKE
-                          chose counts as unset. Removing it leaves GKE's value as
-                          it is.
+                        description: The size of the boot disk in GB. 0 counts as
+                          unset. A change rolls nodes (reason Disk). Compared exactly.
+                          Removing it leaves GKE's value as it is.
                         maximum: 9007199254740991
                         minimum: 0
                         type: number
@@ -5288,9 +5266,9 @@ spec:
                               rule: self == double(int(self))
                           localSsdCount:
                             description: The number of SSDs for ephemeral storage;
-                              0 leaves it to the machine type. A change needs a new
-                              pool. Compared exactly. A value that GKE chose counts
-                              as unset. Removing it leaves GKE's value as it is.
+                              0 leaves it to the machine type. 0 counts as unset.
+                              A change needs a new pool. Compared exactly. Removing
+                              it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5329,9 +5307,9 @@ spec:
                       gpudirectStrategy:
                         description: 'How GPUs on different nodes reach each other''s
                           memory. Allowed values, in any letter case: GPU_DIRECT_STRATEGY_UNSPECIFIED,
-                          RDMA. A change needs a new pool. Compared ignoring letter
-                          case. A value that GKE chose counts as unset. Removing it
-                          leaves GKE''s value as it is.'
+                          RDMA. GPU_DIRECT_STRATEGY_UNSPECIFIED counts as unset. A
+                          change needs a new pool. Compared ignoring letter case.
+                          Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:GPU_DIRECT_STRATEGY_UNSPECIFIED|RDMA)?$
                         type: string
                       guestAccelerator:
@@ -5357,10 +5335,9 @@ spec:
                                 gpuDriverVersion:
                                   description: 'Which driver to install, if any. Allowed
                                     values, in any letter case: GPU_DRIVER_VERSION_UNSPECIFIED,
-                                    INSTALLATION_DISABLED, DEFAULT, LATEST. A change
-                                    rolls nodes (reason NodeConfig). Compared ignoring
-                                    letter case. A value that GKE chose counts as
-                                    unset.'
+                                    INSTALLATION_DISABLED, DEFAULT, LATEST. GPU_DRIVER_VERSION_UNSPECIFIED
+                                    counts as unset. A change rolls nodes (reason
+                                    NodeConfig). Compared ignoring letter case.'
                                   pattern: ^(?i:GPU_DRIVER_VERSION_UNSPECIFIED|INSTALLATION_DISABLED|DEFAULT|LATEST)?$
                                   type: string
                               type: object
@@ -5376,9 +5353,9 @@ spec:
                                 gpuSharingStrategy:
                                   description: 'How the GPU is shared. Allowed values,
                                     in any letter case: GPU_SHARING_STRATEGY_UNSPECIFIED,
-                                    TIME_SHARING, MPS. A change rolls nodes (reason
-                                    NodeConfig). Compared ignoring letter case. A
-                                    value that GKE chose counts as unset.'
+                                    TIME_SHARING, MPS. GPU_SHARING_STRATEGY_UNSPECIFIED
+                                    counts as unset. A change rolls nodes (reason
+                                    NodeConfig). Compared ignoring letter case.'
                                   pattern: ^(?i:GPU_SHARING_STRATEGY_UNSPECIFIED|TIME_SHARING|MPS)?$
                                   type: string
                                 maxSharedClientsPerGpu:
@@ -5441,9 +5418,8 @@ spec:
                             type: array
                           containerLogMaxFiles:
                             description: The most log files kept for a container.
-                              A change rolls nodes (reason NodeConfig). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              clears it in GKE.
+                              0 counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5615,9 +5591,9 @@ spec:
                             type: object
                           imageGcHighThresholdPercent:
                             description: The disk usage in percent above which unused
-                              images are removed. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.
+                              images are removed. 0 counts as unset. A change rolls
+                              nodes (reason NodeConfig). Compared exactly. Removing
+                              it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5626,9 +5602,9 @@ spec:
                               rule: self == double(int(self))
                           imageGcLowThresholdPercent:
                             description: The disk usage in percent at which removing
-                              images stops. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.
+                              images stops. 0 counts as unset. A change rolls nodes
+                              (reason NodeConfig). Compared exactly. Removing it clears
+                              it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5656,9 +5632,9 @@ spec:
                             type: string
                           maxParallelImagePulls:
                             description: The most images that a node pulls at once.
-                              A change rolls nodes (reason NodeConfig). Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              0 counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared exactly. Removing it leaves GKE's value as
+                              it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5681,10 +5657,9 @@ spec:
                                 type: string
                             type: object
                           podPidsLimit:
-                            description: The most processes in one pod. A change rolls
-                              nodes (reason NodeConfig). Compared exactly. A value
-                              that GKE chose counts as unset. Removing it clears it
-                              in GKE.
+                            description: The most processes in one pod. 0 counts as
+                              unset. A change rolls nodes (reason NodeConfig). Compared
+                              exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5750,7 +5725,7 @@ spec:
                         description: Kubernetes labels of each node. A change is made
                           in place. Compared key by key. Entries that the manifest
                           never had are kept. GKE's own entries are ignored. Removing
-                          it clears it in GKE.
+                          it, or an entry, clears it in GKE.
                         type: object
                         x-kubernetes-map-type: granular
                       linuxNodeConfig:
@@ -5770,10 +5745,9 @@ spec:
                           cgroupMode:
                             description: 'The version of control groups. Allowed values,
                               in any letter case: CGROUP_MODE_UNSPECIFIED, CGROUP_MODE_V1,
-                              CGROUP_MODE_V2. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it leaves GKE''s value as
-                              it is.'
+                              CGROUP_MODE_V2. CGROUP_MODE_UNSPECIFIED counts as unset.
+                              A change rolls nodes (reason NodeConfig). Compared ignoring
+                              letter case. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:CGROUP_MODE_UNSPECIFIED|CGROUP_MODE_V1|CGROUP_MODE_V2)?$
                             type: string
                           hugepagesConfig:
@@ -5811,9 +5785,9 @@ spec:
                                 description: 'Whether modules must be signed by Google.
                                   Allowed values, in any letter case: POLICY_UNSPECIFIED,
                                   ENFORCE_SIGNED_MODULES, DO_NOT_ENFORCE_SIGNED_MODULES.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  ignoring letter case. A value that GKE chose counts
-                                  as unset. Removing it clears it in GKE.'
+                                  POLICY_UNSPECIFIED counts as unset. A change rolls
+                                  nodes (reason NodeConfig). Compared ignoring letter
+                                  case. Removing it clears it in GKE.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
                             type: object
@@ -5828,10 +5802,9 @@ spec:
                                   it in GKE.
                                 properties:
                                   swapSizeGib:
-                                    description: The size of swap in GiB. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                    description: The size of swap in GiB. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -5840,9 +5813,9 @@ spec:
                                       rule: self == double(int(self))
                                   swapSizePercent:
                                     description: The size of swap in percent of the
-                                      boot disk. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. A value that GKE chose counts
-                                      as unset. Removing it clears it in GKE.
+                                      boot disk. 0 counts as unset. A change rolls
+                                      nodes (reason NodeConfig). Compared exactly.
+                                      Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -5856,10 +5829,9 @@ spec:
                                   it clears it in GKE.
                                 properties:
                                   diskCount:
-                                    description: The number of SSDs for swap. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                    description: The number of SSDs for swap. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -5889,10 +5861,9 @@ spec:
                                   NodeConfig). Removing it clears it in GKE.
                                 properties:
                                   swapSizeGib:
-                                    description: The size of swap in GiB. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                    description: The size of swap in GiB. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -5901,10 +5872,9 @@ spec:
                                       rule: self == double(int(self))
                                   swapSizePercent:
                                     description: The size of swap in percent of the
-                                      local SSDs that hold ephemeral storage. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      A value that GKE chose counts as unset. Removing
-                                      it clears it in GKE.
+                                      local SSDs that hold ephemeral storage. 0 counts
+                                      as unset. A change rolls nodes (reason NodeConfig).
+                                      Compared exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -5919,7 +5889,7 @@ spec:
                             description: Kernel parameters, such as net.core.somaxconn.
                               A change rolls nodes (reason NodeConfig). Compared key
                               by key. Entries that the manifest never had are kept.
-                              Removing it clears it in GKE.
+                              Removing it, or an entry, clears it in GKE.
                             type: object
                             x-kubernetes-map-type: granular
                           transparentHugepageDefrag:
@@ -5928,19 +5898,19 @@ spec:
                               case: TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED, TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS,
                               TRANSPARENT_HUGEPAGE_DEFRAG_DEFER, TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE,
                               TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE, TRANSPARENT_HUGEPAGE_DEFRAG_NEVER.
+                              TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED counts as unset.
                               A change rolls nodes (reason NodeConfig). Compared ignoring
-                              letter case. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.'
+                              letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED|TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_NEVER)?$
                             type: string
                           transparentHugepageEnabled:
                             description: 'When the kernel backs memory with transparent
                               huge pages. Allowed values, in any letter case: TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED,
                               TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS, TRANSPARENT_HUGEPAGE_ENABLED_MADVISE,
-                              TRANSPARENT_HUGEPAGE_ENABLED_NEVER. A change rolls nodes
-                              (reason NodeConfig). Compared ignoring letter case.
-                              A value that GKE chose counts as unset. Removing it
-                              clears it in GKE.'
+                              TRANSPARENT_HUGEPAGE_ENABLED_NEVER. TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED
+                              counts as unset. A change rolls nodes (reason NodeConfig).
+                              Compared ignoring letter case. Removing it clears it
+                              in GKE.'
                             pattern: ^(?i:TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED|TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS|TRANSPARENT_HUGEPAGE_ENABLED_MADVISE|TRANSPARENT_HUGEPAGE_ENABLED_NEVER)?$
                             type: string
                         type: object
@@ -5951,9 +5921,9 @@ spec:
                         properties:
                           localSsdCount:
                             description: The number of raw SSDs; 0 leaves it to the
-                              machine type. A change needs a new pool. Compared exactly.
-                              A value that GKE chose counts as unset. Removing it
-                              leaves GKE's value as it is.
+                              machine type. 0 counts as unset. A change needs a new
+                              pool. Compared exactly. Removing it leaves GKE's value
+                              as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5974,10 +5944,9 @@ spec:
                       localSsdEncryptionMode:
                         description: 'Which keys encrypt the local SSDs. Allowed values,
                           in any letter case: LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED,
-                          STANDARD_ENCRYPTION, EPHEMERAL_KEY_ENCRYPTION. A change
-                          needs a new pool. Compared ignoring letter case. A value
-                          that GKE chose counts as unset. Removing it leaves GKE''s
-                          value as it is.'
+                          STANDARD_ENCRYPTION, EPHEMERAL_KEY_ENCRYPTION. LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED
+                          counts as unset. A change needs a new pool. Compared ignoring
+                          letter case. Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:LOCAL_SSD_ENCRYPTION_MODE_UNSPECIFIED|STANDARD_ENCRYPTION|EPHEMERAL_KEY_ENCRYPTION)?$
                         type: string
                       loggingVariant:
@@ -6021,8 +5990,8 @@ spec:
                       nodeImageConfig:
                         description: A custom node image; one of GKE's own counts
                           as unset unless imageType is a CUSTOM one. A change rolls
-                          nodes (reason Image). A value that GKE chose counts as unset.
-                          Removing it leaves GKE's value as it is.
+                          nodes (reason Image). Removing it leaves GKE's value as
+                          it is.
                         items:
                           properties:
                             image:
@@ -6061,10 +6030,10 @@ spec:
                             description: 'Whether to use no reservation, any that
                               fits, or a named one. Allowed values, in any letter
                               case: UNSPECIFIED, NO_RESERVATION, ANY_RESERVATION,
-                              SPECIFIC_RESERVATION, ANY_RESERVATION_THEN_FAIL. A change
-                              needs a new pool. Compared ignoring letter case. A value
-                              that GKE chose counts as unset. Removing it leaves GKE''s
-                              value as it is.'
+                              SPECIFIC_RESERVATION, ANY_RESERVATION_THEN_FAIL. UNSPECIFIED
+                              counts as unset. A change needs a new pool. Compared
+                              ignoring letter case. Removing it leaves GKE''s value
+                              as it is.'
                             pattern: ^(?i:UNSPECIFIED|NO_RESERVATION|ANY_RESERVATION|SPECIFIC_RESERVATION|ANY_RESERVATION_THEN_FAIL)?$
                             type: string
                           key:
@@ -6089,7 +6058,8 @@ spec:
                         description: Google Cloud labels of the nodes' VMs and disks.
                           A change rolls nodes (reason NodeConfig). Compared key by
                           key. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it clears it in GKE.
+                          own entries are ignored. Removing it, or an entry, clears
+                          it in GKE.
                         type: object
                         x-kubernetes-map-type: granular
                       resourceManagerTags:
@@ -6098,7 +6068,7 @@ spec:
                         description: 'Resource Manager tags of each node, such as
                           tagKeys/123: tagValues/456. A change is made in place. Compared
                           key by key. Entries that the manifest never had are kept.
-                          Removing it clears it in GKE.'
+                          Removing it, or an entry, clears it in GKE.'
                         type: object
                         x-kubernetes-map-type: granular
                       sandboxConfig:
@@ -6108,10 +6078,10 @@ spec:
                         properties:
                           type:
                             description: 'The kind of sandbox. Allowed values, in
-                              any letter case: UNSPECIFIED, GVISOR, MICROVM. A change
-                              needs a new pool. Compared ignoring letter case. A value
-                              that GKE chose counts as unset. Removing it leaves GKE''s
-                              value as it is.'
+                              any letter case: UNSPECIFIED, GVISOR, MICROVM. UNSPECIFIED
+                              counts as unset. A change needs a new pool. Compared
+                              ignoring letter case. Removing it leaves GKE''s value
+                              as it is.'
                             pattern: ^(?i:UNSPECIFIED|GVISOR|MICROVM)?$
                             type: string
                         type: object
@@ -6129,9 +6099,9 @@ spec:
                             mode:
                               description: 'CONTAINER_IMAGE_CACHE serves container
                                 images from the disk. Allowed values, in any letter
-                                case: MODE_UNSPECIFIED, CONTAINER_IMAGE_CACHE. A change
-                                needs a new pool. Compared ignoring letter case. A
-                                value that GKE chose counts as unset.'
+                                case: MODE_UNSPECIFIED, CONTAINER_IMAGE_CACHE. MODE_UNSPECIFIED
+                                counts as unset. A change needs a new pool. Compared
+                                ignoring letter case.'
                               pattern: ^(?i:MODE_UNSPECIFIED|CONTAINER_IMAGE_CACHE)?$
                               type: string
                           type: object
@@ -6239,9 +6209,9 @@ spec:
                         properties:
                           minNodeCpus:
                             description: The fewest vCPUs that a node takes on a host
-                              whose CPUs are overcommitted. A change needs a new pool.
-                              Compared exactly. A value that GKE chose counts as unset.
-                              Removing it leaves GKE's value as it is.
+                              whose CPUs are overcommitted. 0 counts as unset. A change
+                              needs a new pool. Compared exactly. Removing it leaves
+                              GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -6292,8 +6262,8 @@ spec:
                       tags:
                         description: Network tags of each node, for firewall rules
                           and routes. A change is made in place. Compared in any order.
-                          Entries that the manifest never had are kept. Removing it
-                          clears it in GKE.
+                          Entries that the manifest never had are kept. Removing it,
+                          or an entry, clears it in GKE.
                         items:
                           type: string
                         type: array
@@ -6301,7 +6271,8 @@ spec:
                         description: Kubernetes taints of each node. A change is made
                           in place. Compared in any order, matching items by key and
                           effect. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it clears it in GKE.
+                          own entries are ignored. Removing it, or an entry, clears
+                          it in GKE.
                         items:
                           properties:
                             effect:
@@ -6329,9 +6300,9 @@ spec:
                             description: 'Whether Arm nodes are tainted with their
                               architecture (ARM) or not (NONE). Allowed values, in
                               any letter case: ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED,
-                              NONE, ARM. A change is made in place. Compared ignoring
-                              letter case. A value that GKE chose counts as unset.
-                              Removing it clears it in GKE.'
+                              NONE, ARM. ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED counts
+                              as unset. A change is made in place. Compared ignoring
+                              letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:ARCHITECTURE_TAINT_BEHAVIOR_UNSPECIFIED|NONE|ARM)?$
                             type: string
                         type: object
@@ -6342,9 +6313,9 @@ spec:
                           osversion:
                             description: 'The release of Windows Server. Allowed values,
                               in any letter case: OS_VERSION_UNSPECIFIED, OS_VERSION_LTSC2019,
-                              OS_VERSION_LTSC2022. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it clears it in GKE.'
+                              OS_VERSION_LTSC2022. OS_VERSION_UNSPECIFIED counts as
+                              unset. A change rolls nodes (reason NodeConfig). Compared
+                              ignoring letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:OS_VERSION_UNSPECIFIED|OS_VERSION_LTSC2019|OS_VERSION_LTSC2022)?$
                             type: string
                         type: object
@@ -6357,18 +6328,18 @@ spec:
                             description: 'GKE_METADATA gives pods their Workload Identity,
                               and GCE_METADATA the identity of the node. Allowed values,
                               in any letter case: MODE_UNSPECIFIED, GCE_METADATA,
-                              GKE_METADATA. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. A value that GKE chose
-                              counts as unset. Removing it leaves GKE''s value as
-                              it is.'
+                              GKE_METADATA. MODE_UNSPECIFIED counts as unset. A change
+                              rolls nodes (reason NodeConfig). Compared ignoring letter
+                              case. Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:MODE_UNSPECIFIED|GCE_METADATA|GKE_METADATA)?$
                             type: string
                         type: object
                     type: object
                   nodeCount:
                     description: The number of nodes in each zone; with autoscaling,
-                      only the number that the pool starts with. Read by the provider;
-                      not a setting in GKE.
+                      only the number that the pool starts with. Without autoscaling,
+                      a change is made in place (reason Resize, if the pool shrinks),
+                      and removing it leaves the size as it is.
                     maximum: 9007199254740991
                     minimum: 0
                     type: number
@@ -6424,16 +6395,16 @@ spec:
                       type:
                         description: 'COMPACT places the nodes near each other for
                           low network latency. Allowed values, in any letter case:
-                          TYPE_UNSPECIFIED, COMPACT. A change needs a new pool. Compared
-                          ignoring letter case. A value that GKE chose counts as unset.
+                          TYPE_UNSPECIFIED, COMPACT. TYPE_UNSPECIFIED counts as unset.
+                          A change needs a new pool. Compared ignoring letter case.
                           Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:TYPE_UNSPECIFIED|COMPACT)?$
                         type: string
                     type: object
                   project:
                     description: The project of the cluster; by default, that of the
-                      provider configuration. Read by the provider; not a setting
-                      in GKE.
+                      provider configuration. A change that points somewhere else
+                      in GKE is refused.
                     type: string
                   queuedProvisioning:
                     description: Obtains nodes through queued provisioning requests.
@@ -6453,8 +6424,8 @@ spec:
                     properties:
                       blueGreenSettings:
                         description: The pace of a blue-green upgrade; unused with
-                          SURGE. A change is made in place. A value that GKE chose
-                          counts as unset. Removing it leaves GKE's value as it is.
+                          SURGE. A change is made in place. Removing it leaves GKE's
+                          value as it is.
                         properties:
                           nodePoolSoakDuration:
                             description: How long the old nodes are kept after all
@@ -6468,10 +6439,9 @@ spec:
                               it is.
                             properties:
                               batchNodeCount:
-                                description: The number of nodes in a batch. A change
-                                  is made in place. Compared exactly. A value that
-                                  GKE chose counts as unset. Removing it leaves GKE's
-                                  value as it is.
+                                description: The number of nodes in a batch. 0 counts
+                                  as unset. A change is made in place. Compared exactly.
+                                  Removing it leaves GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -6480,9 +6450,9 @@ spec:
                                   rule: self == double(int(self))
                               batchPercentage:
                                 description: The share of the nodes in a batch, as
-                                  a fraction up to 1. A change is made in place. Compared
-                                  to about seven digits. A value that GKE chose counts
-                                  as unset. Removing it leaves GKE's value as it is.
+                                  a fraction up to 1. 0 counts as unset. A change
+                                  is made in place. Compared to about seven digits.
+                                  Removing it leaves GKE's value as it is.
                                 minimum: 0
                                 type: number
                               batchSoakDuration:
@@ -6495,8 +6465,7 @@ spec:
                       maxSurge:
                         description: How many extra nodes a surge upgrade may add
                           at once; unused with BLUE_GREEN. A change is made in place.
-                          Compared exactly. A value that GKE chose counts as unset.
-                          Removing it leaves GKE's value as it is.
+                          Compared exactly. Removing it leaves GKE's value as it is.
                         maximum: 9007199254740991
                         minimum: 0
                         type: number
@@ -6506,8 +6475,7 @@ spec:
                       maxUnavailable:
                         description: How many nodes a surge upgrade may take away
                           at once; unused with BLUE_GREEN. A change is made in place.
-                          Compared exactly. A value that GKE chose counts as unset.
-                          Removing it leaves GKE's value as it is.
+                          Compared exactly. Removing it leaves GKE's value as it is.
                         maximum: 9007199254740991
                         minimum: 0
                         type: number
@@ -6518,9 +6486,9 @@ spec:
                         description: 'The way of replacing nodes; by default, the
                           one that the other settings given belong to. Allowed values,
                           in any letter case: NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED,
-                          SURGE, BLUE_GREEN, SHORT_LIVED. A change is made in place.
-                          Compared without regard to letter case; no value in GKE
-                          counts as SURGE. A value that GKE chose counts as unset.
+                          SURGE, BLUE_GREEN, SHORT_LIVED. NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED
+                          counts as unset. A change is made in place. Compared without
+                          regard to letter case; no value in GKE counts as SURGE.
                           Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED|SURGE|BLUE_GREEN|SHORT_LIVED)?$
                         type: string

@@ -3641,19 +3641,19 @@ type LinuxNodeConfigSwapConfigParameters struct {
 
 type LoggingConfigInitParameters struct {
 
-	// The components whose logs are collected.
+	// The components whose logs are collected; a loggingConfig without any turns logging off.
 	EnableComponents []*string `json:"enableComponents,omitempty" tf:"enable_components,omitempty"`
 }
 
 type LoggingConfigObservation struct {
 
-	// The components whose logs are collected.
+	// The components whose logs are collected; a loggingConfig without any turns logging off.
 	EnableComponents []*string `json:"enableComponents,omitempty" tf:"enable_components,omitempty"`
 }
 
 type LoggingConfigParameters struct {
 
-	// The components whose logs are collected.
+	// The components whose logs are collected; a loggingConfig without any turns logging off.
 	// +kubebuilder:validation:Optional
 	EnableComponents []*string `json:"enableComponents,omitempty" tf:"enable_components,omitempty"`
 }
