@@ -1,0 +1,181 @@
+package gc
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/gke"
+)
+
+// AnnotationClaim records since when an object has been the one that may change
+// its pool. It holds the object's UID too, so that a copy does not inherit it.
+const AnnotationClaim = "provider-gke/claim"
+
+// Claims decides which of the objects that name one pool may change it: the
+// first that was allowed to, or else the oldest.
+type Claims struct {
+	objects *objects
+
+	// Grants cover the time until the winner's annotations reach the cache.
+	// Without them, two objects that are applied together would both win.
+	mu      sync.Mutex
+	grants  map[types.UID]grant
+	granted map[gke.PoolName]objectRef
+}
+
+type grant struct {
+	pool  gke.PoolName
+	since time.Time
+}
+
+// NewClaims returns Claims that read mgr's cache. Either scope's CRD may be missing.
+func NewClaims(mgr manager.Manager) *Claims {
+	c := &Claims{objects: newObjects(mgr), grants: map[types.UID]grant{}, granted: map[gke.PoolName]objectRef{}}
+	c.objects.listeners = append(c.objects.listeners, func(mg shared.NodePool, gone bool) {
+		if gone {
+			c.revoke(mg.GetUID())
+		}
+	})
+	return c
+}
+
+// Rival names the earlier object, in any scope, that may also change or delete
+// pool, which is the full name under mg's external name. It returns "" if there
+// is none, or if mg may do neither.
+func (c *Claims) Rival(ctx context.Context, mg shared.NodePool, pool gke.PoolName) (string, error) {
+	if !writes(mg) {
+		c.revoke(mg.GetUID())
+		return "", nil
+	}
+	keys := []string{pool.String()}
+	_, claimed := claimedSince(mg)
+	err := c.objects.watch(ctx, c.objects.scopeOf(mg.GetNamespace()))
+	if err == nil && !claimed {
+		// The other scope's controller may not have started yet.
+		err = c.objects.watchBoth(ctx)
+		keys = append(keys, namedKey(mg))
+	}
+	if err != nil {
+		return "", err
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	others, err := c.contenders(ctx, pool, keys)
+	if err != nil {
+		return "", err
+	}
+	others = slices.DeleteFunc(others, func(o shared.NodePool) bool { return o.GetUID() == mg.GetUID() || !writes(o) })
+	if first := slices.MinFunc(append(others, mg), c.precedence); first.GetUID() != mg.GetUID() {
+		return refOf(first).String(), nil
+	}
+	if g, ok := c.grants[mg.GetUID()]; !claimed && (!ok || g.pool != pool) {
+		c.drop(mg.GetUID())
+		c.grants[mg.GetUID()], c.granted[pool] = grant{pool: pool, since: time.Now().UTC()}, refOf(mg)
+	}
+	return "", nil
+}
+
+// Annotation returns the value that AnnotationClaim should have on mg after a
+// call to Rival, or "" if it should have none.
+func (c *Claims) Annotation(mg shared.NodePool) string {
+	if !writes(mg) {
+		c.revoke(mg.GetUID())
+		return ""
+	}
+	if _, ok := claimedSince(mg); ok {
+		return mg.GetAnnotations()[AnnotationClaim]
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if g, ok := c.grants[mg.GetUID()]; ok {
+		return string(mg.GetUID()) + "@" + g.since.Format(time.RFC3339Nano)
+	}
+	return ""
+}
+
+func (c *Claims) contenders(ctx context.Context, pool gke.PoolName, keys []string) ([]shared.NodePool, error) {
+	found, err := c.objects.under(ctx, keys...)
+	ref, ok := c.granted[pool]
+	if err != nil || !ok || slices.ContainsFunc(found, func(o shared.NodePool) bool { return o.GetUID() == ref.uid }) {
+		return found, err
+	}
+	holder, err := c.objects.get(ctx, ref)
+	if holder == nil {
+		return found, err
+	}
+	// A holder that is pinned elsewhere has moved on.
+	if _, pinned := pinOf(holder); pinned {
+		return found, nil
+	}
+	return append(found, holder), nil
+}
+
+// precedence is a total order, so that exactly one of any rivals comes first.
+func (c *Claims) precedence(a, b shared.NodePool) int {
+	sinceA, holdsA := c.heldSince(a)
+	sinceB, holdsB := c.heldSince(b)
+	switch {
+	case holdsA && !holdsB:
+		return -1
+	case holdsB && !holdsA:
+		return 1
+	}
+	return cmp.Or(sinceA.Compare(sinceB), cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+}
+
+// heldSince is never before mg's creation, which the API server vouches for:
+// an annotation alone cannot put a newcomer first.
+func (c *Claims) heldSince(mg shared.NodePool) (time.Time, bool) {
+	since, holds := claimedSince(mg)
+	if g, ok := c.grants[mg.GetUID()]; ok && !holds {
+		since, holds = g.since, true
+	}
+	if created := mg.GetCreationTimestamp().Time; !holds || since.Before(created) {
+		return created, holds
+	}
+	return since, true
+}
+
+func (c *Claims) revoke(uid types.UID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.drop(uid)
+}
+
+func (c *Claims) drop(uid types.UID) {
+	if g, ok := c.grants[uid]; ok && c.granted[g.pool].uid == uid {
+		delete(c.granted, g.pool)
+	}
+	delete(c.grants, uid)
+}
+
+func claimedSince(mg shared.NodePool) (time.Time, bool) {
+	uid, text, _ := strings.Cut(mg.GetAnnotations()[AnnotationClaim], "@")
+	if uid != string(mg.GetUID()) {
+		return time.Time{}, false
+	}
+	since, err := time.Parse(time.RFC3339Nano, text)
+	return since, err == nil
+}
+
+// writes reports whether mg may change or delete its pool. An object that is
+// paused, also by having no policies, keeps its place.
+func writes(mg shared.NodePool) bool {
+	return len(mg.GetManagementPolicies()) == 0 || mayDelete(mg) || slices.Contains(mg.GetManagementPolicies(), xpv2.ManagementActionUpdate)
+}
+
+func mayDelete(mg shared.NodePool) bool {
+	return slices.ContainsFunc(mg.GetManagementPolicies(), func(a xpv2.ManagementAction) bool {
+		return a == xpv2.ManagementActionAll || a == xpv2.ManagementActionDelete
+	})
+}

@@ -1,0 +1,227 @@
+package gc
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/controller/providerconfig"
+	"github.com/providergke/provider-gke/internal/gke"
+)
+
+// Values of entry.keep.
+const (
+	keepAdopted   = "another object took it over from the one that created it"
+	keepAbandoned = "its owner was pointed at another pool"
+)
+
+// A Ledger has an entry for each pool that we created. It leaves alone any
+// entry that it cannot read.
+type Ledger struct {
+	store   *store
+	objects *objects
+}
+
+// NewLedger returns a ledger in namespace, whose cache runs with mgr.
+func NewLedger(mgr manager.Manager, claims *Claims, namespace string) (*Ledger, error) {
+	if namespace == "" {
+		return nil, errors.New("the ledger needs a namespace: set --namespace")
+	}
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, fmt.Errorf("cannot create the ledger's client: %w", err)
+	}
+	s, err := newStore(core, namespace)
+	if err == nil {
+		err = mgr.Add(s)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot set up the ledger's cache: %w", err)
+	}
+	return &Ledger{store: s, objects: claims.objects}, nil
+}
+
+// Record notes that mg is about to create pool, which a fresh read has shown
+// not to exist. It must come before the create call: a pool made first would be
+// unknown for good if we were killed in between. It returns the value for
+// shared.LabelOwner, the same on each retry, or "" if mg does not ask for one.
+func (l *Ledger) Record(ctx context.Context, mg shared.NodePool, pool gke.PoolName, deletable bool) (stamp string, err error) {
+	e := entry{pool: pool, externalName: externalName(mg), recordedAt: storable(time.Now())}.ownedBy(mg, deletable, false)
+	if pin, ok := pinOf(mg); ok {
+		e.externalName = pin.Pool
+	}
+	err = retry.OnError(retry.DefaultBackoff, func(err error) bool { return kerrors.IsConflict(err) || kerrors.IsAlreadyExists(err) }, func() error {
+		stamp, err = l.record(ctx, e)
+		return err
+	})
+	return stamp, err
+}
+
+func (l *Ledger) record(ctx context.Context, e entry) (string, error) {
+	old, err := l.store.read(ctx, entryName(e.pool))
+	if kerrors.IsNotFound(err) {
+		old, err = l.store.create(ctx, e)
+	}
+	if err != nil || old.damage != nil {
+		return "", err
+	}
+	// An earlier attempt may yet land with its nonce. Any other entry is about a
+	// pool that is gone, and its nonce must not vouch for the new one.
+	if old.owner == e.owner && old.seal == old.uid {
+		e.nonce = old.nonce
+	}
+	if e.collect && e.nonce == "" {
+		e.nonce = strings.ToLower(rand.Text())
+	}
+	e.seal = old.uid
+	if _, err := l.store.update(ctx, old, e); err != nil || !e.collect {
+		return "", err
+	}
+	return e.nonce, nil
+}
+
+// Disown drops mg's entry for one pool, whose creation was refused or which was
+// deleted.
+func (l *Ledger) Disown(ctx context.Context, mg shared.NodePool, pool gke.PoolName) error {
+	return l.afresh(ctx, entryName(pool), func(s *stored) error {
+		if s.owner.uid != mg.GetUID() {
+			return nil
+		}
+		return l.store.remove(ctx, s)
+	})
+}
+
+// Refresh keeps the entries of mg's pools in step with mg. It makes no request
+// unless something changed, and never adds an entry.
+func (l *Ledger) Refresh(ctx context.Context, mg shared.NodePool, deletable, paused bool) error {
+	entries, err := l.entriesOf(ctx, mg)
+	for _, cached := range entries {
+		if e, err := l.revised(ctx, cached.entry, mg, deletable, paused); err == nil && e == cached.entry {
+			continue
+		}
+		err = errors.Join(err, l.afresh(ctx, cached.name, func(s *stored) error {
+			e, err := l.revised(ctx, s.entry, mg, deletable, paused)
+			if err == nil {
+				_, err = l.store.update(ctx, s, e)
+			}
+			return err
+		}))
+	}
+	return err
+}
+
+// Release drops the entries of mg's pools, which were deleted or are left on
+// purpose. It must come before mg's finalizer goes.
+func (l *Ledger) Release(ctx context.Context, mg shared.NodePool) error {
+	entries, err := l.entriesOf(ctx, mg)
+	if err == nil && slices.ContainsFunc(entries, func(s *stored) bool { return !s.isOwner(mg) }) {
+		// An object that adopted a pool a moment ago releases it too.
+		err = l.Refresh(ctx, mg, false, false)
+	}
+	if err != nil {
+		return err
+	}
+	for _, s := range l.store.under(string(mg.GetUID())) {
+		if !s.isOwner(mg) {
+			continue
+		}
+		if err := l.Disown(ctx, mg, s.pool); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// revised returns e as it should be, given an object that owns or names its pool.
+func (l *Ledger) revised(ctx context.Context, e entry, mg shared.NodePool, deletable, paused bool) (entry, error) {
+	if e.isOwner(mg) {
+		return l.unlessStale(ctx, e, e.ownedBy(mg, deletable, paused))
+	}
+	if e.owner.uid == mg.GetUID() {
+		// Whoever re-points an object has chosen to leave its old pool running.
+		e.keep = keepAbandoned
+		return e, nil
+	}
+	if e.keep != "" && !writes(mg) {
+		return e, nil
+	}
+	if err := l.objects.watch(ctx, l.objects.scopeOf(e.owner.Namespace)); err != nil {
+		return e, err
+	}
+	owner, err := l.objects.get(ctx, e.owner)
+	if err != nil || owner != nil && e.isOwner(owner) {
+		// An observer or a refused rival has no say while the owner is there.
+		return e, err
+	}
+	// The opt-in was given by the object that created the pool, and ends with it.
+	e.keep, e.report = keepAdopted, report{}
+	if pin, ok := pinOf(mg); ok && writes(mg) {
+		e.externalName = pin.Pool
+		e = e.ownedBy(mg, deletable, paused)
+	}
+	return e, nil
+}
+
+// unlessStale lets an owner that is gone only tighten its policy. A pass that
+// began before the owner was set to Orphan and removed would otherwise undo that.
+func (l *Ledger) unlessStale(ctx context.Context, old, next entry) (entry, error) {
+	if next.policy == old.policy {
+		return next, nil
+	}
+	owner, err := l.objects.get(ctx, old.owner)
+	if owner == nil {
+		next.policy = policy{deletable: old.deletable && next.deletable, paused: old.paused || next.paused, collect: old.collect && next.collect}
+	}
+	return next, err
+}
+
+// entriesOf returns the cached entries that mg owns or is pinned to.
+func (l *Ledger) entriesOf(ctx context.Context, mg shared.NodePool) ([]*stored, error) {
+	// The sweep hears of a vanished object only through this watch.
+	if err := errors.Join(l.store.ready(ctx), l.objects.watch(ctx, l.objects.scopeOf(mg.GetNamespace()))); err != nil {
+		return nil, err
+	}
+	entries := l.store.under(string(mg.GetUID()))
+	named := slices.DeleteFunc(l.store.under(mg.GetAnnotations()[shared.AnnotationPool]), func(s *stored) bool { return s.owner.uid == mg.GetUID() })
+	return append(entries, named...), nil
+}
+
+// afresh acts on an entry as the API server has it, if it is there and readable.
+func (l *Ledger) afresh(ctx context.Context, name string, act func(*stored) error) error {
+	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		s, err := l.store.read(ctx, name)
+		if err != nil || s.damage != nil {
+			return err
+		}
+		return act(s)
+	}))
+}
+
+// isOwner is false for an owner that has since been pinned to another pool.
+func (e entry) isOwner(mg shared.NodePool) bool {
+	if e.owner.uid != mg.GetUID() {
+		return false
+	}
+	if pin := mg.GetAnnotations()[shared.AnnotationPool]; pin == "" || pin == e.lineage().String() {
+		return true
+	}
+	pin, ok := pinOf(mg)
+	return !ok || e.answersTo(pin)
+}
+
+func (e entry) ownedBy(mg shared.NodePool, deletable, paused bool) entry {
+	e.owner, e.config, e.report = refOf(mg), providerconfig.RefOf(mg), report{}
+	e.policy = policy{deletable: deletable, paused: paused, collect: fold(mg.GetAnnotations()[shared.AnnotationCollect]) == "true"}
+	return e
+}
