@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -127,7 +126,7 @@ type Client struct {
 	// A read that started before its subject's last change is not served.
 	clusterChanges *recent[ClusterName, tick]
 	groupChanges   *recent[GroupName, tick]
-	poolGroups     *recent[PoolName, []GroupName]
+	poolGroups     *recent[PoolName, poolGroups]
 	finished       *recent[string, bool]
 
 	groupDenials *recent[zoneName, outcome[int64]]
@@ -168,7 +167,7 @@ func NewClient(ctx context.Context, cfg Config) (*Client, error) {
 
 		clusterChanges: newRecent[ClusterName, tick](t.idle()),
 		groupChanges:   newRecent[GroupName, tick](t.idle()),
-		poolGroups:     newRecent[PoolName, []GroupName](t.idle()),
+		poolGroups:     newRecent[PoolName, poolGroups](t.idle()),
 		finished:       newRecent[string, bool](t.idle()),
 		groupDenials:   newRecent[zoneName, outcome[int64]](t.idle()),
 		throttles:      newRecent[quota, hold](maxRetryAfter),
@@ -189,22 +188,4 @@ func (c *Client) billed(project string) string {
 		return project
 	}
 	return cmp.Or(c.config.QuotaProject, project)
-}
-
-// A tick orders the starts of reads and the ends of changes. Unlike two
-// readings of a clock, two ticks are never equal.
-type tick uint64
-
-type sequence struct{ last atomic.Uint64 }
-
-func (s *sequence) next() tick { return tick(s.last.Add(1)) }
-
-// changed outdates every shared read about target, including those in flight.
-// A zone's group list and a location's operation list stay good for others.
-func (c *Client) changed(target PoolName) {
-	advance := func(t *tick) { *t = c.order.next() }
-	c.clusterChanges.update(target.ClusterName, advance)
-	for _, group := range c.poolGroups.get(target) {
-		c.groupChanges.update(group, advance)
-	}
 }

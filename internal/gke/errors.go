@@ -58,7 +58,7 @@ type Error struct {
 	RetryAfter time.Duration
 	// Blocker is the operation that a Busy error names, if it names one.
 	Blocker string
-	// NotSent means that the request never left, so it had no effect.
+	// NotSent means that a write never left, so it had no effect.
 	NotSent bool
 }
 

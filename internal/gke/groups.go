@@ -38,7 +38,7 @@ func (c *Client) GroupSizes(ctx context.Context, groups []GroupName, maxAge time
 // group otherwise, since a zone can hold thousands.
 func (c *Client) groupSize(ctx context.Context, group GroupName, maxAge time.Duration) outcome[int64] {
 	if maxAge <= Fresh {
-		return c.groups.read(ctx, group, Fresh, 0)
+		return c.singleSize(ctx, group, Fresh, 0)
 	}
 	changed := c.groupChanges.get(group)
 	list := c.zones.read(ctx, group.zone(), maxAge, 0)
@@ -53,10 +53,24 @@ func (c *Client) groupSize(ctx context.Context, group GroupName, maxAge time.Dur
 	if listed && list.order > max(changed, alone.order) {
 		return outcome[int64]{value: size}
 	}
-	if !listed && KindOf(alone.err) == NotFound {
-		return c.groups.read(ctx, group, maxAge, changed)
+	if !listed && alone.err == nil {
+		// A sight of the group from before the list must not bring it back.
+		return c.groups.read(ctx, group, maxAge, max(changed, list.order))
 	}
-	return c.groups.read(ctx, group, maxAge, max(changed, list.order))
+	return c.singleSize(ctx, group, maxAge, changed)
+}
+
+// singleSize gets one group, or lists its zone if the credentials may only list.
+func (c *Client) singleSize(ctx context.Context, group GroupName, maxAge time.Duration, changed tick) outcome[int64] {
+	o := c.groups.read(ctx, group, maxAge, changed)
+	if KindOf(o.err) != Denied {
+		return o
+	}
+	list := c.zones.read(ctx, group.zone(), maxAge, changed)
+	if size, listed := list.value[group.Name]; listed {
+		return outcome[int64]{value: size}
+	}
+	return o
 }
 
 // unlistedSize serves credentials that may not list. If they may not get

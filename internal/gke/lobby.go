@@ -30,16 +30,40 @@ func newLobby(t timing) *lobby {
 }
 
 func (l *lobby) pending() *Error {
-	return &Error{Kind: Pending, Message: "waiting for Google to answer earlier requests", RetryAfter: jitter(l.timing.step())}
+	return &Error{Kind: Pending, Message: "waiting for Google to answer earlier requests", RetryAfter: jitter(l.timing.step()), NotSent: true}
+}
+
+// enter returns how long a caller may wait, and what to call when it stops.
+func (l *lobby) enter(scope string) (time.Duration, func()) {
+	if !l.waiting.take(scope) {
+		return crowdedPatience, func() {}
+	}
+	return patience, func() { l.waiting.leave(scope) }
+}
+
+// seatWriter waits a little for a writer's seat, and reports whether it got one.
+func (l *lobby) seatWriter(ctx context.Context, scope string) bool {
+	wait, leave := l.enter(scope)
+	defer leave()
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	for {
+		ok, freed := l.writing.tryTake(scope)
+		if ok {
+			return true
+		}
+		select {
+		case <-freed:
+		case <-ctx.Done():
+			return false
+		}
+	}
 }
 
 // await returns nil once done is closed, or Pending if the caller must leave.
 func (l *lobby) await(ctx context.Context, scope string, done <-chan struct{}) error {
-	wait := crowdedPatience
-	if l.waiting.take(scope) {
-		defer l.waiting.leave(scope)
-		wait = patience
-	}
+	wait, leave := l.enter(scope)
+	defer leave()
 	timer := time.NewTimer(wait)
 	defer timer.Stop()
 	for {
@@ -107,23 +131,6 @@ func (s *seats) tryTake(scope string) (ok bool, freed <-chan struct{}) {
 	now := time.Now()
 	s.moved[scope], s.moved[""] = now, now
 	return true, nil
-}
-
-// queue waits up to patience for a seat.
-func (s *seats) queue(ctx context.Context, scope string) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for {
-		ok, freed := s.tryTake(scope)
-		if ok {
-			return true
-		}
-		select {
-		case <-freed:
-		case <-ctx.Done():
-			return false
-		}
-	}
 }
 
 func (s *seats) leave(scope string) {

@@ -16,8 +16,8 @@ var volatile = []struct {
 	{regexp.MustCompile(`ya29\.[\w.~+/=-]+|eyJ[\w-]+\.[\w-]+(\.[\w-]*)?`), "[token]"},
 	{regexp.MustCompile(`(?i)\b(bearer |(?:(?:access|refresh|id|subject)_?token|assertion|client_secret)"?\s*[:=]\s*"?)[\w.~+/=-]{8,}`), "${1}[token]"},
 	{regexp.MustCompile(`(?i)[,;]? ?[(\["]?\b(request|trace|tracking|error|troubleshooting|help)[ _-]?(id|token)"?(\s*[:=]\s*| )["']?[\w-]*\d[\w-]*["']?[)\]]?`), ""},
-	{regexp.MustCompile(`( at)? ?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?`), ""},
-	{regexp.MustCompile(` (after|in) (\d+(\.\d+)?(h|ms|m|s))+\b`), ""},
+	{regexp.MustCompile(` at \d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?`), ""},
+	{regexp.MustCompile(` after (\d+(\.\d+)?(h|ms|m|s))+\b`), ""},
 	{regexp.MustCompile(`, running \d+, transitioning \d+`), ""},
 	{regexp.MustCompile(`(\b\d{1,3}(\.\d{1,3}){3}|\[[0-9a-f:]+\]):\d+`), "[address]"},
 }

@@ -39,7 +39,7 @@ func (c *Client) listPools(ctx context.Context, name ClusterName, previous []*Po
 		return nil, err
 	}
 	for _, p := range pools {
-		c.poolGroups.put(name.Pool(p.Name), p.Groups)
+		c.noteGroups(name.Pool(p.Name), p.Groups)
 	}
 	return pools, nil
 }
@@ -65,7 +65,7 @@ func (c *Client) Pool(ctx context.Context, name PoolName) (*Pool, error) {
 		return nil, err
 	}
 	if pool != nil {
-		c.poolGroups.put(name, pool.Groups)
+		c.noteGroups(name, pool.Groups)
 	}
 	if !IsClusterMissing(err) && KindOf(c.pools.peek(name.ClusterName).err) == NotFound {
 		c.changed(name.ClusterName.Pool(""))

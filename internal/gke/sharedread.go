@@ -27,6 +27,9 @@ type outcome[V any] struct {
 	err   error
 	order tick // when it started
 	ended time.Time
+	// pause is how long a passing failure is repeated to callers. It grows
+	// while the failures last.
+	pause time.Duration
 }
 
 type flight[V any] struct {
@@ -55,12 +58,20 @@ func newSharedRead[K readKey, V any](c *Client, fetch func(context.Context, K, V
 // serves reports whether o may answer a caller in place of a new request.
 func (o outcome[V]) serves(t timing, maxAge time.Duration, after tick) bool {
 	age := time.Since(o.ended)
-	if e := AsError(o.err); e != nil && (e.Kind == Unavailable || e.Kind == Throttled) {
-		// These claim nothing about the resource, so even a fresh read takes them.
-		return age < max(t.step(), e.RetryAfter)
+	if o.pause > 0 {
+		// It claims nothing about the resource, so even a fresh read takes it.
+		return age < max(t.step(), min(o.pause, maxAge/2), AsError(o.err).RetryAfter)
 	}
 	// Changes are forgotten when idle, so nothing older than that is trusted.
 	return o.order > after && age < min(maxAge, t.idle())
+}
+
+// aged returns o with only what is left of its error's RetryAfter.
+func (o outcome[V]) aged() outcome[V] {
+	if e := AsError(o.err); e != nil && e.RetryAfter > 0 {
+		o.err = e.unsent(jitter(max(e.RetryAfter-time.Since(o.ended), 0)))
+	}
+	return o
 }
 
 // read returns an outcome no older than maxAge whose request started after
@@ -76,7 +87,7 @@ func (s *sharedRead[K, V]) read(ctx context.Context, key K, maxAge time.Duration
 	s.entries.update(key, func(e *entry[V]) {
 		switch {
 		case e.last.serves(s.client.timing, maxAge, after):
-			result = e.last
+			result = e.last.aged()
 		case e.running == nil:
 			f = &flight[V]{done: make(chan struct{})}
 			s.start(ctx, key, e, f)
@@ -111,7 +122,7 @@ func (s *sharedRead[K, V]) start(ctx context.Context, key K, e *entry[V], f *fli
 		value, err := s.fetch(ctx, key, previous)
 		s.entries.update(key, func(e *entry[V]) {
 			f.value, f.err, f.ended = value, err, time.Now()
-			e.land(f)
+			e.land(f, s.client.timing)
 			if next := e.queued; next != nil && e.running == nil {
 				e.queued = nil
 				s.start(ctx, key, e, next)
@@ -120,12 +131,16 @@ func (s *sharedRead[K, V]) start(ctx context.Context, key K, e *entry[V], f *fli
 	}()
 }
 
-func (e *entry[V]) land(f *flight[V]) {
+func (e *entry[V]) land(f *flight[V], t timing) {
 	if e.running == f {
 		e.running = nil
 	}
-	if KindOf(f.err) == Pending || f.order < e.last.order {
-		return
+	kind := KindOf(f.err)
+	if kind == Pending || (kind == Throttled && AsError(f.err).NotSent) || f.order < e.last.order {
+		return // Google was not asked, or has been asked since.
+	}
+	if kind == Unavailable || kind == Throttled {
+		f.pause = min(max(2*e.last.pause, t.step()), t.idle())
 	}
 	for item, p := range e.patches {
 		if p.order < f.order {

@@ -33,8 +33,7 @@ func (c *Client) Admit(cluster ClusterName) error {
 		return e
 	}
 	if c.lobby.writing.stuck(cluster.String()) {
-		e := c.lobby.pending()
-		return e.unsent(e.RetryAfter)
+		return c.lobby.pending()
 	}
 	return nil
 }
@@ -63,9 +62,8 @@ func (c *Client) Write(ctx context.Context, r Request) (*Operation, error) {
 		return nil, err
 	}
 	scope := r.Target.ClusterName.String()
-	if !c.lobby.writing.queue(ctx, scope) {
-		e := c.lobby.pending()
-		return nil, e.unsent(e.RetryAfter)
+	if !c.lobby.seatWriter(ctx, scope) {
+		return nil, c.lobby.pending()
 	}
 	defer c.lobby.writing.leave(scope)
 
