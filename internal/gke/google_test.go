@@ -68,13 +68,15 @@ func poolList(etags ...string) answer {
 	return ok(`{"nodePools":[%s]}`, strings.Join(pools, ","))
 }
 
+type routes map[string]func(*http.Request) answer
+
 // google is a scripted transport. On the fake clock of testing/synctest, its
 // delays force an interleaving exactly.
 type google struct {
 	t *testing.T
 
 	mu       sync.Mutex
-	routes   map[string]func(*http.Request) answer
+	routes   routes
 	requests []string
 }
 
@@ -171,7 +173,7 @@ func (g *google) client(cfg Config) *Client {
 func scripted(t *testing.T, test func(t *testing.T, g *google, c *Client)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		g := &google{t: t, routes: map[string]func(*http.Request) answer{}}
+		g := &google{t: t, routes: routes{}}
 		test(t, g, g.client(Config{}))
 		time.Sleep(2 * time.Hour) // Detached requests end.
 	})
