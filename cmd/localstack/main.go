@@ -1,0 +1,104 @@
+// Command localstack is what make demo and make dev run: a real API server, the
+// GKE simulator and bin/provider, all on loopback.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/go-logr/logr"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/providergke/provider-gke/internal/gkesim"
+	"github.com/providergke/provider-gke/internal/localstack"
+	"github.com/providergke/provider-gke/internal/localstack/demo"
+)
+
+func main() {
+	app := kingpin.New("localstack", "Runs the provider against a local control plane and the GKE simulator.")
+	binary := app.Flag("provider", "The provider to run.").Default(filepath.Join("bin", "provider")).ExistingFile()
+	app.Command("demo", "Take examples/demo.yaml through its life, then stop.")
+	dev := app.Command("dev", "Keep running until interrupted.")
+	flags := dev.Arg("flags", "Flags for the provider, after --, each as --name=value.").Strings()
+	use := runDemo
+	if kingpin.MustParse(app.Parse(os.Args[1:])) == dev.FullCommand() {
+		use = runDev
+	}
+	ctrllog.SetLogger(logr.Discard())
+	app.FatalIfError(run(localstack.ProviderOptions{Binary: *binary, Flags: append([]string{"--poll=1s"}, *flags...)}, use), "")
+}
+
+func run(o localstack.ProviderOptions, use func(context.Context, *localstack.Stack, *localstack.Provider) error) (err error) {
+	// SIGPIPE is caught so that piping into head, too, ends with the files removed.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+
+	fmt.Println("Starting kube-apiserver, etcd, the GKE simulator and the provider. Nothing contacts Google.")
+	stack, err := localstack.Start(ctx, localstack.Options{Sim: gkesim.Options{OperationDuration: time.Second}})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, stack.Stop()) }()
+	if err := stack.Sim.AddCluster(demo.Cluster, nil); err != nil {
+		return fmt.Errorf("cannot add the demo's cluster: %w", err)
+	}
+	provider, err := stack.StartProvider(ctx, o)
+	if err != nil {
+		return err
+	}
+	err = use(ctx, stack, provider)
+	return errors.Join(err, provider.Stop())
+}
+
+func runDemo(ctx context.Context, stack *localstack.Stack, _ *localstack.Provider) error {
+	err := demo.Run(ctx, stack, os.Stdout)
+	if err == nil {
+		fmt.Println("\nThe demo passed. To try things yourself, run make dev.")
+		return nil
+	}
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	// These only help to explain err, and go with the stack.
+	state, _ := stack.Kubectl(ctx, "", "describe", "nodepools.container.gcp.upbound.io")
+	log, _ := os.ReadFile(stack.ProviderLog())
+	fmt.Fprintf(os.Stderr, "\n%s\nThe provider's log:\n%s\n", state, log)
+	return err
+}
+
+func runDev(ctx context.Context, stack *localstack.Stack, provider *localstack.Provider) error {
+	fmt.Printf(`
+Running. In another shell:
+
+  export KUBECONFIG=%[1]s
+  export PATH=%[2]s:$PATH
+  kubectl apply -f examples/demo.yaml
+  kubectl get nodepools.container.gcp.upbound.io --watch
+
+Simulator        %[3]s
+GKE cluster      %[4]s
+ProviderConfigs  default (gcp.upbound.io), and ClusterProviderConfig default (gcp.m.upbound.io)
+Provider log     %[5]s
+Metrics          %[6]s
+
+To play the autoscaler:
+
+  curl %[3]s/sim/autoscale --json '{"project":%[7]q,"location":%[8]q,"cluster":%[9]q,"pool":"nodepool","sizes":[5]}'
+
+Ctrl-C stops everything and removes its files.
+`, stack.Kubeconfig, stack.Assets, stack.Sim.URL(), demo.Cluster.Path(), stack.ProviderLog(), provider.MetricsURL,
+		demo.Cluster.Project, demo.Cluster.Location, demo.Cluster.Cluster)
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-provider.Done():
+		return errors.New("the provider has stopped")
+	}
+}

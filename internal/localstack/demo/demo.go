@@ -1,0 +1,182 @@
+// Package demo takes examples/demo.yaml through its life with the real kubectl,
+// and checks each step against what the simulator saw.
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/providergke/provider-gke/internal/gkesim"
+	"github.com/providergke/provider-gke/internal/localstack"
+)
+
+// Cluster is the GKE cluster that the manifest names. It must exist before Run.
+var Cluster = gkesim.Ref{Project: localstack.Project, Location: "europe-north1-a", Cluster: "demo"}
+
+const (
+	manifest = "examples/demo.yaml"
+	// object is in the manifest's version, so all of this goes through the conversion webhook.
+	object  = "nodepools.v1beta1.container.gcp.upbound.io/nodepool"
+	timeout = "--timeout=2m"
+)
+
+// A story is one run. After its first error it does nothing more.
+type story struct {
+	ctx   context.Context
+	stack *localstack.Stack
+	pool  gkesim.Ref
+	root  string
+	out   io.Writer
+	steps int
+	err   error
+}
+
+// Run tells the story on a stack with a provider, and returns the first thing that went wrong.
+func Run(ctx context.Context, stack *localstack.Stack, out io.Writer) error {
+	root, err := localstack.Root()
+	s := &story{ctx: ctx, stack: stack, pool: Cluster.WithPool("nodepool"), root: root, out: out, err: err}
+	for _, step := range []func(){s.create, s.autoscale, s.editMaximum, s.drift, s.remove} {
+		if s.err == nil {
+			step()
+		}
+	}
+	if s.err != nil {
+		return fmt.Errorf("step %d failed: %w", s.steps, s.err)
+	}
+	return nil
+}
+
+func (s *story) create() {
+	s.step("Apply the manifest. The pool starts with 1 node, and may grow to 12.")
+	s.show("apply", "-f", filepath.Join(s.root, manifest))
+	s.show("wait", object, "--for=condition=Ready", timeout)
+	s.await(".status.capacity.nodes", "1")
+	s.show("get", object)
+	s.expect("Nodes in GKE", s.stack.Sim.Nodes(s.pool), 1)
+}
+
+func (s *story) autoscale() {
+	s.step("GKE's autoscaler grows the pool to 5 nodes. Status follows, and it is not drift.")
+	s.do(s.stack.Sim.Autoscale(s.pool, 5))
+	s.await(".status.capacity.nodes", "5")
+	s.show("get", object)
+	s.expect("Drifted", s.read(`.status.conditions[?(@.type=="Drifted")].status`), "False")
+}
+
+func (s *story) editMaximum() {
+	s.step("Lower the maximum to 10. That reaches GKE, and the size is left alone.")
+	s.show("patch", object, "--type=json", "-p", `[{"op":"replace","path":"/spec/forProvider/autoscaling/0/maxNodeCount","value":10}]`)
+	s.await(".status.atProvider.autoscaling[0].maxNodeCount", "10")
+	s.awaitInSync()
+	s.show("get", object)
+	s.expect("Maximum in GKE", s.live("autoscaling", "maxNodeCount"), 10)
+	s.expectSizeKept()
+	s.show("get", object, "-o", `jsonpath={.spec.forProvider}{"\n"}`)
+	for _, count := range []string{"nodeCount", "initialNodeCount"} {
+		s.expect(count+" is in spec.forProvider", s.read(".spec.forProvider."+count) != "", false)
+	}
+}
+
+func (s *story) drift() {
+	s.step("Someone changes the machine type in GKE. That is reported as drift...")
+	// GKE takes minutes over the correction. Holding it leaves time to look.
+	s.stack.Sim.Hold(s.pool)
+	s.do(s.stack.Sim.Patch(s.pool, gkesim.Doc{"config": gkesim.Doc{"machineType": "e2-standard-4"}}))
+	s.show("wait", object, "--for=condition=Drifted", timeout)
+	s.show("get", object)
+	s.show("get", object, "-o", `jsonpath={.status.drift}{"\n"}`)
+	s.expect("Drifted field", s.read(".status.drift.fields[*].path"), "nodeConfig.machineType")
+
+	s.step("...and corrected, at the size that the autoscaler chose.")
+	s.stack.Sim.Release(s.pool)
+	s.awaitInSync()
+	s.show("get", object)
+	s.expect("Machine type in GKE", s.live("config", "machineType"), "e2-medium")
+	s.expectSizeKept()
+}
+
+func (s *story) remove() {
+	s.step("Delete the object. The pool goes with it.")
+	s.show("delete", "-f", filepath.Join(s.root, manifest), timeout)
+	s.expect("Pools in GKE", len(s.stack.Sim.Pools(Cluster)), 0)
+	var writes []gkesim.Method
+	for _, write := range s.stack.Sim.Writes(Cluster) {
+		writes = append(writes, write.Method)
+	}
+	s.expect("All writes to GKE", writes, []gkesim.Method{gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling, gkesim.PoolsUpdate, gkesim.PoolsDelete})
+}
+
+func (s *story) expectSizeKept() {
+	s.expect("Nodes in GKE", s.stack.Sim.Nodes(s.pool), 5)
+	s.expect("Nodes in status", s.read(".status.capacity.nodes"), 5)
+	s.expect("setSize calls", s.stack.Sim.Count(gkesim.Match{Ref: Cluster, Method: gkesim.PoolsSetSize}), 0)
+}
+
+func (s *story) awaitInSync() {
+	s.await(`.status.conditions[?(@.type=="Drifted")].status`, "False")
+}
+
+func (s *story) live(block, field string) any {
+	pool, _ := s.stack.Sim.Get(s.pool)
+	values, _ := pool[block].(gkesim.Doc)
+	return values[field]
+}
+
+func (s *story) step(title string) {
+	if s.err == nil {
+		s.steps++
+		fmt.Fprintf(s.out, "\n== %d. %s\n\n", s.steps, title)
+	}
+}
+
+func (s *story) do(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+func (s *story) kubectl(args ...string) (out string) {
+	if s.err == nil {
+		out, s.err = s.stack.Kubectl(s.ctx, "", args...)
+	}
+	return out
+}
+
+// show runs kubectl, and prints the command as it would be typed and then its output.
+func (s *story) show(args ...string) {
+	if s.err != nil {
+		return
+	}
+	fmt.Fprint(s.out, "$ kubectl")
+	for _, arg := range args {
+		arg = strings.TrimPrefix(arg, s.root+string(filepath.Separator))
+		if strings.ContainsAny(arg, `{"`) {
+			arg = "'" + arg + "'"
+		}
+		fmt.Fprint(s.out, " ", arg)
+	}
+	fmt.Fprintln(s.out)
+	fmt.Fprint(s.out, s.kubectl(args...))
+}
+
+func (s *story) read(path string) string {
+	return s.kubectl("get", object, "-o", "jsonpath={"+path+"}")
+}
+
+func (s *story) await(path, want string) {
+	s.kubectl("wait", object, "--for=jsonpath={"+path+"}="+want, timeout)
+}
+
+// expect compares two values as they print.
+func (s *story) expect(what string, got, want any) {
+	switch {
+	case s.err != nil:
+	case fmt.Sprint(got) != fmt.Sprint(want):
+		s.err = fmt.Errorf("%s: got %v, want %v", what, got, want)
+	default:
+		fmt.Fprintf(s.out, "ok: %s: %v\n", what, got)
+	}
+}

@@ -1,0 +1,61 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/providergke/provider-gke/internal/gkesim"
+	"github.com/providergke/provider-gke/internal/localstack/demo"
+	"github.com/providergke/provider-gke/test/harness"
+)
+
+// TestDemo runs what make demo does, with the manifest and the kubectl commands unchanged.
+func TestDemo(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t, harness.NoCluster)
+	e.Track(e.Object("container.gcp.upbound.io/v1beta1", "NodePool", "", "nodepool"))
+	e.Must(e.Sim.AddCluster(demo.Cluster, nil))
+
+	var out strings.Builder
+	if err := demo.Run(t.Context(), e.Stack, &out); err != nil {
+		t.Fatalf("%v\n%s", err, &out)
+	}
+	for _, row := range []string{"1 / 12 (8%)", "5 / 12 (42%)", "5 / 10 (50%)"} {
+		if !strings.Contains(out.String(), row) {
+			t.Errorf("kubectl never showed %q:\n%s", row, &out)
+		}
+	}
+}
+
+func TestDemoStoryInEachScope(t *testing.T) {
+	t.Parallel()
+	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
+		pool := e.NodePool("web", `
+			initProvider: {initialNodeCount: 1}
+			forProvider:
+			  autoscaling: {minNodeCount: 1, maxNodeCount: 12}
+			  management: {autoRepair: true, autoUpgrade: true}
+			  maxPodsPerNode: 32
+			  nodeConfig: {machineType: e2-medium}`)
+		pool.WaitSettled()
+		pool.WaitValue("status.capacity.nodes", "1")
+		pool.Want("metadata.annotations[crossplane.io/external-name]", "${id}-web")
+		pool.Want("status.atProvider.id", "${clusterPath}/nodePools/${id}-web")
+		e.WantLive(pool.Ref(), "maxPodsConstraint.maxPodsPerNode", `"32"`)
+
+		e.Must(e.Sim.Autoscale(pool.Ref(), 5))
+		pool.WaitValue("status.capacity.nodes", "5")
+		pool.PatchSpec(`{forProvider: {autoscaling: {maxNodeCount: 10}}}`)
+		pool.WaitSettled()
+		e.WantLive(pool.Ref(), "autoscaling.maxNodeCount", "10")
+		pool.Quiet()
+
+		wantNodes(t, e, pool, 5)
+		pool.Want("spec.forProvider.nodeCount", "null")
+		pool.Want("spec.forProvider.initialNodeCount", "null")
+
+		pool.DeleteAndWait()
+		wantPools(t, e)
+		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling, gkesim.PoolsDelete)
+	})
+}
