@@ -26,15 +26,9 @@ const (
 	MetadataAccount = "node@" + MetadataProject + ".iam.gserviceaccount.com"
 )
 
-// The key pair behind every service account. Making one is slow, so it is made
-// once and only when needed; accounts differ by key ID.
-type keyring struct {
-	key func() (*rsa.PrivateKey, error)
-}
-
-func newKeyring() *keyring {
-	return &keyring{key: sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })}
-}
+// signingKey is the key pair behind every service account. Making one is slow,
+// so it is made once and only when needed; accounts differ by key ID.
+var signingKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
 
 type grant struct {
 	identity string
@@ -49,7 +43,7 @@ type accounts struct {
 
 // Key returns a new key file for a service account, valid only in this simulator.
 func (s *Sim) Key(email string) ([]byte, error) {
-	key, err := s.keys.key()
+	key, err := signingKey()
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a key: %w", err)
 	}
@@ -122,7 +116,7 @@ func unauthenticated() error {
 }
 
 func (s *Sim) identify(c *call) (string, error) {
-	switch c.Method { //nolint:exhaustive // All other calls carry a bearer token.
+	switch c.Method {
 	case Unknown:
 		return "", nil
 	case AuthMetadata:
@@ -171,7 +165,7 @@ func (s *Sim) verify(jwt string) (identity string, ok bool) {
 	if !issued || owner != identity || number(claims, "exp") < time.Now().Unix() {
 		return identity, false
 	}
-	key, err := s.keys.key()
+	key, err := signingKey()
 	return identity, err == nil && jws.Verify(jwt, &key.PublicKey) == nil
 }
 

@@ -23,6 +23,7 @@ type call struct {
 	name    string // The operation, instance group or the like that the URL names.
 	raw     []byte
 	body    Doc
+	mask    mask
 	fault   fault
 	invalid error // Why the body cannot be used.
 	refused error // Why the caller is not let in.
@@ -71,6 +72,7 @@ func readCall(w http.ResponseWriter, r *http.Request, rt route) *call {
 		UserAgent:   r.UserAgent(),
 	}}
 	if r.Method == http.MethodGet {
+		c.mask, c.invalid = parseMask(r.URL.Query().Get("fields"))
 		return c
 	}
 	if c.raw, c.invalid = readBody(w, r); c.invalid != nil || rt.message == nil {

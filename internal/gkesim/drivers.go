@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 
 	container "google.golang.org/api/container/v1"
 )
@@ -183,8 +184,8 @@ func (s *Sim) AutoUpgrade(ref Ref, version string) error {
 }
 
 // Edit changes a cluster or pool behind the client's back, with no checks and no
-// defaults. A pool's instance groups follow its locations. The function must
-// not call the simulator.
+// defaults. A pool's instance groups follow its locations, and the two copies
+// of its disk follow each other. The function must not call the simulator.
 func (s *Sim) Edit(ref Ref, change func(Doc)) error {
 	edited := func(d Doc) (Doc, error) {
 		d = cloneDoc(d)
@@ -198,6 +199,7 @@ func (s *Sim) Edit(ref Ref, change func(Doc)) error {
 				return err
 			}
 			p.cluster.remember()
+			mirrorDisk(p.doc, doc)
 			p.doc = doc
 			s.syncGroups(p)
 			s.touch(p)
@@ -217,6 +219,18 @@ func (s *Sim) Edit(ref Ref, change func(Doc)) error {
 	cl.doc = doc
 	cl.edit(func(Doc) {})
 	return nil
+}
+
+// mirrorDisk makes a pool's two descriptions of its disk follow the one that changed.
+func mirrorDisk(old, d Doc) {
+	switch {
+	case !has(d, "config.bootDisk"):
+	case !reflect.DeepEqual(get(old, "config.bootDisk"), get(d, "config.bootDisk")):
+		flattenDisk(d)
+	default:
+		set(d, "config.bootDisk.diskType", get(d, "config.diskType"))
+		set(d, "config.bootDisk.sizeGb", strconv.FormatInt(number(d, "config.diskSizeGb"), 10))
+	}
 }
 
 // Patch is Edit with a JSON merge patch: nil removes a field.

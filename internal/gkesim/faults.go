@@ -106,7 +106,7 @@ func (s *Sim) Inject(f Fault) (int, error) {
 		return 0, fmt.Errorf("cannot inject the fault: %w", err)
 	}
 	defer s.lock()()
-	dice := rand.New(rand.NewPCG(f.Seed, 0)) //nolint:gosec // It must repeat for a seed.
+	dice := rand.New(rand.NewPCG(f.Seed, 0))
 	s.faults = append(s.faults, &fault{Fault: f, id: s.nextSerial(), dice: dice, removed: make(chan struct{})})
 	return s.serial, nil
 }
@@ -157,7 +157,7 @@ func (s *Sim) drawFault(r *Request) fault {
 
 // refusal is the error that takes the request's place, if any.
 func (f Fault) refusal(r *Request) error {
-	switch f.Kind { //nolint:exhaustive // The other kinds let the request through.
+	switch f.Kind {
 	case FaultDenied:
 		return denied(r)
 	case FaultExpiredToken:

@@ -23,6 +23,7 @@ type group struct {
 	size       int64 // How many machines it aims for.
 	started    int64
 	body       json.RawMessage // Nil after a change.
+	bodyMask   string          // The fields that body holds.
 }
 
 func (g *group) link(collection, name string) string {
@@ -96,8 +97,8 @@ func (s *Sim) syncGroups(p *pool) {
 	s.dropGroups(old...)
 }
 
-func (g *group) render() json.RawMessage {
-	if g.body != nil {
+func (g *group) render(m mask, maskKey string) json.RawMessage {
+	if g.body != nil && g.bodyMask == maskKey {
 		return g.body
 	}
 	project := g.pool.ref.Project
@@ -107,7 +108,8 @@ func (g *group) render() json.RawMessage {
 		actions[action] = 0
 	}
 	one := Doc{"calculated": 1, "fixed": 1}
-	g.body = encode(Doc{
+	g.bodyMask = maskKey
+	g.body = encode(m.apply(Doc{
 		"kind": "compute#instanceGroupManager", "name": g.name, "id": ProjectNumber(g.name),
 		"baseInstanceName":  strings.TrimSuffix(g.name, "-grp"),
 		"creationTimestamp": g.created.Format(time.RFC3339),
@@ -124,7 +126,7 @@ func (g *group) render() json.RawMessage {
 		"updatePolicy": Doc{
 			"type": "OPPORTUNISTIC", "minimalAction": "REPLACE", "replacementMethod": "SUBSTITUTE", "maxSurge": one, "maxUnavailable": one,
 		},
-	})
+	}))
 	return g.body
 }
 
@@ -135,7 +137,7 @@ func (s *Sim) getGroup(c *call) (any, error) {
 	if g == nil {
 		return nil, computeNotFound(relativeName(c.Path, ""))
 	}
-	return g.render(), nil
+	return g.render(c.mask, c.mask.String()), nil
 }
 
 func (s *Sim) listGroups(c *call) (any, error) {
@@ -162,9 +164,14 @@ func (s *Sim) listGroups(c *call) (any, error) {
 		names = names[:limit]
 		rest["nextPageToken"] = names[limit-1]
 	}
-	page := make([]json.RawMessage, len(names))
+	rest = c.mask.apply(rest)
+	itemMask, wanted := c.mask["items"]
+	if c.mask != nil && !wanted {
+		return rest, nil
+	}
+	page, maskKey := make([]json.RawMessage, len(names)), itemMask.String()
 	for i, name := range names {
-		page[i] = zone[name].render()
+		page[i] = zone[name].render(itemMask, maskKey)
 	}
 	return listReply(rest, "items", page), nil
 }

@@ -109,10 +109,14 @@ type counter struct {
 
 func (r Request) counter() counter { return counter{r.Ref, r.Method, r.Identity, r.Mutating} }
 
+// maxLoggedBytes bounds the request bodies that the log holds.
+const maxLoggedBytes = 64 << 20
+
 // requestLog keeps writes apart from reads, so that polling never evicts them.
 type requestLog struct {
 	limit         int
 	total         int
+	bodyBytes     int
 	reads, writes []*Request
 	counts        map[string]map[counter]int
 }
@@ -124,11 +128,16 @@ func (l *requestLog) add(r *Request) {
 		l.counts[r.Project] = map[counter]int{}
 	}
 	l.counts[r.Project][r.counter()]++
-	list := &l.reads
-	if r.Mutating {
-		list = &l.writes
+	if !r.Mutating {
+		l.reads = keepLast(append(l.reads, r), l.limit)
+		return
 	}
-	*list = keepLast(append(*list, r), l.limit)
+	l.writes = append(l.writes, r)
+	l.bodyBytes += len(r.Body)
+	for len(l.writes) > l.limit || l.bodyBytes > maxLoggedBytes {
+		l.bodyBytes -= len(l.writes[0].Body)
+		l.writes = keepLast(l.writes, len(l.writes)-1)
+	}
 }
 
 func keepLast[T any](list []T, limit int) []T {

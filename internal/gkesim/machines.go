@@ -96,5 +96,5 @@ func (s *Sim) getMachineType(c *call) (any, error) {
 	if m.gpus > 0 {
 		d["accelerators"] = []Doc{{"guestAcceleratorType": m.gpu, "guestAcceleratorCount": m.gpus}}
 	}
-	return d, nil
+	return c.mask.apply(d), nil
 }

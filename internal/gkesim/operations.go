@@ -16,9 +16,9 @@ const (
 	historyLimit = 5000
 
 	// Canonical error codes, as an operation reports them.
+	codeResourceExhausted = 8
 	codeAborted           = 10
 	codeInternal          = 13
-	codeResourceExhausted = 8
 
 	timeFormat = "2006-01-02T15:04:05.000000000Z"
 )

@@ -151,6 +151,7 @@ func (p *pool) check(d Doc, settings Settings) error {
 		checkAutoscaling(object(d, "autoscaling")),
 		checkUpgradeSettings(object(d, "upgradeSettings")),
 		checkTaints(items[Doc](config, "taints")),
+		checkRegistries(items[Doc](config, "containerdConfig.registryHosts")),
 		checkTags(items[string](config, "tags")),
 		checkLabels("node label", object(config, "labels"), nodeLabelKey, nodeLabelValue),
 		checkResourceLabels(object(config, "resourceLabels")),
@@ -200,6 +201,17 @@ func checkTaints(taints []Doc) error {
 		}
 		if slices.ContainsFunc(taints[:i], sameTaint(taint)) {
 			return badRequest("Found more than one taint with key %s and effect %s.", key, text(taint, "effect"))
+		}
+	}
+	return nil
+}
+
+func checkRegistries(registries []Doc) error {
+	for _, registry := range registries {
+		for _, host := range items[Doc](registry, "hosts") {
+			if slices.ContainsFunc(items[Doc](host, "client"), func(client Doc) bool { return !has(client, "cert") }) {
+				return badRequest("The cert field in client is required.")
+			}
 		}
 	}
 	return nil

@@ -3,7 +3,6 @@ package gkesim
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -34,15 +33,13 @@ func (p *pool) fillCreateDefaults() {
 	d["selfLink"] = containerHost + p.ref.link(p.ref.Project)
 	fill(d, "config.machineType", "e2-medium")
 	fillAll(d, Doc{
-		"locations":                cl.doc["locations"],
-		"management":               Doc{"autoRepair": true, "autoUpgrade": true},
-		"upgradeSettings":          Doc{"maxSurge": 1.0},
-		"maxPodsConstraint":        cl.doc["defaultMaxPodsConstraint"],
-		"config.oauthScopes":       defaultScopes(),
-		"config.serviceAccount":    "default",
-		"config.imageType":         imageTypes[0],
-		"config.bootDisk.diskType": cmp.Or(text(d, "config.diskType"), defaultDiskType(text(d, "config.machineType"))),
-		"config.bootDisk.sizeGb":   strconv.FormatInt(cmp.Or(number(d, "config.diskSizeGb"), 100), 10),
+		"locations":             cl.doc["locations"],
+		"management":            Doc{"autoRepair": true, "autoUpgrade": true},
+		"upgradeSettings":       Doc{"maxSurge": 1.0},
+		"maxPodsConstraint":     cl.doc["defaultMaxPodsConstraint"],
+		"config.oauthScopes":    defaultScopes(),
+		"config.serviceAccount": "default",
+		"config.imageType":      imageTypes[0],
 
 		"config.shieldedInstanceConfig":            Doc{"enableIntegrityMonitoring": true},
 		"config.metadata.disable-legacy-endpoints": "true",
@@ -57,7 +54,7 @@ func (p *pool) fillCreateDefaults() {
 	}
 	// A node gets the smallest range with two addresses for each pod.
 	pods := max(1, number(d, "maxPodsConstraint.maxPodsPerNode"))
-	d["podIpv4CidrSize"] = float64(32 - bits.Len64(uint64(2*pods-1))) //nolint:gosec // It is positive.
+	d["podIpv4CidrSize"] = float64(32 - bits.Len64(uint64(2*pods-1)))
 	p.fillNetwork()
 }
 
@@ -92,8 +89,9 @@ func (p *pool) complete(d Doc, settings Settings) {
 	if text(d, "upgradeSettings.strategy") == "BLUE_GREEN" {
 		fill(d, "upgradeSettings.blueGreenSettings.nodePoolSoakDuration", "3600s")
 	}
-	set(d, "config.diskType", get(d, "config.bootDisk.diskType"))
-	set(d, "config.diskSizeGb", float64(number(d, "config.bootDisk.sizeGb")))
+	fill(d, "config.bootDisk.diskType", cmp.Or(text(d, "config.diskType"), defaultDiskType(text(d, "config.machineType"))))
+	fill(d, "config.bootDisk.sizeGb", strconv.FormatInt(cmp.Or(number(d, "config.diskSizeGb"), 100), 10))
+	flattenDisk(d)
 	set(d, "config.effectiveCgroupMode", "EFFECTIVE_CGROUP_MODE_V2")
 	if text(d, "config.linuxNodeConfig.cgroupMode") == "CGROUP_MODE_V1" {
 		set(d, "config.effectiveCgroupMode", "EFFECTIVE_CGROUP_MODE_V1")
@@ -110,6 +108,11 @@ func (p *pool) complete(d Doc, settings Settings) {
 	}
 	completeImage(d)
 	p.own(d, settings)
+}
+
+func flattenDisk(d Doc) {
+	set(d, "config.diskType", get(d, "config.bootDisk.diskType"))
+	set(d, "config.diskSizeGb", float64(number(d, "config.bootDisk.sizeGb")))
 }
 
 // completeImage names the stock image, which follows the version and image type.
@@ -182,7 +185,7 @@ func (p *pool) own(d Doc, settings Settings) {
 	if m, _ := findMachine(text(d, "config.machineType")); m.tpu {
 		labels["goog-gke-tpu-node-pool-type"] = "single-host"
 	}
-	maps.DeleteFunc(object(d, "config.resourceLabels"), func(key string, _ any) bool { return key == "goog-gke-accelerator-type" })
+	set(d, "config.resourceLabels.goog-gke-accelerator-type", nil)
 	overlay(d, "config.resourceLabels", labels)
 }
 

@@ -1,6 +1,7 @@
 package gkesim
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -48,24 +49,31 @@ func isInteger(t reflect.Type) bool {
 // protocol buffer would carry it: without the zeros that cannot be told from unset.
 func parseMessage(t reflect.Type, in Doc, path string) (Doc, error) {
 	fields, out := fieldsOf(t), Doc{}
+	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(in)) {
 		fieldType, known := fields[name]
 		if !known {
-			return nil, malformed("Invalid JSON payload received. Unknown name %q at '%s': Cannot find field.", name, snake(path))
+			problems = append(problems, malformed("Invalid JSON payload received. Unknown name %q at '%s': Cannot find field.", name, snake(path)))
 		}
-		if in[name] == nil {
+		if !known || in[name] == nil {
 			continue
 		}
 		id := t.Name() + "." + name
 		value, err := parseValue(id, fieldType, in[name], strings.TrimPrefix(path+"."+name, "."))
-		if err != nil {
-			return nil, err
-		}
+		problems = append(problems, err)
 		if !isZero(id, fieldType, value) || keepsZero(id, value) {
 			out[name] = value
 		}
 	}
-	return out, nil
+	return out, allMalformed(problems)
+}
+
+// allMalformed is one refusal with a line for each problem, or nil.
+func allMalformed(problems []error) error {
+	if err := errors.Join(problems...); err != nil {
+		return malformed("%v", err)
+	}
+	return nil
 }
 
 func parseValue(id string, t reflect.Type, value any, path string) (any, error) {
@@ -92,24 +100,20 @@ func parseValue(id string, t reflect.Type, value any, path string) (any, error) 
 	return nil, invalidValue(id, t, value, path)
 }
 
-func parseMap(id string, t reflect.Type, in Doc, path string) (out Doc, err error) {
-	out = Doc{}
-	for _, key := range slices.Sorted(maps.Keys(in)) {
-		if out[key], err = parseValue(id, t, in[key], path+"["+key+"]"); err != nil {
-			return nil, err
-		}
+func parseMap(id string, t reflect.Type, in Doc, path string) (Doc, error) {
+	out, problems := Doc{}, make([]error, len(in))
+	for i, key := range slices.Sorted(maps.Keys(in)) {
+		out[key], problems[i] = parseValue(id, t, in[key], path+"["+key+"]")
 	}
-	return out, nil
+	return out, allMalformed(problems)
 }
 
-func parseList(id string, t reflect.Type, in []any, path string) (out []any, err error) {
-	out = make([]any, len(in))
+func parseList(id string, t reflect.Type, in []any, path string) ([]any, error) {
+	out, problems := make([]any, len(in)), make([]error, len(in))
 	for i := range in {
-		if out[i], err = parseValue(id, t, in[i], fmt.Sprintf("%s[%d]", path, i)); err != nil {
-			return nil, err
-		}
+		out[i], problems[i] = parseValue(id, t, in[i], fmt.Sprintf("%s[%d]", path, i))
 	}
-	return out, nil
+	return out, allMalformed(problems)
 }
 
 func parseScalar(id string, kind reflect.Kind, value any) (any, bool) {
@@ -117,7 +121,7 @@ func parseScalar(id string, kind reflect.Kind, value any) (any, bool) {
 	if f, ok := value.(float64); ok {
 		digits = strconv.FormatFloat(f, 'f', -1, 64)
 	}
-	switch kind { //nolint:exhaustive // No other kind takes a scalar.
+	switch kind {
 	case reflect.Bool:
 		_, ok := value.(bool)
 		return value, ok

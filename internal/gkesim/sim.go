@@ -41,7 +41,6 @@ type Sim struct {
 	routes  *http.ServeMux
 	closed  chan struct{}
 	stop    func()
-	keys    *keyring
 
 	mu         sync.Mutex
 	serial     int
@@ -69,7 +68,7 @@ func Start(address string, o Options) (*Sim, error) {
 	if host == "localhost" {
 		host = "127.0.0.1" // A resolver may map the name to anything.
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, port)) //nolint:noctx // A literal address does not block.
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen: %w", err)
 	}
@@ -85,7 +84,6 @@ func Start(address string, o Options) (*Sim, error) {
 		options:    o,
 		address:    listener.Addr().String(),
 		closed:     make(chan struct{}),
-		keys:       newKeyring(),
 		clusters:   map[Ref]*cluster{},
 		groups:     map[zoneKey]map[string]*group{},
 		operations: operations{byName: map[string]*operation{}, history: map[Ref][]*operation{}},

@@ -66,12 +66,11 @@ type view struct {
 }
 
 func (cl *cluster) view() *view {
-	v := &view{doc: cl.doc, pools: make([]*shownPool, len(cl.pools))}
+	v := &view{doc: cl.doc, busy: len(cl.running) > 0, pools: make([]*shownPool, len(cl.pools))}
 	for i, p := range cl.pools {
 		v.pools[i] = p.shown
 		v.nodes += p.nodes()
 	}
-	v.busy = slices.ContainsFunc(cl.running, func(op *operation) bool { return op.step > 0 })
 	return v
 }
 

@@ -38,7 +38,7 @@ func (s *Sim) provision(p *pool) (problem string) {
 		if i >= 0 && g.started < g.size {
 			short = shortage{g.zone, s.rules.shortages[i].value.status}
 		} else {
-			g.started, g.body = g.size, nil
+			g.resize(g.size)
 		}
 		started += g.started
 	}

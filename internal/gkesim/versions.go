@@ -1,6 +1,7 @@
 package gkesim
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -45,19 +46,16 @@ func resolveVersion(alias, master string) (string, error) {
 	if fullVersion.MatchString(alias) {
 		return alias, nil
 	}
+	if alias == "" || alias == "-" {
+		return cmp.Or(master, DefaultVersion), nil
+	}
 	candidates := releases
 	if master != "" {
 		allowed := slices.DeleteFunc(slices.Clone(releases), func(v string) bool { return compareVersions(v, master) > 0 })
 		candidates = slices.Concat([]string{master}, allowed, releases)
 	}
-	if alias == "" || alias == "-" {
-		candidates = []string{DefaultVersion}
-		if master != "" {
-			return master, nil
-		}
-	}
 	for _, v := range candidates {
-		if alias == "" || alias == "-" || alias == "latest" || strings.Contains(alias, ".") && (strings.HasPrefix(v, alias+".") || strings.HasPrefix(v, alias+"-")) {
+		if alias == "latest" || strings.Contains(alias, ".") && (strings.HasPrefix(v, alias+".") || strings.HasPrefix(v, alias+"-")) {
 			return v, nil
 		}
 	}
