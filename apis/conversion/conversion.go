@@ -3,10 +3,10 @@
 package conversion
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/providergke/provider-gke/config/fields"
 )
@@ -41,9 +41,10 @@ func ToLists(t *fields.Table, src, dst runtime.Object) error {
 // convert copies src to dst through JSON, and reshapes the parts that follow
 // the field table on the way.
 func convert(src, dst runtime.Object, reshape func(side fields.Doc, path string) error) error {
-	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(src)
-	if err != nil {
-		return fmt.Errorf("cannot read the object to convert: %w", err)
+	// The unstructured converter would take seconds to learn types this large.
+	var object map[string]any
+	if err := recode(src, &object); err != nil {
+		return err
 	}
 	// dst keeps its own version.
 	delete(object, "apiVersion")
@@ -52,12 +53,16 @@ func convert(src, dst runtime.Object, reshape func(side fields.Doc, path string)
 			return err
 		}
 	}
-	data, err := json.Marshal(object)
+	return recode(object, dst)
+}
+
+func recode(from, to any) error {
+	data, err := json.Marshal(from)
 	if err != nil {
-		return fmt.Errorf("cannot encode the converted object: %w", err)
+		return fmt.Errorf("cannot encode the object to convert: %w", err)
 	}
-	if err := json.Unmarshal(data, dst); err != nil {
-		return fmt.Errorf("cannot decode the converted object: %w", err)
+	if err := json.Unmarshal(data, to); err != nil {
+		return fmt.Errorf("cannot decode the object to convert: %w", err)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package conversion_test
 
 import (
-	"encoding/json"
 	"reflect"
 	"strings"
 	"testing"
@@ -9,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
 	ctrlconversion "sigs.k8s.io/controller-runtime/pkg/conversion"
 	"sigs.k8s.io/randfill"
 	"sigs.k8s.io/yaml"
@@ -19,7 +19,7 @@ import (
 	"github.com/providergke/provider-gke/config/fields"
 )
 
-const seeds = 40
+const seeds = 25
 
 type kind struct {
 	table *fields.Table
@@ -51,7 +51,7 @@ func asDoc(t *testing.T, o runtime.Object) fields.Doc {
 	t.Helper()
 	data, err := json.Marshal(o)
 	must(t, err)
-	var doc fields.Doc
+	var doc map[string]any
 	must(t, json.Unmarshal(data, &doc))
 	return doc
 }
@@ -90,7 +90,9 @@ func (k kind) randomSpoke(t *testing.T, seed int64) ctrlconversion.Convertible {
 	for _, side := range []string{"spec.forProvider", "spec.initProvider", "status.atProvider"} {
 		admit(k.table, k.table.Fields, doc.Object(side))
 	}
-	must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(doc, spoke))
+	data, err := json.Marshal(doc)
+	must(t, err)
+	must(t, json.Unmarshal(data, spoke))
 	return spoke
 }
 

@@ -1,0 +1,41 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/robfig/cron/v3"
+)
+
+// The patterns must agree with the parser that reads schedules at run time.
+func TestSchedulePatternsAgreeWithTheParser(t *testing.T) {
+	valid, backward := regexp.MustCompile("^("+cronPattern()+")$"), regexp.MustCompile(backwardRangePattern())
+
+	numbers := []string{"00", "07"}
+	for n := range 62 {
+		numbers = append(numbers, fmt.Sprint(n))
+	}
+	names := strings.Split(months+"|"+weekdays+"|MON|Dec", "|")
+	items := []string{"*", "?", "*/15", "*/0", "1/5", "1-5/2", "5-1/2", "1,2", "1,", "1,5-3", "1-2-3", "-1", "x", "mon/"}
+	for _, values := range [][]string{numbers, names} {
+		items = append(items, values...)
+		for _, from := range values {
+			for _, to := range values {
+				items = append(items, from+"-"+to)
+			}
+		}
+	}
+	for field := range 5 {
+		for _, item := range items {
+			schedule := strings.Repeat("* ", field) + item + strings.Repeat(" *", 4-field)
+			_, err := cron.ParseStandard(schedule)
+			// The parser skips an empty item, which is more likely a slip.
+			want := err == nil && !strings.HasSuffix(item, ",")
+			if got := valid.MatchString(schedule) && !backward.MatchString(schedule); got != want {
+				t.Errorf("%q: admitted is %t, but the parser says %v", schedule, got, err)
+			}
+		}
+	}
+}
