@@ -16,6 +16,7 @@ type Pool struct {
 	Name, Status, Etag string
 	// Problem joins GKE's conditions and status message into stable text.
 	Problem        string
+	MachineType    string
 	ResourceLabels map[string]string
 	// Groups holds the blue and the green groups too during a blue-green upgrade.
 	Groups, BlueGroups, GreenGroups []GroupName
@@ -68,6 +69,7 @@ type poolJSON struct {
 	resourceJSON
 
 	Config struct {
+		MachineType    string            `json:"machineType"`
 		ResourceLabels map[string]string `json:"resourceLabels"`
 	} `json:"config"`
 	Groups     []string `json:"instanceGroupUrls"`
@@ -84,8 +86,8 @@ func (p *poolJSON) pool(raw json.RawMessage) *Pool {
 	upgrade := p.UpdateInfo.BlueGreen
 	return &Pool{
 		Name: p.Name, Status: p.Status, Etag: p.Etag, Problem: problem(p.StatusMessage, p.Conditions),
-		ResourceLabels: p.Config.ResourceLabels,
-		Groups:         parseGroups(p.Groups), BlueGroups: parseGroups(upgrade.Blue), GreenGroups: parseGroups(upgrade.Green),
+		MachineType: p.Config.MachineType, ResourceLabels: p.Config.ResourceLabels,
+		Groups: parseGroups(p.Groups), BlueGroups: parseGroups(upgrade.Blue), GreenGroups: parseGroups(upgrade.Green),
 		Phase: upgrade.Phase, JSON: raw,
 	}
 }

@@ -63,6 +63,7 @@ func ForCluster(in ClusterInput) (*ClusterPlan, error) {
 	}
 	if in.Cluster.Status == StatusProvisioning || in.Cluster.Status == StatusStopping {
 		p.waitFor("the cluster, which is " + in.Cluster.Status)
+		p.unready = true
 	}
 	s := scheduler{
 		Plan: p.Plan, table: fields.Cluster(), sides: sides,
@@ -156,7 +157,7 @@ func (p *ClusterPlan) removeFirstPool(in ClusterInput, pool *gke.Pool) bool {
 	case pool.Status == StatusStopping:
 		p.waitFor("default-pool to be deleted")
 	}
-	p.Bootstrapping = stamped
+	p.Bootstrapping, p.unready = stamped, true
 	p.propose(callRemoveDefaultPool, "remove default-pool", Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: in.Name.Pool(defaultPool)}})
 	return true
 }

@@ -23,20 +23,28 @@ type Hold struct {
 	Until time.Time
 }
 
+// Headline says which budget holds the call, and until when. Unlike the numbers,
+// it stays the same while the pool grows and shrinks.
+func (h *Hold) Headline() string {
+	by := fmt.Sprintf("held by spec.disruption.budgets[%d]", h.Budget)
+	switch {
+	case h.Problem != "":
+		return by + ", which cannot be applied"
+	case h.Until.IsZero():
+		return by + " until the budget or upgradeSettings change"
+	}
+	return by + " until " + h.Until.UTC().Format(time.RFC3339)
+}
+
 func (h *Hold) String() string {
-	by := fmt.Sprintf("spec.disruption.budgets[%d]", h.Budget)
 	if h.Problem != "" {
-		return fmt.Sprintf("held because %s cannot be applied: %s", by, h.Problem)
+		return h.Headline() + ": " + h.Problem
 	}
 	needed := fmt.Sprint(h.Needed)
 	if h.Needed == unknownNodes {
 		needed = "an unknown number, as the pool's size cannot be read"
 	}
-	end := "the budget or upgradeSettings change"
-	if !h.Until.IsZero() {
-		end = h.Until.UTC().Format(time.RFC3339)
-	}
-	return fmt.Sprintf("held by %s until %s: it allows %d nodes out at once and the change takes out %s", by, end, h.Allowed, needed)
+	return fmt.Sprintf("%s: it allows %d nodes out at once and the change takes out %s", h.Headline(), h.Allowed, needed)
 }
 
 func (h *Hold) endsBefore(other *Hold) bool {

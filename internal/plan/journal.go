@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/providergke/provider-gke/config/fields"
@@ -198,14 +200,31 @@ func (j Journal) Blocker() string {
 	return ""
 }
 
-// Failure returns why an operation failed, for as long as that is unresolved.
-func (j Journal) Failure() string {
+// Failure returns why an operation failed, for as long as that is unresolved,
+// and whether it was to Create, Update or Delete.
+func (j Journal) Failure() (verb, failure string) {
 	for _, call := range slices.Sorted(maps.Keys(j.Setbacks)) {
 		if s := j.Setbacks[call]; s.Outcome == Failed {
-			return s.Error
+			return cmp.Or(map[string]string{callCreate: "Create", callDelete: "Delete"}[call], "Update"), s.Error
 		}
 	}
-	return ""
+	return "", ""
+}
+
+// Settled reports whether every write is over and has had its effect.
+func (j Journal) Settled() bool { return j.Write == nil && len(j.Setbacks) == 0 }
+
+// MayHaveCreated reports whether a resource may exist that reads do not show yet.
+func (j Journal) MayHaveCreated() bool {
+	return j.Write != nil || j.Setbacks[callCreate].Outcome == Succeeded
+}
+
+// MayBe reports whether an operation could be the one that the write started.
+func (w *Write) MayBe(op *gke.Operation) bool {
+	kind := func(word string) bool {
+		return strings.HasPrefix(op.Type, strings.ToUpper(word)) == strings.HasSuffix(string(w.Method), "."+word)
+	}
+	return op.Pool == w.Pool && kind("create") && kind("delete") && (!op.Done || !op.Started.Before(w.At))
 }
 
 func (j Journal) close(outcome Outcome, now time.Time, wait func(strikes int) time.Duration, note func(*Setback)) Journal {

@@ -22,6 +22,8 @@ type Input struct {
 	Journal    Journal
 	// Running is the operation in progress, ours or another's, if we know of one.
 	Running *gke.Operation
+	// Blocker is an operation on something else that kept our last call from starting.
+	Blocker *gke.Operation
 	Now     time.Time
 	Pace    Pace
 }
@@ -49,6 +51,10 @@ type Plan struct {
 	Hold *Hold
 
 	input Input
+	// unsure marks a plan that is worth checking against a fresh read.
+	unsure bool
+	// unready is set while the resource is coming or going.
+	unready bool
 	// immutableAdvice is the way out when a field cannot be changed.
 	immutableAdvice string
 	// diff repeats the comparison with another observation.
@@ -109,8 +115,23 @@ func newPlan(in Input) *Plan {
 		p.Waiting = "operation " + w.Operation
 	case w != nil:
 		p.Waiting = "GKE to show whether it took the last request"
+	case in.Blocker != nil:
+		p.Waiting = fmt.Sprintf("the cluster, which is busy with operation %s (%s)", in.Blocker.Name, in.Blocker.Type)
 	}
 	return p
+}
+
+// Running returns the operation in progress on the resource, or nil.
+func (p *Plan) Running() *gke.Operation { return p.input.Running }
+
+// Impatient reports whether something is under way that should be looked at
+// before the next poll. Others' work on a resource that needs nothing is not.
+func (p *Plan) Impatient() bool {
+	in := p.input
+	if p.Next != nil || in.Journal.Write != nil || in.Blocker != nil {
+		return true
+	}
+	return p.Waiting != "" && p.RetryAt.IsZero() && (in.Deleting || p.unready || p.any(Due) || p.any(Replacing))
 }
 
 // setback returns a call's history. An edit to the spec wipes it, which is what
@@ -172,10 +193,16 @@ func (p *Plan) propose(call, verb string, step Step) {
 
 // create plans the creation of a resource that is not there.
 func (p *Plan) create(t *fields.Table, noun string, request func(resource fields.Doc) gke.Request) {
-	if p.input.Deleting || !p.input.Allowed.Create {
-		if p.Waiting == "" && !p.input.Deleting {
-			p.Problems = append(p.Problems, "the "+noun+" does not exist, and managementPolicies do not allow creating it")
-		}
+	p.unready = true
+	// Reads can trail a creation. Letting the object go now would leak the resource.
+	if s := p.Journal.Setbacks[callCreate]; s.Outcome == Succeeded && p.input.Now.Before(s.RetryAt) {
+		p.waitFor("GKE to show the new " + noun)
+	}
+	if p.input.Deleting {
+		return
+	}
+	if !p.input.Allowed.Create {
+		p.Problems = append(p.Problems, "the "+noun+" does not exist, and managementPolicies do not allow creating it")
 		return
 	}
 	p.Journal = p.Journal.keep(func(call string, _ Setback) bool { return call == callCreate })
@@ -225,6 +252,6 @@ func (p *Plan) tidy(t *fields.Table, wanted fields.Doc, healthy bool, pending ..
 // Writes reports whether acting on the plan would call GKE or forget something,
 // neither of which may rest on a shared read.
 func (p *Plan) Writes() bool {
-	return p.Next != nil || len(p.Journal.Setbacks) < len(p.input.Journal.Setbacks) ||
+	return p.Next != nil || p.unsure || len(p.Journal.Setbacks) < len(p.input.Journal.Setbacks) ||
 		(!p.Record.Equal(p.input.Record) && !p.Record.Equal(p.Record.Union(p.input.Record)))
 }

@@ -19,6 +19,10 @@ type PoolInput struct {
 	// Members are the pools that answer to that name, oldest first: one, or two
 	// during a replacement. None must rest on a fresh 404.
 	Members []*gke.Pool
+	// ClusterMissing is set if the cluster itself was not found.
+	ClusterMissing bool
+	// Pinned is set if the object has found or created its pool before.
+	Pinned bool
 	// Sizes holds the instance groups that could be read.
 	Sizes map[gke.GroupName]int64
 	// ClusterZones is needed only if Spec.NeedsClusterZones.
@@ -45,6 +49,13 @@ type PoolPlan struct {
 func ForPool(in PoolInput) (*PoolPlan, error) {
 	p := &PoolPlan{Plan: newPlan(in.Input)}
 	p.immutableAdvice = "revert the edit, or replace the pool with spec.disruption.replacePolicy: CreateBeforeDelete"
+	if obstacle := in.obstacle(); obstacle != "" {
+		p.unsure = true
+		if !in.Deleting {
+			p.Problems = append(p.Problems, obstacle)
+		}
+		return p, nil
+	}
 	if len(in.Members) == 0 {
 		p.create(fields.NodePool(), "node pool", func(pool fields.Doc) gke.Request {
 			return createPool(in.Name, pool, startingSize(in.Spec, in.ClusterZones))
@@ -85,9 +96,21 @@ func ForPool(in PoolInput) (*PoolPlan, error) {
 		s.pick()
 	}
 	p.tidy(fields.NodePool(), sides.Spec, p.Pool.Status == StatusRunning, r.calls...)
-	p.note(sides)
+	p.note(sides.Spec, in.Name)
 	p.DriftedNodes, p.Disruption = p.driftedNodes(nodes.size), nodes.status(p.Plan)
 	return p, nil
+}
+
+// obstacle says why the pool can be neither read nor created, or returns "".
+func (in PoolInput) obstacle() string {
+	switch {
+	case in.ClusterMissing:
+		return fmt.Sprintf("cluster %s was not found; check cluster, location and project, or wait for it to be created", in.Name.ClusterName)
+	case !in.Pinned && in.Allowed.Create && len(in.Members) == 1 && in.Members[0].ResourceLabels[shared.LabelBootstrap] != "":
+		// Adopting it would end with its Cluster deleting a pool that is in use.
+		return fmt.Sprintf("%s is the bootstrap pool, which its Cluster is about to remove; to keep it instead, remove its resource label %s", in.Name.Pool, shared.LabelBootstrap)
+	}
+	return ""
 }
 
 func createPool(name gke.PoolName, pool fields.Doc, perZone float64) gke.Request {
@@ -102,6 +125,7 @@ func (p *PoolPlan) awaitMembers(in PoolInput) {
 	}
 	if slices.Contains([]string{StatusProvisioning, StatusReconciling, StatusStopping}, p.Pool.Status) {
 		p.waitFor("the pool, which is " + p.Pool.Status)
+		p.unready = p.Pool.Status != StatusReconciling
 	}
 }
 
@@ -121,11 +145,16 @@ func (p *PoolPlan) deleteMembers(in PoolInput) {
 	p.waitFor("the pool, which is " + StatusStopping)
 }
 
-func (p *PoolPlan) note(s fields.Sides) {
+func (p *PoolPlan) note(spec fields.Doc, name gke.PoolName) {
+	for _, field := range [][2]string{{"location", name.Location}, {"project", name.Project}} {
+		if given := strings.TrimSpace(spec.Text(field[0])); given != "" && !strings.EqualFold(given, field[1]) {
+			p.Notes = append(p.Notes, fmt.Sprintf("%s is overruled by the full path in cluster, which gives %s", field[0], field[1]))
+		}
+	}
 	if note := p.SeedNote(); note != "" {
 		p.Notes = append(p.Notes, note)
 	}
-	if v := s.Spec.Text("version"); fields.IsVersionAlias(v) {
+	if v := spec.Text("version"); fields.IsVersionAlias(v) {
 		p.Notes = append(p.Notes, fmt.Sprintf("version %q applies only at creation; name a version to upgrade", v))
 	}
 }

@@ -84,25 +84,27 @@ func shownField(d *shared.Drift, path string) *shared.DriftedField {
 
 // Drifted returns the reason and message of the Drifted condition.
 func (p *Plan) Drifted(drift *shared.Drift) (reason, message string) {
+	const seeSynced = "See the Synced condition"
 	updating := p.Journal.Write != nil && len(p.Journal.Write.Fields) > 0
-	if len(p.Changes) == 0 && !updating {
-		return ReasonInSync, strings.Join(p.Notes, ". ")
-	}
-	what := summary(drift)
-	if len(p.Changes) == 0 {
-		what = "GKE is still applying " + strings.Join(p.Journal.Write.Fields, ", ")
-	}
+	what, next := summary(drift), ""
 	switch {
+	case len(p.Changes) == 0 && !updating:
+		reason = ReasonInSync
+	case len(p.Changes) == 0:
+		reason, what, next = ReasonUpdating, "GKE is still applying "+strings.Join(p.Journal.Write.Fields, ", "), p.WaitingMessage()
 	case !p.input.Allowed.Update:
-		return ReasonUpdatesNotAllowed, sentences(what, "Add Update to managementPolicies to apply what status.drift lists")
+		reason, next = ReasonUpdatesNotAllowed, "Add Update to managementPolicies to apply what status.drift lists"
 	case updating || p.working():
-		return ReasonUpdating, sentences(what, p.WaitingMessage())
+		reason, next = ReasonUpdating, p.WaitingMessage()
 	case p.any(Braked), p.any(Invalid), p.any(Failing):
-		return ReasonNotConverging, sentences(what, "See the Synced condition")
+		reason, next = ReasonNotConverging, seeSynced
 	case p.any(Held):
-		return ReasonBudgetBlocked, sentences(what, p.grouped(Held, "%s: %s")...)
+		reason = ReasonBudgetBlocked
+	default:
+		reason, next = ReasonReplacementRequired, seeSynced
 	}
-	return ReasonReplacementRequired, sentences(what, "See the Synced condition")
+	parts := slices.Concat([]string{what, next}, p.grouped(Held, "%s: %s"), p.Notes)
+	return reason, strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ". ")
 }
 
 // WaitingMessage says what holds everything up, or returns "".
@@ -185,11 +187,6 @@ func summary(drift *shared.Drift) string {
 		parts = append(parts, fmt.Sprintf("%d more fields are not shown", drift.OmittedFields))
 	}
 	return strings.Join(parts, ". ")
-}
-
-func sentences(first string, rest ...string) string {
-	all := slices.DeleteFunc(append([]string{first}, rest...), func(s string) bool { return s == "" })
-	return strings.Join(all, ". ")
 }
 
 // show renders a value for people.

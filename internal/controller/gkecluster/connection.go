@@ -1,0 +1,54 @@
+package gkecluster
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Keys of the connection Secret, as provider-upjet-gcp names them.
+const (
+	keyKubeconfig = "kubeconfig"
+	keyClientKey  = "attribute.master_auth.0.client_key"
+)
+
+// ConnectionDetails returns a kubeconfig that holds no credential but the client
+// certificate, if GKE issued one. Consumers bring their own Google identity.
+func (s *snapshot) ConnectionDetails() (managed.ConnectionDetails, error) {
+	live := s.plan.Live
+	endpoint := live.Text("endpoint")
+	if endpoint == "" {
+		return nil, nil
+	}
+	server, user := &api.Cluster{Server: "https://" + endpoint}, &api.AuthInfo{}
+	for name, into := range map[string]*[]byte{
+		"clusterCaCertificate": &server.CertificateAuthorityData,
+		"clientCertificate":    &user.ClientCertificateData,
+		"clientKey":            &user.ClientKeyData,
+	} {
+		var err error
+		if *into, err = base64.StdEncoding.DecodeString(live.Text("masterAuth." + name)); err != nil {
+			return nil, fmt.Errorf("cannot decode the cluster's masterAuth.%s: %w", name, err)
+		}
+	}
+	// The DNS endpoint has a publicly trusted certificate, which the cluster's CA
+	// would reject.
+	if strings.EqualFold(endpoint, live.Text("controlPlaneEndpointsConfig.dnsEndpointConfig.endpoint")) {
+		server.CertificateAuthorityData = nil
+	}
+	name := s.name.Cluster
+	kubeconfig, err := clientcmd.Write(api.Config{
+		Clusters:       map[string]*api.Cluster{name: server},
+		AuthInfos:      map[string]*api.AuthInfo{name: user},
+		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the kubeconfig: %w", err)
+	}
+	return managed.ConnectionDetails{keyKubeconfig: kubeconfig, keyClientKey: []byte(live.Text("masterAuth.clientKey"))}, nil
+}

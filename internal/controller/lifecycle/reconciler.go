@@ -1,0 +1,165 @@
+package lifecycle
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/feature"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/metrics"
+	"github.com/providergke/provider-gke/internal/plan"
+)
+
+// soon is the wait when only the cache has to catch up.
+const soon = 20 * time.Millisecond
+
+// A reconciler wraps the managed reconciler, to choose when the next pass runs.
+type reconciler struct {
+	Options
+	gvk     schema.GroupVersionKind
+	kind    Kind
+	client  client.Client
+	events  event.Recorder
+	managed *managed.Reconciler
+
+	// memos holds a *memo for each object, by name.
+	memos sync.Map
+}
+
+// A memo is the little that is kept between passes. Losing it is harmless.
+// Passes of one object never overlap, so it needs no lock.
+type memo struct {
+	// pass is the one that is running.
+	pass *Pass
+	// version is the object's resourceVersion after our last write.
+	version string
+	// waits counts the passes put off because the cache was older than that.
+	waits int
+	// strikes counts the passes in a row that were cut short.
+	strikes int
+}
+
+func (r *reconciler) memo(key types.NamespacedName) *memo {
+	v, found := r.memos.Load(key)
+	if !found {
+		v, _ = r.memos.LoadOrStore(key, &memo{})
+	}
+	m, _ := v.(*memo)
+	return m
+}
+
+// passOf returns the running pass of an object.
+func (r *reconciler) passOf(o client.Object) *Pass { return r.memo(client.ObjectKeyFromObject(o)).pass }
+
+// Reconcile runs one pass.
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	p := &Pass{Input: plan.Input{Pace: plan.Pace{Poll: r.PollInterval, Seed: req.String()}}}
+	m := r.memo(req.NamespacedName)
+	m.pass = p
+	defer func() { m.pass = nil }()
+
+	result, err := r.managed.Reconcile(ctx, req)
+	if p.behind {
+		return reconcile.Result{RequeueAfter: soon}, nil
+	}
+	object := metrics.Object{Kind: r.gvk.Kind, Namespace: req.Namespace, Name: req.Name}
+	if p.Object == nil || (meta.WasDeleted(p.Object) && !meta.FinalizerExists(p.Object, managed.FinalizerName)) {
+		r.memos.Delete(req.NamespacedName)
+		r.Metrics.Forget(object)
+		return result, err
+	}
+	r.Metrics.Observe(object, poolStatus(p.Stored), string(p.Stored.GetCondition(TypeDrifted).Reason))
+	if passErr := r.kind.Passed(ctx, p); err == nil {
+		err = passErr
+	}
+	if err != nil || result.IsZero() {
+		return result, err
+	}
+	return r.next(req, m), nil
+}
+
+func poolStatus(mg shared.Managed) shared.PoolStatus {
+	if pool, ok := mg.(shared.NodePool); ok {
+		return *pool.SharedPoolStatus()
+	}
+	return shared.PoolStatus{Status: *mg.SharedStatus()}
+}
+
+// begin starts a pass on the object that was just read.
+func (r *reconciler) begin(p *Pass, mg shared.Managed) {
+	p.Object, p.Stored = mg, clone(mg)
+	enabled := r.Features.Enabled(feature.EnableBetaManagementPolicies)
+	policy := managed.NewManagementPoliciesResolver(enabled, mg.GetManagementPolicies())
+	if legacy, ok := mg.(resource.LegacyManaged); ok {
+		policy = managed.NewLegacyManagementPoliciesResolver(enabled, mg.GetManagementPolicies(), legacy.GetDeletionPolicy())
+	}
+	p.Input.Allowed = plan.Actions{Create: policy.ShouldCreate(), Update: policy.ShouldUpdate(), Delete: policy.ShouldDelete()}
+	p.lateInit, p.Paused = policy.ShouldLateInitialize(), meta.IsPaused(mg) || policy.IsPaused()
+	p.Poll = r.PollInterval
+	if d, ok := meta.GetPollInterval(mg); ok {
+		p.Poll = max(d, min(minPollInterval, r.PollInterval))
+	}
+}
+
+// next says when to come back. Polls go at a low priority, so that edits and
+// operations are served ahead of them.
+func (r *reconciler) next(req reconcile.Request, m *memo) reconcile.Result {
+	p := m.pass
+	pace, urgent := p.Input.Pace, 0
+	if p.plan == nil || p.err != nil || p.failedElsewhere() {
+		m.strikes++
+		wait := pace.Patience(m.strikes)
+		if p.err != nil {
+			wait = max(wait, gke.AsError(p.err).RetryAfter)
+		}
+		if gke.KindOf(p.err) == gke.Pending {
+			wait = max(gke.AsError(p.err).RetryAfter, pace.Follow())
+		} else if r.GlobalRateLimiter != nil {
+			wait = max(wait, r.GlobalRateLimiter.When(req.String()))
+		}
+		return reconcile.Result{RequeueAfter: wait, Priority: new(handler.LowPriority)}
+	}
+	m.strikes = 0
+
+	now := time.Now()
+	wait, priority := untilPoll(p, now), handler.LowPriority
+	sooner := func(d time.Duration) {
+		if d < wait {
+			wait, priority = max(d, soon), urgent
+		}
+	}
+	if p.plan.Impatient() {
+		sooner(pace.Follow())
+	}
+	if !p.plan.RetryAt.IsZero() {
+		sooner(p.plan.RetryAt.Sub(now))
+	}
+	if p.wake > 0 {
+		sooner(p.wake)
+	}
+	return reconcile.Result{RequeueAfter: wait, Priority: &priority}
+}
+
+// untilPoll spreads clusters over the poll interval, but keeps the pools of one
+// close together, so that one list serves them all while it is still new.
+func untilPoll(p *Pass, now time.Time) time.Duration {
+	phase := time.Duration(float64(p.Poll) * (plan.Spread(p.Target.ClusterName.String()) + plan.Spread(p.Input.Pace.Seed)/20))
+	return p.Poll - (time.Duration(now.UnixNano())-phase)%p.Poll
+}
+
+func clone(mg shared.Managed) shared.Managed {
+	c, _ := mg.DeepCopyObject().(shared.Managed)
+	return c
+}
