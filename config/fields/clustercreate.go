@@ -16,8 +16,7 @@ func FinishCluster(cluster, spec Doc) {
 		cluster["locations"] = withOwnZone(zones, spec.Text("location"))
 	}
 	if endpoints := cluster.Object("controlPlaneEndpointsConfig"); endpoints != nil {
-		cluster.Delete(dnsEndpoint)
-		settleIPEndpoints(endpoints, nil)
+		settleEndpoints(endpoints, nil)
 	}
 	// GKE takes a control plane range only beside the deprecated twin of this flag.
 	if cluster.Text("privateClusterConfig.masterIpv4CidrBlock") != "" {
@@ -33,7 +32,6 @@ func FinishCluster(cluster, spec Doc) {
 	if slices.Equal(AsStrings(cluster.Get(allowlistPaths)), []string{partnerAllowlist}) {
 		cluster.Delete("autopilot.privilegedAdmissionConfig")
 	}
-	dropComputedExclusionEnds(cluster.Object("maintenancePolicy.window"))
 }
 
 // settleFirstPool gives a Standard cluster the node that it cannot be created without.

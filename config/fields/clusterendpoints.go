@@ -1,11 +1,13 @@
 package fields
 
-import "strings"
+import (
+	"errors"
+	"strings"
+)
 
 const (
 	ipEndpoints    = "controlPlaneEndpointsConfig.ipEndpointsConfig"
 	publicEndpoint = ipEndpoints + ".enablePublicEndpoint"
-	dnsEndpoint    = "controlPlaneEndpointsConfig.dnsEndpointConfig.endpoint"
 	privateNodes   = "networkConfig.defaultEnablePrivateNodes"
 )
 
@@ -15,14 +17,15 @@ func clusterEndpointRows() []*Field {
 	call := clusterUpdate("desiredControlPlaneEndpointsConfig",
 		Send{From: "controlPlaneEndpointsConfig", To: "desiredControlPlaneEndpointsConfig"})
 	call.Finish = func(body, live, _ Doc) {
-		settleIPEndpoints(body.Ensure("update.desiredControlPlaneEndpointsConfig"), live.Object(ipEndpoints))
+		settleEndpoints(body.Ensure("update.desiredControlPlaneEndpointsConfig"), live.Object(ipEndpoints))
 	}
 	return []*Field{controlPlaneEndpointsRow(call), authorizedNetworksRow(call), privateClusterRow(call)}
 }
 
-// settleIPEndpoints spells out the flags whose omission GKE could read either way.
-// was is nil at creation.
-func settleIPEndpoints(endpoints, was Doc) {
+// settleEndpoints spells out the flags whose omission GKE could read either way.
+// was is the live IP endpoints, and nil at creation.
+func settleEndpoints(endpoints, was Doc) {
+	endpoints.Delete("dnsEndpointConfig.endpoint")
 	ip := endpoints.Ensure("ipEndpointsConfig")
 	setUnlessSet(ip, "enabled", was == nil || was.Flag("enabled"))
 	if !ip.Flag("enabled") {
@@ -38,6 +41,15 @@ func settleIPEndpoints(endpoints, was Doc) {
 // turns IP endpoints off.
 func withoutIPEndpoints(_ any, s Sides) bool { return saysNo(s.Spec, ipEndpoints+".enabled") }
 
+// samePrivacy differs while IP endpoints are being turned on. The choice then
+// travels in that request, or the control plane would be public until the next.
+var samePrivacy = &Comparison{
+	Doc: "as given, and sent again whenever IP endpoints are turned on",
+	Equal: func(wanted, live any, s Sides) bool {
+		return wanted == live && (s.Live.Flag(ipEndpoints+".enabled") || !s.Spec.Flag(ipEndpoints+".enabled"))
+	},
+}
+
 func controlPlaneEndpointsRow(call *Call) *Field {
 	return &Field{
 		Name: "controlPlaneEndpointsConfig", Type: Block, Effect: InPlace, Call: call, Doc: "The ways to reach the control plane.",
@@ -51,6 +63,7 @@ func controlPlaneEndpointsRow(call *Call) *Field {
 					{
 						Name: "endpoint", Type: String, Effect: Replace, Doc: "The DNS name, which GKE chooses.",
 						Ignore: func(wanted any, _ Sides) bool { return strings.HasSuffix(asText(wanted), ".gke.goog") },
+						Check:  func(any) error { return errors.New("GKE chooses this name; remove the field") },
 					},
 				},
 			},
@@ -85,7 +98,7 @@ func privateClusterRow(call *Call) *Field {
 			{
 				Name: "enablePrivateEndpoint", Type: Bool, API: publicEndpoint, Effect: InPlace, Call: call, Ignore: withoutIPEndpoints,
 				Doc:   "Turns the control plane's public IP address off, if IP endpoints are on.",
-				ToAPI: func(private any) any { return private != true },
+				ToAPI: func(private any) any { return private != true }, Compare: samePrivacy,
 				Read: func(api Doc) any {
 					if api.Object(ipEndpoints) == nil {
 						return api.Flag("privateClusterConfig.enablePrivateEndpoint")

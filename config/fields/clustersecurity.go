@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -133,16 +134,18 @@ func databaseEncryptionRow() *Field {
 		Send{From: "databaseEncryption.state", To: "desiredDatabaseEncryption.state", Always: true},
 		Send{From: "databaseEncryption.keyName", To: "desiredDatabaseEncryption.keyName", Always: true})
 	call.Finish = func(body, _, _ Doc) {
-		config := body.Ensure("update.desiredDatabaseEncryption")
-		if config.Text("state") == "" {
-			config["state"] = decrypted
-		}
-		if config.Text("state") == decrypted {
+		if config := body.Object("update.desiredDatabaseEncryption"); config.Text("state") == decrypted {
 			config.Delete("keyName")
 		}
 	}
 	return &Field{
 		Name: "databaseEncryption", Type: Block, Effect: InPlace, Call: call, Doc: "Encryption of what the control plane stores, with your own key.",
+		Check: func(wanted any) error {
+			if config := AsDoc(wanted); config["keyName"] != nil && config["state"] == nil {
+				return errors.New("set state beside keyName")
+			}
+			return nil
+		},
 		Fields: []*Field{
 			{
 				Name: "state", Type: String, Absent: decrypted, Enum: []string{"ENCRYPTED", "ALL_OBJECTS_ENCRYPTION_ENABLED", decrypted},
