@@ -17,7 +17,8 @@ import (
 )
 
 // AnnotationClaim records since when an object has been the one that may change
-// its pool. It holds the object's UID too, so that a copy does not inherit it.
+// its pool. A hash of the two ties it to them, so that it does not carry over to
+// a copy of the object or to another pool.
 const AnnotationClaim = "provider-gke/claim"
 
 // Claims decides which of the objects that name one pool may change it: the
@@ -57,7 +58,7 @@ func (c *Claims) Rival(ctx context.Context, mg shared.NodePool, pool gke.PoolNam
 		return "", nil
 	}
 	keys := []string{pool.String()}
-	_, claimed := claimedSince(mg)
+	_, claimed := claimedSince(mg, pool)
 	err := c.objects.watch(ctx, c.objects.scopeOf(mg.GetNamespace()))
 	if err == nil && !claimed {
 		// The other scope's controller may not have started yet.
@@ -70,16 +71,19 @@ func (c *Claims) Rival(ctx context.Context, mg shared.NodePool, pool gke.PoolNam
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if g, ok := c.grants[mg.GetUID()]; ok && g.pool != pool {
+		c.drop(mg.GetUID())
+	}
 	others, err := c.contenders(ctx, pool, keys)
 	if err != nil {
 		return "", err
 	}
 	others = slices.DeleteFunc(others, func(o shared.NodePool) bool { return o.GetUID() == mg.GetUID() || !writes(o) })
-	if first := slices.MinFunc(append(others, mg), c.precedence); first.GetUID() != mg.GetUID() {
+	first := slices.MinFunc(append(others, mg), func(a, b shared.NodePool) int { return c.precedence(a, b, pool) })
+	if first.GetUID() != mg.GetUID() {
 		return refOf(first).String(), nil
 	}
-	if g, ok := c.grants[mg.GetUID()]; !claimed && (!ok || g.pool != pool) {
-		c.drop(mg.GetUID())
+	if _, granted := c.grants[mg.GetUID()]; !granted && !claimed {
 		c.grants[mg.GetUID()], c.granted[pool] = grant{pool: pool, since: time.Now().UTC()}, refOf(mg)
 	}
 	return "", nil
@@ -92,15 +96,12 @@ func (c *Claims) Annotation(mg shared.NodePool) string {
 		c.revoke(mg.GetUID())
 		return ""
 	}
-	if _, ok := claimedSince(mg); ok {
-		return mg.GetAnnotations()[AnnotationClaim]
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if g, ok := c.grants[mg.GetUID()]; ok {
-		return string(mg.GetUID()) + "@" + g.since.Format(time.RFC3339Nano)
+		return claimHash(mg, g.pool) + "@" + g.since.Format(time.RFC3339Nano)
 	}
-	return ""
+	return mg.GetAnnotations()[AnnotationClaim]
 }
 
 func (c *Claims) contenders(ctx context.Context, pool gke.PoolName, keys []string) ([]shared.NodePool, error) {
@@ -113,17 +114,13 @@ func (c *Claims) contenders(ctx context.Context, pool gke.PoolName, keys []strin
 	if holder == nil {
 		return found, err
 	}
-	// A holder that is pinned elsewhere has moved on.
-	if _, pinned := pinOf(holder); pinned {
-		return found, nil
-	}
 	return append(found, holder), nil
 }
 
 // precedence is a total order, so that exactly one of any rivals comes first.
-func (c *Claims) precedence(a, b shared.NodePool) int {
-	sinceA, holdsA := c.heldSince(a)
-	sinceB, holdsB := c.heldSince(b)
+func (c *Claims) precedence(a, b shared.NodePool, pool gke.PoolName) int {
+	sinceA, holdsA := c.heldSince(a, pool)
+	sinceB, holdsB := c.heldSince(b, pool)
 	switch {
 	case holdsA && !holdsB:
 		return -1
@@ -135,9 +132,13 @@ func (c *Claims) precedence(a, b shared.NodePool) int {
 
 // heldSince is never before mg's creation, which the API server vouches for:
 // an annotation alone cannot put a newcomer first.
-func (c *Claims) heldSince(mg shared.NodePool) (time.Time, bool) {
-	since, holds := claimedSince(mg)
-	if g, ok := c.grants[mg.GetUID()]; ok && !holds {
+func (c *Claims) heldSince(mg shared.NodePool, pool gke.PoolName) (time.Time, bool) {
+	// A claim on an external name covers the pools that replaced the first.
+	if members := pinnedPools(mg); slices.Contains(members, pool) {
+		pool = members[0]
+	}
+	since, holds := claimedSince(mg, pool)
+	if g := c.grants[mg.GetUID()]; g.pool == pool && !holds {
 		since, holds = g.since, true
 	}
 	if created := mg.GetCreationTimestamp().Time; !holds || since.Before(created) {
@@ -159,9 +160,13 @@ func (c *Claims) drop(uid types.UID) {
 	delete(c.grants, uid)
 }
 
-func claimedSince(mg shared.NodePool) (time.Time, bool) {
-	uid, text, _ := strings.Cut(mg.GetAnnotations()[AnnotationClaim], "@")
-	if uid != string(mg.GetUID()) {
+func claimHash(mg shared.NodePool, pool gke.PoolName) string {
+	return digest(string(mg.GetUID()) + pool.String())
+}
+
+func claimedSince(mg shared.NodePool, pool gke.PoolName) (time.Time, bool) {
+	hash, text, _ := strings.Cut(mg.GetAnnotations()[AnnotationClaim], "@")
+	if hash != claimHash(mg, pool) {
 		return time.Time{}, false
 	}
 	since, err := time.Parse(time.RFC3339Nano, text)

@@ -57,9 +57,11 @@ type report struct {
 	nodes, verdict   string
 }
 
-func entryName(pool gke.PoolName) string {
-	sum := sha256.Sum256([]byte(pool.String()))
-	return "provider-gke-pool-" + hex.EncodeToString(sum[:12])
+func entryName(pool gke.PoolName) string { return "provider-gke-pool-" + digest(pool.String()) }
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:12])
 }
 
 func (e entry) lineage() gke.PoolName { return e.pool.ClusterName.Pool(e.externalName) }

@@ -187,15 +187,10 @@ type census struct {
 
 func (o *objects) census(ctx context.Context) (census, error) {
 	c := census{byPool: map[string][]pointer{}}
-	add := func(mg shared.NodePool) {
-		for _, p := range pointersOf(mg) {
-			c.byPool[p.pool.Pool] = append(c.byPool[p.pool.Pool], p)
-		}
-	}
 	for _, s := range o.scopes() {
 		for more, page := true, ""; more; more = page != "" {
 			var err error
-			page, err = o.list(ctx, o.uncached, s, add, client.Limit(pageSize), client.Continue(page))
+			page, err = o.list(ctx, o.uncached, s, c.add, client.Limit(pageSize), client.Continue(page))
 			if isMissingKind(err) {
 				c.missing = s.kind.GroupKind().String()
 			} else if err != nil {
@@ -204,6 +199,12 @@ func (o *objects) census(ctx context.Context) (census, error) {
 		}
 	}
 	return c, nil
+}
+
+func (c census) add(mg shared.NodePool) {
+	for _, p := range pointersOf(mg) {
+		c.byPool[p.pool.Pool] = append(c.byPool[p.pool.Pool], p)
+	}
 }
 
 // claimant returns an object that may point at e's pool, and a certain one if

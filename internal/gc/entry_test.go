@@ -1,0 +1,62 @@
+package gc
+
+import (
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providergke/provider-gke/internal/controller/providerconfig"
+	"github.com/providergke/provider-gke/internal/gke"
+)
+
+// successor is the entry of a pool that replaced one called web.
+var successor = entry{
+	pool:         gke.ClusterName{Project: "p", Location: "us-central1", Cluster: "c"}.Pool("web-2"),
+	externalName: "web",
+	owner:        objectRef{ObjectKey: client.ObjectKey{Namespace: "team", Name: "web"}, uid: "owner"},
+	config:       providerconfig.ConfigRef{Kind: "ProviderConfig", Namespace: "team", Name: "default"},
+	recordedAt:   time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC),
+	nonce:        "nonce",
+	seal:         "entry",
+	policy:       policy{deletable: true, collect: true},
+}
+
+// Entries are compared with ==, so a field that did not come back exactly would
+// cause a write on every pass.
+func TestEntrySurvivesStorage(t *testing.T) {
+	reported := successor
+	reported.owner.Namespace, reported.keep, reported.paused = "", keepAdopted, true
+	reported.report = report{orphanedSince: storable(time.Now()), collectableSince: storable(time.Now()), nodes: "3", verdict: "Kept"}
+	for _, want := range []entry{successor, reported} {
+		if got, err := decodeEntry(entryName(want.pool), want.encode()); err != nil || got != want {
+			t.Errorf("got %+v, %v\nwant %+v", got, err, want)
+		}
+	}
+}
+
+func TestDamagedEntriesNameTheirFault(t *testing.T) {
+	cases := []struct{ key, value, want string }{
+		{"format", "2", "has format 2"},
+		{"format", "", `"format"`},
+		{"cluster", "c", `"cluster"`},
+		{"pool", "other", "its name is not"},
+		{"externalName", "", `"externalName"`},
+		{"owner", "", `"owner"`},
+		{"ownerUID", "", `"ownerUID"`},
+		{"providerConfig", "{", `"providerConfig"`},
+		{"deletable", "yes", `"deletable"`},
+		{"paused", "", `"paused"`},
+		{"collect", "", `"collect"`},
+		{"collectableSince", "yesterday", `"collectableSince"`},
+	}
+	for _, tc := range cases {
+		data := maps.Clone(successor.encode())
+		data[tc.key] = tc.value
+		if got, err := decodeEntry(entryName(successor.pool), data); err == nil || !strings.Contains(err.Error(), tc.want) || got != (entry{}) {
+			t.Errorf("%s=%q: got %+v, %v; want an error with %s", tc.key, tc.value, got, err, tc.want)
+		}
+	}
+}
