@@ -81,7 +81,7 @@ var gauges = [...]gauge{
 		},
 	},
 	{
-		desc: describe("not_converging", "1 while updates are stopped because GKE accepted one and the difference remained."), ofClusters: true,
+		desc: describe("not_converging", "1 while a difference remains because its update fails, cannot be sent or has no effect."), ofClusters: true,
 		read: func(_ shared.PoolStatus, reason string) *int64 { return flag(reason == "NotConverging") },
 	},
 }

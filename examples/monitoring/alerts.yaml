@@ -1,0 +1,65 @@
+# Prometheus alerting rules. Load this file with rule_files, or put its groups
+# under the spec of a PrometheusRule.
+groups:
+- name: provider-gke
+  rules:
+  - alert: GKENodePoolNearLimit
+    # A pool whose limits are equal is meant to be at its limit.
+    expr: |
+      provider_gke_node_pool_nodes / provider_gke_node_pool_max_nodes >= 0.9
+      and provider_gke_node_pool_max_nodes > provider_gke_node_pool_min_nodes
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: NodePool {{ $labels.object_namespace }}/{{ $labels.object_name }} is near its autoscaling limit.
+      description: It has {{ $value | humanizePercentage }} of the nodes it may have. Raise the limit before pods stay pending.
+  - alert: GKEDriftedForLong
+    expr: provider_gke_drifted_fields > 0 unless provider_gke_node_pool_held == 1
+    for: 6h
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $labels.kind }} {{ $labels.object_namespace }}/{{ $labels.object_name }} has differed from GKE for 6 hours.'
+      description: The Drifted condition says why, and status.drift lists the fields.
+  - alert: GKENodePoolHeldForLong
+    expr: provider_gke_node_pool_held == 1
+    for: 7d
+    labels: {severity: info}
+    annotations:
+      summary: A budget has held a change to NodePool {{ $labels.object_namespace }}/{{ $labels.object_name }} for a week.
+      description: If status.disruption has no heldUntil, waiting will not help. The Drifted condition names the budget.
+  - alert: GKENotConverging
+    expr: provider_gke_not_converging == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Updates do not bring {{ $labels.kind }} {{ $labels.object_namespace }}/{{ $labels.object_name }} in line with its spec.
+      description: The Synced condition names the fields. Editing the spec makes the provider try again.
+  - alert: GKEOrphanedNodePools
+    expr: max(provider_gke_orphaned_node_pools) > 0
+    for: 1h
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $value }} node pools have lost their object and still run.'
+      description: They are the ConfigMaps labelled provider-gke/orphaned in the provider's namespace. Adopt, delete or dismiss each.
+  - alert: GKESweepsFailing
+    expr: sum(increase(provider_gke_failed_sweeps_total[1h])) > 5
+    labels: {severity: warning}
+    annotations:
+      summary: The search for orphaned node pools keeps failing.
+      description: The provider's log gives the cause.
+  - alert: GKELedgerUnreadable
+    expr: max(provider_gke_unreadable_ledger_entries) > 0
+    for: 1h
+    labels: {severity: info}
+    annotations:
+      summary: '{{ $value }} ledger entries are damaged or of a newer format.'
+      description: Events with reason UnreadableLedgerEntry in the provider's namespace name them.
+  - alert: GKERequestsFailing
+    expr: |
+      sum(rate(provider_gke_api_errors_total{kind=~"Denied|Unauthenticated|Unavailable|Throttled"}[10m]))
+      / sum(rate(provider_gke_api_requests_total[10m])) > 0.1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $value | humanizePercentage }} of calls to GKE and Compute fail.'
+      description: provider_gke_api_errors_total gives the method and the kind of error.
