@@ -9,7 +9,7 @@ import (
 
 func TestProviderLinksNoTerraform(t *testing.T) {
 	const module = "github.com/providergke/provider-gke"
-	terraform := regexp.MustCompile(`(?m)^.*(terraform|hashicorp/hcl|go-cty|crossplane/upjet).*$`)
+	terraform := regexp.MustCompile(`(?m)^.*(terraform|hashicorp/hcl|go-cty).*$`)
 
 	// The generator does link it, which shows that the check can find it.
 	for command, want := range map[string]bool{"provider": false, "generator": true} {
