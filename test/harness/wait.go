@@ -127,6 +127,12 @@ func (e *Env) WaitPolls(n int) {
 	e.metronome().WaitPasses(n)
 }
 
+// Polls returns the count that WaitPolls waits on.
+func (e *Env) Polls() int {
+	e.t.Helper()
+	return e.metronome().Passes()
+}
+
 // NoWrites checks that n polls bring no GKE write in the test's project,
 // whatever state its objects are in.
 func (e *Env) NoWrites(n int) {

@@ -1,0 +1,168 @@
+// Package provider turns flags into a running provider: it wires the
+// controllers to a manager, and serves probes, metrics and conversion.
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	changelogs "github.com/crossplane/crossplane-runtime/v2/apis/changelogs/proto/v1alpha1"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/controller"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/feature"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/ratelimiter"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	clustercontrollers "github.com/providergke/provider-gke/internal/controller/cluster"
+	"github.com/providergke/provider-gke/internal/controller/lifecycle"
+	namespacedcontrollers "github.com/providergke/provider-gke/internal/controller/namespaced"
+	"github.com/providergke/provider-gke/internal/controller/providerconfig"
+	"github.com/providergke/provider-gke/internal/gc"
+	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/metrics"
+	"github.com/providergke/provider-gke/internal/version"
+)
+
+// Config is all that Run needs, but for the endpoint overrides in the environment.
+type Config struct {
+	Flags
+
+	// Kubernetes is the API server to use.
+	Kubernetes *rest.Config
+	// Logger takes the provider's log; see NewLogger.
+	Logger logr.Logger
+	// Clock tells disruption budgets the time. The default is the real one.
+	Clock clock.Clock
+}
+
+// Run runs the provider until ctx ends, and returns nil if it then stops
+// cleanly. It keeps no global state, so a process may call it many times.
+func Run(ctx context.Context, c Config) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if c.Clock == nil {
+		c.Clock = clock.RealClock{}
+	}
+	c.Logger.Info("Starting", "version", version.String(), "poll", c.Poll.String(), "gc", c.GC, "namespace", c.Namespace)
+	if c.SecretCache {
+		c.Logger.Info("--enable-secret-cache has no effect: only Secrets that a ProviderConfig names are read")
+	}
+
+	mgr, err := newManager(c)
+	if err != nil {
+		return err
+	}
+	options := c.controllerOptions()
+	if c.ChangeLogs {
+		conn, err := grpc.NewClient("unix://"+c.ChangeLogsSocket, grpc.WithTransportCredentials(insecure.NewCredentials()))
+		if err != nil {
+			return fmt.Errorf("cannot use --changelogs-socket-path: %w", err)
+		}
+		defer conn.Close() //nolint:errcheck // Every entry was sent and answered before this.
+		options.Features.Enable(feature.EnableAlphaChangeLogs)
+		options.ChangeLogOptions = &controller.ChangeLogOptions{ChangeLogger: managed.NewGRPCChangeLogger(
+			changelogs.NewChangeLogServiceClient(conn), managed.WithProviderVersion("provider-gke:"+version.String()))}
+	}
+	if err := setUp(ctx, mgr, c, options); err != nil {
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // Being told to stop while starting is no failure.
+		}
+		return err
+	}
+	if err := mgr.Start(ctx); err != nil {
+		return fmt.Errorf("cannot keep running: %w", err)
+	}
+	return nil
+}
+
+func (c Config) controllerOptions() controller.Options {
+	o := controller.Options{
+		Logger:                  logging.NewLogrLogger(c.Logger),
+		PollInterval:            c.Poll,
+		MaxConcurrentReconciles: c.MaxReconcileRate,
+		GlobalRateLimiter:       ratelimiter.NewGlobal(c.MaxReconcileRate),
+		Features:                &feature.Flags{},
+		MetricOptions:           newMetricOptions(c.PollStateMetric),
+	}
+	if c.ManagementPolicies {
+		o.Features.Enable(feature.EnableBetaManagementPolicies)
+	}
+	return o
+}
+
+func setUp(ctx context.Context, mgr manager.Manager, c Config, base controller.Options) error {
+	registry := prometheus.NewRegistry()
+	configs, err := c.connectorOptions(registry)
+	if err != nil {
+		return err
+	}
+	if err := serveConversion(mgr, c.CertsDir); err != nil {
+		return err
+	}
+	if base.Gate, err = newGate(ctx, mgr); err != nil {
+		return err
+	}
+
+	o := lifecycle.Options{Options: base, Clock: c.Clock, Claims: gc.NewClaims(mgr)}
+	if o.Connector, err = providerconfig.NewConnector(mgr, configs); err != nil {
+		return fmt.Errorf("cannot set up ProviderConfigs: %w", err)
+	}
+	if o.Metrics, err = metrics.NewPools(registry); err != nil {
+		return fmt.Errorf("cannot set up the pools' metrics: %w", err)
+	}
+	if o.Ledger, err = gc.NewLedger(mgr, o.Claims, c.Namespace); err != nil {
+		return fmt.Errorf("cannot set up the ledger: %w", err)
+	}
+	return errors.Join(
+		addControllers(mgr, o, !configs.Family),
+		gc.SetupSweep(mgr, gc.SweepOptions{
+			Mode: gc.Mode(c.GC), Interval: c.GCInterval, Grace: c.GCGrace,
+			Ledger: o.Ledger, Connector: o.Connector, Logger: o.Logger, Registerer: registry,
+		}),
+		recordStates(mgr, base),
+		serveMetrics(mgr, c.MetricsAddress, registry, base.MetricOptions))
+}
+
+func (c Config) connectorOptions(registry prometheus.Registerer) (providerconfig.Options, error) {
+	o, err := providerconfig.OptionsFromEnv()
+	if err != nil {
+		return o, err
+	}
+	endpoints, err := gke.EndpointsFromEnv()
+	if err != nil {
+		return o, err
+	}
+	o.AllowNamespacedPodIdentity = c.AllowNamespacedPodIdentity
+	o.Shared = gke.NewShared(gke.Options{
+		Endpoints:       endpoints,
+		UserAgent:       "provider-gke/" + version.String(),
+		Poll:            c.Poll,
+		WritesPerMinute: c.MaxWriteRate,
+		Registerer:      registry,
+	})
+	return o, nil
+}
+
+// addControllers leaves ProviderConfigs alone unless this package owns their CRDs.
+func addControllers(mgr manager.Manager, o lifecycle.Options, ownsConfigs bool) error {
+	configs, cluster, namespaced := providerconfig.Setup, clustercontrollers.Setup, namespacedcontrollers.Setup
+	if o.Gate != nil {
+		configs, cluster, namespaced = providerconfig.SetupGated, clustercontrollers.SetupGated, namespacedcontrollers.SetupGated
+	}
+	err := errors.Join(cluster(mgr, o), namespaced(mgr, o))
+	if ownsConfigs {
+		err = errors.Join(err, configs(mgr, o.Options))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot set up the controllers: %w", err)
+	}
+	return nil
+}
