@@ -150,6 +150,9 @@ func componentsFromService(d Doc, kind string) {
 // complete adds what GKE derives from a cluster's settings, after every change.
 func (cl *cluster) complete(d Doc) {
 	const defaults = "autoscaling.autoprovisioningNodePoolDefaults."
+	if isTrue(d, "autoscaling.enableNodeAutoprovisioning") {
+		fill(d, defaults+"oauthScopes", []any{scopePrefix + "userinfo.email", scopePrefix + "cloud-platform"})
+	}
 	fillAll(d, Doc{
 		"autoscaling.autoscalingProfile": "BALANCED",
 		defaults + "imageType":           imageTypes[0],

@@ -122,9 +122,16 @@ func (g *group) render(m mask, maskKey string) json.RawMessage {
 		"targetSize":        g.size, "targetStoppedSize": 0, "targetSuspendedSize": 0,
 		"currentActions":              actions,
 		"listManagedInstancesResults": "PAGINATED",
-		"status":                      Doc{"isStable": g.started == g.size, "versionTarget": Doc{"isReached": true}},
+		"serviceAccount":              "service-" + ProjectNumber(project) + "@container-engine-robot.iam.gserviceaccount.com",
+		"instanceLifecyclePolicy":     Doc{"defaultActionOnFailure": "REPAIR", "forceUpdateOnRepair": "YES", "onFailedHealthCheck": "DEFAULT_ACTION"},
+		"standbyPolicy":               Doc{"mode": "MANUAL"},
+		"targetSizePolicy":            Doc{"mode": "INDIVIDUAL"},
+		"status": Doc{
+			"isStable": g.started == g.size, "versionTarget": Doc{"isReached": true}, "allInstancesConfig": Doc{"effective": true},
+			"stateful": Doc{"hasStatefulConfig": false, "isStateful": false, "perInstanceConfigs": Doc{"allEffective": true}},
+		},
 		"updatePolicy": Doc{
-			"type": "OPPORTUNISTIC", "minimalAction": "REPLACE", "replacementMethod": "SUBSTITUTE", "maxSurge": one, "maxUnavailable": one,
+			"type": "OPPORTUNISTIC", "minimalAction": "REPLACE", "replacementMethod": "SUBSTITUTE", "maxSurge": one, "maxUnavailable": one, "minReadySec": 0,
 		},
 	}))
 	return g.body

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -25,12 +26,13 @@ func defaultScopes() any {
 }
 
 // fillCreateDefaults adds what GKE decides once, when a pool is created.
-func (p *pool) fillCreateDefaults() {
+func (p *pool) fillCreateDefaults(now time.Time) {
 	d, cl := p.doc, p.cluster
-	for _, output := range strings.Fields("status statusMessage conditions instanceGroupUrls updateInfo kubeletCertInfo") {
+	for _, output := range strings.Fields("status statusMessage conditions instanceGroupUrls updateInfo") {
 		delete(d, output)
 	}
 	d["selfLink"] = containerHost + p.ref.link(p.ref.Project)
+	d["kubeletCertInfo"] = Doc{"tpmBootstrapCertExpireTime": now.AddDate(5, 0, 0).UTC().Format(time.RFC3339)}
 	fill(d, "config.machineType", "e2-medium")
 	fillAll(d, Doc{
 		"locations":             cl.doc["locations"],

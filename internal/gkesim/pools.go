@@ -94,7 +94,7 @@ func (s *Sim) preparePool(cl *cluster, spec Doc) (*pool, error) {
 	if err := p.checkCreate(settings); err != nil {
 		return nil, err
 	}
-	p.fillCreateDefaults()
+	p.fillCreateDefaults(s.options.Now())
 	p.complete(doc, settings)
 	return p, p.check(doc, settings)
 }
