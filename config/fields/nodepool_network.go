@@ -17,10 +17,11 @@ func poolNetworkConfigRow() *Field {
 				Doc: "Whether the nodes have no public address; by default, as the cluster says.",
 			},
 			{
-				Name: "networkPerformanceConfig", Type: Block, Effect: RollsNodes, Reason: ReasonNetwork, Call: update, Removal: Clear,
+				Name: "networkPerformanceConfig", Type: Block, Effect: RollsNodes, Reason: ReasonNetwork, Call: update,
 				Doc: "The network bandwidth of the nodes.",
 				Fields: []*Field{{
-					Name: "totalEgressBandwidthTier", Type: String, Enum: []string{"TIER_UNSPECIFIED", "TIER_1"}, Ignore: isUnspecified,
+					Name: "totalEgressBandwidthTier", Type: String, Enum: []string{"TIER_UNSPECIFIED", "TIER_1"},
+					Compare: orOmitted("TIER_UNSPECIFIED"), Removal: Reset, ResetTo: "TIER_UNSPECIFIED",
 					Doc: "TIER_1 raises the limit on a node's outgoing traffic.",
 				}},
 			},

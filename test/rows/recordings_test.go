@@ -1,0 +1,107 @@
+package rows_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/test/rows"
+)
+
+type exchange struct {
+	Method, URL       string
+	Status            int
+	Request, Response json.RawMessage
+}
+
+// TestRecordedPoolsShowNoDifference reads each pool that real GKE returned
+// against the spec that asks for what had been requested up to then.
+func TestRecordedPoolsShowNoDifference(t *testing.T) {
+	shared := os.Getenv("PROVIDER_GKE_SHARED")
+	if shared == "" {
+		t.Skip("set PROVIDER_GKE_SHARED to the folder that holds recordings/")
+	}
+	files, _ := filepath.Glob(filepath.Join(shared, "recordings", "nodepool-*.json"))
+	compared := 0
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			text, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			// The placeholders would not pass for names.
+			text = []byte(strings.NewReplacer("${", "", "Id}", "id", "ID}", "id").Replace(string(text)))
+			var log []exchange
+			if err := json.Unmarshal(text, &log); err != nil {
+				t.Fatal(err)
+			}
+			compared += replay(t, log)
+		})
+	}
+	if t.Logf("compared %d recorded pools", compared); compared == 0 {
+		t.Errorf("no recorded pool under %s", shared)
+	}
+}
+
+func replay(t *testing.T, log []exchange) (compared int) {
+	var requested fields.Doc
+	for _, e := range log {
+		if e.Status != http.StatusOK {
+			continue
+		}
+		body := rows.Parse(t, string(e.Request))
+		switch {
+		case body["nodePool"] != nil:
+			requested = body.Object("nodePool")
+		case requested == nil:
+		case e.Method != http.MethodGet:
+			amend(requested, body)
+		case strings.Contains(e.URL, "/nodePools/"):
+			compared++
+			spec := plan.Observe(fields.NodePool(), requested)
+			spec["nodeCount"] = spec["initialNodeCount"]
+			wantNoDifference(t, "the request", spec, e.Response)
+			wantNoDifference(t, "its own copy", plan.Observe(fields.NodePool(), rows.Parse(t, string(e.Response))), e.Response)
+		}
+	}
+	return compared
+}
+
+// amend applies a recorded update to the pool that was requested.
+func amend(pool, update fields.Doc) {
+	for from, to := range map[string]string{
+		"update.desiredNodePoolAutoscaling": "autoscaling",
+		"nodeCount":                         "initialNodeCount",
+		"taints.taints":                     "config.taints",
+		"kubeletConfig":                     "config.kubeletConfig",
+		"linuxNodeConfig":                   "config.linuxNodeConfig",
+		"containerdConfig":                  "config.containerdConfig",
+	} {
+		if value := update.Get(from); value != nil {
+			pool.Set(to, value)
+		}
+	}
+}
+
+func wantNoDifference(t *testing.T, against string, spec fields.Doc, pool json.RawMessage) {
+	t.Helper()
+	p, err := plan.ForPool(plan.PoolInput{
+		Input:   plan.Input{Spec: plan.NewSpec(fields.NodePool(), spec, nil), Allowed: plan.Actions{Update: true}},
+		Members: []*gke.Pool{{Status: plan.StatusRunning, JSON: pool}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(p.Record.Paths) == 0 {
+		t.Errorf("against %s, nothing was compared", against)
+	}
+	for _, c := range p.Changes {
+		t.Errorf("against %s, %s is %v, not %v", against, c.Row.Path, c.Live, c.Wanted)
+	}
+}

@@ -1,0 +1,200 @@
+package rows_test
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/test/rows"
+)
+
+func TestEveryRowHasASample(t *testing.T) {
+	// These say where the resource is. The end-to-end tests cover them.
+	identity := []string{"project", "location", "cluster"}
+	for _, table := range rows.Tables() {
+		samples := rows.Samples(t, table)
+		for row := range table.Rows() {
+			if len(row.Fields) > 0 || row.Effect == fields.Output || slices.Contains(identity, row.Path) {
+				continue
+			}
+			if !slices.ContainsFunc(samples, func(s rows.Sample) bool { return s.Row == row }) {
+				t.Errorf("%s has no sample in samples/%s.yaml", row.Path, table.Kind)
+			}
+		}
+	}
+}
+
+func TestRows(t *testing.T) {
+	for _, table := range rows.Tables() {
+		t.Run(table.Kind, func(t *testing.T) {
+			for _, sample := range rows.Samples(t, table) {
+				t.Run(sample.Row.Path, func(t *testing.T) {
+					t.Parallel()
+					p := proof{T: t, Sample: sample, table: table, world: rows.NewWorld(t)}
+					p.run()
+				})
+			}
+		})
+	}
+}
+
+// A proof takes one sample through the life of its field.
+type proof struct {
+	*testing.T
+	rows.Sample
+	table *fields.Table
+	world *rows.World
+}
+
+func (p proof) run() {
+	if p.Call == rows.Refused {
+		out := p.world.Resource(p.T, p.table, "refused").Apply(p.T, p.Spec(p.First))
+		if len(out.Requests) > 0 || !strings.Contains(out.Problem, p.Row.Path) {
+			p.Errorf("want a refusal that names the field, got %q and %s", out.Problem, rows.Describe(out.Requests))
+		}
+		return
+	}
+	p.create("second", p.Second)
+	r, before := p.create("first", p.First)
+	switch p.Call {
+	case rows.Blocked:
+		p.block(r)
+	case rows.None:
+		p.want("the edit", r.Converge(p.T, p.Spec(p.Second)), rows.None)
+	default:
+		before = p.change(r, before)
+		p.add()
+	}
+	if !p.Required {
+		p.remove(r, before)
+	}
+	r.Converge(p.T, fields.Doc{})
+}
+
+func (p proof) want(step string, out rows.Outcome, calls string) {
+	p.Helper()
+	if got := rows.Describe(out.Requests); got != calls {
+		p.Errorf("%s caused %q, want %q: %v", step, got, calls, out.Requests)
+	}
+}
+
+func (p proof) create(name string, value any) (*rows.Resource, fields.Doc) {
+	r := p.world.Resource(p.T, p.table, name)
+	out := r.Converge(p.T, p.Spec(value))
+	// Some cluster settings can only follow the creation.
+	if p.table == fields.NodePool() {
+		p.want("creation", out, "nodePools.create nodePool")
+	}
+	p.shows(out.Observed, value)
+	p.want("a second look", r.Converge(p.T, p.Spec(value)), rows.None)
+	return r, out.Observed
+}
+
+func (p proof) change(r *rows.Resource, before fields.Doc) fields.Doc {
+	rolled := p.world.Sim.Facts(r.Ref).Rolled
+	out := r.Converge(p.T, p.Spec(p.Second))
+	p.want("the edit", out, p.Call)
+	p.shows(out.Observed, p.Second)
+	p.leavesTheRest("the edit", before, out.Observed)
+	if p.world.Sim.Facts(r.Ref).Rolled > rolled && p.Row.Effect != fields.RollsNodes {
+		p.Errorf("the edit rolled nodes, but the row says %s", p.Row.Effect)
+	}
+	return out.Observed
+}
+
+// add sets the field on a resource that was made without it.
+func (p proof) add() {
+	r := p.world.Resource(p.T, p.table, "later")
+	// The resource may be invalid without the field.
+	if p.Required || r.Apply(p.T, p.Spec(nil)).Problem != "" {
+		return
+	}
+	p.shows(r.Converge(p.T, p.Spec(p.Second)).Observed, p.Second)
+}
+
+func (p proof) block(r *rows.Resource) {
+	out := r.Apply(p.T, p.Spec(p.Second))
+	p.want("the edit", out, rows.None)
+	if len(out.Differing) != 1 || !rows.Under(p.Row.Path, out.Differing[0]) || !strings.Contains(out.Problem, "cannot change "+out.Differing[0]) {
+		p.Errorf("want the edit blocked, got differences in %v and %q", out.Differing, out.Problem)
+	}
+	p.want("reverting", r.Converge(p.T, p.Spec(p.First)), rows.None)
+}
+
+func (p proof) remove(r *rows.Resource, before fields.Doc) {
+	out := r.Converge(p.T, p.Spec(nil))
+	got := rows.At(out.Observed, p.Row.Path)
+	p.leavesTheRest("removal", before, out.Observed)
+	switch p.Row.Removal {
+	case fields.Release:
+		p.want("removal", out, rows.None)
+		return
+	case fields.Reset:
+		p.shows(out.Observed, p.Row.ResetTo)
+	case fields.Clear:
+		if lingers(got, p.Second) {
+			p.Errorf("after removal GKE still has %v", got)
+		}
+	}
+	if len(out.Requests) != strings.Count(p.Call, ";")+1 {
+		p.Errorf("removal caused %q, want as many calls as in %q", rows.Describe(out.Requests), p.Call)
+	}
+}
+
+// shows checks that GKE has the value, beside any entries of its own.
+func (p proof) shows(observed fields.Doc, value any) {
+	p.Helper()
+	got := rows.At(observed, p.Row.Path)
+	if got == nil {
+		got = p.Row.Absent
+	}
+	switch {
+	case p.Call == rows.None, p.Row.Ignore != nil && p.Row.Ignore(value, fields.Sides{}):
+	case p.Row.Compare != nil && p.Row.Compare.Equal(value, got, fields.Sides{}):
+	case rows.IsZero(got) && rows.IsZero(value), holds(got, value):
+	default:
+		p.Errorf("GKE has %v, want %v", got, value)
+	}
+}
+
+func (p proof) leavesTheRest(step string, before, after fields.Doc) {
+	p.Helper()
+	was, is := rows.Leaves(before), rows.Leaves(after)
+	for _, path := range rows.Differing(was, is) {
+		expected := slices.ContainsFunc(append([]string{p.Row.Path}, p.Also...), func(root string) bool { return rows.Under(path, root) })
+		if !expected && !p.sameToGKE(path, was[path], is[path]) {
+			p.Errorf("%s also changed %s from %v to %v", step, path, was[path], is[path])
+		}
+	}
+}
+
+// sameToGKE holds when a default has merely been spelt out, or left out.
+func (p proof) sameToGKE(path string, a, b any) bool {
+	unset := rows.IsZero
+	if row := p.table.Row(path); row != nil && row.Absent != nil {
+		unset = func(v any) bool { return v == nil || v == row.Absent }
+	}
+	return unset(a) && unset(b)
+}
+
+func holds(got, want any) bool {
+	entries := fields.AsDoc(want)
+	for key, value := range entries {
+		if fields.AsDoc(got)[key] != value {
+			return false
+		}
+	}
+	return entries != nil || reflect.DeepEqual(got, want)
+}
+
+func lingers(got, removed any) bool {
+	entries := fields.AsDoc(removed)
+	for key := range entries {
+		if fields.AsDoc(got)[key] != nil {
+			return true
+		}
+	}
+	return entries == nil && reflect.DeepEqual(got, removed)
+}
