@@ -3168,7 +3168,8 @@ spec:
                       enablePrivateEndpoint:
                         description: Turns the control plane's public IP address off,
                           if IP endpoints are on. A change is made in place. Compared
-                          exactly. Removing it leaves GKE's value as it is.
+                          as given, and sent again whenever IP endpoints are turned
+                          on. Removing it leaves GKE's value as it is.
                         type: boolean
                       enablePrivateNodes:
                         description: Gives the nodes of new pools internal addresses

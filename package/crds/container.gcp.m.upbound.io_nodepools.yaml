@@ -453,14 +453,14 @@ spec:
                         type: boolean
                       networkPerformanceConfig:
                         description: The network bandwidth of the nodes. A change
-                          rolls nodes (reason Network). Removing it clears it in GKE.
+                          rolls nodes (reason Network). Removing it resets it to "TIER_UNSPECIFIED".
                         properties:
                           totalEgressBandwidthTier:
                             description: 'TIER_1 raises the limit on a node''s outgoing
                               traffic. Allowed values, in any letter case: TIER_UNSPECIFIED,
-                              TIER_1. TIER_UNSPECIFIED counts as unset. A change rolls
-                              nodes (reason Network). Compared ignoring letter case.
-                              Removing it clears it in GKE.'
+                              TIER_1. A change rolls nodes (reason Network). Compared
+                              without regard to letter case; no value in GKE counts
+                              as TIER_UNSPECIFIED. Removing it resets it to "TIER_UNSPECIFIED".'
                             pattern: ^(?i:TIER_UNSPECIFIED|TIER_1)?$
                             type: string
                         type: object
