@@ -49,14 +49,12 @@ func setupKind(mgr manager.Manager, o controller.Options, kind configKind) error
 	name := providerconfig.ControllerName(kind.Config.GroupKind().String())
 	//nolint:staticcheck // Crossplane does not let providers write events.k8s.io events.
 	recorder := xpevent.NewAPIRecorder(mgr.GetEventRecorderFor(name))
-	r := providerconfig.NewReconciler(mgr, kind.ProviderConfigKinds,
+	r := providerconfig.NewReconciler(quietManager{mgr, kind}, kind.ProviderConfigKinds,
 		providerconfig.WithLogger(o.Logger.WithValues("controller", name)),
 		providerconfig.WithRecorder(recorder))
-	options := o.ForControllerRuntime()
-	options.MaxConcurrentReconciles = 1
 	err := builder.ControllerManagedBy(mgr).
 		Named(name).
-		WithOptions(options).
+		WithOptions(o.ForControllerRuntime()).
 		// Creation and deletion are served at once, and our own status writes later.
 		For(kind.newConfig(), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(kind.newConfig(), coalesce(&handler.EnqueueRequestForObject{})).
