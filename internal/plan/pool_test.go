@@ -1,0 +1,274 @@
+package plan_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/plan"
+)
+
+var (
+	web   = gke.ClusterName{Project: "p", Location: "us-central1", Cluster: "c"}.Pool("web")
+	epoch = time.Date(2027, 1, 4, 10, 0, 0, 0, time.UTC)
+)
+
+func doc(t *testing.T, text string) fields.Doc {
+	t.Helper()
+	d := fields.Doc{}
+	if err := yaml.Unmarshal([]byte(text), &d); err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+// input returns a spec and, unless live is empty, a running pool with the sizes.
+func input(t *testing.T, spec, live string, sizes ...int64) plan.PoolInput {
+	t.Helper()
+	s := doc(t, spec)
+	in := plan.PoolInput{
+		Input: plan.Input{
+			Spec:       plan.NewSpec(fields.NodePool(), s.Object("for"), s.Object("init")),
+			Generation: 1, Allowed: plan.Actions{Create: true, Update: true, Delete: true},
+			Now: epoch, Pace: plan.Pace{Poll: time.Minute},
+		},
+		Name: web, Sizes: map[gke.GroupName]int64{}, BudgetTime: epoch, ClusterZones: 3,
+	}
+	if live == "" {
+		return in
+	}
+	text, err := json.Marshal(doc(t, live))
+	if err != nil {
+		t.Fatal(err)
+	}
+	pool := &gke.Pool{Name: "web", Status: "RUNNING", Etag: "first", JSON: text}
+	for i, n := range sizes {
+		group := gke.GroupName{Project: "p", Zone: fmt.Sprintf("us-central1-%c", 'a'+i), Name: "g"}
+		pool.Groups, in.Sizes[group] = append(pool.Groups, group), n
+	}
+	in.Members = []*gke.Pool{pool}
+	return in
+}
+
+func decide(t *testing.T, in plan.PoolInput) *plan.PoolPlan {
+	t.Helper()
+	p, err := plan.ForPool(in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// next renders the plan's call, without its etag.
+func next(p *plan.PoolPlan) string {
+	if p.Next == nil {
+		return ""
+	}
+	body := p.Next.Request.Body.Clone()
+	delete(body, "etag")
+	text, _ := json.Marshal(body)
+	return string(p.Next.Request.Method) + " " + string(text)
+}
+
+func TestStartingSize(t *testing.T) {
+	cases := map[string]struct {
+		spec string
+		want float64
+	}{
+		"NodeCountFirst":          {`{for: {nodeCount: 4, initialNodeCount: 3}, init: {nodeCount: 2}}`, 4},
+		"ExplicitZeroWins":        {`{for: {initialNodeCount: 0}, init: {nodeCount: 2}}`, 0},
+		"InitProviderNext":        {`{for: {autoscaling: {minNodeCount: 5, maxNodeCount: 9}}, init: {initialNodeCount: 2}}`, 2},
+		"ThenTheMinimum":          {`{for: {autoscaling: {maxNodeCount: 9}}, init: {autoscaling: {minNodeCount: 5}}}`, 5},
+		"TotalOverClusterZones":   {`{for: {autoscaling: {totalMinNodeCount: 4, totalMaxNodeCount: 9}}}`, 2},
+		"TotalOverOwnZones":       {`{for: {nodeLocations: [us-central1-a], autoscaling: {totalMinNodeCount: 4, totalMaxNodeCount: 9}}}`, 4},
+		"NeverAboveTotalMaximum":  {`{for: {autoscaling: {totalMinNodeCount: 4, totalMaxNodeCount: 5}}}`, 1},
+		"NothingSaidMeansNoNodes": {`{}`, 0},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			if got := decide(t, input(t, tc.spec, "")).Next.Request.Body.Get("nodePool.initialNodeCount"); got != tc.want {
+				t.Errorf("got %v nodes in each zone, want %v", got, tc.want)
+			}
+		})
+	}
+}
+
+func TestNextCall(t *testing.T) {
+	const labelled = `{config: {labels: {a: "1", b: "2", theirs: x}}}`
+	cases := map[string]struct {
+		spec, live, record string
+		sizes              []int64
+		want               string
+	}{
+		"AutoscalerInGKEOwnsTheSize": {spec: `{for: {nodeCount: 1}}`, live: `{autoscaling: {enabled: true, maxNodeCount: 9}}`, sizes: []int64{5}},
+		"AutoscalerInSpecOwnsTheSize": {
+			spec: `{for: {nodeCount: 1, autoscaling: {maxNodeCount: 9}}}`, live: `{}`, sizes: []int64{5},
+			want: `nodePools.setAutoscaling {"autoscaling":{"enabled":true,"maxNodeCount":9}}`,
+		},
+		"UnevenZonesAreEvenedOut":     {spec: `{for: {nodeCount: 1}}`, live: `{}`, sizes: []int64{2, 1, 1}, want: `nodePools.setSize {"nodeCount":1}`},
+		"ZeroIsSent":                  {spec: `{for: {nodeCount: 0}}`, live: `{}`, sizes: []int64{2}, want: `nodePools.setSize {"nodeCount":0}`},
+		"UnknownSizeTrustsLastAsked":  {spec: `{for: {nodeCount: 2}}`, live: `{initialNodeCount: 2}`},
+		"UnknownSizeStillTakesAnEdit": {spec: `{for: {nodeCount: 3}}`, live: `{initialNodeCount: 2}`, want: `nodePools.setSize {"nodeCount":3}`},
+		"NoRecordClearsNothing":       {spec: `{}`, live: labelled},
+		"OnlyRecordedKeysGo": {
+			spec: `{init: {nodeConfig: {labels: {b: old}}}}`, live: labelled,
+			record: `{"v":1,"paths":["nodeConfig","nodeConfig.labels"],"keys":{"nodeConfig.labels":["a","b"]}}`,
+			want:   `nodePools.update {"labels":{"labels":{"b":"2","theirs":"x"}}}`,
+		},
+		"InPlaceGoesFirst": {
+			spec: `{for: {version: "1.33", nodeConfig: {tags: [web]}}}`, live: `{version: 1.32.1-gke.1}`,
+			want: `nodePools.update {"tags":{"tags":["web"]}}`,
+		},
+		"RollsShareARequest": {
+			spec: `{for: {version: "1.33", nodeConfig: {machineType: e2-small}}}`, live: `{version: 1.32.1-gke.1, config: {machineType: e2-medium}}`,
+			want: `nodePools.update {"machineType":"e2-small","nodeVersion":"1.33"}`,
+		},
+		"FieldsNewerThanOurTableAreKept": {
+			spec: `{for: {nodeConfig: {kubeletConfig: {containerLogMaxFiles: 3}}}}`, live: `{config: {kubeletConfig: {novelty: 7}}}`,
+			want: `nodePools.update {"kubeletConfig":{"containerLogMaxFiles":3,"cpuCfsQuota":true,"novelty":7}}`,
+		},
+		"AFractionIsNeverSent": {spec: `{for: {nodeCount: 1.5}}`, live: `{}`, sizes: []int64{2}},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			in := input(t, tc.spec, tc.live, tc.sizes...)
+			var err error
+			if in.Record, err = plan.ParseRecord(tc.record); err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(tc.want, next(decide(t, in))); diff != "" {
+				t.Errorf("-want +got:\n%s", diff)
+			}
+		})
+	}
+}
+
+// write has GKE accept the next call and change nothing, and lets time pass.
+func write(t *testing.T, in *plan.PoolInput) bool {
+	t.Helper()
+	p := decide(t, *in)
+	if p.Next == nil {
+		return false
+	}
+	stored := p.Journal.Begin(p.Next, in.Generation, in.Now).Follow("operation-1", false).End("", in.Now, in.Pace).String()
+	var err error
+	if in.Journal, err = plan.ParseJournal(stored); err != nil {
+		t.Fatal(err)
+	}
+	in.Record, in.Now = p.Record, in.Now.Add(time.Hour)
+	return true
+}
+
+func TestBrake(t *testing.T) {
+	for spec, want := range map[string]int{`{for: {nodeConfig: {machineType: e2-small}}}`: 1, `{for: {nodeConfig: {tags: [web]}}}`: 3} {
+		in := input(t, spec, `{}`, 1)
+		for range 2 {
+			writes := 0
+			for writes < 10 && write(t, &in) {
+				writes++
+			}
+			if problem := decide(t, in).Problem(); writes != want || !strings.Contains(problem, "still differs") {
+				t.Errorf("%s in generation %d: %d writes and problem %q, want %d and the brake", spec, in.Generation, writes, problem, want)
+			}
+			in.Generation++
+		}
+	}
+}
+
+func TestARefusedSharedRequestIsSplit(t *testing.T) {
+	in := input(t, `{for: {version: "1.33", nodeConfig: {machineType: e2-small}}}`, `{version: 1.32.1-gke.1}`, 1)
+	in.Journal = in.Journal.Begin(decide(t, in).Next, 1, epoch).Reject(&gke.Error{Kind: gke.Invalid, Message: "no"}, epoch, in.Pace)
+	in.Now = epoch.Add(time.Minute)
+	if p := decide(t, in); p.Next == nil || len(p.Next.Calls) != 1 {
+		t.Errorf("want one call by itself, got %q", next(p))
+	}
+}
+
+// Without this, a read from before autoscaling was turned on could cause a resize.
+func TestAReadFromBeforeOurWriteIsNotActedOn(t *testing.T) {
+	in := input(t, `{for: {nodeCount: 1, autoscaling: {maxNodeCount: 9}}}`, `{}`, 5)
+	write(t, &in)
+	in.Spec, in.Generation, in.Now = input(t, `{for: {nodeCount: 1}}`, "").Spec, 2, epoch.Add(time.Second)
+	p := decide(t, in)
+	if p.Next != nil || !strings.Contains(p.Record.String(), `"autoscaling"`) {
+		t.Errorf("got call %q and record %s, want none and autoscaling still recorded", next(p), p.Record)
+	}
+}
+
+func TestDeletionWaitsForACreationToShow(t *testing.T) {
+	in := input(t, `{}`, "")
+	write(t, &in)
+	in.Deleting, in.Generation, in.Now = true, 2, epoch.Add(time.Second)
+	if decide(t, in).Waiting == "" {
+		t.Error("the object may go although its pool was just created")
+	}
+	in.Now = epoch.Add(time.Hour)
+	if waiting := decide(t, in).Waiting; waiting != "" {
+		t.Errorf("an hour later it still waits for %s", waiting)
+	}
+}
+
+func TestOrderOfBudgetsAndFieldsNeverMatters(t *testing.T) {
+	edits := []string{`machineType: e2-small`, `diskSizeGb: 20`, `imageType: UBUNTU_CONTAINERD`, `gvnic: {enabled: true}`, `gcfsConfig: {enabled: true}`}
+	reasons := []string{"Version", "Image", "MachineType", "Disk", "Network", "NodeConfig", "Drifted", "Resize"}
+	random := rand.New(rand.NewPCG(7, 7))
+	held := 0
+	for run := range 300 {
+		budgets := make([]shared.Budget, 1+random.IntN(4))
+		for i := range budgets {
+			budgets[i] = shared.Budget{Nodes: fmt.Sprint(random.IntN(5)), Reasons: []string{reasons[random.IntN(len(reasons))]}}
+		}
+		chosen := edits[random.IntN(len(edits)):]
+		outcome := func(budgets []shared.Budget) *plan.PoolPlan {
+			random.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
+			in := input(t, `{for: {version: "1.33", nodeConfig: {`+strings.Join(chosen, ", ")+`}}}`, `{version: 1.32.1-gke.1, upgradeSettings: {maxSurge: 2}}`, 6)
+			in.Disruption.Budgets = budgets
+			return decide(t, in)
+		}
+		first := outcome(budgets)
+		random.Shuffle(len(budgets), func(i, j int) { budgets[i], budgets[j] = budgets[j], budgets[i] })
+		if second := outcome(budgets); next(first) != next(second) {
+			t.Fatalf("run %d: %q became %q when the order changed", run, next(first), next(second))
+		}
+		if first.Hold != nil {
+			held++
+		}
+		looser := outcome(budgets[1:])
+		for i, c := range looser.Changes {
+			if c.State == plan.Held && first.Changes[i].State != plan.Held {
+				t.Fatalf("run %d: adding %v released %s", run, budgets[0], c.Row.Path)
+			}
+		}
+	}
+	if held < 50 || held > 250 {
+		t.Errorf("%d of 300 runs were held, which tests only one side", held)
+	}
+}
+
+func TestAClonedPoolIsNoMember(t *testing.T) {
+	in := input(t, `{for: {maxPodsPerNode: 64}}`, `{maxPodsConstraint: {maxPodsPerNode: "32"}, locations: [us-central1-a]}`, 2)
+	in.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
+	request := decide(t, in).Next.Request
+	labels := map[string]string{}
+	for k, v := range request.Body.Object("nodePool.config.resourceLabels") {
+		labels[k], _ = v.(string)
+	}
+	successor, clone := &gke.Pool{Name: request.Target.Pool, ResourceLabels: labels}, &gke.Pool{Name: "copy", ResourceLabels: labels}
+	got := plan.Members([]*gke.Pool{clone, successor, in.Members[0]}, "web")
+	if diff := cmp.Diff([]*gke.Pool{in.Members[0], successor}, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+	// Pools in GKE carry this name, so it may never change.
+	if want := "web-4b5e5-1"; successor.Name != want {
+		t.Errorf("the first successor is called %s, want %s", successor.Name, want)
+	}
+}
