@@ -46,7 +46,7 @@ func ForCluster(in ClusterInput) (*ClusterPlan, error) {
 		return nil, err
 	}
 	p.Live = live
-	remove := in.Spec.AtCreation().Flag("removeDefaultNodePool")
+	remove := in.Spec.For.Flag("removeDefaultNodePool")
 	sides := p.compare(fields.Cluster(), live, first == nil || remove)
 	if in.Spec.For.Flag("skipNodePoolRefresh") {
 		delete(p.Observed, "nodePool")
@@ -115,7 +115,7 @@ func (p *ClusterPlan) firstPool(in ClusterInput) *gke.Pool {
 	pool := in.Cluster.Pools[at]
 	// Group names are random, so they tell this pool from a namesake should
 	// removeDefaultNodePool be set later.
-	if born := p.Journal.Setbacks[callCreate]; born.Outcome == Succeeded && len(pool.Groups) > 0 && !in.Spec.AtCreation().Flag("removeDefaultNodePool") {
+	if born := p.Journal.Setbacks[callCreate]; born.Outcome == Succeeded && len(pool.Groups) > 0 && !in.Spec.For.Flag("removeDefaultNodePool") {
 		p.Journal.FirstPool = pool.Groups[0].Name
 	}
 	return pool
@@ -163,8 +163,7 @@ func (p *ClusterPlan) removeFirstPool(in ClusterInput, pool *gke.Pool) bool {
 }
 
 func (p *ClusterPlan) delete(in ClusterInput) {
-	// initProvider counts, but only to the extent that forProvider is silent.
-	switch protection := in.Spec.AtCreation()["deletionProtection"]; {
+	switch protection := in.Spec.For["deletionProtection"]; {
 	case in.Cluster.Status == StatusStopping:
 		p.waitFor("the cluster, which is " + StatusStopping)
 	case protection != false:

@@ -72,6 +72,9 @@ type Setback struct {
 	Fields    []string `json:"fields,omitempty"`
 	// Etag is the resource's before the last successful write.
 	Etag string `json:"etag,omitempty"`
+	// HalfDone marks a failed roll. The resource may show the new value while
+	// some nodes still run the old one.
+	HalfDone bool `json:"halfDone,omitempty"`
 	// Alone keeps the call out of shared requests, after GKE refused one.
 	Alone bool `json:"alone,omitempty"`
 }
@@ -128,7 +131,7 @@ func (j Journal) Follow(operation string, guessed bool) Journal {
 func (j Journal) End(failure string, now time.Time, pace Pace) Journal {
 	w := j.Write
 	if failure != "" {
-		return j.close(Failed, now, pace.Backoff, func(s *Setback) { s.Error = failure })
+		return j.close(Failed, now, pace.Backoff, func(s *Setback) { s.Error, s.HalfDone = failure, w.Rolls })
 	}
 	return j.close(Succeeded, now, pace.Backoff, func(s *Setback) {
 		s.Error, s.Etag, s.Fields = "", w.Etag, sortedSet(s.Fields, w.Fields)

@@ -243,8 +243,7 @@ func (p *Plan) tidy(t *fields.Table, wanted fields.Doc, healthy bool, pending ..
 		pending = append(pending, call.Name)
 	}
 	p.Journal = p.Journal.keep(func(call string, s Setback) bool {
-		// A failed roll can leave the new value in place on half of the nodes.
-		unresolved := s.Outcome == Failed && (call != callCreate || !healthy)
+		unresolved := s.Outcome == Failed && (s.HalfDone || !healthy)
 		return s.Generation == in.Generation && (unresolved || slices.Contains(pending, call))
 	})
 }

@@ -95,7 +95,8 @@ func ForPool(in PoolInput) (*PoolPlan, error) {
 	if !r.exclusive {
 		s.pick()
 	}
-	p.tidy(fields.NodePool(), sides.Spec, p.Pool.Status == StatusRunning, r.calls...)
+	healthy := !slices.ContainsFunc(in.Members, func(m *gke.Pool) bool { return m.Status != StatusRunning })
+	p.tidy(fields.NodePool(), sides.Spec, healthy, r.calls...)
 	p.note(sides.Spec, in.Name)
 	p.DriftedNodes, p.Disruption = p.driftedNodes(nodes.size), nodes.status(p.Plan)
 	return p, nil

@@ -16,7 +16,15 @@ type Spec struct {
 
 // NewSpec reads forProvider and initProvider as they are in JSON.
 func NewSpec(t *fields.Table, forProvider, initProvider fields.Doc) Spec {
-	return Spec{For: normalize(t.Fields, forProvider), Init: normalize(t.Fields, initProvider)}
+	s := Spec{For: normalize(t.Fields, forProvider), Init: normalize(t.Fields, initProvider)}
+	// A switch for the provider means nothing at creation alone, so in
+	// initProvider it would otherwise be ignored.
+	for name, v := range s.Init {
+		if row := t.Row(name); row.Effect == fields.Local && row.Type == fields.Bool && s.For[name] == nil {
+			s.For[name] = v
+		}
+	}
+	return s
 }
 
 // AtCreation returns forProvider with its gaps filled from initProvider, leaf

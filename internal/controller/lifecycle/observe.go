@@ -89,8 +89,7 @@ func (e external) observe(ctx context.Context) error {
 	if err := e.follow(ctx); err != nil {
 		return err
 	}
-	// Slightly less than a poll, so that each poll sees a new list.
-	maxAge := e.Poll * 9 / 10
+	maxAge := e.SharedAge
 	if e.requested() {
 		e.Input.Journal = e.Input.Journal.Hurry(func(plan.Setback) bool { return true })
 		maxAge = gke.Fresh
@@ -140,7 +139,7 @@ func (e external) neededAge() time.Duration {
 	case e.plan.Impatient() && e.Input.Running == nil:
 		return e.Input.Pace.Follow()
 	}
-	return e.Poll
+	return e.SharedAge
 }
 
 // requested reports whether someone asked for a reconcile that is still owed.

@@ -28,9 +28,10 @@ type Pass struct {
 	Target gke.PoolName
 	// Input is what the planner starts from.
 	Input plan.Input
-	// Poll is the object's poll interval.
-	Poll time.Duration
+	// SharedAge is how old a shared read may be.
+	SharedAge time.Duration
 
+	poll     time.Duration
 	lateInit bool
 	snapshot Snapshot
 	plan     *plan.Plan

@@ -107,10 +107,12 @@ func (r *reconciler) begin(p *Pass, mg shared.Managed) {
 	}
 	p.Input.Allowed = plan.Actions{Create: policy.ShouldCreate(), Update: policy.ShouldUpdate(), Delete: policy.ShouldDelete()}
 	p.lateInit, p.Paused = policy.ShouldLateInitialize(), meta.IsPaused(mg) || policy.IsPaused()
-	p.Poll = r.PollInterval
+	p.poll = r.PollInterval
 	if d, ok := meta.GetPollInterval(mg); ok {
-		p.Poll = max(d, min(minPollInterval, r.PollInterval))
+		p.poll = max(d, min(minPollInterval, r.PollInterval))
 	}
+	// Slightly less than a poll, so that each poll sees a new list.
+	p.SharedAge = min(p.poll, r.PollInterval) * 9 / 10
 }
 
 // next says when to come back. Polls go at a low priority, so that edits and
@@ -155,8 +157,8 @@ func (r *reconciler) next(req reconcile.Request, m *memo) reconcile.Result {
 // untilPoll spreads clusters over the poll interval, but keeps the pools of one
 // close together, so that one list serves them all while it is still new.
 func untilPoll(p *Pass, now time.Time) time.Duration {
-	phase := time.Duration(float64(p.Poll) * (plan.Spread(p.Target.ClusterName.String()) + plan.Spread(p.Input.Pace.Seed)/20))
-	return p.Poll - (time.Duration(now.UnixNano())-phase)%p.Poll
+	phase := time.Duration(float64(p.poll) * (plan.Spread(p.Target.ClusterName.String()) + plan.Spread(p.Input.Pace.Seed)/20))
+	return p.poll - (time.Duration(now.UnixNano())-phase)%p.poll
 }
 
 func clone(mg shared.Managed) shared.Managed {

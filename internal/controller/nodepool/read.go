@@ -88,7 +88,7 @@ func (s *snapshot) alone(ctx context.Context) bool {
 	if p.Input.Deleting || s.in.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete || asPool(p.Stored).SharedPoolStatus().Replacement != nil {
 		return false
 	}
-	pools, err := s.client.Pools(ctx, p.Target.ClusterName, p.Poll)
+	pools, err := s.client.Pools(ctx, p.Target.ClusterName, p.SharedAge)
 	members := plan.Members(pools, p.Target.Pool)
 	return err == nil && len(members) == 1 && members[0].Name == p.Target.Pool
 }
@@ -106,7 +106,7 @@ func (s *snapshot) readClusterZones(ctx context.Context) error {
 	if in.Deleting || !in.Allowed.Create || !in.Spec.NeedsClusterZones() {
 		return nil
 	}
-	cluster, err := s.client.Cluster(ctx, s.pass.Target.ClusterName, s.pass.Poll)
+	cluster, err := s.client.Cluster(ctx, s.pass.Target.ClusterName, s.pass.SharedAge)
 	if err != nil {
 		return fmt.Errorf("cannot read the cluster's zones: %w", err)
 	}
@@ -124,7 +124,7 @@ func (s *snapshot) readSizes(ctx context.Context, maxAge time.Duration) error {
 	}
 	// A zone's list is large, so it is not read more often for one busy pool.
 	if maxAge != gke.Fresh {
-		maxAge = s.pass.Poll * 9 / 10
+		maxAge = s.pass.SharedAge
 	}
 	s.in.Sizes, s.sizeErr = s.client.GroupSizes(ctx, groups, maxAge)
 	for _, m := range s.in.Members {
