@@ -1,0 +1,49 @@
+// Command xpkg is what make xpkg runs: it builds both packages around one provider binary.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/providergke/provider-gke/internal/xpkg"
+)
+
+func main() {
+	app := kingpin.New("xpkg", "Builds the Crossplane packages. Run it at the top of a checkout.")
+	cli := app.Flag("cli", "Crossplane's CLI.").Default("crossplane").String()
+	binary := app.Flag("binary", "The provider, statically linked for Linux.").Required().String()
+	version := app.Flag("version", "The version to label the images with.").Required().String()
+	output := app.Flag("output", "The folder for the packages.").Required().String()
+	kingpin.MustParse(app.Parse(os.Args[1:]))
+	app.FatalIfError(run(*cli, *binary, *version, *output), "")
+}
+
+func run(cli, binary, version, output string) error {
+	runtime, err := xpkg.NewRuntime(binary)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(output, 0o750); err != nil {
+		return fmt.Errorf("cannot make the output folder: %w", err)
+	}
+	for _, p := range []xpkg.Package{xpkg.Standalone, xpkg.Family} {
+		contents, err := p.Read(os.DirFS("."))
+		if err != nil {
+			return err
+		}
+		image, err := runtime.Image(p, version)
+		if err != nil {
+			return err
+		}
+		file := filepath.Join(output, p.File(runtime.Architecture))
+		if err := xpkg.Build(context.Background(), cli, contents, image, file); err != nil {
+			return err
+		}
+		fmt.Println(file)
+	}
+	return nil
+}
