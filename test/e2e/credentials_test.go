@@ -241,6 +241,11 @@ func TestBadCredentialsNameTheCauseAndRecover(t *testing.T) {
 	})
 }
 
+func TestProviderConfigExamplesAreAccepted(t *testing.T) {
+	t.Parallel()
+	harness.New(t).Kubectl("apply", "--dry-run=server", "--validate=strict", "--filename", filepath.Join("..", "..", "examples", "providerconfig"))
+}
+
 func TestIncompleteProviderConfigsAreRefusedAtAdmission(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
