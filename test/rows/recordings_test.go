@@ -3,7 +3,6 @@ package rows_test
 import (
 	"encoding/json"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,29 +22,12 @@ type exchange struct {
 // TestRecordedPoolsShowNoDifference reads each pool that real GKE returned
 // against the spec that asks for what had been requested up to then.
 func TestRecordedPoolsShowNoDifference(t *testing.T) {
-	shared := os.Getenv("PROVIDER_GKE_SHARED")
-	if shared == "" {
-		t.Skip("set PROVIDER_GKE_SHARED to the folder that holds recordings/")
-	}
-	files, _ := filepath.Glob(filepath.Join(shared, "recordings", "nodepool-*.json"))
 	compared := 0
-	for _, file := range files {
-		t.Run(filepath.Base(file), func(t *testing.T) {
-			text, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			// The placeholders would not pass for names.
-			text = []byte(strings.NewReplacer("${", "", "Id}", "id", "ID}", "id").Replace(string(text)))
-			var log []exchange
-			if err := json.Unmarshal(text, &log); err != nil {
-				t.Fatal(err)
-			}
-			compared += replay(t, log)
-		})
+	for _, file := range recordingFiles(t, "nodepool-*.json") {
+		t.Run(filepath.Base(file), func(t *testing.T) { compared += replay(t, recorded(t, file)) })
 	}
 	if t.Logf("compared %d recorded pools", compared); compared == 0 {
-		t.Errorf("no recorded pool under %s", shared)
+		t.Error("the recordings hold no pool")
 	}
 }
 

@@ -143,19 +143,10 @@ func (p proof) remove(r *rows.Resource, before fields.Doc) {
 	}
 }
 
-// shows checks that GKE has the value, beside any entries of its own.
 func (p proof) shows(observed fields.Doc, value any) {
 	p.Helper()
-	got := rows.At(observed, p.Row.Path)
-	if got == nil {
-		got = p.Row.Absent
-	}
-	switch {
-	case p.Call == rows.None, p.Row.Ignore != nil && p.Row.Ignore(value, fields.Sides{}):
-	case p.Row.Compare != nil && p.Row.Compare.Equal(value, got, fields.Sides{}):
-	case rows.IsZero(got) && rows.IsZero(value), holds(got, value):
-	default:
-		p.Errorf("GKE has %v, want %v", got, value)
+	if !p.ShownIn(observed, value) {
+		p.Errorf("GKE has %v, want %v", rows.At(observed, p.Row.Path), value)
 	}
 }
 
@@ -177,16 +168,6 @@ func (p proof) sameToGKE(path string, a, b any) bool {
 		unset = func(v any) bool { return v == nil || v == row.Absent }
 	}
 	return unset(a) && unset(b)
-}
-
-func holds(got, want any) bool {
-	entries := fields.AsDoc(want)
-	for key, value := range entries {
-		if fields.AsDoc(got)[key] != value {
-			return false
-		}
-	}
-	return entries != nil || reflect.DeepEqual(got, want)
 }
 
 func lingers(got, removed any) bool {

@@ -7,6 +7,7 @@ package rows
 import (
 	"embed"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -92,6 +93,31 @@ func (s Sample) Spec(value any) fields.Doc {
 	spec := s.with.Clone()
 	Put(spec, s.Row.Path, fields.CloneValue(value))
 	return spec
+}
+
+// ShownIn reports whether an observation has the field at value, beside any entries of GKE's own.
+func (s Sample) ShownIn(observed fields.Doc, value any) bool {
+	got := At(observed, s.Row.Path)
+	if got == nil {
+		got = s.Row.Absent
+	}
+	switch {
+	case s.Call == None, s.Row.Ignore != nil && s.Row.Ignore(value, fields.Sides{}):
+		return true
+	case s.Row.Compare != nil && s.Row.Compare.Equal(value, got, fields.Sides{}):
+		return true
+	}
+	return IsZero(got) && IsZero(value) || holds(got, value)
+}
+
+func holds(got, want any) bool {
+	entries := fields.AsDoc(want)
+	for key, value := range entries {
+		if fields.AsDoc(got)[key] != value {
+			return false
+		}
+	}
+	return entries != nil || reflect.DeepEqual(got, want)
 }
 
 // At returns the value at a row's path, or nil.

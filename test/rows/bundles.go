@@ -1,0 +1,74 @@
+package rows
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/plan"
+)
+
+const (
+	swap    = "nodeConfig.linuxNodeConfig.swapConfig."
+	rollout = "upgradeSettings.blueGreenSettings.standardRolloutPolicy."
+)
+
+// exclusive are sets of fields whose samples cannot share a resource.
+var exclusive = [][]string{
+	{"autoscaling.maxNodeCount", "autoscaling.totalMaxNodeCount"},
+	{"autoscaling.minNodeCount", "nodeConfig.flexStart"},
+	{"upgradeSettings.maxUnavailable", "upgradeSettings.strategy"},
+	{rollout + "batchNodeCount", rollout + "batchPercentage"},
+	{"networkConfig.podRange", "networkConfig.podIpv4CidrBlock"},
+	{"nodeConfig.spot", "nodeConfig.preemptible"},
+	{"binaryAuthorization.enabled", "binaryAuthorization.evaluationMode"},
+	{"enableAutopilot", "enableKubernetesAlpha", "networkingMode", "clusterIpv4Cidr", "ipAllocationPolicy.clusterIpv4CidrBlock", "ipAllocationPolicy.clusterSecondaryRangeName"},
+	{"enableAutopilot", "networkingMode", "clusterIpv4Cidr", "ipAllocationPolicy", "defaultMaxPodsPerNode"},
+	{"ipAllocationPolicy.clusterIpv4CidrBlock", "ipAllocationPolicy.servicesSecondaryRangeName"},
+	{"ipAllocationPolicy.servicesIpv4CidrBlock", "ipAllocationPolicy.clusterSecondaryRangeName"},
+	{"ipAllocationPolicy.servicesIpv4CidrBlock", "ipAllocationPolicy.servicesSecondaryRangeName"},
+	{"maintenancePolicy.dailyMaintenanceWindow", "maintenancePolicy.recurringWindow"},
+	{
+		swap + "bootDiskProfile.swapSizeGib", swap + "bootDiskProfile.swapSizePercent", swap + "dedicatedLocalSsdProfile",
+		swap + "ephemeralLocalSsdProfile.swapSizeGib", swap + "ephemeralLocalSsdProfile.swapSizePercent",
+	},
+}
+
+// A Bundle is samples that share a resource, for tests in which each resource is costly.
+type Bundle struct {
+	Samples []Sample
+	// First and Second are the specs with every sample at that value.
+	First, Second fields.Doc
+}
+
+// Pack puts each sample in the first Bundle that it fits, and whose first sample may be with it.
+func Pack(samples []Sample, together func(a, b Sample) bool) []*Bundle {
+	var bundles []*Bundle
+	for _, s := range samples {
+		if !slices.ContainsFunc(bundles, func(b *Bundle) bool { return together(b.Samples[0], s) && b.take(s) }) {
+			bundles = append(bundles, &Bundle{[]Sample{s}, s.Spec(s.First), s.Spec(s.Second)})
+		}
+	}
+	return bundles
+}
+
+// Alike reports whether two samples have the same setting and expected outcome.
+func Alike(a, b Sample) bool { return a.Call == b.Call && reflect.DeepEqual(a.with, b.with) }
+
+func (b *Bundle) take(s Sample) bool {
+	second := s.addTo(b.Second, s.Second)
+	for _, paths := range exclusive {
+		if set := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return second.Get(path) == nil }); len(set) > 1 {
+			return false
+		}
+	}
+	b.Samples, b.First, b.Second = append(b.Samples, s), s.addTo(b.First, s.First), second
+	return true
+}
+
+// addTo returns spec with the field at value, and with what the sample needs in its gaps.
+func (s Sample) addTo(spec fields.Doc, value any) fields.Doc {
+	spec = plan.Spec{For: spec, Init: s.with}.AtCreation()
+	Put(spec, s.Row.Path, fields.CloneValue(value))
+	return spec
+}
