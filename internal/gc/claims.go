@@ -89,6 +89,16 @@ func (c *Claims) Rival(ctx context.Context, mg shared.NodePool, pool gke.PoolNam
 	return "", nil
 }
 
+// Held reports whether some NodePool, in any scope, has found pool and may change
+// or delete it.
+func (c *Claims) Held(ctx context.Context, pool gke.PoolName) (bool, error) {
+	if err := c.objects.watchBoth(ctx); err != nil {
+		return false, err
+	}
+	found, err := c.objects.under(ctx, pool.String())
+	return slices.ContainsFunc(found, func(mg shared.NodePool) bool { return writes(mg) && mg.SharedPoolStatus().PoolName != "" }), err
+}
+
 // Annotation returns the value that AnnotationClaim should have on mg after a
 // call to Rival, or "" if it should have none.
 func (c *Claims) Annotation(mg shared.NodePool) string {

@@ -101,6 +101,10 @@ func (r refusal) kind() Kind {
 	return kindOfStatus(r.Code)
 }
 
+// soundsPassing tells a new wording of "busy" from a precondition that waiting
+// will not meet, which must be shown rather than waited out for ever.
+var soundsPassing = regexp.MustCompile(`(?i)operation|currently|in progress|busy|wait|try again|retry`)
+
 func (r refusal) kindOfConflict() Kind {
 	precondition := r.is("failedPrecondition", "FAILED_PRECONDITION")
 	switch {
@@ -112,7 +116,7 @@ func (r refusal) kindOfConflict() Kind {
 		return AlreadyExists
 	case r.is("aborted", "ABORTED"), r.Code == http.StatusPreconditionFailed, precondition && saysStale.MatchString(r.Message):
 		return Stale
-	case precondition:
+	case precondition && soundsPassing.MatchString(r.Message):
 		return Busy
 	case r.Code == http.StatusConflict:
 		return Stale

@@ -29,6 +29,7 @@ func TestRefusalsAreClassified(t *testing.T) {
 		"BeingRepaired": {400, "", "badRequest", "Cluster is currently being created, deleted, updated or repaired and cannot be updated", Busy, ""},
 		"ByReasonAlone": {400, "", "CLUSTER_ALREADY_HAS_OPERATION", "Wait.", Busy, ""},
 		"OperationCap":  {429, "RESOURCE_EXHAUSTED", "rateLimitExceeded", `Too many operations: cluster "a" hits the concurrent operations quota 5, please try again later.`, Busy, ""},
+		"Policy":        {400, "FAILED_PRECONDITION", "failedPrecondition", "Constraint constraints/gcp.resourceLocations violated.", Invalid, ""},
 		"Fingerprint":   {400, "FAILED_PRECONDITION", "failedPrecondition", "Labels could not be set due to fingerprint mismatch.", Stale, ""},
 		"Etag":          {409, "ABORTED", "aborted", "The etag does not match.", Stale, ""},
 		"Exists":        {409, "ALREADY_EXISTS", "alreadyExists", "Already exists: projects/p/zones/z/clusters/a.", AlreadyExists, ""},

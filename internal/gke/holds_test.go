@@ -27,7 +27,7 @@ func TestBusyHoldsOnlyWhatIsBusy(t *testing.T) {
 		"OperationCap":        {overCap, outage, Busy},
 		"BlockerUnreadable":   {incompatible, forbidden, Busy},
 		"OwnUpgrade":          {incompatible, blocker("RUNNING", "/nodePools/pool-0"), 0},
-		"UnknownPrecondition": {refuse(400, "FAILED_PRECONDITION", "failedPrecondition", "Not now."), outage, 0},
+		"UnknownPrecondition": {refuse(400, "FAILED_PRECONDITION", "failedPrecondition", "The pool is busy."), outage, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scripted(t, func(t *testing.T, g *google, c *Client) {

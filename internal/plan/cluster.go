@@ -8,8 +8,8 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// defaultPool is the name that GKE gives a cluster's first pool.
-const defaultPool = "default-pool"
+// DefaultPool is the name that GKE gives a cluster's first pool.
+const DefaultPool = "default-pool"
 
 const callRemoveDefaultPool = "remove-default-pool"
 
@@ -19,6 +19,8 @@ type ClusterInput struct {
 	Name gke.ClusterName
 	// Cluster is nil only after a fresh 404.
 	Cluster *gke.Cluster
+	// DefaultPoolClaimed is set if a NodePool manages the pool of that name.
+	DefaultPoolClaimed bool
 }
 
 // A ClusterPlan is a Plan with what only clusters have.
@@ -70,7 +72,7 @@ func ForCluster(in ClusterInput) (*ClusterPlan, error) {
 		weigh: func([]Change) (int64, *Hold) { return 0, nil },
 		route: func(m fields.Method) (gke.PoolName, string) {
 			if m == fields.UpdateNodePool {
-				return in.Name.Pool(defaultPool), first.Etag
+				return in.Name.Pool(DefaultPool), first.Etag
 			}
 			return gke.PoolName{ClusterName: in.Name}, in.Cluster.Etag
 		},
@@ -85,7 +87,7 @@ func ForCluster(in ClusterInput) (*ClusterPlan, error) {
 	}
 	p.tidy(fields.Cluster(), sides.Spec, in.Cluster.Status == StatusRunning, pending...)
 	if (first == nil || remove) && (sides.Spec["nodeConfig"] != nil || sides.Spec["nodeVersion"] != nil) {
-		p.Notes = append(p.Notes, "nodeConfig and nodeVersion apply only at creation, as the cluster keeps no default pool")
+		p.Notes = append(p.Notes, "nodeConfig and nodeVersion apply only at creation, as the Cluster manages no default pool")
 	}
 	return p, nil
 }
@@ -106,10 +108,11 @@ func createCluster(in ClusterInput, cluster fields.Doc) gke.Request {
 	return gke.Request{Method: fields.CreateCluster, Target: gke.PoolName{ClusterName: in.Name}, Body: fields.Doc{"cluster": map[string]any(cluster)}}
 }
 
-// firstPool returns a Standard cluster's default-pool, or nil.
+// firstPool returns a Standard cluster's default-pool, or nil. One that a NodePool
+// manages is not the Cluster's, or the two would roll it back and forth.
 func (p *ClusterPlan) firstPool(in ClusterInput) *gke.Pool {
-	at := slices.IndexFunc(in.Cluster.Pools, func(pool *gke.Pool) bool { return pool.Name == defaultPool })
-	if at < 0 || in.Cluster.Autopilot {
+	at := slices.IndexFunc(in.Cluster.Pools, func(pool *gke.Pool) bool { return pool.Name == DefaultPool })
+	if at < 0 || in.Cluster.Autopilot || in.DefaultPoolClaimed {
 		return nil
 	}
 	pool := in.Cluster.Pools[at]
@@ -158,7 +161,7 @@ func (p *ClusterPlan) removeFirstPool(in ClusterInput, pool *gke.Pool) bool {
 		p.waitFor("default-pool to be deleted")
 	}
 	p.Bootstrapping, p.unready = stamped, true
-	p.propose(callRemoveDefaultPool, "remove default-pool", Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: in.Name.Pool(defaultPool)}})
+	p.propose(callRemoveDefaultPool, "remove default-pool", Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: in.Name.Pool(DefaultPool)}})
 	return true
 }
 

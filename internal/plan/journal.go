@@ -156,7 +156,7 @@ func (j Journal) Reject(err error, now time.Time, pace Pace) Journal {
 	case Passing(err):
 		wait := func(n int) time.Duration { return max(pace.Patience(n), refusal.RetryAfter) }
 		return j.close(Deferred, now, wait, func(s *Setback) { s.Obstacle, s.Blocker = Obstacle(err), refusal.Blocker })
-	case len(j.Write.Calls) > 1:
+	case len(j.Write.Calls) > 1 && refusal.Kind == gke.Invalid:
 		// GKE may have minded the combination, or just one of its parts.
 		return j.close(Deferred, now, pace.Patience, func(s *Setback) {
 			s.Alone, s.Obstacle = true, "the changes to be sent one by one, as GKE refused them together"
@@ -212,6 +212,14 @@ func (j Journal) Failure() (verb, failure string) {
 		}
 	}
 	return "", ""
+}
+
+// Succeeded reports whether a write that is over did what it asked.
+func (j Journal) Succeeded(w *Write) bool {
+	return !slices.ContainsFunc(w.Calls, func(call string) bool {
+		s, kept := j.Setbacks[call]
+		return kept && s.Outcome != Succeeded
+	})
 }
 
 // Settled reports whether every write is over and has had its effect.

@@ -44,6 +44,12 @@ func generationOf(pool *gke.Pool, name string) int {
 	return n
 }
 
+// IsSuccessorName reports whether a successor under an external name could be called so.
+func IsSuccessorName(pool, name string) bool {
+	n, err := strconv.Atoi(pool[strings.LastIndexByte(pool, '-')+1:])
+	return err == nil && pool == successorName(name, n)
+}
+
 // successorName is deterministic, so that a repeated create cannot make a third
 // pool. The hash keeps long names apart once they are cut.
 func successorName(name string, generation int) string {
@@ -83,9 +89,9 @@ var gkeSetsAtCreation = []string{
 
 // successor builds the next pool: the live one overlaid with the spec, with at
 // least as many nodes.
-func successor(name gke.PoolName, generation int, s fields.Sides, changes []Change, nodes int64) (gke.Request, error) {
-	t := fields.NodePool()
-	pool := overlay(t, s, changes)
+func (r *replacer) successor(generation int) (gke.Request, error) {
+	t, s, name := fields.NodePool(), r.sides, r.in.Name
+	pool := overlay(t, s, r.Changes)
 	for _, path := range gkeSetsAtCreation {
 		pool.Delete(path)
 	}
@@ -99,7 +105,13 @@ func successor(name gke.PoolName, generation int, s fields.Sides, changes []Chan
 	}
 	dropStaleTwin(pool, s.Spec, "diskSizeGb", "bootDisk.sizeGb")
 	dropStaleTwin(pool, s.Spec, "diskType", "bootDisk.diskType")
-	if err := ownPodRange(pool, s.Spec.Object("networkConfig")); err != nil {
+	for chosen, other := range map[string]string{"spot": "preemptible", "preemptible": "spot"} {
+		// They exclude each other, and one that left the spec would otherwise stay.
+		if s.Spec.Flag("nodeConfig."+chosen) && s.Spec.Get("nodeConfig."+other) == nil {
+			pool.Delete("config." + other)
+		}
+	}
+	if err := ownPodRange(pool, r.in.Spec.AtCreation().Object("networkConfig")); err != nil {
 		return gke.Request{}, err
 	}
 	labels := pool.Ensure("config.resourceLabels")
@@ -107,7 +119,7 @@ func successor(name gke.PoolName, generation int, s fields.Sides, changes []Chan
 	labels[shared.LabelGeneration] = strconv.Itoa(generation)
 	labels[shared.LabelSpecHash] = immutableHash(s.Spec)
 
-	perZone := math.Ceil(float64(nodes) / float64(max(len(pool.Items("locations")), 1)))
+	perZone := math.Ceil(float64(r.nodes.size.total()) / float64(max(len(pool.Items("locations")), 1)))
 	return createPool(name.ClusterName.Pool(successorName(name.Pool, generation)), pool, perZone), nil
 }
 

@@ -21,8 +21,8 @@ type PoolInput struct {
 	Members []*gke.Pool
 	// ClusterMissing is set if the cluster itself was not found.
 	ClusterMissing bool
-	// Pinned is set if the object has found or created its pool before.
-	Pinned bool
+	// Adopted is set if the object has found its pool before.
+	Adopted bool
 	// Sizes holds the instance groups that could be read.
 	Sizes map[gke.GroupName]int64
 	// ClusterZones is needed only if Spec.NeedsClusterZones.
@@ -80,13 +80,10 @@ func ForPool(in PoolInput) (*PoolPlan, error) {
 	p.awaitMembers(in)
 	nodes := scale{budgets: in.Disruption.Budgets, now: in.BudgetTime, pool: live, size: sizeOf(servingGroups(p.Pool), in.Sizes)}
 	// Sizes mean little while GKE adds and drains nodes for some other reason.
-	if c, differs := sizeChange(sides, nodes.size); differs && (p.Waiting == "" || p.resizing()) && p.Pool.Phase == "" {
+	if c, differs := sizeChange(sides, nodes.size); differs && !p.inFlux() {
 		p.Changes = append(p.Changes, c)
 	}
-	s := scheduler{
-		Plan: p.Plan, table: fields.NodePool(), sides: sides, weigh: nodes.weigh,
-		route: func(fields.Method) (gke.PoolName, string) { return in.Name.ClusterName.Pool(p.Pool.Name), p.Pool.Etag },
-	}
+	s := in.scheduler(p.Plan, p.Pool, sides, nodes)
 	s.classify()
 	r := &replacer{PoolPlan: p, in: in, sides: sides, nodes: nodes}
 	if err := r.advance(); err != nil {
@@ -97,9 +94,20 @@ func ForPool(in PoolInput) (*PoolPlan, error) {
 	}
 	healthy := !slices.ContainsFunc(in.Members, func(m *gke.Pool) bool { return m.Status != StatusRunning })
 	p.tidy(fields.NodePool(), sides.Spec, healthy, r.calls...)
+	if len(in.Members) > 1 {
+		// What is cleared on one member is still to be cleared on the other.
+		p.Record = p.Record.Union(in.Record)
+	}
 	p.note(sides.Spec, in.Name)
 	p.DriftedNodes, p.Disruption = p.driftedNodes(nodes.size), nodes.status(p.Plan)
 	return p, nil
+}
+
+func (in PoolInput) scheduler(p *Plan, pool *gke.Pool, sides fields.Sides, nodes scale) scheduler {
+	return scheduler{
+		Plan: p, table: fields.NodePool(), sides: sides, weigh: nodes.weigh,
+		route: func(fields.Method) (gke.PoolName, string) { return in.Name.ClusterName.Pool(pool.Name), pool.Etag },
+	}
 }
 
 // obstacle says why the pool can be neither read nor created, or returns "".
@@ -107,7 +115,7 @@ func (in PoolInput) obstacle() string {
 	switch {
 	case in.ClusterMissing:
 		return fmt.Sprintf("cluster %s was not found; check cluster, location and project, or wait for it to be created", in.Name.ClusterName)
-	case !in.Pinned && in.Allowed.Create && len(in.Members) == 1 && in.Members[0].ResourceLabels[shared.LabelBootstrap] != "":
+	case !in.Adopted && in.Allowed.Create && len(in.Members) == 1 && in.Members[0].ResourceLabels[shared.LabelBootstrap] != "":
 		// Adopting it would end with its Cluster deleting a pool that is in use.
 		return fmt.Sprintf("%s is the bootstrap pool, which its Cluster is about to remove; to keep it instead, remove its resource label %s", in.Name.Pool, shared.LabelBootstrap)
 	}
@@ -124,15 +132,27 @@ func (p *PoolPlan) awaitMembers(in PoolInput) {
 	for _, m := range in.Members {
 		p.awaitOwnWrite(m.Etag)
 	}
-	if slices.Contains([]string{StatusProvisioning, StatusReconciling, StatusStopping}, p.Pool.Status) {
+	if working(p.Pool) {
 		p.waitFor("the pool, which is " + p.Pool.Status)
 		p.unready = p.Pool.Status != StatusReconciling
 	}
 }
 
-func (p *PoolPlan) resizing() bool {
-	return p.Journal.Write != nil && p.Journal.Write.Method == fields.SetNodePoolSize
+func (p *PoolPlan) inFlux() bool {
+	if w := p.Journal.Write; w != nil && w.Method == fields.SetNodePoolSize {
+		return false
+	}
+	return p.Pool.Phase != "" || p.Journal.Write != nil || p.input.Running != nil || working(p.Pool)
 }
+
+// working reports whether GKE says that it is busy with a pool.
+func working(pool *gke.Pool) bool {
+	return pool.Status == StatusProvisioning || pool.Status == StatusReconciling || pool.Status == StatusStopping
+}
+
+// Unsettled reports whether members may have an operation that only a list of
+// them shows. A replacement depends on it, since a pool's status trails.
+func Unsettled(members []*gke.Pool) bool { return len(members) > 1 || working(members[0]) }
 
 // deleteMembers deletes one pool at a time. Budgets do not apply, and neither
 // does the pool's status: a broken pool must still go.

@@ -254,21 +254,27 @@ func TestOrderOfBudgetsAndFieldsNeverMatters(t *testing.T) {
 	}
 }
 
-func TestAClonedPoolIsNoMember(t *testing.T) {
-	in := input(t, `{for: {maxPodsPerNode: 64}}`, `{maxPodsConstraint: {maxPodsPerNode: "32"}, locations: [us-central1-a]}`, 2)
-	in.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
-	request := decide(t, in).Next.Request
-	labels := map[string]string{}
-	for k, v := range request.Body.Object("nodePool.config.resourceLabels") {
-		labels[k], _ = v.(string)
+func TestUnknownSizeCountsAsAShrink(t *testing.T) {
+	in := input(t, `{for: {nodeCount: 3}}`, `{initialNodeCount: 1}`)
+	in.Disruption.Budgets = []shared.Budget{{Nodes: "5", Reasons: []string{"Resize"}}}
+	if p := decide(t, in); p.Next != nil || p.Hold == nil {
+		t.Errorf("got call %q and hold %v, want only a hold", next(p), p.Hold)
 	}
-	successor, clone := &gke.Pool{Name: request.Target.Pool, ResourceLabels: labels}, &gke.Pool{Name: "copy", ResourceLabels: labels}
-	got := plan.Members([]*gke.Pool{clone, successor, in.Members[0]}, "web")
-	if diff := cmp.Diff([]*gke.Pool{in.Members[0], successor}, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
+}
+
+func TestRollsStayTogetherAfterADenial(t *testing.T) {
+	in := input(t, `{for: {version: "1.33", nodeConfig: {machineType: e2-small}}}`, `{version: 1.32.1-gke.1}`, 1)
+	in.Journal = in.Journal.Begin(decide(t, in).Next, 1, epoch).Reject(&gke.Error{Kind: gke.Denied, Message: "no"}, epoch, in.Pace)
+	in.Now = epoch.Add(time.Minute)
+	if p := decide(t, in); p.Next == nil || len(p.Next.Calls) != 2 {
+		t.Errorf("want both changes in one call, got %q", next(p))
 	}
-	// Pools in GKE carry this name, so it may never change.
-	if want := "web-4b5e5-1"; successor.Name != want {
-		t.Errorf("the first successor is called %s, want %s", successor.Name, want)
+}
+
+func TestARollWaitsForItsUpgradeSettings(t *testing.T) {
+	in := input(t, `{for: {version: "1.33", upgradeSettings: {maxSurge: 1}}}`, `{version: 1.32.1-gke.1, upgradeSettings: {maxSurge: 9}}`, 9)
+	in.Journal = in.Journal.Begin(decide(t, in).Next, 1, epoch).Reject(&gke.Error{Kind: gke.Invalid, Message: "no"}, epoch, in.Pace)
+	if got := next(decide(t, in)); got != "" {
+		t.Errorf("got %s under the old settings", got)
 	}
 }

@@ -20,6 +20,8 @@ const (
 	stepStopped             = "Stopped"
 )
 
+const callCreateSuccessor = "replace-create"
+
 const respectPDBs = "nodeDrainConfig.respectPdbDuringNodePoolDeletion"
 
 // A replacer takes a replacement one step further. It keeps no state: each step
@@ -66,7 +68,7 @@ func (r *replacer) advance() error {
 }
 
 func (r *replacer) needed() bool {
-	return slices.ContainsFunc(r.Changes, func(c Change) bool { return c.State == Immutable })
+	return slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Row.Effect == fields.Replace })
 }
 
 func (r *replacer) wanted() bool {
@@ -86,7 +88,7 @@ func (r *replacer) start() {
 		return
 	}
 	generation := generationOf(r.Pool, r.in.Name.Pool)
-	request, err := successor(r.in.Name, generation+1, r.sides, r.Changes, r.nodes.size.total())
+	request, err := r.successor(generation + 1)
 	switch {
 	case r.forbidden() != "":
 		r.stop("", r.forbidden())
@@ -95,20 +97,25 @@ func (r *replacer) start() {
 		r.stop("", "this pool was built for the same spec and still differs; correct the fields")
 	case err != nil:
 		r.stop("", err.Error())
-	case slices.ContainsFunc(r.Changes, func(c Change) bool { return c.State == Invalid }):
+	case r.any(Invalid):
 		r.stop("", "the spec is invalid")
 	case r.nodes.size == nil:
 		r.stop("", "the pool's size is unknown; see status.capacity.message")
 	default:
 		r.show(stepCreating, request.Target.Pool)
 		// What can change in place does so first, and so is in both pools.
-		if !slices.ContainsFunc(r.Changes, func(c Change) bool { return c.State == Due }) {
-			r.call("replace-create", "create the successor", Step{Request: request})
+		r.calls = append(r.calls, callCreateSuccessor)
+		if !r.any(Due) {
+			r.call(callCreateSuccessor, "create the successor", Step{Request: request})
+			// A successor that cannot be created must not keep the pool from growing.
+			r.exclusive = r.Next != nil
 		}
 	}
 }
 
 func (r *replacer) finish(old, next *gke.Pool) error {
+	// Its history counts how often the successor has been built.
+	r.calls = append(r.calls, callCreateSuccessor)
 	if r.Pool == next {
 		r.show(stepDeletingPredecessor, next.Name)
 		r.waitFor("pool " + old.Name + " to be deleted")
@@ -124,13 +131,20 @@ func (r *replacer) finish(old, next *gke.Pool) error {
 		return err
 	}
 	built := newPlan(r.in.Input)
-	built.compare(fields.NodePool(), doc, false)
+	updates := r.in.scheduler(built, next, built.compare(fields.NodePool(), doc, false), r.nodes)
+	current := next.ResourceLabels[shared.LabelSpecHash] == immutableHash(r.sides.Spec)
 	differs := slices.ContainsFunc(built.Changes, func(c Change) bool { return c.Row.Effect == fields.Replace })
 
 	switch {
 	case r.forbidden() != "":
 		r.stop(next.Name, r.forbidden())
-	case !r.needed(), differs && next.ResourceLabels[shared.LabelSpecHash] != immutableHash(r.sides.Spec):
+	case !r.needed() && current:
+		// No revert leaves this. Something else has made a pool under the old name,
+		// and the successor may be the one in use.
+		r.stop(next.Name, fmt.Sprintf("both %s and its successor %s match the spec; delete the one that is not wanted", old.Name, next.Name))
+	case r.any(Invalid):
+		r.stop(next.Name, "the spec is invalid")
+	case !r.needed(), differs && !current:
 		r.withdraw(next, doc)
 	case !r.wanted():
 		r.stop(next.Name, "replacePolicy is no longer CreateBeforeDelete; restore it, or revert the fields to drop the successor")
@@ -141,7 +155,7 @@ func (r *replacer) finish(old, next *gke.Pool) error {
 	case next.Status != StatusRunning:
 		r.stop(next.Name, fmt.Sprintf("successor %s is %s: %s; wait for it to recover, or revert the fields to drop it", next.Name, next.Status, cmp.Or(next.Problem, "GKE gives no reason")))
 	default:
-		r.handOver(next, doc)
+		r.handOver(next, doc, updates)
 	}
 	return nil
 }
@@ -151,26 +165,31 @@ func (r *replacer) awaitSuccessor(next *gke.Pool) {
 	r.retryBy(r.in.Now.Add(r.in.Pace.Follow()))
 }
 
-func (r *replacer) handOver(next *gke.Pool, doc fields.Doc) {
+func (r *replacer) handOver(next *gke.Pool, doc fields.Doc, updates scheduler) {
 	have := sizeOf(servingGroups(next), r.in.Sizes)
 	if have == nil || r.nodes.size == nil {
 		r.awaitSuccessor(next)
 		return
 	}
-	nodes, hold := r.nodes.admit([]fields.Reason{fields.ReasonReplacement}, unknownNodes)
+	// Every workload moves, so each change that the successor brings counts.
+	reasons := slices.DeleteFunc(reasonsOf(r.Changes), func(reason fields.Reason) bool { return reason == fields.ReasonResize })
+	nodes, hold := r.nodes.admit(reasons, unknownNodes)
 	if hold != nil {
-		r.show(stepHeld, next.Name)
-		r.Hold = hold
-		r.mark(Held, hold.String())
+		r.Replacement, r.Hold = &shared.ReplacementStatus{Step: stepHeld, Successor: next.Name}, hold
+		r.mark(Held, hold.String(), !hold.Until.IsZero())
 		return
 	}
-	if have.total() < min(r.nodes.size.total(), int64(doc.Number("initialNodeCount"))*int64(len(have))) {
-		// Its autoscaler shrank it while it stood idle. We may not resize it, and
-		// handing over would lose capacity, so build it again.
+	// We may not resize an autoscaled pool, so one that is too small is built
+	// again. A pool that keeps growing is chased only once.
+	shrunk := have.total() < int64(doc.Number("initialNodeCount"))*int64(len(have))
+	if have.total() < r.nodes.size.total() && (shrunk || r.setback(callCreateSuccessor).Successes < 2) {
 		r.withdraw(next, doc)
 		return
 	}
 	r.show(stepDeletingPredecessor, next.Name)
+	if r.catchUp(updates) {
+		return
+	}
 	if autoscaled(r.Live) {
 		// Or it would add nodes for the very pods that the deletion evicts.
 		r.setAutoscaling("replace-stop-autoscaler", map[string]any{"enabled": false})
@@ -179,10 +198,32 @@ func (r *replacer) handOver(next *gke.Pool, doc fields.Doc) {
 	r.drain(r.Pool, r.Live, nodes)
 }
 
+// catchUp gives the successor the in-place edits that it has missed, since pods
+// may need its labels and taints. It reports whether any is still to be made.
+func (r *replacer) catchUp(updates scheduler) bool {
+	updates.Changes = slices.DeleteFunc(updates.Changes, func(c Change) bool { return c.Row.Effect != fields.InPlace })
+	updates.classify()
+	for _, call := range callsOf(updates.Changes) {
+		r.calls = append(r.calls, call.Name)
+	}
+	if !updates.any(Due) && !updates.any(Failing) {
+		return false
+	}
+	updates.pick()
+	r.exclusive = true
+	r.Problems = append(r.Problems, updates.grouped(Failing, "cannot update %s on the successor: %s")...)
+	if r.Waiting == "" {
+		r.Next = updates.Next
+	}
+	r.retryBy(cmp.Or(updates.RetryAt, r.in.Now.Add(r.in.Pace.Follow())))
+	return true
+}
+
 // withdraw deletes a successor that is not wanted, so that there are never three.
 func (r *replacer) withdraw(next *gke.Pool, doc fields.Doc) {
 	r.show(stepDeletingSuccessor, next.Name)
-	if autoscaled(doc) && !autoscaled(r.Live) {
+	removed := r.in.Record.has("autoscaling") && r.in.Spec.AtCreation()["autoscaling"] == nil
+	if autoscaled(doc) && !autoscaled(r.Live) && !removed {
 		// The successor holds the only copy of the limits that we turned off.
 		r.setAutoscaling("replace-restore-autoscaler", doc["autoscaling"])
 		return
@@ -216,7 +257,7 @@ func (r *replacer) drain(pool *gke.Pool, doc fields.Doc, nodes int64) {
 }
 
 func (r *replacer) call(name, verb string, step Step) {
-	r.exclusive, r.calls = true, []string{name}
+	r.exclusive, r.calls = true, append(r.calls, name)
 	if r.setback(name).futile(false) {
 		r.stop(r.Replacement.Successor, "GKE accepts the request to "+verb+", to no effect; edit the spec to try again")
 		return
@@ -226,26 +267,23 @@ func (r *replacer) call(name, verb string, step Step) {
 
 func (r *replacer) show(step, successor string) {
 	r.Replacement = &shared.ReplacementStatus{Step: step, Successor: successor}
-	r.mark(Replacing, "")
+	r.mark(Replacing, "", true)
 }
 
+// stop reports why the replacement cannot go on. Other changes still go.
 func (r *replacer) stop(successor, why string) {
 	if successor != "" {
-		r.show(stepStopped, successor)
+		r.Replacement = &shared.ReplacementStatus{Step: stepStopped, Successor: successor}
 	}
-	for i := range r.Changes {
-		if c := &r.Changes[i]; c.Row.Effect == fields.Replace && c.State == Replacing {
-			c.State = Immutable
-		}
-	}
+	r.mark(Immutable, "", false)
 	r.Problems = append(r.Problems, "cannot replace the pool: "+why)
 }
 
-// mark sets the state of the changes that come with the successor. Rolling or
-// resizing the old pool would only disturb nodes that are about to go.
-func (r *replacer) mark(state State, why string) {
+// mark sets the state of the changes that need the successor. If the old pool is
+// leaving, that takes in those that would only disturb nodes about to go.
+func (r *replacer) mark(state State, why string, leaving bool) {
 	for i := range r.Changes {
-		if c := &r.Changes[i]; c.State != Invalid && (c.Row.Effect != fields.InPlace || c.Row.Call == sizeCall) {
+		if c := &r.Changes[i]; c.State != Invalid && (c.Row.Effect == fields.Replace || (leaving && reasonOf(*c) != "")) {
 			c.State, c.Why = state, why
 		}
 	}

@@ -54,7 +54,7 @@ func (s scheduler) pick() {
 			s.hold(changes[0].Row.Call, hold)
 			continue
 		}
-		if !s.due(changes[0].Row.Call.Name) {
+		if !s.due(changes[0].Row.Call.Name) || (s.rollSettingsPending() && slices.ContainsFunc(changes, rolls)) {
 			continue
 		}
 		if batch == nil {
@@ -70,6 +70,12 @@ func (s scheduler) pick() {
 	if batch != nil && s.Waiting == "" {
 		s.Next = s.step(batch)
 	}
+}
+
+// rollSettingsPending reports whether a roll would run under upgradeSettings that
+// the spec no longer wants, perhaps because they are too rough.
+func (s scheduler) rollSettingsPending() bool {
+	return slices.ContainsFunc(s.Changes, func(c Change) bool { return within(c.Row.Path, "upgradeSettings") && c.State != Braked })
 }
 
 // queue groups the changes that may be sent by their call.
@@ -91,8 +97,7 @@ func (s scheduler) queue() [][]Change {
 
 func (s scheduler) shareable(changes []Change) bool {
 	call := changes[0].Row.Call
-	past := s.setback(call.Name)
-	return call.Method == fields.UpdateNodePool && !call.Alone && !past.Alone && past.Error == "" && slices.ContainsFunc(changes, rolls)
+	return call.Method == fields.UpdateNodePool && !call.Alone && !s.setback(call.Name).Alone && slices.ContainsFunc(changes, rolls)
 }
 
 func (s scheduler) hold(call *fields.Call, hold *Hold) {

@@ -112,7 +112,8 @@ func sizeChange(s fields.Sides, live size) (Change, bool) {
 	wanted, asked := s.Spec.Number("nodeCount"), s.Live.Number("initialNodeCount")
 	row := &fields.Field{Name: "nodeCount", Path: "nodeCount", APIPath: "initialNodeCount", Type: fields.Int, Effect: fields.InPlace, Call: sizeCall}
 	c := Change{Row: row, Wanted: wanted, Live: asked, value: wanted}
-	shrinks := wanted < asked
+	// The autoscaler may have left the pool far above the last size asked for.
+	shrinks := true
 	if live != nil {
 		_, remove := live.gap(int64(wanted))
 		c.Live, shrinks = live.perZone(), remove > 0

@@ -252,6 +252,20 @@ func TestReplacementResumesFromGitAlone(t *testing.T) {
 	}
 }
 
+func TestReplacementThatLostItsLabelsIsNotDuplicated(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	pool := replaceablePool(e)
+	pool.PatchSpec(replaceEdit)
+	next := e.PoolRef(pool.WaitSettled().String("status.poolName"))
+	e.ChangeInGKE(next, `{config: {resourceLabels: {provider-gke-lineage: null}}}`)
+	pool.WaitFor(harness.NotSynced.Saying(next.Pool, "provider-gke-lineage"))
+	e.NoWrites(3)
+	e.ChangeInGKE(next, `{config: {resourceLabels: {provider-gke-lineage: `+pool.Name+`}}}`)
+	pool.WaitSettled()
+	replaceSurvivor(t, e, e.ClusterRef())
+}
+
 func TestReplacementOfLongNames(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)

@@ -16,16 +16,17 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/controller/lifecycle"
+	"github.com/providergke/provider-gke/internal/gc"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
 // Setup adds the Cluster controller of one scope.
 func Setup(mgr ctrl.Manager, o lifecycle.Options, gvk schema.GroupVersionKind) error {
-	return lifecycle.Setup(mgr, o, gvk, kind{})
+	return lifecycle.Setup(mgr, o, gvk, kind{o.Claims})
 }
 
-type kind struct{}
+type kind struct{ claims *gc.Claims }
 
 func (kind) Table() *fields.Table { return fields.Cluster() }
 
@@ -47,7 +48,7 @@ func (kind) Passed(context.Context, *lifecycle.Pass) error { return nil }
 
 func (kind) Release(context.Context, shared.Managed) error { return nil }
 
-func (kind) Read(ctx context.Context, p *lifecycle.Pass, maxAge time.Duration) (lifecycle.Snapshot, error) {
+func (k kind) Read(ctx context.Context, p *lifecycle.Pass, maxAge time.Duration) (lifecycle.Snapshot, error) {
 	client, name := p.Connection.Client, p.Target.ClusterName
 	cluster, err := client.Cluster(ctx, name, maxAge)
 	if gke.KindOf(err) == gke.NotFound {
@@ -57,6 +58,9 @@ func (kind) Read(ctx context.Context, p *lifecycle.Pass, maxAge time.Duration) (
 		return nil, fmt.Errorf("cannot read the cluster: %w", err)
 	}
 	s := &snapshot{name: name, cluster: cluster}
+	if s.claimed, err = k.claims.Held(ctx, name.Pool(plan.DefaultPool)); err != nil {
+		return nil, err
+	}
 	if p.Input.Running == nil && cluster.Status != plan.StatusRunning {
 		// This only adds to status, so it may fail. Work on other pools is not ours.
 		ops, _ := client.Operations(ctx, name, maxAge)
@@ -74,6 +78,7 @@ func (kind) Read(ctx context.Context, p *lifecycle.Pass, maxAge time.Duration) (
 type snapshot struct {
 	name    gke.ClusterName
 	cluster *gke.Cluster
+	claimed bool
 	running *gke.Operation
 	plan    *plan.ClusterPlan
 }
@@ -81,7 +86,7 @@ type snapshot struct {
 func (s *snapshot) Decide(in plan.Input) (*plan.Plan, error) {
 	in.Running = cmp.Or(in.Running, s.running)
 	var err error
-	if s.plan, err = plan.ForCluster(plan.ClusterInput{Input: in, Name: s.name, Cluster: s.cluster}); err != nil {
+	if s.plan, err = plan.ForCluster(plan.ClusterInput{Input: in, Name: s.name, Cluster: s.cluster, DefaultPoolClaimed: s.claimed}); err != nil {
 		return nil, err
 	}
 	return s.plan.Plan, nil

@@ -94,14 +94,15 @@ func (e external) observe(ctx context.Context) error {
 		e.Input.Journal = e.Input.Journal.Hurry(func(plan.Setback) bool { return true })
 		maxAge = gke.Fresh
 	}
-	if e.ended {
+	if e.Ended != nil {
 		maxAge = gke.Fresh
 	}
 	if err := e.decide(ctx, maxAge); err != nil {
 		return err
 	}
-	if better := e.neededAge(); better < maxAge {
-		if err := e.decide(ctx, better); err != nil {
+	for e.neededAge() < maxAge {
+		maxAge = e.neededAge()
+		if err := e.decide(ctx, maxAge); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -108,11 +109,11 @@ func (e external) follow(ctx context.Context) error {
 	switch {
 	case gke.KindOf(err) == gke.NotFound, gke.KindOf(err) == gke.Invalid:
 		// GKE forgets operations after some days. The resource will tell.
-		in.Journal, e.ended = in.Journal.Lose(time.Now(), in.Pace), true
+		in.Journal, e.Ended = in.Journal.Lose(time.Now(), in.Pace), w
 	case err != nil:
 		return fmt.Errorf("cannot follow operation %s: %w", w.Operation, err)
 	case op.Done:
-		in.Journal, e.ended = in.Journal.End(op.Failure, time.Now(), in.Pace), true
+		in.Journal, e.Ended = in.Journal.End(op.Failure, time.Now(), in.Pace), w
 	default:
 		in.Running = op
 	}
@@ -122,16 +123,20 @@ func (e external) follow(ctx context.Context) error {
 // search looks for the operation of a write whose reply never reached the journal.
 func (e external) search(ctx context.Context, w *plan.Write) error {
 	in := &e.Input
-	// The request may still be on its way, so early silence proves nothing.
-	patient := time.Since(w.At) < 2*in.Pace.Follow()
+	m, asked := e.memo(types.NamespacedName{Namespace: e.Object.GetNamespace(), Name: e.Object.GetName()}), time.Now()
 	ops, err := e.Connection.Client.Operations(ctx, e.Target.ClusterName, gke.Fresh)
 	if err != nil && gke.KindOf(err) != gke.NotFound {
 		return fmt.Errorf("cannot find out whether GKE took the last request: %w", err)
 	}
-	if at := slices.IndexFunc(ops, w.MayBe); at >= 0 {
+	switch at := slices.IndexFunc(ops, w.MayBe); {
+	case at >= 0:
 		in.Journal = in.Journal.Follow(ops[at].Name, true)
-	} else if !patient {
-		in.Journal, e.ended = in.Journal.Lose(time.Now(), in.Pace), true
+	case !m.missing.Equal(w.At):
+		// The request may still be on its way, however long ago it began: it may
+		// have timed out, or its sender have died, only just now.
+		m.missing, m.missed = w.At, time.Now()
+	case asked.Sub(m.missed) >= 2*in.Pace.Follow():
+		in.Journal, e.Ended = in.Journal.Lose(time.Now(), in.Pace), w
 	}
 	return nil
 }

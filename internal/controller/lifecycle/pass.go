@@ -28,6 +28,8 @@ type Pass struct {
 	Target gke.PoolName
 	// Input is what the planner starts from.
 	Input plan.Input
+	// Ended is the write whose operation the pass saw finish, if any.
+	Ended *plan.Write
 	// SharedAge is how old a shared read may be.
 	SharedAge time.Duration
 
@@ -36,8 +38,6 @@ type Pass struct {
 	snapshot Snapshot
 	plan     *plan.Plan
 	wake     time.Duration
-	// ended is set if the pass saw our operation finish.
-	ended bool
 	// err is what cut the pass short, and reason its event's.
 	err    error
 	reason event.Reason

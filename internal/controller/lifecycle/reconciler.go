@@ -49,6 +49,8 @@ type memo struct {
 	waits int
 	// strikes counts the passes in a row that were cut short.
 	strikes int
+	// missed is when we first looked in vain for the write that began at missing.
+	missing, missed time.Time
 }
 
 func (r *reconciler) memo(key types.NamespacedName) *memo {

@@ -141,7 +141,7 @@ func (p *Pass) markLastOperation() {
 		return
 	}
 	// The pass that saw the operation end may not have got to write status.
-	wrote := p.ended || p.Stored.GetCondition(TypeLastAsyncOperation).Reason != "" || !meta.GetExternalCreateSucceeded(p.Object).IsZero()
+	wrote := p.Ended != nil || p.Stored.GetCondition(TypeLastAsyncOperation).Reason != "" || !meta.GetExternalCreateSucceeded(p.Object).IsZero()
 	if wrote && p.plan.Exists && journal.Settled() {
 		p.mark(condition(TypeLastAsyncOperation, true, "Success", ""))
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -50,8 +51,18 @@ func (kind) Locate(p *lifecycle.Pass) (gke.PoolName, error) {
 	return name, name.Validate()
 }
 
-// Passed keeps the ledger's copy of the policies current.
+const ledgerTimeout = 10 * time.Second
+
+// Passed keeps the ledger current: its copy of the policies, and which members remain.
 func (k kind) Passed(ctx context.Context, p *lifecycle.Pass) error {
+	// A ledger that cannot be listed must not keep every worker.
+	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
+	defer cancel()
+	if ended := p.Ended; ended != nil && ended.Method == fields.DeleteNodePool && p.Input.Journal.Succeeded(ended) {
+		if err := k.Ledger.Disown(ctx, asPool(p.Object), p.Target.ClusterName.Pool(ended.Pool)); err != nil {
+			return err
+		}
+	}
 	return k.Ledger.Refresh(ctx, asPool(p.Object), p.Input.Allowed.Delete, p.Paused)
 }
 

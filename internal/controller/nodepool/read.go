@@ -76,7 +76,12 @@ func (s *snapshot) readMembers(ctx context.Context, maxAge time.Duration) error 
 		if err != nil {
 			return err
 		}
-		s.in.Members = append(s.in.Members, plan.Members([]*gke.Pool{pool}, target.Pool)...)
+		found := plan.Members([]*gke.Pool{pool}, target.Pool)
+		if len(found) == 0 {
+			// Creating another would leave this one running with no owner.
+			return fmt.Errorf("%s has lost its resource labels %s and %s; restore them", name, shared.LabelLineage, shared.LabelGeneration)
+		}
+		s.in.Members = append(s.in.Members, found...)
 	}
 	return nil
 }
@@ -95,7 +100,7 @@ func (s *snapshot) alone(ctx context.Context) bool {
 
 // lastName is the name that the pool had in GKE when we last saw it.
 func (s *snapshot) lastName() string {
-	if name := asPool(s.pass.Stored).SharedPoolStatus().PoolName; name != "" {
+	if name := asPool(s.pass.Stored).SharedPoolStatus().PoolName; plan.IsSuccessorName(name, s.pass.Target.Pool) {
 		return name
 	}
 	return s.pass.Target.Pool
@@ -142,12 +147,10 @@ func (s *snapshot) readSizes(ctx context.Context, maxAge time.Duration) error {
 	return nil
 }
 
-// readOperation looks for work that the journal does not know of. A replacement
-// depends on the answer, since a pool that is being deleted can look healthy.
+// readOperation looks for work that the journal does not know of.
 func (s *snapshot) readOperation(ctx context.Context, maxAge time.Duration) error {
 	members := s.in.Members
-	working := slices.Contains([]string{plan.StatusProvisioning, plan.StatusReconciling, plan.StatusStopping}, members[0].Status)
-	if s.pass.Input.Running != nil || (len(members) == 1 && !working) {
+	if s.pass.Input.Running != nil || !plan.Unsettled(members) {
 		return nil
 	}
 	ops, err := s.client.Operations(ctx, s.pass.Target.ClusterName, maxAge)

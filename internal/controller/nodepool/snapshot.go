@@ -38,7 +38,7 @@ type machineRead struct {
 func (s *snapshot) Decide(in plan.Input) (*plan.Plan, error) {
 	in.Running = cmp.Or(in.Running, s.running)
 	s.in.Input, s.in.BudgetTime = in, s.Clock.Now()
-	s.in.Pinned = s.pass.Stored.GetAnnotations()[shared.AnnotationPool] != ""
+	s.in.Adopted = asPool(s.pass.Stored).SharedPoolStatus().PoolName != ""
 	var err error
 	if s.plan, err = plan.ForPool(s.in); err != nil {
 		return nil, err

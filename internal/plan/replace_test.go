@@ -1,0 +1,124 @@
+package plan_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/plan"
+)
+
+const (
+	spotSpec = `{for: {nodeConfig: {spot: true}}}`
+	oldPool  = `{locations: [us-central1-a], version: 1.32.1-gke.1, config: {preemptible: true}}`
+)
+
+// midway returns a spec and a live pool, beside the running successor that
+// spotSpec led to when oldPool had 2 nodes.
+func midway(t *testing.T, spec, live string, nodes int64) plan.PoolInput {
+	t.Helper()
+	start := input(t, spotSpec, oldPool, 2)
+	start.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
+	request := decide(t, start).Next.Request
+	built := request.Body.Object("nodePool")
+	text, err := json.Marshal(built)
+	if err != nil {
+		t.Fatal(err)
+	}
+	group := gke.GroupName{Project: "p", Zone: "us-central1-a", Name: "next"}
+	successor := &gke.Pool{Name: request.Target.Pool, Status: "RUNNING", JSON: text, Groups: []gke.GroupName{group}, ResourceLabels: map[string]string{}}
+	for key, value := range built.Object("config.resourceLabels") {
+		successor.ResourceLabels[key], _ = value.(string)
+	}
+	in := input(t, spec, live, nodes)
+	in.Disruption, in.Members, in.Sizes[group] = start.Disruption, append(in.Members, successor), 2
+	return in
+}
+
+func TestSecondHalfOfAReplacement(t *testing.T) {
+	const successor = "web-4b5e5-1" // Pools in GKE carry this name, so it may never change.
+	cases := map[string]struct {
+		spec, live string
+		nodes      int64
+		budgets    []shared.Budget
+		// step is the replacement's; the next call goes to target and holds body.
+		step, target, body string
+	}{
+		"HandOver":           {spec: spotSpec, live: oldPool, nodes: 2, step: "DeletingPredecessor", target: "web", body: "respectPdb"},
+		"OldPoolHasGrown":    {spec: spotSpec, live: oldPool, nodes: 30, step: "DeletingSuccessor", target: successor, body: "respectPdb"},
+		"OldNameHasReturned": {spec: spotSpec, live: `{config: {spot: true}}`, nodes: 2, step: "Stopped"},
+		"InvalidEdit":        {spec: `{for: {nodeCount: 1.5, nodeConfig: {spot: true}}}`, live: oldPool, nodes: 2, step: "Stopped"},
+		"MissedLabelComesFirst": {
+			spec: `{for: {nodeConfig: {spot: true, labels: {a: b}}}}`, live: `{config: {labels: {a: b}}}`, nodes: 2,
+			step: "DeletingPredecessor", target: successor, body: `"labels":{"a":"b"}`,
+		},
+		"FreezeOnAPassengerHolds": {
+			spec: `{for: {version: "1.33", nodeConfig: {spot: true}}}`, live: oldPool, nodes: 2,
+			budgets: []shared.Budget{{Nodes: "0", Reasons: []string{"Version"}}}, step: "WaitingForBudget",
+		},
+		"EndlessHoldLetsOtherRollsGo": {
+			spec: `{for: {version: "1.33", nodeConfig: {spot: true}}}`, live: oldPool, nodes: 2,
+			budgets: []shared.Budget{{Nodes: "1"}}, step: "WaitingForBudget", target: "web", body: "nodeVersion",
+		},
+		"HoldLetsThePoolGrow": {
+			spec: `{for: {nodeCount: 9, nodeConfig: {spot: true}}}`, live: oldPool, nodes: 2,
+			budgets: []shared.Budget{{Nodes: "0"}}, step: "WaitingForBudget", target: "web", body: `"nodeCount":9`,
+		},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			in := midway(t, tc.spec, tc.live, tc.nodes)
+			in.Disruption.Budgets = tc.budgets
+			p := decide(t, in)
+			target := ""
+			if p.Next != nil {
+				target = p.Next.Request.Target.Pool
+			}
+			if p.Replacement.Step != tc.step || target != tc.target || !strings.Contains(next(p), tc.body) {
+				t.Errorf("got step %s and %q on %q, want %s and %s on %q", p.Replacement.Step, next(p), target, tc.step, tc.body, tc.target)
+			}
+		})
+	}
+}
+
+func TestARemovalIsRememberedForTheSuccessor(t *testing.T) {
+	in := midway(t, spotSpec, oldPool, 2)
+	in.Record = plan.Record{Paths: []string{"nodeConfig", "nodeConfig.tags"}, Keys: map[string][]string{"nodeConfig.tags": {"web"}}}
+	if diff := cmp.Diff(in.Record.Keys, decide(t, in).Record.Keys); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestSpotSucceedsPreemptible(t *testing.T) {
+	built, err := midway(t, spotSpec, oldPool, 2).Members[1].Doc()
+	if err != nil || !built.Flag("config.spot") || built.Flag("config.preemptible") {
+		t.Errorf("got %v, %v; want spot alone", built["config"], err)
+	}
+}
+
+func TestAClonedPoolIsNoMember(t *testing.T) {
+	members := midway(t, spotSpec, oldPool, 2).Members
+	clone := &gke.Pool{Name: "copy", ResourceLabels: members[1].ResourceLabels}
+	if diff := cmp.Diff(members, plan.Members([]*gke.Pool{clone, members[1], members[0]}, "web")); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestAClaimedDefaultPoolIsNotTheClusters(t *testing.T) {
+	pool := &gke.Pool{Name: plan.DefaultPool, JSON: []byte(`{"config":{"machineType":"e2-small"}}`)}
+	for _, claimed := range []bool{false, true} {
+		in := plan.ClusterInput{
+			Input: input(t, `{}`, "").Input, Name: web.ClusterName, DefaultPoolClaimed: claimed,
+			Cluster: &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`), Pools: []*gke.Pool{pool}},
+		}
+		in.Spec = plan.NewSpec(fields.Cluster(), doc(t, `{nodeConfig: {machineType: e2-medium}}`), nil)
+		if p, err := plan.ForCluster(in); err != nil || (p.Next == nil) != claimed {
+			t.Errorf("claimed %v: got %+v, %v", claimed, p.Next, err)
+		}
+	}
+}
