@@ -67,3 +67,6 @@
 - in: [planned]
   samples: [upgradeSettings.strategy]
   reason: The sample keeps its maxSurge under BLUE_GREEN. Terraform sees that as a difference, and we as unset.
+- in: [replacement]
+  samples: [networkConfig.createPodRange]
+  reason: GKE never returns this field, so we use it at creation only. Terraform compares it with its own state.
