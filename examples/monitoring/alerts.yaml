@@ -42,7 +42,7 @@ groups:
       summary: '{{ $value }} node pools have lost their object and still run.'
       description: They are the ConfigMaps labelled provider-gke/orphaned in the provider's namespace. Adopt, delete or dismiss each.
   - alert: GKESweepsFailing
-    expr: sum(increase(provider_gke_failed_sweeps_total[1h])) > 5
+    expr: sum(increase(provider_gke_failed_sweeps_total[6h])) > 4
     labels: {severity: warning}
     annotations:
       summary: The search for orphaned node pools keeps failing.

@@ -138,8 +138,9 @@ func (s *sweeper) collect(ctx context.Context, client *gke.Client, v evidence, r
 	err := s.reread(guarded, client, &v)
 	if err == nil && v.entry.version == e.version && v.objection() == "" {
 		_, err = client.Write(guarded, gke.Request{Method: fields.DeleteNodePool, Target: e.pool})
-		if err == nil || !gke.AsError(err).NotSent {
-			// A call whose reply was lost may have deleted the pool too.
+		// A call whose reply was lost may have deleted the pool too. A refused one
+		// does not count, or a few such pools would keep the rest waiting for good.
+		if err == nil || gke.KindOf(err) == gke.Unavailable && !gke.AsError(err).NotSent {
 			s.deletionsLeft--
 		}
 		if err == nil {
@@ -164,6 +165,9 @@ func (s *sweeper) collect(ctx context.Context, client *gke.Client, v evidence, r
 }
 
 func (s *sweeper) reread(ctx context.Context, client *gke.Client, v *evidence) (err error) {
+	if err := client.AdmitTarget(v.entry.pool); err != nil {
+		return err
+	}
 	if v.live, err = client.Pool(ctx, v.entry.pool); err != nil {
 		return err
 	}

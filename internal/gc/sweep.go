@@ -77,6 +77,8 @@ type sweeper struct {
 	// The rest belongs to the goroutine that sweeps.
 	deletionsLeft int
 	revisit       time.Time
+	// backoff grows while sweeps fail, as each may list every object.
+	backoff time.Duration
 	// warned holds the version of each unreadable entry that has had its event.
 	warned map[string]string
 }
@@ -168,7 +170,10 @@ func (s *sweeper) run(ctx context.Context, due bool) {
 	}
 	if err != nil {
 		s.Logger.Info("Cannot finish looking for orphaned node pools", "error", err)
-		s.revisitIn(settleTime)
+		s.backoff = min(max(2*s.backoff, settleTime), s.Interval)
+		s.revisitIn(s.backoff)
+	} else if due {
+		s.backoff = 0
 	}
 	if counted {
 		s.metrics.count(err)

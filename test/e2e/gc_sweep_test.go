@@ -113,6 +113,17 @@ func TestSweepWithDeletionOn(t *testing.T) {
 		e.Must(e.Sim.Delete(pool.Ref()))
 		entry.WaitGone()
 	})
+	run("RefusedDeletion", func(t *testing.T, e *harness.Env) {
+		pool, entry := gcPool(t, e, "web", gcOptedIn)
+		allow := e.Inject(gkesim.Fault{Match: gkesim.Match{Method: gkesim.PoolsDelete}, Kind: gkesim.FaultDenied})
+		gcLose(t, e, pool)
+		gcWaitVerdict(entry, "the last attempt failed")
+		allow()
+		entry.WaitGone()
+		if pools := e.Sim.Pools(e.Scope()); len(pools) > 0 {
+			t.Errorf("the entry is gone and %v is not", pools)
+		}
+	})
 	run("NeverOurs", func(t *testing.T, e *harness.Env) {
 		e.AddPool("${id}-old", `{initialNodeCount: 2, config: {resourceLabels: {provider-gke-owner: elsewhere}}}`)
 		adopter := e.NodePool("old", gcOptedIn)

@@ -280,7 +280,8 @@ func TestDriftedNodesFallDuringARoll(t *testing.T) {
 	pool.WaitSettled()
 	e.Sim.Hold(e.Scope())
 	pool.PatchSpec(`{forProvider: {nodeConfig: {machineType: e2-standard-4}}}`)
-	pool.WaitValue("status.operation.type", "UPGRADE_NODES")
+	pool.WaitValue("status.operation.progress", "0 / 3 nodes")
+	pool.Want("status.operation.type", "UPGRADE_NODES")
 	running := e.Sim.Operations(pool.Ref())
 	if name := pool.Get().String("status.operation.name"); !strings.Contains(fmt.Sprint(running), name) {
 		t.Errorf("status names operation %q, and GKE has %v", name, running)
@@ -288,14 +289,11 @@ func TestDriftedNodesFallDuringARoll(t *testing.T) {
 	pool.Want("status.drift.nodes", "3")
 	pool.Want("status.disruption.current", "1")
 
-	e.Sim.Advance(e.Scope(), 1)
 	for done := 1; done <= 2; done++ {
 		e.Sim.Advance(e.Scope(), 1)
 		s := pool.WaitValue("status.drift.nodes", fmt.Sprint(3-done))
 		e.Must(s.Meets(harness.Ready, harness.Synced, harness.Drifted.Because("Updating")))
-		if progress := s.String("status.operation.progress"); !regexp.MustCompile(fmt.Sprintf(`^%d\D+3\b`, done)).MatchString(progress) {
-			t.Errorf("progress is %q with %d of 3 nodes done", progress, done)
-		}
+		e.Must(s.Is("status.operation.progress", fmt.Sprint(done, " / 3 nodes")))
 		e.WaitMetric(float64(3-done), "provider_gke_node_pool_drifted_nodes", statusLabels(pool)...)
 	}
 	e.Sim.Release(e.Scope())
