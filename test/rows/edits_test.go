@@ -43,6 +43,11 @@ func TestEditsAcrossRows(t *testing.T) {
 			to:   `upgradeSettings: {blueGreenSettings: {nodePoolSoakDuration: 1h30m}}`,
 			body: `upgradeSettings: {strategy: BLUE_GREEN, blueGreenSettings: {nodePoolSoakDuration: 5400s}}`,
 		},
+		"SurgeImplied": {
+			from: `upgradeSettings: {strategy: BLUE_GREEN}`,
+			to:   `upgradeSettings: {maxSurge: 2}`,
+			body: `upgradeSettings: {strategy: SURGE, maxSurge: 2, maxUnavailable: 0}`,
+		},
 		"BackToSurge": {
 			from: `upgradeSettings: {strategy: BLUE_GREEN}`,
 			to:   `upgradeSettings: {strategy: SURGE, blueGreenSettings: {nodePoolSoakDuration: 60s}}`,

@@ -38,6 +38,8 @@
 - call: nodePools.update upgradeSettings
   with: {upgradeSettings: {maxSurge: 1}}
   also: [upgradeSettings]
+  # Without it, maxSurge asks for SURGE; see SurgeImplied in edits_test.go.
+  required: [upgradeSettings.strategy]
   values:
     upgradeSettings.strategy: [SURGE, BLUE_GREEN]
 - call: nodePools.update upgradeSettings
