@@ -47,8 +47,14 @@ func (kind) Locate(p *lifecycle.Pass) (gke.PoolName, error) {
 	case cluster.Project == "":
 		return gke.PoolName{}, lifecycle.ErrNoProject
 	}
+	if err := cluster.Validate(); err != nil {
+		return gke.PoolName{}, fmt.Errorf("spec.forProvider: %w", err)
+	}
 	name := cluster.Pool(strings.TrimSpace(meta.GetExternalName(p.Object)))
-	return name, name.Validate()
+	if err := name.Validate(); err != nil {
+		return gke.PoolName{}, fmt.Errorf("%w; give the pool's name in the annotation %s", err, meta.AnnotationKeyExternalName)
+	}
+	return name, nil
 }
 
 const ledgerTimeout = 10 * time.Second
