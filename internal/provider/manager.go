@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -50,6 +51,8 @@ func newManager(c Config) (manager.Manager, error) {
 	// pass. The API server's own priority and fairness protects it.
 	config := rest.CopyConfig(c.Kubernetes)
 	config.QPS = -1
+	// The API server warns about the name of Crossplane's finalizer once for each object.
+	config.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
 
 	// A dead leader then costs about one poll.
 	lease := min(max(c.Poll, minLease), maxLease)
