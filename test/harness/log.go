@@ -48,9 +48,15 @@ func (l *providerLog) add(line []byte) {
 		Msg, Controller string
 		Request         struct{ Namespace, Name string }
 	}
-	if bytes.Contains(line, []byte(`"Reconciling"`)) && json.Unmarshal(line, &entry) == nil && entry.Msg == "Reconciling" {
-		l.passes[passKey{entry.Controller, entry.Request.Namespace, entry.Request.Name}]++
+	_ = json.Unmarshal(line, &entry) // A line that is not JSON, such as a panic's, is kept like any other.
+	key := passKey{entry.Controller, entry.Request.Namespace, entry.Request.Name}
+	switch entry.Msg {
+	case "Reconciling":
+		l.passes[key]++
 		return
+	case "Cannot get managed resource":
+		// That pass looked at nothing. Many come in a burst while the cache is behind a write.
+		l.passes[key]--
 	}
 	l.lines = append(l.lines, string(line))
 }
