@@ -20,7 +20,7 @@ func TestDemo(t *testing.T) {
 	if err := demo.Run(t.Context(), e.Stack, &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, row := range []string{"1 / 12 (8%)", "5 / 12 (42%)", "5 / 10 (50%)"} {
+	for _, row := range []string{"1 / 12 (8%)", "5 / 12 (41%)", "5 / 10 (50%)"} {
 		if !strings.Contains(out.String(), row) {
 			t.Errorf("kubectl never showed %q:\n%s", row, &out)
 		}

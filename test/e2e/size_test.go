@@ -1,0 +1,155 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/providergke/provider-gke/internal/gkesim"
+	"github.com/providergke/provider-gke/test/harness"
+)
+
+func TestTheAutoscalerOwnsTheSize(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		nodeCount string
+		warnings  int
+	}{"WithNodeCount": {"1", 1}, "WithoutNodeCount": {"null", 0}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := harness.New(t)
+			pool := e.NodePool("web", `{forProvider: {nodeCount: `+tc.nodeCount+`, autoscaling: {minNodeCount: 1, maxNodeCount: 9}}}`)
+			pool.WaitSettled()
+			for _, size := range []int64{6, 2} {
+				e.Must(e.Sim.Autoscale(pool.Ref(), size))
+				wantNodes(t, e, pool, size)
+			}
+			pool.PatchSpec(`{forProvider: {nodeConfig: {labels: {team: a}}}}`)
+			pool.WaitSettled()
+			pool.Quiet()
+
+			e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate)
+			e.WantLive(pool.Ref(), "config.labels.team", "a")
+			wantNodes(t, e, pool, 2)
+			pool.Want("status.atProvider.nodeCount", "2")
+			pool.Want("status.capacity.sizeOwner", "Autoscaler")
+			pool.Want("spec.forProvider.nodeCount", tc.nodeCount)
+			if got := pool.CountEvents("Warning", "nodeCount"); got != tc.warnings {
+				t.Errorf("got %d warnings about nodeCount, want %d", got, tc.warnings)
+			}
+		})
+	}
+}
+
+func TestAutoscalingEditsDoOnlyWhatWasAsked(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t, harness.Location("us-central1"))
+	pool := e.NodePool("web", `{forProvider: {autoscaling: {totalMinNodeCount: 0, totalMaxNodeCount: 9, locationPolicy: BALANCED}}}`)
+	pool.WaitSettled()
+	e.Must(e.Sim.Autoscale(pool.Ref(), 3, 2, 1))
+	wantNodes(t, e, pool, 6)
+
+	pool.PatchSpec(`{forProvider: {autoscaling: {locationPolicy: ANY}}}`)
+	pool.WaitSettled()
+	sent := e.Writes().LastBody()
+	for field, want := range map[string]string{"enabled": "true", "totalMaxNodeCount": "9", "locationPolicy": "ANY", "minNodeCount": "null", "maxNodeCount": "null"} {
+		e.Check(sent.Is("autoscaling."+field, want))
+	}
+
+	pool.PatchSpec(`{forProvider: {autoscaling: null}}`)
+	pool.WaitSettled()
+	e.WantLive(pool.Ref(), "autoscaling.enabled", "null")
+	pool.Quiet()
+	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling, gkesim.PoolsSetAutoscaling)
+	wantNodes(t, e, pool, 6)
+	pool.Want("status.capacity.sizeOwner", "None")
+}
+
+func TestNodeCountIsEnforcedPerZoneWithoutAutoscaling(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t, harness.Location("us-central1"))
+	pool := e.NodePool("web", `{forProvider: {nodeCount: 2}}`)
+	pool.WaitSettled()
+	wantNodes(t, e, pool, 6)
+	pool.Want("status.capacity.sizeOwner", "Spec")
+
+	e.Must(e.Sim.Autoscale(pool.Ref(), 4))
+	e.WaitUntil("the resize is undone", func() bool { return e.Sim.Nodes(pool.Ref()) == 6 })
+	pool.PatchSpec(`{forProvider: {nodeCount: 0}}`)
+	pool.WaitSettled()
+	wantNodes(t, e, pool, 0)
+	pool.Quiet()
+	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetSize, gkesim.PoolsSetSize)
+}
+
+func TestASizeThatIsNotOursIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct{ spec, inGKE, edit string }{
+		"AutoscalingTurnedOnInGKE": {
+			spec:  `{forProvider: {nodeCount: 1}}`,
+			inGKE: `{autoscaling: {enabled: true, minNodeCount: 1, maxNodeCount: 9}}`,
+			edit:  `{forProvider: {nodeCount: 2}}`,
+		},
+		"IgnoreNodeCountChanges":  {spec: `{forProvider: {nodeCount: 1, ignoreNodeCountChanges: true}}`, edit: `{forProvider: {nodeCount: 2}}`},
+		"InitialNodeCount":        {spec: `{forProvider: {initialNodeCount: 1}}`, inGKE: `{initialNodeCount: 5}`, edit: `{forProvider: {initialNodeCount: 2}}`},
+		"NodeCountInInitProvider": {spec: `{initProvider: {nodeCount: 1}}`, edit: `{initProvider: {nodeCount: 2}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := harness.New(t)
+			pool := e.NodePool("web", tc.spec)
+			pool.WaitSettled()
+			e.ChangeInGKE(pool.Ref(), tc.inGKE)
+			e.Must(e.Sim.Autoscale(pool.Ref(), 5))
+			pool.PatchSpec(tc.edit)
+			wantNodes(t, e, pool, 5)
+			pool.WaitSettled()
+			pool.Quiet()
+			e.WantWrites(gkesim.PoolsCreate)
+		})
+	}
+}
+
+func TestAutoscalingInTheSpecAloneStopsResizing(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	pool := e.NodePool("web", `{forProvider: {nodeCount: 1}}`)
+	pool.WaitSettled()
+	pool.PatchSpec(`{forProvider: {nodeCount: 3, autoscaling: {minNodeCount: 1, maxNodeCount: 9}}}`)
+	pool.WaitSettled()
+	pool.Quiet()
+	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling)
+	wantNodes(t, e, pool, 1)
+}
+
+func TestStartingSize(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	const autoscaling = "autoscaling: {minNodeCount: 2, maxNodeCount: 9}"
+	cases := []struct {
+		forProvider, initProvider string
+		want                      int64
+	}{
+		{"nodeCount: 6, initialNodeCount: 5, " + autoscaling, "nodeCount: 4, initialNodeCount: 3", 6},
+		{"initialNodeCount: 5, " + autoscaling, "nodeCount: 4, initialNodeCount: 3", 5},
+		{autoscaling, "nodeCount: 4, initialNodeCount: 3", 4},
+		{autoscaling, "initialNodeCount: 3", 3},
+		{autoscaling, "", 2},
+		{"", autoscaling, 2},
+		{"", "", 0},
+		{"nodeCount: 0", "nodeCount: 4, initialNodeCount: 3", 0},
+		{"initialNodeCount: 0", "initialNodeCount: 3", 0},
+	}
+	var pools []*harness.Object
+	for i, tc := range cases {
+		pools = append(pools, e.NodePool(fmt.Sprint("p", i), fmt.Sprintf("{forProvider: {%s}, initProvider: {%s}}", tc.forProvider, tc.initProvider)))
+	}
+	for i, tc := range cases {
+		pools[i].WaitSettled()
+		if got := e.Sim.Nodes(pools[i].Ref()); got != tc.want {
+			t.Errorf("forProvider {%s} and initProvider {%s} gave %d nodes, want %d", tc.forProvider, tc.initProvider, got, tc.want)
+		}
+	}
+	if writes := e.Writes(); len(writes) != len(cases) {
+		t.Errorf("want one create for each pool, got:\n%s", writes)
+	}
+}
