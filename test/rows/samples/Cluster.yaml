@@ -386,7 +386,8 @@
     loggingConfig.enableComponents: [[SYSTEM_COMPONENTS], [SYSTEM_COMPONENTS, APISERVER]]
 - call: clusters.update update.desiredMonitoringConfig
   under: monitoringConfig
-  with: {datapathProvider: ADVANCED_DATAPATH, monitoringConfig: {enableComponents: [SYSTEM_COMPONENTS], managedPrometheus: {enabled: true}}}
+  with: {datapathProvider: ADVANCED_DATAPATH, monitoringConfig: {enableComponents: [SYSTEM_COMPONENTS], managedPrometheus: {enabled: true},
+    advancedDatapathObservabilityConfig: {enableMetrics: false, enableRelay: false}}}
   values:
     enableComponents: [[SYSTEM_COMPONENTS], [SYSTEM_COMPONENTS, APISERVER]]
     managedPrometheus.enabled: [true, false]
