@@ -58,8 +58,11 @@ func (r *run) beforeGKE(req gkesim.Request) {
 	}
 	switch what := r.arrive(on, fmt.Sprint(req.Seq)); what {
 	case lateWrite:
-		r.record(faults, string(what), string(req.Method))
-		r.straggle(req.Seq)
+		// A request that hangs as well would never land.
+		if req.Fault != gkesim.FaultHang {
+			r.record(faults, string(what), string(req.Method))
+			r.straggle(req.Seq)
+		}
 	case killBefore:
 		if r.kill(what, string(req.Method)) {
 			panic(http.ErrAbortHandler) // GKE never hears of it.
@@ -137,6 +140,7 @@ func (r *run) beforeKube(req localstack.KubeRequest) (status int) {
 }
 
 func (r *run) afterKube(req localstack.KubeRequest) (status int) {
+	r.replicas.served.Add(1)
 	point := kubePoint(req)
 	switch what := r.answered(point); what {
 	case kubeSilence:
@@ -157,7 +161,7 @@ func (r *run) arrive(on channel, id string) (due event) {
 	var later []mishap
 	for _, m := range r.pending {
 		switch {
-		case m.on != on || m.nth > r.seen[on]:
+		case m.on != on || m.nth > r.seen[on], m.what.kills() && r.replicas.nextDoom() == nil:
 			later = append(later, m)
 		case m.what == autoscaler, m.what == autoUpgrade, m.what == busyCluster:
 			if r.interfere(m) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -33,6 +34,9 @@ type replicas struct {
 	// standby waits until the other replica is ready.
 	standby func() (*localstack.Provider, error)
 
+	// playing counts the runs under way, and served the Kubernetes writes made for any.
+	playing, served atomic.Int64
+
 	mu sync.Mutex
 	// doom is nil while no kill can be had.
 	doom *doom
@@ -46,11 +50,15 @@ type doom struct {
 	killed bool
 }
 
+func (r *replicas) nextDoom() *doom {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.doom
+}
+
 // awaitKill returns once the leader has been killed, or false if it was not.
 func (r *replicas) awaitKill() bool {
-	r.mu.Lock()
-	d := r.doom
-	r.mu.Unlock()
+	d := r.nextDoom()
 	if d == nil {
 		return false
 	}
@@ -79,12 +87,28 @@ func (r *replicas) torment(ctx context.Context) error {
 			r.Sim.ExpireTokens(localstack.Identity)
 			r.tally.add(upsets, "all tokens expired", 1)
 		}
+		r.spare(ctx)
 	}
 	_, _ = r.standby() // The stack must know of it in order to stop it.
 	if ctx.Err() != nil {
 		return nil
 	}
 	return err
+}
+
+// spare lets a new leader do some work. Without that, a crowd of runs on a slow
+// machine would spend it all on starting providers. A few runs need no sparing.
+func (r *replicas) spare(ctx context.Context) {
+	const few, writesPerRun = 10, 4
+	for before := r.served.Load(); r.served.Load()-before < writesPerRun*(r.playing.Load()-few); {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.leader.Done():
+			return
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
 }
 
 func (r *replicas) killWhenWanted(ctx context.Context) error {
@@ -98,7 +122,7 @@ func (r *replicas) killWhenWanted(ctx context.Context) error {
 		return ctx.Err()
 	case <-d.wanted:
 		// On a slow machine the standby takes longer, and the leader may as well work.
-		spare, ready := context.WithCancel(ctx)
+		unready, ready := context.WithCancel(ctx)
 		go func(standby func() (*localstack.Provider, error)) {
 			defer ready()
 			_, _ = standby() // promote reports a failure.
@@ -106,7 +130,7 @@ func (r *replicas) killWhenWanted(ctx context.Context) error {
 		if err := pause(ctx, gathering); err != nil {
 			return err
 		}
-		_ = pause(spare, gathering)
+		_ = pause(unready, gathering)
 	case <-r.leader.Done():
 	}
 	select {

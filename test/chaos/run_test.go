@@ -67,6 +67,11 @@ func newRun(s *sweep, seed uint64) *run {
 
 // play returns nil if the object lived and died as it should.
 func (r *run) play(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r.replicas.playing.Add(1)
+	defer r.replicas.playing.Add(-1)
 	r.Sim.Configure(r.project(), r.settings)
 	if r.kind == "NodePool" {
 		if err := errors.Join(r.Sim.AddCluster(r.cluster(), nil), r.addForeignPool(neighbour)); err != nil {
@@ -151,7 +156,11 @@ func (r *run) act(ctx context.Context, st step) error {
 	if err := yaml.Unmarshal(patch, &object.Object); err != nil {
 		return err
 	}
-	return client.IgnoreAlreadyExists(r.Client.Create(ctx, object, client.FieldValidation("Strict")))
+	if err := r.Client.Create(ctx, object, client.FieldValidation("Strict")); client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	// This stops the API server from tracking field managers, which makes each write cheaper.
+	return r.Client.Patch(ctx, r.blank(), client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"managedFields": [{}]}}`)))
 }
 
 func (r *run) addForeignPool(name string) error {

@@ -86,6 +86,8 @@ const (
 	busyCluster  event = "busy cluster"
 )
 
+func (e event) kills() bool { return e == killBefore || e == killInFlight || e == killAfter }
+
 type dice struct{ *rand.Rand }
 
 func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }

@@ -74,6 +74,7 @@ type sweep struct {
 	*localstack.Stack
 	replicas *replicas
 	tally    *tally
+	logf     func(string, ...any)
 	// runs is by name, and order by seed. Neither changes once play begins.
 	runs  map[string]*run
 	order []*run
@@ -97,7 +98,7 @@ func newSweep(t *testing.T, binary string, runs int) *sweep {
 	}
 	t.Cleanup(func() { _ = proxy.Close() })
 
-	s := &sweep{Stack: stack, tally: newTally(), runs: map[string]*run{}}
+	s := &sweep{Stack: stack, tally: newTally(), logf: t.Logf, runs: map[string]*run{}}
 	s.replicas = &replicas{Stack: stack, tally: s.tally, options: localstack.ProviderOptions{
 		Binary: binary, Proxy: proxy, Flags: []string{"--leader-election", "--poll=" + poll.String()},
 	}}
@@ -125,7 +126,9 @@ func (s *sweep) play(ctx context.Context, fail func(error)) (passed int) {
 	var players sync.WaitGroup
 	seats, failed := make(chan struct{}, *atOnce), make([]bool, len(s.order))
 	for i, r := range s.order {
-		seats <- struct{}{}
+		if seats <- struct{}{}; i%100 == 99 && ctx.Err() == nil {
+			s.logf("%s: %d runs begun", time.Now().Format(time.TimeOnly), i+1)
+		}
 		players.Go(func() {
 			defer func() { <-seats }()
 			err := r.play(ctx)
