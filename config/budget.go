@@ -20,10 +20,7 @@ const (
 	macroPattern    = `@(yearly|annually|monthly|weekly|daily|midnight|hourly)`
 )
 
-var budgetReasons = []fields.Reason{
-	fields.ReasonVersion, fields.ReasonImage, fields.ReasonMachineType, fields.ReasonDisk, fields.ReasonNetwork,
-	fields.ReasonNodeConfig, fields.ReasonZones, fields.ReasonReplacement, fields.ReasonDrifted, fields.ReasonResize,
-}
+var budgetReasons = fields.Reasons()
 
 // validateBudgets refuses malformed budgets. An empty string counts as unset.
 // What it cannot know, such as whether a time zone exists, the controller checks.

@@ -105,7 +105,8 @@ type Capacity struct {
 	// SizeOwner is Autoscaler, Spec or None.
 	SizeOwner SizeOwner `json:"sizeOwner"`
 
-	// Nodes is the sum of the instance groups' target sizes.
+	// Nodes is the sum of the instance groups' target sizes. During a blue-green
+	// upgrade it counts the larger set of nodes in each zone.
 	// +optional
 	Nodes *int64 `json:"nodes,omitempty"`
 

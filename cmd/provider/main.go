@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	_ "time/tzdata" // Budgets name time zones, and the image has no zone files.
 
 	"k8s.io/klog/v2"
@@ -29,6 +30,10 @@ func main() {
 }
 
 func run(flags provider.Flags) error {
+	// Most of the heap is long-lived caches, which Go's default would double.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	log := provider.NewLogger(os.Stderr, flags.Debug)
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)

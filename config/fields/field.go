@@ -53,6 +53,14 @@ const (
 	ReasonResize      Reason = "Resize"
 )
 
+// Reasons lists every Reason.
+func Reasons() []Reason {
+	return []Reason{
+		ReasonVersion, ReasonImage, ReasonMachineType, ReasonDisk, ReasonNetwork,
+		ReasonNodeConfig, ReasonZones, ReasonReplacement, ReasonDrifted, ReasonResize,
+	}
+}
+
 // Removal is what happens when a field that we managed leaves the manifest.
 type Removal string
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -21,8 +22,9 @@ const (
 )
 
 var (
-	resourceLabelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	resourceLabelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	// Lengths are checked apart: a counted Unicode class compiles to megabytes.
+	resourceLabelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	resourceLabelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	metadataKey        = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,127}$`)
 )
 
@@ -99,10 +101,10 @@ func checkResourceLabels(wanted any) error {
 		return fmt.Errorf("must have at most %d labels, not %d", maxResourceLabels, n)
 	}
 	_, err := checkEntries(wanted, func(key, value string) error {
-		if !resourceLabelKey.MatchString(key) {
+		if !resourceLabelKey.MatchString(key) || utf8.RuneCountInString(key) > 63 {
 			return fmt.Errorf("key %.100q must be 1 to 63 lower-case letters, digits, '-' and '_', and start with a letter", key)
 		}
-		if !resourceLabelValue.MatchString(value) {
+		if !resourceLabelValue.MatchString(value) || utf8.RuneCountInString(value) > 63 {
 			return fmt.Errorf("the value of %q must be up to 63 lower-case letters, digits, '-' and '_'", key)
 		}
 		return nil

@@ -4271,7 +4271,9 @@ spec:
                     format: int64
                     type: integer
                   nodes:
-                    description: Nodes is the sum of the instance groups' target sizes.
+                    description: |-
+                      Nodes is the sum of the instance groups' target sizes. During a blue-green
+                      upgrade it counts the larger set of nodes in each zone.
                     format: int64
                     type: integer
                   sizeOwner:
@@ -8223,7 +8225,9 @@ spec:
                     format: int64
                     type: integer
                   nodes:
-                    description: Nodes is the sum of the instance groups' target sizes.
+                    description: |-
+                      Nodes is the sum of the instance groups' target sizes. During a blue-green
+                      upgrade it counts the larger set of nodes in each zone.
                     format: int64
                     type: integer
                   sizeOwner:

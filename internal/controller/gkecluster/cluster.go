@@ -83,6 +83,9 @@ type snapshot struct {
 	plan    *plan.ClusterPlan
 }
 
+// Fingerprint is 0, as every pass must offer the connection details again.
+func (*snapshot) Fingerprint() uint64 { return 0 }
+
 func (s *snapshot) Decide(in plan.Input) (*plan.Plan, error) {
 	in.Running = cmp.Or(in.Running, s.running)
 	var err error

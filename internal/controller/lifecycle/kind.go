@@ -30,6 +30,9 @@ type Kind interface {
 
 // A Snapshot is what one Read found.
 type Snapshot interface {
+	// Fingerprint is the same for two snapshots that must lead to the same plan
+	// and status. It is 0 if that cannot be promised.
+	Fingerprint() uint64
 	// Decide plans on the snapshot. It does no I/O.
 	Decide(in plan.Input) (*plan.Plan, error)
 	// Describe fills in the Kind's own status from the last Decide, and returns

@@ -12,6 +12,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -57,6 +58,9 @@ func (e external) Observe(ctx context.Context, _ resource.Managed) (managed.Exte
 	if errors.Is(err, ErrNotOurs) {
 		return managed.ExternalObservation{}, nil
 	}
+	if e.unchanged {
+		return managed.ExternalObservation{ResourceExists: true, ResourceUpToDate: true}, nil
+	}
 	var details managed.ConnectionDetails
 	if err == nil && e.plan.Exists {
 		details, err = e.snapshot.ConnectionDetails()
@@ -97,7 +101,7 @@ func (e external) observe(ctx context.Context) error {
 	if e.Ended != nil {
 		maxAge = gke.Fresh
 	}
-	if err := e.decide(ctx, maxAge); err != nil {
+	if err := e.decide(ctx, maxAge); err != nil || e.unchanged {
 		return err
 	}
 	for e.neededAge() < maxAge {
@@ -124,9 +128,23 @@ func (e external) decide(ctx context.Context, maxAge time.Duration) (err error) 
 	if e.snapshot, err = e.kind.Read(ctx, e.Pass, maxAge); err != nil {
 		return err
 	}
+	if maxAge == e.SharedAge && e.glance().fingerprint != 0 && e.glance() == e.memo(client.ObjectKeyFromObject(e.Object)).calm {
+		e.unchanged = true
+		return nil
+	}
 	e.Input.Now = time.Now()
 	e.plan, err = e.snapshot.Decide(e.Input)
 	return err
+}
+
+func (p *Pass) glance() glance {
+	return glance{p.Object.GetResourceVersion(), p.snapshot.Fingerprint()}
+}
+
+// calm reports whether the plan leaves nothing to come back for.
+func (p *Pass) calm() bool {
+	return p.plan != nil && p.err == nil && p.reason == "" && p.wake == 0 && !p.Input.Deleting &&
+		p.plan.Next == nil && p.plan.Waiting == "" && p.plan.RetryAt.IsZero() && p.Input.Journal.Settled()
 }
 
 // neededAge is how new the reads must be for the plan to be acted on. Neither a

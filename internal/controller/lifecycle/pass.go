@@ -41,6 +41,8 @@ type Pass struct {
 	// err is what cut the pass short, and reason its event's.
 	err    error
 	reason event.Reason
+	// unchanged means that the last pass saw the same, so this one plans nothing.
+	unchanged bool
 	// behind means that the cache does not show our last write yet.
 	behind bool
 }

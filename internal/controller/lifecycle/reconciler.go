@@ -47,10 +47,18 @@ type memo struct {
 	version string
 	// waits counts the passes put off because the cache was older than that.
 	waits int
+	// calm is what the last pass saw, if it found nothing to do or to write.
+	calm glance
 	// strikes counts the passes in a row that were cut short.
 	strikes int
 	// missed is when we first looked in vain for the write that began at missing.
 	missing, missed time.Time
+}
+
+// A glance identifies an object and its resource as they were at one time.
+type glance struct {
+	version     string
+	fingerprint uint64
 }
 
 func (r *reconciler) memo(key types.NamespacedName) *memo {
@@ -122,6 +130,9 @@ func (r *reconciler) begin(p *Pass, mg shared.Managed) {
 func (r *reconciler) next(req reconcile.Request, m *memo) reconcile.Result {
 	p := m.pass
 	pace, urgent := p.Input.Pace, 0
+	if p.unchanged && !p.failedElsewhere() {
+		return reconcile.Result{RequeueAfter: untilPoll(p, time.Now()), Priority: new(handler.LowPriority)}
+	}
 	if p.plan == nil || p.err != nil || p.failedElsewhere() {
 		m.strikes++
 		wait := pace.Patience(m.strikes)

@@ -136,24 +136,32 @@ type statusWriter struct {
 // Update completes the status and writes it if it changed, so that a quiet
 // object costs no write and no event.
 func (w statusWriter) Update(ctx context.Context, o client.Object, opts ...client.SubResourceUpdateOption) error {
-	p := w.r.passOf(o)
-	if gke.KindOf(p.err) == gke.Pending {
+	m := w.r.memo(client.ObjectKeyFromObject(o))
+	p := m.pass
+	if gke.KindOf(p.err) == gke.Pending || (p.unchanged && !p.failedElsewhere()) {
 		return nil
 	}
+	m.calm = glance{}
 	events, err := w.r.report(p)
 	if err != nil {
 		return err
 	}
 	before, errBefore := json.Marshal(p.Stored.StatusValue())
 	after, errAfter := json.Marshal(p.Object.StatusValue())
-	if err := errors.Join(errBefore, errAfter); err != nil || bytes.Equal(before, after) {
+	if err := errors.Join(errBefore, errAfter); err != nil {
 		return err
+	}
+	if bytes.Equal(before, after) {
+		if p.calm() {
+			m.calm = p.glance()
+		}
+		return nil
 	}
 	if err := w.SubResourceWriter.Update(ctx, o, opts...); err != nil {
 		p.err = err
 		return client.IgnoreNotFound(err)
 	}
-	w.r.memo(client.ObjectKeyFromObject(o)).version = o.GetResourceVersion()
+	m.version = o.GetResourceVersion()
 	p.Stored = p.Object
 	for _, e := range events {
 		w.r.events.Event(o, e)

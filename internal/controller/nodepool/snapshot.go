@@ -3,6 +3,8 @@ package nodepool
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
+	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 
@@ -33,6 +35,28 @@ type machineRead struct {
 	pool    *gke.Pool
 	machine gke.Machine
 	err     error
+}
+
+var fingerprintSeed = maphash.MakeSeed()
+
+// Fingerprint covers the common case only: one pool, all of it known, and no
+// budget that time alone could open or close.
+func (s *snapshot) Fingerprint() uint64 {
+	if len(s.in.Members) != 1 || len(s.machines) != 1 || s.machines[0].err != nil || s.sizeErr != nil || s.running != nil {
+		return 0
+	}
+	if slices.ContainsFunc(s.in.Disruption.Budgets, func(b shared.Budget) bool { return b.Schedule != "" }) {
+		return 0
+	}
+	var h maphash.Hash
+	h.SetSeed(fingerprintSeed)
+	_, _ = h.Write(s.in.Members[0].JSON)
+	for _, group := range s.in.Members[0].Groups {
+		size, known := s.in.Sizes[group]
+		maphash.WriteComparable(&h, size)
+		maphash.WriteComparable(&h, known)
+	}
+	return h.Sum64()
 }
 
 func (s *snapshot) Decide(in plan.Input) (*plan.Plan, error) {

@@ -25,10 +25,7 @@ const (
 	searchWindows = 50_000
 )
 
-var knownReasons = []fields.Reason{
-	fields.ReasonVersion, fields.ReasonImage, fields.ReasonMachineType, fields.ReasonDisk, fields.ReasonNetwork,
-	fields.ReasonNodeConfig, fields.ReasonZones, fields.ReasonReplacement, fields.ReasonDrifted, fields.ReasonResize,
-}
+var knownReasons = fields.Reasons()
 
 // A Verdict is what the budgets allow one change at one instant.
 type Verdict struct {

@@ -1,0 +1,8 @@
+# The sizes that the fleet grows through, and which benchmarks run.
+BENCH_POOLS ?= 100,1000,10000
+BENCH       ?= .
+
+.PHONY: bench
+
+bench: opentofu ## Measure CPU, memory and requests with up to 10,000 pools (about 25 minutes).
+	$(WITH_CONTROL_PLANE) PROVIDER_GKE_TOFU='$(ORACLE_PREFIX)' go test -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=3h ./test/bench -pools=$(BENCH_POOLS)
