@@ -67,9 +67,6 @@ func newRun(s *sweep, seed uint64) *run {
 
 // play returns nil if the object lived and died as it should.
 func (r *run) play(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
 	r.replicas.playing.Add(1)
 	defer r.replicas.playing.Add(-1)
 	r.Sim.Configure(r.project(), r.settings)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"os"
+	"os/signal"
 	"sync"
 	"testing"
 	"time"
@@ -35,10 +36,17 @@ func TestSweep(t *testing.T) {
 		t.Fatal("-runs and -at-once must be at least 1")
 	}
 	s := newSweep(t, harness.Binary(t), *runCount)
+	// The first interrupt lets the runs under way end, and the second does not.
+	interrupted, restore := signal.NotifyContext(t.Context(), os.Interrupt)
+	context.AfterFunc(interrupted, restore)
+	s.enough = interrupted
 	started := time.Now()
 	passed := s.play(t.Context(), func(err error) { t.Error(err) })
-	t.Logf("%d of %d runs passed in %s, from seed %d.\n%s", passed, *runCount, time.Since(started).Round(time.Second), *firstSeed, s.tally)
-	if *runCount < shortSweep {
+	t.Logf("%d of %d runs passed in %s, from seed %d.\n%s", passed, len(s.order), time.Since(started).Round(time.Second), *firstSeed, s.tally)
+	if len(s.order) < *runCount {
+		t.Errorf("interrupted after %d of %d runs", len(s.order), *runCount)
+	}
+	if len(s.order) < shortSweep {
 		return
 	}
 	// A sweep in which nothing went wrong would prove nothing.
@@ -75,7 +83,9 @@ type sweep struct {
 	replicas *replicas
 	tally    *tally
 	logf     func(string, ...any)
-	// runs is by name, and order by seed. Neither changes once play begins.
+	// Once enough ends, no more runs begin.
+	enough context.Context
+	// runs is by name, and never changes once play begins. order is by seed.
 	runs  map[string]*run
 	order []*run
 }
@@ -98,7 +108,7 @@ func newSweep(t *testing.T, binary string, runs int) *sweep {
 	}
 	t.Cleanup(func() { _ = proxy.Close() })
 
-	s := &sweep{Stack: stack, tally: newTally(), logf: t.Logf, runs: map[string]*run{}}
+	s := &sweep{Stack: stack, tally: newTally(), logf: t.Logf, enough: t.Context(), runs: map[string]*run{}}
 	s.replicas = &replicas{Stack: stack, tally: s.tally, options: localstack.ProviderOptions{
 		Binary: binary, Proxy: proxy, Flags: []string{"--leader-election", "--poll=" + poll.String()},
 	}}
@@ -126,7 +136,11 @@ func (s *sweep) play(ctx context.Context, fail func(error)) (passed int) {
 	var players sync.WaitGroup
 	seats, failed := make(chan struct{}, *atOnce), make([]bool, len(s.order))
 	for i, r := range s.order {
-		if seats <- struct{}{}; i%100 == 99 && ctx.Err() == nil {
+		if seats <- struct{}{}; s.enough.Err() != nil || ctx.Err() != nil {
+			s.order = s.order[:i]
+			break
+		}
+		if i%100 == 99 {
 			s.logf("%s: %d runs begun", time.Now().Format(time.TimeOnly), i+1)
 		}
 		players.Go(func() {
