@@ -29,7 +29,7 @@ const (
 	packageAPI = "pkg.crossplane.io/v1"
 	// quietReads is how many polls pass before a lack of writes is believed.
 	quietReads = 5
-	logTail    = 4 << 10
+	logTail    = 2 << 10
 )
 
 // A world is a control plane with Crossplane, a registry and a kubelet. Its
@@ -52,6 +52,7 @@ func newWorld(t *testing.T) *world {
 	t.Cleanup(w.reportFailure)
 
 	w.Must(w.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: localstack.Namespace}}))
+	w.Must(w.Client.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "crossplane", Namespace: localstack.Namespace}}))
 	w.startCrossplane()
 	// Without the garbage collector, no mistake in handing over a CRD could lose an object.
 	w.start("collector", filepath.Join(w.Stack.Assets, "kube-controller-manager"), "--kubeconfig="+w.Stack.Kubeconfig,

@@ -59,6 +59,7 @@ spec:
     project: ${project}
     cluster: ${clusterPath}
     clusterRef: {name: "${cluster}"}
+    location: ${location}
     nodeCount: 1
     nodeLocations: ["${location}"]
     version: ` + gkesim.DefaultVersion + `

@@ -81,10 +81,10 @@ func (k *kubelet) sync(ctx context.Context) error {
 	if err := k.stack.Client.List(ctx, &list); err != nil {
 		return err
 	}
-	wanted := slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return *d.Spec.Replicas == 0 })
-	k.stopAllBut(wanted)
-	for _, d := range wanted {
-		if _, started := k.pods[idOf(d)]; !started {
+	k.stopAllBut(list.Items)
+	for _, d := range list.Items {
+		// Kubernetes calls a Deployment without replicas available too.
+		if _, started := k.pods[idOf(d)]; !started && *d.Spec.Replicas > 0 {
 			process, err := k.start(ctx, d)
 			if err != nil {
 				return fmt.Errorf("cannot start %s: %w", d.Name, err)
