@@ -59,11 +59,19 @@ func (r *run) judge(req gkesim.Request) *violation {
 	}
 	if req.Method == gkesim.ClustersCreate || req.Method == gkesim.PoolsCreate {
 		r.creations++
+		r.compareMembers()
 	}
 	if req.Method != gkesim.ClustersCreate && bytes.Contains(req.Body, []byte(nextMinor)) {
 		r.upgrades++
 	}
 	deletes := req.Method == gkesim.PoolsDelete || req.Method == gkesim.ClustersDelete
+	if members := r.members(); deletes && r.outgrown && len(members) == 2 && req.Ref == members[1] {
+		// A successor that is too small is built again, as it may not be resized.
+		r.outgrown = false
+		r.creations--
+		r.tally.add(faults, "successor outgrown and deleted", 1)
+		return nil
+	}
 	switch facts := r.Sim.Facts(r.project()); {
 	case deletes && !r.mayDelete(req.Ref):
 		return violate(noWrongDeletion, "%s was deleted", req.Ref.Path())
@@ -77,6 +85,13 @@ func (r *run) judge(req gkesim.Request) *violation {
 		return violate(noSecondRoll, "GKE took %d rolls and %d upgrades", facts.Rolled, r.upgrades)
 	}
 	return nil
+}
+
+// compareMembers notes a pool that is larger than its successor. r.mu must be held.
+func (r *run) compareMembers() {
+	if members := r.members(); len(members) == 2 && r.Sim.Nodes(members[0]) > r.Sim.Nodes(members[1]) {
+		r.outgrown = true
+	}
 }
 
 func (r *run) mayDelete(target gkesim.Ref) bool {

@@ -220,6 +220,7 @@ func (r *run) interfere(m mishap) bool {
 	if m.what == autoscaler {
 		// Each size differs from any that a script asks for. An autoscaler that was
 		// turned on in GKE takes longer to start than a pass does.
+		defer r.compareMembers()
 		known := r.autoscaled || r.asked(autoscaleInGKE) == 0
 		return known && live.Is(autoscalingOn, "true") == nil && r.Sim.Autoscale(members[0], int64(3+m.nth%4)) == nil
 	}

@@ -49,6 +49,8 @@ type run struct {
 	foreign string
 	// autoscaled is set once the provider has shown that it knows of the autoscaler.
 	autoscaled bool
+	// outgrown is set once the autoscaler has made the pool larger than its successor.
+	outgrown bool
 	// creations and upgrades count the calls that GKE took.
 	creations, upgrades int
 
