@@ -46,6 +46,11 @@ linters:
       require-specific: true
   exclusions:
     generated: strict
+    rules:
+      # Cluster-scoped kinds are the runtime's "legacy" ones, Crossplane grants only
+      # core/v1 events, and the frozen jws package is enough to check our own keys.
+      - linters: [staticcheck]
+        text: 'SA1019: .*(LegacyManaged|LegacyManagementPoliciesResolver|GetEventRecorderFor|oauth2/jws)'
 
 formatters:
   enable:

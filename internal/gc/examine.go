@@ -38,7 +38,7 @@ func (s *sweeper) settle(ctx context.Context, e *stored, c census) error {
 		if next.report = (report{}); claimant.from != e.owner {
 			next.keep = cmp.Or(next.keep, keepAdopted)
 		}
-		_, err := s.store.update(ctx, e, next)
+		err := s.store.update(ctx, e, next)
 		return err
 	}
 
@@ -114,7 +114,7 @@ func (s *sweeper) publish(ctx context.Context, e *stored, r report) error {
 	next := e.entry
 	next.report = r
 	next.orphanedSince = cmp.Or(e.orphanedSince, storable(time.Now()))
-	if _, err := s.store.update(ctx, e, next); err != nil {
+	if err := s.store.update(ctx, e, next); err != nil {
 		return err
 	}
 	if r.verdict != e.verdict && r.verdict != verdictDeleting {

@@ -85,7 +85,7 @@ func (l *Ledger) record(ctx context.Context, e entry) (string, error) {
 		e.nonce = strings.ToLower(rand.Text())
 	}
 	e.seal = old.uid
-	if _, err := l.store.update(ctx, old, e); err != nil || !e.collect {
+	if err := l.store.update(ctx, old, e); err != nil || !e.collect {
 		return "", err
 	}
 	return e.nonce, nil
@@ -113,7 +113,7 @@ func (l *Ledger) Refresh(ctx context.Context, mg shared.NodePool, deletable, pau
 		err = errors.Join(err, l.afresh(ctx, cached.name, func(s *stored) error {
 			e, err := l.revised(ctx, s.entry, mg, deletable, paused)
 			if err == nil {
-				_, err = l.store.update(ctx, s, e)
+				err = l.store.update(ctx, s, e)
 			}
 			return err
 		}))

@@ -70,10 +70,10 @@ func newStore(core corev1client.CoreV1Interface, namespace string) (*store, erro
 
 func entryKeys(obj any) ([]string, error) {
 	s, ok := obj.(*stored)
-	if !ok || s.damage != nil {
-		return nil, nil
+	if ok && s.damage == nil {
+		return []string{string(s.owner.uid), s.pool.String(), s.lineage().String()}, nil
 	}
-	return []string{string(s.owner.uid), s.pool.String(), s.lineage().String()}, nil
+	return nil, nil
 }
 
 // Start fills the cache, on the leader.
@@ -137,9 +137,9 @@ func (s *store) create(ctx context.Context, e entry) (*stored, error) {
 
 // update fails with a conflict unless the entry is still as old shows it. It
 // patches, and so keeps any labels and notes that people have added.
-func (s *store) update(ctx context.Context, old *stored, e entry) (*stored, error) {
+func (s *store) update(ctx context.Context, old *stored, e entry) error {
 	if old.entry == e {
-		return old, nil
+		return nil
 	}
 	labels := map[string]*string{LabelLedger: new(ledgerValue), LabelOrphaned: nil}
 	if e.orphaned() {
@@ -153,11 +153,11 @@ func (s *store) update(ctx context.Context, old *stored, e entry) (*stored, erro
 	}
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": old.version, "labels": labels}, "data": data})
 	if err != nil {
-		return nil, fmt.Errorf("cannot encode a ledger entry: %w", err)
+		return fmt.Errorf("cannot encode a ledger entry: %w", err)
 	}
 	cm, err := s.api.Patch(ctx, old.name, types.MergePatchType, patch, metav1.PatchOptions{})
 	if err != nil {
-		return nil, fmt.Errorf("cannot update ledger entry %s/%s: %w", s.namespace, old.name, err)
+		return fmt.Errorf("cannot update ledger entry %s/%s: %w", s.namespace, old.name, err)
 	}
 	s.await(ctx, cm.Name, func(cached *stored) bool {
 		if cached == nil {
@@ -166,7 +166,7 @@ func (s *store) update(ctx context.Context, old *stored, e entry) (*stored, erro
 		order, err := resourceversion.CompareResourceVersion(cached.version, cm.ResourceVersion)
 		return err != nil || order >= 0
 	})
-	return fromConfigMap(cm), nil
+	return nil
 }
 
 // remove fails with a conflict unless the entry is still as old shows it.

@@ -95,7 +95,7 @@ func SetupSweep(mgr manager.Manager, o SweepOptions) error {
 	}
 	s := &sweeper{
 		SweepOptions: o, store: o.Ledger.store, objects: o.Ledger.objects, wake: make(chan struct{}, 1),
-		events: mgr.GetEventRecorderFor("provider-gke/gc"), //nolint:staticcheck // Providers may not write events.k8s.io.
+		events: mgr.GetEventRecorderFor("provider-gke/gc"), // Providers may not write events.k8s.io.
 	}
 	if o.Mode != Off {
 		var err error

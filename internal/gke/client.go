@@ -21,7 +21,7 @@ import (
 	"google.golang.org/api/option"
 )
 
-// Fresh, as a maxAge, asks for a request that starts after the call does. Its
+// Fresh as a maxAge asks for a request that starts after the call does. Its
 // result refills the shared reads.
 const Fresh time.Duration = 0
 

@@ -76,7 +76,7 @@ func (l *lobby) await(ctx context.Context, scope string, done <-chan struct{}) e
 			if !l.lingering.take(scope) {
 				return l.pending()
 			}
-			defer l.lingering.leave(scope) //nolint:gocritic,revive // The timer fires once.
+			defer l.lingering.leave(scope) // The timer fires once.
 		}
 	}
 }

@@ -139,7 +139,7 @@ func TestReadsNeverGoBackwards(t *testing.T) {
 					time.Sleep(time.Duration(random.Int64N(int64(soon))))
 					how, least := random.IntN(7), floor.Load()
 					if how >= 5 {
-						time.Sleep(1) // No request starts at the instant of a change.
+						time.Sleep(time.Nanosecond) // No request starts at the instant of a change.
 						if v := version.Add(1); how == 6 && resize(t, c, poolA0) == nil {
 							raise(v)
 						}

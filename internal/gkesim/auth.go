@@ -16,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/oauth2/jws" //nolint:staticcheck // Frozen, and enough to check our own keys.
+	"golang.org/x/oauth2/jws"
 )
 
 const (

@@ -105,7 +105,8 @@ func (s *Sim) launch(op *operation) json.RawMessage {
 	all.running = append(all.running, op)
 	all.due = time.Time{}
 	op.cluster.running = append(op.cluster.running, op)
-	history := append(all.history[op.ref.place()], op)
+	history := all.history[op.ref.place()]
+	history = append(history, op)
 	for len(history) > historyLimit && history[0].done() {
 		delete(all.byName, history[0].name)
 		history = keepLast(history, len(history)-1)

@@ -73,7 +73,7 @@ func Run(ctx context.Context, c Config) error {
 	}
 	if err := setUp(ctx, mgr, c, options); err != nil {
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // Being told to stop while starting is no failure.
+			return nil // Being told to stop while starting is no failure.
 		}
 		return err
 	}

@@ -90,10 +90,10 @@ func (r *replicas) torment(ctx context.Context) error {
 		r.spare(ctx)
 	}
 	_, _ = r.standby() // The stack must know of it in order to stop it.
-	if ctx.Err() != nil {
-		return nil
+	if ctx.Err() == nil {
+		return err
 	}
-	return err
+	return nil
 }
 
 // spare lets a new leader do some work. Without that, a crowd of runs on a slow

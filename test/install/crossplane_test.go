@@ -238,9 +238,9 @@ func (w *world) unchanged(objects ...*harness.Object) (check func()) {
 	}
 }
 
-func (w *world) handBack(step string) string {
+func (w *world) handBack(step string) {
 	w.t.Helper()
-	return run(w.t, w.env(), filepath.Join("cluster", "hand-back.sh"), step)
+	run(w.t, w.env(), filepath.Join("cluster", "hand-back.sh"), step)
 }
 
 func (w *world) reportFailure() {

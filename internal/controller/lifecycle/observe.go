@@ -22,7 +22,7 @@ import (
 // plan does not call for yet. Nobody sees it: status comes from the plan.
 var errNothingToSend = errors.New("nothing to send yet")
 
-// ErrNotOurs, from a Kind's Read, lets a deleted object go and leaves GKE alone.
+// ErrNotOurs from a Kind's Read lets a deleted object go and leaves GKE alone.
 var ErrNotOurs = errors.New("the object has no resource of its own")
 
 // resolver notes why references could not be resolved, and what they became.

@@ -51,7 +51,7 @@ func Setup(mgr ctrl.Manager, o Options, gvk schema.GroupVersionKind, kind Kind, 
 	name := managed.ControllerName(gvk.GroupKind().String())
 	r := &reconciler{
 		Options: o, gvk: gvk, kind: kind, client: mgr.GetClient(),
-		//nolint:staticcheck // Crossplane grants core/v1 events only, which the newer recorder does not write.
+		// Crossplane grants core/v1 events only, which the newer recorder does not write.
 		events: event.NewAPIRecorder(mgr.GetEventRecorderFor(name), o.EventFilterFunctions...),
 	}
 	store := &store{Client: mgr.GetClient(), r: r}

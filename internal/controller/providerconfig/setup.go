@@ -47,7 +47,7 @@ func SetupGated(mgr manager.Manager, o controller.Options) error {
 
 func setupKind(mgr manager.Manager, o controller.Options, kind configKind) error {
 	name := providerconfig.ControllerName(kind.Config.GroupKind().String())
-	//nolint:staticcheck // Crossplane does not let providers write events.k8s.io events.
+	// Crossplane does not let providers write events.k8s.io events.
 	recorder := xpevent.NewAPIRecorder(mgr.GetEventRecorderFor(name))
 	r := providerconfig.NewReconciler(quietManager{mgr, kind}, kind.ProviderConfigKinds,
 		providerconfig.WithLogger(o.Logger.WithValues("controller", name)),

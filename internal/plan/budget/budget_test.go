@@ -85,7 +85,7 @@ func TestUnusableBudgetsHoldAndSayWhy(t *testing.T) {
 		"Huge":             {[]shared.Budget{limit("99999999999999999999")}, "neither a count"},
 		"OverAll":          {[]shared.Budget{limit("101%")}, `nodes "101%"`},
 		"PercentOfUnknown": {[]shared.Budget{limit("50%")}, "size is unknown"},
-		"Reason":           {[]shared.Budget{limit("9", "Disk", "Verison")}, `reason "Verison"`},
+		"Reason":           {[]shared.Budget{limit("9", "Disk", "Weather")}, `reason "Weather"`},
 		"NoDuration":       {scheduled("0 3 * * *", "", ""), "needs a duration"},
 		"NoSchedule":       {scheduled("", "1h", ""), "need a schedule"},
 		"ZeroDuration":     {scheduled("0 3 * * *", "0h", ""), `duration "0h"`},
