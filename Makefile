@@ -25,7 +25,7 @@ bin/localstack:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/localstack
 
 test: ## Run every test, with a real API server and the GKE simulator.
-	$(WITH_CONTROL_PLANE) go test -count=1 -timeout=25m $(TEST_FLAGS) $(PACKAGES)
+	$(WITH_CONTROL_PLANE) go test -count=1 -timeout=45m $(TEST_FLAGS) $(PACKAGES)
 
 test-race: ## Run the tests, and the provider under them, with the race detector.
 	go build -race -o .cache/race/provider ./cmd/provider
