@@ -38,8 +38,7 @@ func (s *sweeper) settle(ctx context.Context, e *stored, c census) error {
 		if next.report = (report{}); claimant.from != e.owner {
 			next.keep = cmp.Or(next.keep, keepAdopted)
 		}
-		err := s.store.update(ctx, e, next)
-		return err
+		return s.store.update(ctx, e, next)
 	}
 
 	v := evidence{mode: s.Mode, entry: e, census: c}

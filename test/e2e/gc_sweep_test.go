@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -306,7 +307,8 @@ func (tc gcInterleaving) test(t *testing.T, e *harness.Env) {
 		mu      sync.Mutex
 		reads   int
 		armed   bool
-		once    sync.Once
+		due     bool
+		halted  atomic.Bool
 		reached = make(chan struct{})
 		resume  = make(chan struct{})
 	)
@@ -314,34 +316,48 @@ func (tc gcInterleaving) test(t *testing.T, e *harness.Env) {
 	defer release()
 	// A sweep lists the objects and reads the pool. To delete it, it reads it a
 	// second time and lists again.
-	step := func(isList bool) {
+	count := func(isList bool) {
 		mu.Lock()
+		defer mu.Unlock()
 		if !isList && armed {
 			reads++
 		}
-		halt := reads == 2 && isList == tc.afterList
+		due = due || (reads == 2 && isList == tc.afterList)
 		if isList {
 			reads = 0
 		}
+	}
+	haltIfDue := func() {
+		mu.Lock()
+		halt := due
 		mu.Unlock()
-		if halt {
-			once.Do(func() {
-				close(reached)
-				<-resume
-			})
+		if halt && !halted.Swap(true) {
+			close(reached)
+			<-resume
 		}
 	}
 	t.Cleanup(e.Sim.Hook(gkesim.Match{Ref: e.Scope(), Method: gkesim.PoolsGet}, func(phase gkesim.Phase, _ gkesim.Request) {
 		if phase == gkesim.After {
-			step(false)
+			count(false)
+			if !tc.afterList {
+				haltIfDue()
+			}
 		}
 	}))
-	e.HookKube(localstack.KubeHook{After: func(r localstack.KubeRequest) int {
-		if r.Verb == "list" && r.Resource == "nodepools" && r.Group == "container.gcp.m.upbound.io" {
-			step(true)
+	// Lists are counted on the way in, since another case may hold one on its way out.
+	onList := func(do func()) func(localstack.KubeRequest) int {
+		return func(r localstack.KubeRequest) int {
+			if r.Verb == "list" && r.Resource == "nodepools" && r.Group == "container.gcp.m.upbound.io" {
+				do()
+			}
+			return 0
 		}
-		return 0
-	}})
+	}
+	hook := localstack.KubeHook{Before: onList(func() { count(true) })}
+	if tc.afterList {
+		hook.After = onList(haltIfDue)
+	}
+	e.HookKube(hook)
 	mu.Lock()
 	armed = true
 	mu.Unlock()
