@@ -33,6 +33,8 @@ func TestTheAutoscalerOwnsTheSize(t *testing.T) {
 			pool.Want("status.atProvider.nodeCount", "2")
 			pool.Want("status.capacity.sizeOwner", "Autoscaler")
 			pool.Want("spec.forProvider.nodeCount", tc.nodeCount)
+			// Events arrive in order, but may trail far behind status.
+			pool.WaitEvent("DriftCleared")
 			if got := pool.CountEvents("Warning", "nodeCount"); got != tc.warnings {
 				t.Errorf("got %d warnings about nodeCount, want %d", got, tc.warnings)
 			}

@@ -332,6 +332,8 @@ func TestQuietStatusStaysTheSame(t *testing.T) {
 		drifted := e.NodePool("drifted", `{managementPolicies: [Observe], forProvider: {nodeCount: 2, nodeConfig: {labels: {a: b, c: d}, tags: [x, z]}}}`)
 		settled.WaitSettled()
 		drifted.WaitFor(harness.Ready, harness.Drifted)
+		settled.WaitEvent("CreatedExternalResource")
+		drifted.WaitEvent("DriftDetected")
 		settled.WaitPasses(2)
 		read := func() (objects []string) {
 			for _, o := range []*harness.Object{settled, drifted} {
