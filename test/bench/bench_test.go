@@ -116,6 +116,7 @@ func (f *fleet) restartedAt(b *testing.B, n int) *process {
 	b.ReportMetric(time.Since(p.started).Seconds(), "restart-s")
 	b.ReportMetric(p.cpu(b).Seconds(), "restart-cpu-s")
 	b.ReportMetric(float64(f.Sim.Count(gkesim.Match{})-gke), "restart-cloud-requests")
+	p.settle(b, n)
 	return p
 }
 

@@ -64,7 +64,7 @@ func (p *process) reportMemory(b *testing.B) {
 }
 
 // A tally is what one scrape of the provider's metrics says.
-type tally struct{ passes, reads, writes, known float64 }
+type tally struct{ passes, reads, writes, known, conversions, converting float64 }
 
 func (p *process) tally(b *testing.B) tally {
 	b.Helper()
@@ -85,6 +85,10 @@ func (p *process) tally(b *testing.B) tally {
 			t.reads += value
 		case name == "rest_client_requests_total":
 			t.writes += value
+		case name == "controller_runtime_webhook_requests_total":
+			t.conversions += value
+		case name == "controller_runtime_webhook_requests_in_flight":
+			t.converting += value
 		case name == "provider_gke_node_pool_nodes":
 			t.known++
 		}
@@ -93,14 +97,15 @@ func (p *process) tally(b *testing.B) tally {
 	return t
 }
 
-// settle waits until each of n pools has its size in status, and until a whole
-// poll has then gone by without a write to Kubernetes.
+// settle waits until each of n pools has its size in status, and until a while
+// has then gone by without a write to Kubernetes. Conversions must be over too:
+// the API server's watch cache asks for each changed object as v1beta1, late.
 func (p *process) settle(b *testing.B, n int) {
 	b.Helper()
 	last := tally{writes: -1}
-	await(b, p.poll+p.poll/5, func() bool {
+	await(b, min(max(p.poll+p.poll/5, 5*time.Second), 25*time.Second), func() bool {
 		before := last
 		last = p.tally(b)
-		return last.known == float64(n) && last.writes == before.writes
+		return last.known == float64(n) && last.writes == before.writes && last.conversions == before.conversions && last.converting == 0
 	})
 }
