@@ -86,6 +86,11 @@ func ForCluster(in ClusterInput) (*ClusterPlan, error) {
 		s.pick()
 	}
 	p.tidy(fields.Cluster(), sides.Spec, in.Cluster.Status == StatusRunning, pending...)
+	for _, path := range []string{"ipAllocationPolicy.additionalIpRangesConfig", "ipAllocationPolicy.additionalPodRangesConfig"} {
+		if in.Spec.Init.Get(path) != nil && in.Spec.For.Get(path) == nil {
+			p.Notes = append(p.Notes, path+" has no effect in initProvider, as GKE takes it only after creation; move it to forProvider")
+		}
+	}
 	if (first == nil || remove) && (sides.Spec["nodeConfig"] != nil || sides.Spec["nodeVersion"] != nil) {
 		p.Notes = append(p.Notes, "nodeConfig and nodeVersion apply only at creation, as the Cluster manages no default pool")
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/plan"
 )
@@ -106,19 +105,5 @@ func TestAClonedPoolIsNoMember(t *testing.T) {
 	clone := &gke.Pool{Name: "copy", ResourceLabels: members[1].ResourceLabels}
 	if diff := cmp.Diff(members, plan.Members([]*gke.Pool{clone, members[1], members[0]}, "web")); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
-	}
-}
-
-func TestAClaimedDefaultPoolIsNotTheClusters(t *testing.T) {
-	pool := &gke.Pool{Name: plan.DefaultPool, JSON: []byte(`{"config":{"machineType":"e2-small"}}`)}
-	for _, claimed := range []bool{false, true} {
-		in := plan.ClusterInput{
-			Input: input(t, `{}`, "").Input, Name: web.ClusterName, DefaultPoolClaimed: claimed,
-			Cluster: &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`), Pools: []*gke.Pool{pool}},
-		}
-		in.Spec = plan.NewSpec(fields.Cluster(), doc(t, `{nodeConfig: {machineType: e2-medium}}`), nil)
-		if p, err := plan.ForCluster(in); err != nil || (p.Next == nil) != claimed {
-			t.Errorf("claimed %v: got %+v, %v", claimed, p.Next, err)
-		}
 	}
 }

@@ -1,0 +1,36 @@
+package plan_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/plan"
+)
+
+func TestAClaimedDefaultPoolIsNotTheClusters(t *testing.T) {
+	pool := &gke.Pool{Name: plan.DefaultPool, JSON: []byte(`{"config":{"machineType":"e2-small"}}`)}
+	for _, claimed := range []bool{false, true} {
+		in := plan.ClusterInput{
+			Input: input(t, `{}`, "").Input, Name: web.ClusterName, DefaultPoolClaimed: claimed,
+			Cluster: &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`), Pools: []*gke.Pool{pool}},
+		}
+		in.Spec = plan.NewSpec(fields.Cluster(), doc(t, `{nodeConfig: {machineType: e2-medium}}`), nil)
+		if p, err := plan.ForCluster(in); err != nil || (p.Next == nil) != claimed {
+			t.Errorf("claimed %v: got %+v, %v", claimed, p.Next, err)
+		}
+	}
+}
+
+func TestRangesThatCreationCannotTakeAreNotIgnoredSilently(t *testing.T) {
+	in := plan.ClusterInput{Input: input(t, `{}`, "").Input, Name: web.ClusterName, Cluster: &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`)}}
+	in.Spec = plan.NewSpec(fields.Cluster(), nil, doc(t, `{ipAllocationPolicy: {additionalPodRangesConfig: {podRangeNames: [a]}}}`))
+	p, err := plan.ForCluster(in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, message := p.Drifted(p.Drift(nil, nil)); !strings.Contains(message, "additionalPodRangesConfig has no effect") {
+		t.Errorf("got the message %q", message)
+	}
+}
