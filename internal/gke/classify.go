@@ -24,6 +24,7 @@ var (
 	namesPool      = regexp.MustCompile(`(?i)node ?pool ["']|/nodePools/`)
 	namesOperation = regexp.MustCompile(`\boperation-[0-9A-Za-z]+(-[0-9A-Za-z]+)*`)
 	saysBusy       = regexp.MustCompile(`(?i)incompatible operation|operation \S+ is currently|is currently being (created|deleted|updated|repaired)|too many operations|concurrent operations quota`)
+	saysQuotaSpent = regexp.MustCompile(`(?i)\bquota exceeded\b`)
 	saysStale      = regexp.MustCompile(`(?i)\betag\b|fingerprint|resource[ _]?version`)
 	saysAutopilot  = regexp.MustCompile(`(?i)autopilot node pools cannot`)
 )
@@ -61,6 +62,7 @@ func classifyReply(api api, r *reply) *Error {
 		return e
 	}
 	e.Kind, e.Message = envelope.Error.kind(), stable(envelope.Error.Message)
+	e.QuotaSpent = e.Kind == Throttled && (envelope.Error.is("RATE_LIMIT_EXCEEDED") || saysQuotaSpent.MatchString(e.Message))
 	if e.Kind == Busy {
 		e.Blocker = namesOperation.FindString(e.Message)
 	}

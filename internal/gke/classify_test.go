@@ -46,7 +46,7 @@ func TestRefusalsAreClassified(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := refuse(tc.code, tc.status, tc.reason, tc.message)
 			got := classifyReply(containerAPI, &reply{status: a.status, body: []byte(a.body)})
-			if diff := cmp.Diff(&Error{Kind: tc.want, Message: tc.message, Blocker: tc.blocker}, got); diff != "" {
+			if diff := cmp.Diff(&Error{Kind: tc.want, Message: tc.message, Blocker: tc.blocker, QuotaSpent: tc.want == Throttled}, got); diff != "" {
 				t.Errorf("-want, +got:\n%s", diff)
 			}
 		})

@@ -13,10 +13,10 @@ import (
 // computeCall returns a GET of Compute. Google's generated Compute client is
 // by far its largest, and linking it for three reads would cost minutes of
 // build time and megabytes of memory.
-func computeCall[T any](c *Client, method, project, path string, query url.Values) call[T] {
+func computeCall[T any](c *Client, method string, zone zoneName, path string, query url.Values) call[T] {
 	query.Set("prettyPrint", "false")
 	return call[T]{
-		method: method, quota: c.reading(computeAPI, project),
+		method: method, quota: quota{api: computeAPI, project: c.billed(zone.project), subject: zone.String()},
 		do: func(ctx context.Context) error {
 			req, err := http.NewRequestWithContext(ctx, http.MethodGet, googleapi.ResolveRelative(c.compute, path)+"?"+query.Encode(), nil)
 			if err != nil {

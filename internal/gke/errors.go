@@ -60,6 +60,8 @@ type Error struct {
 	Blocker string
 	// NotSent means that a write never left, so it had no effect.
 	NotSent bool
+	// QuotaSpent means that Google blames the project's rate, not one resource.
+	QuotaSpent bool
 }
 
 func (e *Error) Error() string { return e.Message }

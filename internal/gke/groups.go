@@ -87,7 +87,7 @@ func (c *Client) unlistedSize(ctx context.Context, group GroupName, maxAge time.
 }
 
 func (c *Client) getGroup(ctx context.Context, group GroupName, _ int64) (int64, error) {
-	get := computeCall[groupJSON](c, "instanceGroupManagers.get", group.Project, group.String(), url.Values{"fields": {"name,targetSize"}})
+	get := computeCall[groupJSON](c, "instanceGroupManagers.get", group.zone(), group.String(), url.Values{"fields": {"name,targetSize"}})
 	get.check = func(g *groupJSON) error { return named(g.Name, group.Name) }
 	g, _, err := get.send(ctx, c)
 	if err != nil {
@@ -104,7 +104,7 @@ func (c *Client) listGroups(ctx context.Context, zone zoneName, previous map[str
 	sizes := make(map[string]int64, len(previous))
 	query := url.Values{"fields": {"items(name,targetSize),nextPageToken"}, "maxResults": {"500"}}
 	for range maxGroupPages {
-		p, _, err := computeCall[page](c, "instanceGroupManagers.list", zone.project, zone.String()+"/instanceGroupManagers", query).send(ctx, c)
+		p, _, err := computeCall[page](c, "instanceGroupManagers.list", zone, zone.String()+"/instanceGroupManagers", query).send(ctx, c)
 		if err != nil {
 			return nil, naming(err, "compute.instanceGroupManagers.list", zone.project)
 		}

@@ -1,6 +1,7 @@
 package gke
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -24,12 +25,18 @@ func (h hold) refusal() *Error {
 	return nil
 }
 
-func (c *Client) throttled(q quota) *Error { return c.throttles.get(q).refusal() }
+func (c *Client) throttled(q quota) *Error {
+	return cmp.Or(c.throttles.get(q.wholeProject()).refusal(), c.throttles.get(q).refusal())
+}
 
-// noteThrottle honours Retry-After for everything that draws on the same quota.
+// noteThrottle honours Retry-After. One throttled cluster must not delay the
+// others, so they are held only if Google says that the project's quota is spent.
 func (c *Client) noteThrottle(q quota, e *Error) {
 	if e.Kind != Throttled || e.RetryAfter == 0 {
 		return
+	}
+	if e.QuotaSpent {
+		q = q.wholeProject()
 	}
 	c.throttles.update(q, func(h *hold) {
 		if until := time.Now().Add(e.RetryAfter); until.After(h.until) {

@@ -87,7 +87,31 @@ func TestAFinishedBlockerLiftsTheHold(t *testing.T) {
 	})
 }
 
-func TestRetryAfterHoldsOneQuota(t *testing.T) {
+func TestAThrottledClusterHoldsOnlyItself(t *testing.T) {
+	scripted(t, func(t *testing.T, g *google, c *Client) {
+		slowDown := refuse(429, "RESOURCE_EXHAUSTED", "rateLimitExceeded", "Too many requests.")
+		slowDown.retryAfter = "40"
+		g.on(listA, slowDown, poolList("1"))
+		g.on(resizeA, slowDown, started)
+		g.on("*", ok(`{"name":"g"}`))
+		wantKind(t, Throttled, ignore(c.Pools(t.Context(), clusterA, poll)))
+		wantKind(t, Throttled, resize(t, c, poolA0))
+		g.take()
+
+		time.Sleep(39 * time.Second)
+		wantKind(t, Throttled, ignore(c.Pool(t.Context(), poolA0)))
+		wantKind(t, Throttled, resize(t, c, clusterA.Pool("neighbour")))
+		g.saw()
+		wantKind(t, 0, ignore(c.Pools(t.Context(), clusterB, poll)))
+		wantKind(t, 0, resize(t, c, clusterB.Pool("pool-0")))
+
+		time.Sleep(time.Second)
+		wantKind(t, 0, resize(t, c, poolA0))
+		wantEtags(t, c, poll, "1")
+	})
+}
+
+func TestASpentQuotaHoldsItsProject(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, c *Client) {
 		slowDown := refuse(429, "RESOURCE_EXHAUSTED", "rateLimitExceeded", "Quota exceeded.")
 		slowDown.retryAfter = "40"

@@ -42,7 +42,7 @@ func (c *Client) getMachine(ctx context.Context, name machineName, _ Machine) (M
 		CPUs      int64 `json:"guestCpus"`
 		MemoryMiB int64 `json:"memoryMb"`
 	}
-	get := computeCall[machineJSON](c, "machineTypes.get", name.zone.project, name.String(), url.Values{"fields": {"guestCpus,memoryMb"}})
+	get := computeCall[machineJSON](c, "machineTypes.get", name.zone, name.String(), url.Values{"fields": {"guestCpus,memoryMb"}})
 	get.check = func(m *machineJSON) error {
 		if m.CPUs <= 0 || m.MemoryMiB <= 0 {
 			return unavailable("Compute's reply gives no size for machine type " + name.name)

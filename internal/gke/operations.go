@@ -103,7 +103,7 @@ func (c *Client) Operation(ctx context.Context, cluster ClusterName, name string
 
 func (c *Client) getOperation(ctx context.Context, cluster ClusterName, name string) (*Operation, error) {
 	o, _, err := call[operationJSON]{
-		method: "operations.get", quota: c.reading(containerAPI, cluster.Project),
+		method: "operations.get", quota: c.reading(cluster),
 		do: func(ctx context.Context) error {
 			return ignore(c.container.Operations.Get(cluster.parent() + "/operations/" + name).Context(ctx).Do())
 		},
@@ -134,7 +134,7 @@ func (c *Client) listOperations(ctx context.Context, location ClusterName, _ ope
 		MissingZones []string         `json:"missingZones"`
 	}
 	l, _, err := call[list]{
-		method: "operations.list", quota: c.reading(containerAPI, location.Project),
+		method: "operations.list", quota: c.reading(location),
 		do: func(ctx context.Context) error {
 			return ignore(c.container.Operations.List(location.parent()).Context(ctx).Do())
 		},

@@ -26,7 +26,7 @@ func (c *Client) listPools(ctx context.Context, name ClusterName, previous []*Po
 	}
 	var pools []*Pool
 	_, _, err := call[list]{
-		method: "nodePools.list", quota: c.reading(containerAPI, name.Project),
+		method: "nodePools.list", quota: c.reading(name),
 		do: func(ctx context.Context) error {
 			return ignore(c.container.Clusters.NodePools.List(name.String()).Context(ctx).Do())
 		},
@@ -78,7 +78,7 @@ func (c *Client) Pool(ctx context.Context, name PoolName) (*Pool, error) {
 
 func (c *Client) getPool(ctx context.Context, name PoolName) (*Pool, error) {
 	p, raw, err := call[poolJSON]{
-		method: "nodePools.get", quota: c.reading(containerAPI, name.Project),
+		method: "nodePools.get", quota: c.reading(name.ClusterName),
 		do: func(ctx context.Context) error {
 			return ignore(c.container.Clusters.NodePools.Get(name.String()).Context(ctx).Do())
 		},
@@ -128,7 +128,7 @@ func (c *Client) getCluster(ctx context.Context, name ClusterName, previous *Clu
 		pools = previous.Pools
 	}
 	r, raw, err := call[clusterJSON]{
-		method: "clusters.get", quota: c.reading(containerAPI, name.Project),
+		method: "clusters.get", quota: c.reading(name),
 		do: func(ctx context.Context) error {
 			return ignore(c.container.Clusters.Get(name.String()).Context(ctx).Do())
 		},

@@ -28,7 +28,7 @@ func (c *Client) Admit(cluster ClusterName) error {
 	if err := cluster.Validate(); err != nil {
 		return err
 	}
-	q := c.writing(cluster.Project)
+	q := c.writing(cluster)
 	if e := cmp.Or(c.throttled(q), c.busy.get(wholeCluster(cluster)).refusal(), c.config.Shared.limit(q.project, false)); e != nil {
 		return e
 	}
@@ -47,10 +47,6 @@ func (c *Client) AdmitTarget(target PoolName) error {
 	return c.Admit(target.ClusterName)
 }
 
-func (c *Client) writing(project string) quota {
-	return quota{api: containerAPI, project: c.billed(project), write: true}
-}
-
 // Write starts an operation and does not wait for it. It never repeats a
 // request that may have taken effect: after Unavailable, read before retrying.
 func (c *Client) Write(ctx context.Context, r Request) (*Operation, error) {
@@ -67,7 +63,7 @@ func (c *Client) Write(ctx context.Context, r Request) (*Operation, error) {
 	}
 	defer c.lobby.writing.leave(scope)
 
-	q, order := c.writing(r.Target.Project), c.order.next()
+	q, order := c.writing(r.Target.ClusterName), c.order.next()
 	if e := c.takeTurn(r.Target, q); e != nil {
 		return nil, e
 	}

@@ -284,6 +284,26 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 	}
 }
 
+func TestAThrottledClusterDelaysNoOther(t *testing.T) {
+	t.Parallel()
+	for name, match := range map[string]gkesim.Match{"Reads": {Reads: true}, "Writes": {Writes: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := harness.New(t)
+			match.Ref = e.AddCluster("throttled", e.Location)
+			// Longer than any test waits.
+			e.Inject(gkesim.Fault{Match: match, Status: http.StatusTooManyRequests, RetryAfter: 15 * time.Minute})
+			e.NodePool("held", `{forProvider: {cluster: throttled, nodeCount: 1}}`)
+			e.WaitUntil("the cluster is throttled", func() bool { return e.Sim.Count(match) > 0 })
+
+			e.NodePool("web", `{forProvider: {nodeCount: 1}}`).WaitSettled()
+			if calls := e.Sim.Count(match); calls != 1 {
+				t.Errorf("the throttled cluster got %d such calls, want no more after the first", calls)
+			}
+		})
+	}
+}
+
 func TestWritesAreLimitedPerProject(t *testing.T) {
 	const perMinute, burst, pools = 10, 2, 16
 	e, other := harness.New(t), harness.New(t)
