@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/providergke/provider-gke/apis/shared"
 )
@@ -130,12 +131,28 @@ func (p *Pools) Collect(out chan<- prometheus.Metric) {
 	readings := maps.Clone(p.readings)
 	p.mu.Unlock()
 	for o, r := range readings {
+		labels := prometheus.MakeLabelPairs(gauges[0].desc, []string{o.Kind, o.Namespace, o.Name})
 		for i, value := range r {
 			if value != absent {
-				out <- prometheus.MustNewConstMetric(gauges[i].desc, prometheus.GaugeValue, float64(value), o.Kind, o.Namespace, o.Name)
+				out <- &sample{gauges[i].desc, labels, float64(value)}
 			}
 		}
 	}
+}
+
+// A sample shares its labels with the object's other ones. Labels are most of
+// the memory that a scrape of a large fleet takes.
+type sample struct {
+	desc   *prometheus.Desc
+	labels []*dto.LabelPair
+	value  float64
+}
+
+func (s *sample) Desc() *prometheus.Desc { return s.desc }
+
+func (s *sample) Write(out *dto.Metric) error {
+	out.Label, out.Gauge = s.labels, &dto.Gauge{Value: &s.value}
+	return nil
 }
 
 // describe avoids the label namespace, which Prometheus gives to the pod's.

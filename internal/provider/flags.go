@@ -82,7 +82,7 @@ func (f *Flags) application() *kingpin.Application {
 	certsDir := cmp.Or(os.Getenv("TLS_SERVER_CERTS_DIR"), os.Getenv("WEBHOOK_TLS_CERT_DIR"))
 
 	bind(&f.Debug, boolean, app.Flag("debug", "Log every pass and decision.").Short('d'))
-	bind(&f.Sync, atLeast(time.Second), app.Flag("sync", "How often every object is queued again, whatever its state.").Short('s').Default("1h"))
+	bind(&f.Sync, atLeast(time.Second), app.Flag("sync", "How often the caches are replayed. Polls, not this, find drift.").Short('s').Default("1h"))
 	bind(&f.Poll, atLeast(minPoll), app.Flag("poll", "How often each object is compared with GKE.").Default("1m"))
 	bind(&f.PollStateMetric, atLeast(minPoll), app.Flag("poll-state-metric", "How often objects are counted for the state metrics.").Default("5s"))
 	bind(&f.LeaderElection, boolean, app.Flag("leader-election", "Reconcile only on the replica that holds the lease.").Short('l').Envar("LEADER_ELECTION"))

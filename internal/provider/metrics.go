@@ -53,7 +53,6 @@ func recordStates(mgr manager.Manager, o controller.Options) error {
 		if !ok {
 			continue
 		}
-		recorder := statemetrics.NewMRStateRecorder(sharingClient{mgr.GetClient()}, o.Logger, o.MetricOptions.MRStateMetrics, list, 0)
 		served := make(chan struct{})
 		if o.Gate == nil {
 			close(served)
@@ -67,6 +66,9 @@ func recordStates(mgr manager.Manager, o controller.Options) error {
 			case <-ctx.Done():
 			}
 			wait.UntilWithContext(ctx, func(ctx context.Context) {
+				// A list that was kept would hold on to a copy of the whole fleet.
+				empty, _ := list.DeepCopyObject().(resource.ManagedList)
+				recorder := statemetrics.NewMRStateRecorder(sharingClient{mgr.GetClient()}, o.Logger, o.MetricOptions.MRStateMetrics, empty, 0)
 				if err := recorder.Record(ctx); err != nil {
 					o.Logger.Debug("Cannot count objects", "kind", kind.String(), "error", err)
 				}
