@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -55,6 +56,22 @@ func (s Settings) Source(c v1beta1.ProviderCredentials, namespace string) (*Sour
 	default:
 		return nil, fmt.Errorf("spec.credentials.source %q is not supported", c.Source)
 	}
+}
+
+// Unused names the settings that are given, but that the chosen source does not read.
+func Unused(c v1beta1.ProviderCredentials) []string {
+	var names []string
+	note := func(name string, given bool, readBy ...xpv2.CredentialsSource) {
+		if given && !slices.Contains(readBy, c.Source) {
+			names = append(names, name)
+		}
+	}
+	note("secretRef", c.SecretRef != nil, xpv2.CredentialsSourceSecret, v1beta1.CredentialsSourceAccessToken)
+	note("env", c.Env != nil, xpv2.CredentialsSourceEnvironment)
+	note("fs", c.Fs != nil, xpv2.CredentialsSourceFilesystem)
+	note("impersonateServiceAccount", c.ImpersonateServiceAccount != nil, v1beta1.CredentialsSourceImpersonate)
+	note("upbound", c.Upbound != nil, v1beta1.CredentialsSourceUpbound)
+	return names
 }
 
 func (s Settings) secretSource(c v1beta1.ProviderCredentials, namespace string) (*Source, error) {

@@ -309,3 +309,17 @@ func TestTenantsAreConfined(t *testing.T) {
 	e.Apply(`{apiVersion: gcp.m.upbound.io/v1beta1, kind: ClusterProviderConfig, metadata: {name: "${id}"}, spec: {projectID: "${project}", credentials: {source: InjectedIdentity}}}`)
 	wantCreatedBy(t, e, e.NodePool("shared", `{providerConfigRef: {kind: ClusterProviderConfig}, forProvider: {nodeCount: 1}}`), gkesim.MetadataAccount)
 }
+
+func TestASettingThatItsSourceDoesNotReadIsReported(t *testing.T) {
+	t.Parallel()
+	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
+		credentialsSecret(e, "own", googleKey(e, "own"))
+		config := credentialsConfig(e, "own", `{source: Secret, secretRef: {namespace: "${namespace}", name: own, key: key},
+			impersonateServiceAccount: {name: `+googleAccount(e, "limited")+`}}`)
+		wantCreatedBy(t, e, credentialsPool(e, "own"), googleAccount(e, "own"))
+		config.WaitEvent("impersonateServiceAccount has no effect with source Secret")
+		if n := config.CountEvents("has no effect"); n != 1 {
+			t.Errorf("got %d warnings, want one", n)
+		}
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -28,6 +29,8 @@ const EnvFamily = "PROVIDER_GKE_FAMILY"
 // syncTimeout bounds the wait for a watch's first list, which never comes
 // where we may not list.
 const syncTimeout = 15 * time.Second
+
+const reasonUnused event.Reason = "SettingNotUsed"
 
 // Options configure a Connector.
 type Options struct {
@@ -75,6 +78,7 @@ type Connector struct {
 	uncached client.Reader
 	cache    cache.Cache
 	secrets  *secretWatches
+	events   event.Recorder
 
 	// mu is never held during I/O.
 	mu          sync.RWMutex
@@ -94,6 +98,7 @@ func NewConnector(mgr manager.Manager, o Options) (*Connector, error) {
 		client:   mgr.GetClient(),
 		uncached: mgr.GetAPIReader(),
 		cache:    mgr.GetCache(),
+		events:   event.NewAPIRecorder(mgr.GetEventRecorderFor("providerconfig")),
 		sessions: map[ConfigRef]*session{},
 		followed: map[schema.GroupVersionKind]bool{},
 	}
@@ -183,6 +188,12 @@ func (c *Connector) begin(kind configKind, config client.Object) {
 	c.sessions[ref] = newSession(kind, config, c.options.Settings, c.secrets)
 	// After the new one, so that a watch that both need keeps running.
 	c.secrets.release(old)
+
+	// A refusal would stop manifests that provider-upjet-gcp accepts.
+	given := specOf(config).Credentials
+	for _, name := range credentials.Unused(given) {
+		c.events.Event(config, event.Warning(reasonUnused, fmt.Errorf("spec.credentials.%s has no effect with source %s; remove it, or change the source", name, given.Source)))
+	}
 }
 
 // dropUnless ends a configuration's session unless it fits config, which may be nil.

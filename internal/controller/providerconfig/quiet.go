@@ -4,6 +4,8 @@ import (
 	"context"
 	"reflect"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
@@ -51,5 +53,6 @@ func (s quietStatus) Update(ctx context.Context, o client.Object, opts ...client
 	if s.client.unchanged(ctx, o) {
 		return nil
 	}
-	return s.SubResourceWriter.Update(ctx, o, opts...)
+	// After a conflict, the event of the newer version brings another pass.
+	return resource.Ignore(kerrors.IsConflict, s.SubResourceWriter.Update(ctx, o, opts...))
 }

@@ -22,6 +22,8 @@ import (
 // event would make 10,000 new pools cost 50 million copies.
 const countDelay = time.Second
 
+const countWorkers = 8
+
 // Setup starts the controllers that count each configuration's users and keep
 // it from being deleted while it has any.
 func Setup(mgr manager.Manager, o controller.Options) error {
@@ -52,6 +54,8 @@ func setupKind(mgr manager.Manager, o controller.Options, kind configKind) error
 	r := providerconfig.NewReconciler(quietManager{mgr, kind}, kind.ProviderConfigKinds,
 		providerconfig.WithLogger(o.Logger.WithValues("controller", name)),
 		providerconfig.WithRecorder(recorder))
+	// A count reads only the cache, and each idle worker costs a stack.
+	o.MaxConcurrentReconciles = min(o.MaxConcurrentReconciles, countWorkers)
 	err := builder.ControllerManagedBy(mgr).
 		Named(name).
 		WithOptions(o.ForControllerRuntime()).
