@@ -40,10 +40,10 @@ func validateBudgets(budgets *extv1.JSONSchemaProps) error {
 		})),
 		edit(b, "schedule", checkString(128, fields.Rule{
 			CEL:     "self == '' || " + matches(cronPattern()),
-			Message: `must be a cron expression such as "0 9 * * mon-fri" (minute 0-59, hour 0-23, day 1-31, month 1-12, weekday 0-6) or a macro such as @daily; a zone goes in timeZone`,
+			Message: `must be a cron expression such as "0 9 * * mon-fri" (minute 0-59, hour 0-23, day 1-31, month 1-12, weekday 0-7) or a macro such as @daily; a zone goes in timeZone`,
 		}, fields.Rule{
 			CEL:     fmt.Sprintf("!self.matches('%s')", backwardRangePattern()),
-			Message: "a range must not run backwards; write fri-mon as fri-sat,sun-mon",
+			Message: "a range must not run backwards; write fri-mon as fri-sun,mon",
 		})),
 		edit(b, "duration", checkString(32, fields.Rule{
 			CEL:     "self == '' || " + matches(durationPattern) + " && duration(self) > duration('0s')",
@@ -89,6 +89,9 @@ func cronPattern() string {
 	lists := make([]string, len(values))
 	for i, v := range values {
 		item := fmt.Sprintf(`([*?]|(%s)(-(%[1]s))?)(/0?[1-9][0-9]?)?`, v)
+		if strings.Contains(v, weekdays) {
+			item = fmt.Sprintf(`(%s|((%s)-)?7)`, item, v) // Sunday is 7 as well as 0.
+		}
 		lists[i] = item + "(," + item + ")*"
 	}
 	const space = `[[:space:]]`
@@ -111,7 +114,8 @@ func backwardRangePattern() string {
 			prefix+"("+strings.ReplaceAll(strings.Join(sameTens, "|"), "T", prefix)+")",
 			fmt.Sprintf("[%d-9][0-9]-%s[0-9]", tens+1, prefix))
 	}
-	for _, list := range []string{months, weekdays} {
+	// Sunday may end a week as well as begin it.
+	for _, list := range []string{months, strings.TrimPrefix(weekdays, "sun|")} {
 		names := strings.Split(list, "|")
 		for i, end := range names[:len(names)-1] {
 			ranges = append(ranges, "("+strings.Join(names[i+1:], "|")+")-"+end)

@@ -5,8 +5,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/robfig/cron/v3"
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/plan/budget"
 )
 
 // The patterns must agree with the parser that reads schedules at run time.
@@ -30,11 +32,11 @@ func TestSchedulePatternsAgreeWithTheParser(t *testing.T) {
 	for field := range 5 {
 		for _, item := range items {
 			schedule := strings.Repeat("* ", field) + item + strings.Repeat(" *", 4-field)
-			_, err := cron.ParseStandard(schedule)
+			unusable := budget.Allowance([]shared.Budget{{Nodes: "1", Schedule: schedule, Duration: "1h"}}, nil, 1, time.Time{}).Problem
 			// The parser skips an empty item, which is more likely a slip.
-			want := err == nil && !strings.HasSuffix(item, ",")
+			want := unusable == "" && !strings.HasSuffix(item, ",")
 			if got := valid.MatchString(schedule) && !backward.MatchString(schedule); got != want {
-				t.Errorf("%q: admitted is %t, but the parser says %v", schedule, got, err)
+				t.Errorf("%q: admitted is %t, but the parser says %q", schedule, got, unusable)
 			}
 		}
 	}

@@ -85,7 +85,8 @@ func change(t *fields.Table, f *fields.Field) string {
 	case fields.InPlace:
 		return "A change is made in place" + when(f.Reason != "", fmt.Sprintf(" (reason %s, if it takes nodes away)", f.Reason)) + "."
 	case fields.RollsNodes:
-		return "A change rolls nodes" + when(f.Reason != "", fmt.Sprintf(" (reason %s)", f.Reason)) + "."
+		return "A change rolls nodes" + when(f.Reason != "", fmt.Sprintf(" (reason %s)", f.Reason)) +
+			when(f.Call != nil && f.Call.Surges, ", by surge even in a blue-green pool") + "."
 	case fields.Replace:
 		if isPool(t) {
 			return "A change needs a new pool."
@@ -149,7 +150,7 @@ func removal(t *fields.Table, f *fields.Field) string {
 	case fields.Clear:
 		return "Removing it" + when(f.Type == fields.Map || f.Shared, ", or an entry,") + " clears it in GKE."
 	case fields.Reset:
-		value, _ := json.Marshal(f.ResetTo) //nolint:errchkjson // A row's values are decoded JSON.
+		value, _ := json.Marshal(f.ResetTo) // A row's values are decoded JSON.
 		return fmt.Sprintf("Removing it resets it to %s.", value)
 	case fields.Release:
 	}

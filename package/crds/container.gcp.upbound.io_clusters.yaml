@@ -1776,8 +1776,9 @@ spec:
                           type: string
                         confidentialNodes:
                           description: Runs the nodes as Confidential VMs, whose memory
-                            is encrypted. A change rolls nodes (reason NodeConfig).
-                            Removing it clears it in GKE.
+                            is encrypted. A change rolls nodes (reason NodeConfig),
+                            by surge even in a blue-green pool. Removing it clears
+                            it in GKE.
                           items:
                             properties:
                               confidentialInstanceType:
@@ -1785,15 +1786,16 @@ spec:
                                   the memory. Allowed values, in any letter case:
                                   CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED, SEV, SEV_SNP,
                                   TDX. CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED counts
-                                  as unset. A change rolls nodes (reason NodeConfig).
-                                  Compared ignoring letter case. Removing it clears
-                                  it in GKE.'
+                                  as unset. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared ignoring
+                                  letter case. Removing it clears it in GKE.'
                                 pattern: ^(?i:CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED|SEV|SEV_SNP|TDX)?$
                                 type: string
                               enabled:
                                 description: Whether the nodes are Confidential VMs.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  exactly. Removing it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared exactly. Removing
+                                  it clears it in GKE.
                                 type: boolean
                             type: object
                           maxItems: 1
@@ -2065,13 +2067,15 @@ spec:
                         gcfsConfig:
                           description: Image streaming, which starts containers before
                             their images are fully pulled. A change rolls nodes (reason
-                            NodeConfig). Removing it clears it in GKE.
+                            NodeConfig), by surge even in a blue-green pool. Removing
+                            it clears it in GKE.
                           items:
                             properties:
                               enabled:
                                 description: Whether this is on. A change rolls nodes
-                                  (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 type: boolean
                             type: object
                           maxItems: 1
@@ -2157,14 +2161,15 @@ spec:
                           type: array
                         gvnic:
                           description: Google's virtual network interface, in place
-                            of VirtIO. A change rolls nodes (reason Network). Removing
-                            it clears it in GKE.
+                            of VirtIO. A change rolls nodes (reason Network), by surge
+                            even in a blue-green pool. Removing it clears it in GKE.
                           items:
                             properties:
                               enabled:
                                 description: Whether this is on. A change rolls nodes
-                                  (reason Network). Compared exactly. Removing it
-                                  clears it in GKE.
+                                  (reason Network), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 type: boolean
                             type: object
                           maxItems: 1
@@ -2193,22 +2198,23 @@ spec:
                           type: string
                         kubeletConfig:
                           description: Settings of the kubelet on each node. A change
-                            rolls nodes (reason NodeConfig).
+                            rolls nodes (reason NodeConfig), by surge even in a blue-green
+                            pool.
                           items:
                             properties:
                               allowedUnsafeSysctls:
                                 description: Unsafe sysctls, or patterns such as net.*,
                                   that pods may set. A change rolls nodes (reason
-                                  NodeConfig). Compared as a set. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a set. Removing it clears it in GKE.
                                 items:
                                   type: string
                                 type: array
                               containerLogMaxFiles:
                                 description: The most log files kept for a container.
                                   0 counts as unset. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -2218,40 +2224,45 @@ spec:
                               containerLogMaxSize:
                                 description: The size at which a container's log is
                                   rotated, such as 50Mi. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               cpuCfsQuota:
                                 description: Whether containers are throttled at their
-                                  CPU limits. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. Removing it resets it to true.
+                                  CPU limits. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared exactly.
+                                  Removing it resets it to true.
                                 type: boolean
                               cpuCfsQuotaPeriod:
                                 description: The period over which CPU limits are
                                   measured, such as 100ms. A change rolls nodes (reason
-                                  NodeConfig). Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a length of time. Removing it clears
+                                  it in GKE.
                                 type: string
                               cpuManagerPolicy:
                                 description: 'Whether Guaranteed pods get CPUs of
                                   their own (static). Allowed values, in any letter
                                   case: none, static. A change rolls nodes (reason
-                                  NodeConfig). Compared without regard to letter case;
-                                  no value in GKE counts as none. Removing it clears
-                                  it in GKE.'
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared without regard to letter case; no value
+                                  in GKE counts as none. Removing it clears it in
+                                  GKE.'
                                 pattern: ^(?i:none|static)?$
                                 type: string
                               crashLoopBackOff:
                                 description: How crashing containers are restarted.
-                                  A change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 items:
                                   properties:
                                     maxContainerRestartPeriod:
                                       description: The longest wait between two restarts.
-                                        A change rolls nodes (reason NodeConfig).
-                                        Compared as a length of time. Removing it
-                                        clears it in GKE.
+                                        A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        as a length of time. Removing it clears it
+                                        in GKE.
                                       type: string
                                   type: object
                                 maxItems: 1
@@ -2259,8 +2270,8 @@ spec:
                               evictionMaxPodGracePeriodSeconds:
                                 description: The most seconds that a pod gets to stop
                                   in a soft eviction. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -2269,45 +2280,50 @@ spec:
                                   rule: self == double(int(self))
                               evictionMinimumReclaim:
                                 description: How much an eviction must free, as percentages.
-                                  A change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 items:
                                   properties:
                                     imagefsAvailable:
                                       description: The least to reclaim of free space
                                         on the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     imagefsInodesFree:
                                       description: The least to reclaim of free inodes
                                         on the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     memoryAvailable:
                                       description: The least to reclaim of free memory.
-                                        A change rolls nodes (reason NodeConfig).
-                                        Compared exactly. Removing it clears it in
-                                        GKE.
+                                        A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        exactly. Removing it clears it in GKE.
                                       type: string
                                     nodefsAvailable:
                                       description: The least to reclaim of free space
                                         on the node's file system. A change rolls
-                                        nodes (reason NodeConfig). Compared exactly.
-                                        Removing it clears it in GKE.
+                                        nodes (reason NodeConfig), by surge even in
+                                        a blue-green pool. Compared exactly. Removing
+                                        it clears it in GKE.
                                       type: string
                                     nodefsInodesFree:
                                       description: The least to reclaim of free inodes
                                         on the node's file system. A change rolls
-                                        nodes (reason NodeConfig). Compared exactly.
-                                        Removing it clears it in GKE.
+                                        nodes (reason NodeConfig), by surge even in
+                                        a blue-green pool. Compared exactly. Removing
+                                        it clears it in GKE.
                                       type: string
                                     pidAvailable:
                                       description: The least to reclaim of free process
-                                        IDs. A change rolls nodes (reason NodeConfig).
-                                        Compared exactly. Removing it clears it in
-                                        GKE.
+                                        IDs. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        exactly. Removing it clears it in GKE.
                                       type: string
                                   type: object
                                 maxItems: 1
@@ -2315,44 +2331,49 @@ spec:
                               evictionSoft:
                                 description: The levels below which pods are evicted
                                   after a grace period. A change rolls nodes (reason
-                                  NodeConfig). Removing it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Removing it clears it in GKE.
                                 items:
                                   properties:
                                     imagefsAvailable:
                                       description: The threshold for free space on
                                         the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     imagefsInodesFree:
                                       description: The threshold for free inodes on
                                         the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     memoryAvailable:
                                       description: The threshold for free memory.
-                                        A change rolls nodes (reason NodeConfig).
-                                        Compared exactly. Removing it clears it in
-                                        GKE.
+                                        A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        exactly. Removing it clears it in GKE.
                                       type: string
                                     nodefsAvailable:
                                       description: The threshold for free space on
                                         the node's file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     nodefsInodesFree:
                                       description: The threshold for free inodes on
                                         the node's file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     pidAvailable:
                                       description: The threshold for free process
-                                        IDs. A change rolls nodes (reason NodeConfig).
-                                        Compared exactly. Removing it clears it in
-                                        GKE.
+                                        IDs. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        exactly. Removing it clears it in GKE.
                                       type: string
                                   type: object
                                 maxItems: 1
@@ -2360,44 +2381,51 @@ spec:
                               evictionSoftGracePeriod:
                                 description: How long a soft threshold must be crossed
                                   before pods are evicted. A change rolls nodes (reason
-                                  NodeConfig). Removing it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Removing it clears it in GKE.
                                 items:
                                   properties:
                                     imagefsAvailable:
                                       description: The grace period for free space
                                         on the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared as a length
-                                        of time. Removing it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared as a length of time. Removing
+                                        it clears it in GKE.
                                       type: string
                                     imagefsInodesFree:
                                       description: The grace period for free inodes
                                         on the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared as a length
-                                        of time. Removing it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared as a length of time. Removing
+                                        it clears it in GKE.
                                       type: string
                                     memoryAvailable:
                                       description: The grace period for free memory.
-                                        A change rolls nodes (reason NodeConfig).
-                                        Compared as a length of time. Removing it
-                                        clears it in GKE.
+                                        A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        as a length of time. Removing it clears it
+                                        in GKE.
                                       type: string
                                     nodefsAvailable:
                                       description: The grace period for free space
                                         on the node's file system. A change rolls
-                                        nodes (reason NodeConfig). Compared as a length
-                                        of time. Removing it clears it in GKE.
+                                        nodes (reason NodeConfig), by surge even in
+                                        a blue-green pool. Compared as a length of
+                                        time. Removing it clears it in GKE.
                                       type: string
                                     nodefsInodesFree:
                                       description: The grace period for free inodes
                                         on the node's file system. A change rolls
-                                        nodes (reason NodeConfig). Compared as a length
-                                        of time. Removing it clears it in GKE.
+                                        nodes (reason NodeConfig), by surge even in
+                                        a blue-green pool. Compared as a length of
+                                        time. Removing it clears it in GKE.
                                       type: string
                                     pidAvailable:
                                       description: The grace period for free process
-                                        IDs. A change rolls nodes (reason NodeConfig).
-                                        Compared as a length of time. Removing it
-                                        clears it in GKE.
+                                        IDs. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        as a length of time. Removing it clears it
+                                        in GKE.
                                       type: string
                                   type: object
                                 maxItems: 1
@@ -2405,8 +2433,9 @@ spec:
                               imageGcHighThresholdPercent:
                                 description: The disk usage in percent above which
                                   unused images are removed. 0 counts as unset. A
-                                  change rolls nodes (reason NodeConfig). Compared
-                                  exactly. Removing it clears it in GKE.
+                                  change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared exactly. Removing
+                                  it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -2416,8 +2445,9 @@ spec:
                               imageGcLowThresholdPercent:
                                 description: The disk usage in percent at which removing
                                   images stops. 0 counts as unset. A change rolls
-                                  nodes (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -2426,29 +2456,31 @@ spec:
                                   rule: self == double(int(self))
                               imageMaximumGcAge:
                                 description: How long an image may go unused before
-                                  it is removed. A change rolls nodes (reason NodeConfig).
-                                  Compared as a length of time. Removing it clears
-                                  it in GKE.
+                                  it is removed. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared as
+                                  a length of time. Removing it clears it in GKE.
                                 type: string
                               imageMinimumGcAge:
                                 description: How long an unused image is kept at least.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  as a length of time. Removing it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared as a length
+                                  of time. Removing it clears it in GKE.
                                 type: string
                               insecureKubeletReadonlyPortEnabled:
                                 description: 'Whether the kubelet serves its unauthenticated
                                   port 10255. Allowed values, in any letter case:
-                                  TRUE, FALSE. A change rolls nodes (reason NodeConfig).
-                                  Compared without regard to letter case; no value
-                                  in GKE counts as FALSE. Removing it resets it to
-                                  "FALSE".'
+                                  TRUE, FALSE. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared without
+                                  regard to letter case; no value in GKE counts as
+                                  FALSE. Removing it resets it to "FALSE".'
                                 pattern: ^(?i:TRUE|FALSE)?$
                                 type: string
                               maxParallelImagePulls:
                                 description: The most images that a node pulls at
                                   once. 0 counts as unset. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it leaves
-                                  GKE's value as it is.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it leaves GKE's value
+                                  as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -2457,18 +2489,20 @@ spec:
                                   rule: self == double(int(self))
                               memoryManager:
                                 description: How memory is assigned to pods on NUMA
-                                  machines. A change rolls nodes (reason NodeConfig).
-                                  Removing it clears it in GKE.
+                                  machines. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Removing it
+                                  clears it in GKE.
                                 items:
                                   properties:
                                     policy:
                                       description: 'Whether Guaranteed pods get memory
                                         from as few NUMA nodes as possible (Static).
                                         Allowed values, in any letter case: None,
-                                        Static. A change rolls nodes (reason NodeConfig).
-                                        Compared without regard to letter case; no
-                                        value in GKE counts as None. Removing it clears
-                                        it in GKE.'
+                                        Static. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        without regard to letter case; no value in
+                                        GKE counts as None. Removing it clears it
+                                        in GKE.'
                                       pattern: ^(?i:None|Static)?$
                                       type: string
                                   type: object
@@ -2476,8 +2510,9 @@ spec:
                                 type: array
                               podPidsLimit:
                                 description: The most processes in one pod. 0 counts
-                                  as unset. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. Removing it clears it in GKE.
+                                  as unset. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared exactly.
+                                  Removing it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -2487,8 +2522,9 @@ spec:
                               shutdownGracePeriodCriticalPodsSeconds:
                                 description: The seconds of the shutdown grace period
                                   that are kept for critical pods. A change rolls
-                                  nodes (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -2498,8 +2534,9 @@ spec:
                               shutdownGracePeriodSeconds:
                                 description: The seconds for which a Spot node delays
                                   its shutdown so that pods can stop. A change rolls
-                                  nodes (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -2509,32 +2546,36 @@ spec:
                               singleProcessOomKill:
                                 description: Whether running out of memory kills one
                                   process rather than the whole container. A change
-                                  rolls nodes (reason NodeConfig). Compared exactly.
-                                  Removing it clears it in GKE.
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Compared exactly. Removing it
+                                  clears it in GKE.
                                 type: boolean
                               topologyManager:
                                 description: How CPUs, memory and devices are aligned
-                                  on NUMA machines. A change rolls nodes (reason NodeConfig).
-                                  Removing it clears it in GKE.
+                                  on NUMA machines. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Removing it
+                                  clears it in GKE.
                                 items:
                                   properties:
                                     policy:
                                       description: 'How strictly alignment is required.
                                         Allowed values, in any letter case: none,
                                         best-effort, restricted, single-numa-node.
-                                        A change rolls nodes (reason NodeConfig).
-                                        Compared without regard to letter case; no
-                                        value in GKE counts as none. Removing it clears
-                                        it in GKE.'
+                                        A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        without regard to letter case; no value in
+                                        GKE counts as none. Removing it clears it
+                                        in GKE.'
                                       pattern: ^(?i:none|best-effort|restricted|single-numa-node)?$
                                       type: string
                                     scope:
                                       description: 'Whether each container or the
                                         whole pod is aligned. Allowed values, in any
                                         letter case: container, pod. A change rolls
-                                        nodes (reason NodeConfig). Compared without
-                                        regard to letter case; no value in GKE counts
-                                        as container. Removing it clears it in GKE.'
+                                        nodes (reason NodeConfig), by surge even in
+                                        a blue-green pool. Compared without regard
+                                        to letter case; no value in GKE counts as
+                                        container. Removing it clears it in GKE.'
                                       pattern: ^(?i:container|pod)?$
                                       type: string
                                   type: object
@@ -2554,20 +2595,22 @@ spec:
                           x-kubernetes-map-type: granular
                         linuxNodeConfig:
                           description: Settings of the Linux kernel on each node.
-                            A change rolls nodes (reason NodeConfig).
+                            A change rolls nodes (reason NodeConfig), by surge even
+                            in a blue-green pool.
                           items:
                             properties:
                               accurateTimeConfig:
                                 description: How the nodes keep time. A change rolls
-                                  nodes (reason NodeConfig). Removing it clears it
-                                  in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Removing it clears it in GKE.
                                 items:
                                   properties:
                                     enablePtpKvmTimeSync:
                                       description: Whether the clock follows the host's
                                         through PTP. A change rolls nodes (reason
-                                        NodeConfig). Compared exactly. Removing it
-                                        clears it in GKE.
+                                        NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: boolean
                                   type: object
                                 maxItems: 1
@@ -2576,21 +2619,24 @@ spec:
                                 description: 'The version of control groups. Allowed
                                   values, in any letter case: CGROUP_MODE_UNSPECIFIED,
                                   CGROUP_MODE_V1, CGROUP_MODE_V2. CGROUP_MODE_UNSPECIFIED
-                                  counts as unset. A change rolls nodes (reason NodeConfig).
-                                  Compared ignoring letter case. Removing it leaves
-                                  GKE''s value as it is.'
+                                  counts as unset. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared ignoring
+                                  letter case. Removing it leaves GKE''s value as
+                                  it is.'
                                 pattern: ^(?i:CGROUP_MODE_UNSPECIFIED|CGROUP_MODE_V1|CGROUP_MODE_V2)?$
                                 type: string
                               hugepagesConfig:
                                 description: Huge pages that are set aside at boot.
-                                  A change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 items:
                                   properties:
                                     hugepageSize1G:
                                       description: The number of 1 GiB pages. A change
-                                        rolls nodes (reason NodeConfig). Compared
-                                        exactly. Removing it clears it in GKE.
+                                        rolls nodes (reason NodeConfig), by surge
+                                        even in a blue-green pool. Compared exactly.
+                                        Removing it clears it in GKE.
                                       maximum: 9007199254740991
                                       minimum: 0
                                       type: number
@@ -2599,8 +2645,9 @@ spec:
                                         rule: self == double(int(self))
                                     hugepageSize2M:
                                       description: The number of 2 MiB pages. A change
-                                        rolls nodes (reason NodeConfig). Compared
-                                        exactly. Removing it clears it in GKE.
+                                        rolls nodes (reason NodeConfig), by surge
+                                        even in a blue-green pool. Compared exactly.
+                                        Removing it clears it in GKE.
                                       maximum: 9007199254740991
                                       minimum: 0
                                       type: number
@@ -2612,8 +2659,9 @@ spec:
                                 type: array
                               nodeKernelModuleLoading:
                                 description: Which kernel modules may be loaded. A
-                                  change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 items:
                                   properties:
                                     policy:
@@ -2622,8 +2670,9 @@ spec:
                                         POLICY_UNSPECIFIED, ENFORCE_SIGNED_MODULES,
                                         DO_NOT_ENFORCE_SIGNED_MODULES. POLICY_UNSPECIFIED
                                         counts as unset. A change rolls nodes (reason
-                                        NodeConfig). Compared ignoring letter case.
-                                        Removing it clears it in GKE.'
+                                        NodeConfig), by surge even in a blue-green
+                                        pool. Compared ignoring letter case. Removing
+                                        it clears it in GKE.'
                                       pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                       type: string
                                   type: object
@@ -2631,20 +2680,23 @@ spec:
                                 type: array
                               swapConfig:
                                 description: Swap space, on one of three kinds of
-                                  disk. A change rolls nodes (reason NodeConfig).
-                                  Removing it clears it in GKE.
+                                  disk. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Removing it
+                                  clears it in GKE.
                                 items:
                                   properties:
                                     bootDiskProfile:
                                       description: Puts swap on the boot disk. A change
-                                        rolls nodes (reason NodeConfig). Removing
-                                        it clears it in GKE.
+                                        rolls nodes (reason NodeConfig), by surge
+                                        even in a blue-green pool. Removing it clears
+                                        it in GKE.
                                       items:
                                         properties:
                                           swapSizeGib:
                                             description: The size of swap in GiB.
                                               0 counts as unset. A change rolls nodes
-                                              (reason NodeConfig). Compared exactly.
+                                              (reason NodeConfig), by surge even in
+                                              a blue-green pool. Compared exactly.
                                               Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
@@ -2655,7 +2707,8 @@ spec:
                                           swapSizePercent:
                                             description: The size of swap in percent
                                               of the boot disk. 0 counts as unset.
-                                              A change rolls nodes (reason NodeConfig).
+                                              A change rolls nodes (reason NodeConfig),
+                                              by surge even in a blue-green pool.
                                               Compared exactly. Removing it clears
                                               it in GKE.
                                             maximum: 9007199254740991
@@ -2669,14 +2722,16 @@ spec:
                                       type: array
                                     dedicatedLocalSsdProfile:
                                       description: Puts swap on local SSDs of its
-                                        own. A change rolls nodes (reason NodeConfig).
-                                        Removing it clears it in GKE.
+                                        own. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Removing
+                                        it clears it in GKE.
                                       items:
                                         properties:
                                           diskCount:
                                             description: The number of SSDs for swap.
                                               0 counts as unset. A change rolls nodes
-                                              (reason NodeConfig). Compared exactly.
+                                              (reason NodeConfig), by surge even in
+                                              a blue-green pool. Compared exactly.
                                               Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
@@ -2689,18 +2744,21 @@ spec:
                                       type: array
                                     enabled:
                                       description: Whether the nodes have swap. A
-                                        change rolls nodes (reason NodeConfig). Compared
+                                        change rolls nodes (reason NodeConfig), by
+                                        surge even in a blue-green pool. Compared
                                         exactly. Removing it clears it in GKE.
                                       type: boolean
                                     encryptionConfig:
                                       description: Encryption of swap, which is on
-                                        by default. A change rolls nodes (reason NodeConfig).
-                                        Removing it clears it in GKE.
+                                        by default. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Removing
+                                        it clears it in GKE.
                                       items:
                                         properties:
                                           disabled:
                                             description: Leaves swap unencrypted.
-                                              A change rolls nodes (reason NodeConfig).
+                                              A change rolls nodes (reason NodeConfig),
+                                              by surge even in a blue-green pool.
                                               Compared exactly. Removing it clears
                                               it in GKE.
                                             type: boolean
@@ -2710,14 +2768,15 @@ spec:
                                     ephemeralLocalSsdProfile:
                                       description: Puts swap on the local SSDs that
                                         hold ephemeral storage. A change rolls nodes
-                                        (reason NodeConfig). Removing it clears it
-                                        in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Removing it clears it in GKE.
                                       items:
                                         properties:
                                           swapSizeGib:
                                             description: The size of swap in GiB.
                                               0 counts as unset. A change rolls nodes
-                                              (reason NodeConfig). Compared exactly.
+                                              (reason NodeConfig), by surge even in
+                                              a blue-green pool. Compared exactly.
                                               Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
@@ -2729,7 +2788,8 @@ spec:
                                             description: The size of swap in percent
                                               of the local SSDs that hold ephemeral
                                               storage. 0 counts as unset. A change
-                                              rolls nodes (reason NodeConfig). Compared
+                                              rolls nodes (reason NodeConfig), by
+                                              surge even in a blue-green pool. Compared
                                               exactly. Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
@@ -2747,10 +2807,10 @@ spec:
                                 additionalProperties:
                                   type: string
                                 description: Kernel parameters, such as net.core.somaxconn.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  key by key. Entries that the manifest never had
-                                  are kept. Removing it, or an entry, clears it in
-                                  GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared key by key.
+                                  Entries that the manifest never had are kept. Removing
+                                  it, or an entry, clears it in GKE.
                                 type: object
                                 x-kubernetes-map-type: granular
                               transparentHugepageDefrag:
@@ -2761,9 +2821,9 @@ spec:
                                   TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE,
                                   TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE, TRANSPARENT_HUGEPAGE_DEFRAG_NEVER.
                                   TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED counts as
-                                  unset. A change rolls nodes (reason NodeConfig).
-                                  Compared ignoring letter case. Removing it clears
-                                  it in GKE.'
+                                  unset. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared ignoring
+                                  letter case. Removing it clears it in GKE.'
                                 pattern: ^(?i:TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED|TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_NEVER)?$
                                 type: string
                               transparentHugepageEnabled:
@@ -2772,9 +2832,9 @@ spec:
                                   TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED, TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS,
                                   TRANSPARENT_HUGEPAGE_ENABLED_MADVISE, TRANSPARENT_HUGEPAGE_ENABLED_NEVER.
                                   TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED counts
-                                  as unset. A change rolls nodes (reason NodeConfig).
-                                  Compared ignoring letter case. Removing it clears
-                                  it in GKE.'
+                                  as unset. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared ignoring
+                                  letter case. Removing it clears it in GKE.'
                                 pattern: ^(?i:TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED|TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS|TRANSPARENT_HUGEPAGE_ENABLED_MADVISE|TRANSPARENT_HUGEPAGE_ENABLED_NEVER)?$
                                 type: string
                             type: object
@@ -2929,10 +2989,10 @@ spec:
                           additionalProperties:
                             type: string
                           description: Google Cloud labels of the nodes' VMs and disks.
-                            A change rolls nodes (reason NodeConfig). Compared key
-                            by key. Entries that the manifest never had are kept.
-                            GKE's own entries are ignored. Removing it, or an entry,
-                            clears it in GKE.
+                            A change rolls nodes (reason NodeConfig), by surge even
+                            in a blue-green pool. Compared key by key. Entries that
+                            the manifest never had are kept. GKE's own entries are
+                            ignored. Removing it, or an entry, clears it in GKE.
                           type: object
                           x-kubernetes-map-type: granular
                         resourceManagerTags:
@@ -11000,22 +11060,24 @@ spec:
                         type: string
                       confidentialNodes:
                         description: Runs the nodes as Confidential VMs, whose memory
-                          is encrypted. A change rolls nodes (reason NodeConfig).
-                          Removing it clears it in GKE.
+                          is encrypted. A change rolls nodes (reason NodeConfig),
+                          by surge even in a blue-green pool. Removing it clears it
+                          in GKE.
                         properties:
                           confidentialInstanceType:
                             description: 'The processor technology that protects the
                               memory. Allowed values, in any letter case: CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED,
                               SEV, SEV_SNP, TDX. CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED
-                              counts as unset. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. Removing it clears it
-                              in GKE.'
+                              counts as unset. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared ignoring
+                              letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED|SEV|SEV_SNP|TDX)?$
                             type: string
                           enabled:
                             description: Whether the nodes are Confidential VMs. A
-                              change rolls nodes (reason NodeConfig). Compared exactly.
-                              Removing it clears it in GKE.
+                              change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Compared exactly. Removing it
+                              clears it in GKE.
                             type: boolean
                         type: object
                       containerdConfig:
@@ -11252,12 +11314,13 @@ spec:
                       gcfsConfig:
                         description: Image streaming, which starts containers before
                           their images are fully pulled. A change rolls nodes (reason
-                          NodeConfig). Removing it clears it in GKE.
+                          NodeConfig), by surge even in a blue-green pool. Removing
+                          it clears it in GKE.
                         properties:
                           enabled:
                             description: Whether this is on. A change rolls nodes
-                              (reason NodeConfig). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             type: boolean
                         type: object
                       gpudirectStrategy:
@@ -11335,13 +11398,13 @@ spec:
                         type: array
                       gvnic:
                         description: Google's virtual network interface, in place
-                          of VirtIO. A change rolls nodes (reason Network). Removing
-                          it clears it in GKE.
+                          of VirtIO. A change rolls nodes (reason Network), by surge
+                          even in a blue-green pool. Removing it clears it in GKE.
                         properties:
                           enabled:
                             description: Whether this is on. A change rolls nodes
-                              (reason Network). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason Network), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             type: boolean
                         type: object
                       hostMaintenancePolicy:
@@ -11363,19 +11426,22 @@ spec:
                         type: string
                       kubeletConfig:
                         description: Settings of the kubelet on each node. A change
-                          rolls nodes (reason NodeConfig).
+                          rolls nodes (reason NodeConfig), by surge even in a blue-green
+                          pool.
                         properties:
                           allowedUnsafeSysctls:
                             description: Unsafe sysctls, or patterns such as net.*,
-                              that pods may set. A change rolls nodes (reason NodeConfig).
-                              Compared as a set. Removing it clears it in GKE.
+                              that pods may set. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared as a set.
+                              Removing it clears it in GKE.
                             items:
                               type: string
                             type: array
                           containerLogMaxFiles:
                             description: The most log files kept for a container.
-                              0 counts as unset. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. Removing it clears it in GKE.
+                              0 counts as unset. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared exactly.
+                              Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -11384,43 +11450,48 @@ spec:
                               rule: self == double(int(self))
                           containerLogMaxSize:
                             description: The size at which a container's log is rotated,
-                              such as 50Mi. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. Removing it clears it in GKE.
+                              such as 50Mi. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared exactly.
+                              Removing it clears it in GKE.
                             type: string
                           cpuCfsQuota:
                             description: Whether containers are throttled at their
-                              CPU limits. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. Removing it resets it to true.
+                              CPU limits. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared exactly.
+                              Removing it resets it to true.
                             type: boolean
                           cpuCfsQuotaPeriod:
                             description: The period over which CPU limits are measured,
-                              such as 100ms. A change rolls nodes (reason NodeConfig).
-                              Compared as a length of time. Removing it clears it
-                              in GKE.
+                              such as 100ms. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared as a length
+                              of time. Removing it clears it in GKE.
                             type: string
                           cpuManagerPolicy:
                             description: 'Whether Guaranteed pods get CPUs of their
                               own (static). Allowed values, in any letter case: none,
-                              static. A change rolls nodes (reason NodeConfig). Compared
-                              without regard to letter case; no value in GKE counts
-                              as none. Removing it clears it in GKE.'
+                              static. A change rolls nodes (reason NodeConfig), by
+                              surge even in a blue-green pool. Compared without regard
+                              to letter case; no value in GKE counts as none. Removing
+                              it clears it in GKE.'
                             pattern: ^(?i:none|static)?$
                             type: string
                           crashLoopBackOff:
                             description: How crashing containers are restarted. A
-                              change rolls nodes (reason NodeConfig). Removing it
-                              clears it in GKE.
+                              change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Removing it clears it in GKE.
                             properties:
                               maxContainerRestartPeriod:
                                 description: The longest wait between two restarts.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  as a length of time. Removing it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared as a length
+                                  of time. Removing it clears it in GKE.
                                 type: string
                             type: object
                           evictionMaxPodGracePeriodSeconds:
                             description: The most seconds that a pod gets to stop
-                              in a soft eviction. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. Removing it clears it in GKE.
+                              in a soft eviction. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared exactly.
+                              Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -11429,127 +11500,141 @@ spec:
                               rule: self == double(int(self))
                           evictionMinimumReclaim:
                             description: How much an eviction must free, as percentages.
-                              A change rolls nodes (reason NodeConfig). Removing it
-                              clears it in GKE.
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Removing it clears it in GKE.
                             properties:
                               imagefsAvailable:
                                 description: The least to reclaim of free space on
                                   the image file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               imagefsInodesFree:
                                 description: The least to reclaim of free inodes on
                                   the image file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               memoryAvailable:
                                 description: The least to reclaim of free memory.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  exactly. Removing it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared exactly. Removing
+                                  it clears it in GKE.
                                 type: string
                               nodefsAvailable:
                                 description: The least to reclaim of free space on
                                   the node's file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               nodefsInodesFree:
                                 description: The least to reclaim of free inodes on
                                   the node's file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               pidAvailable:
                                 description: The least to reclaim of free process
-                                  IDs. A change rolls nodes (reason NodeConfig). Compared
-                                  exactly. Removing it clears it in GKE.
+                                  IDs. A change rolls nodes (reason NodeConfig), by
+                                  surge even in a blue-green pool. Compared exactly.
+                                  Removing it clears it in GKE.
                                 type: string
                             type: object
                           evictionSoft:
                             description: The levels below which pods are evicted after
-                              a grace period. A change rolls nodes (reason NodeConfig).
-                              Removing it clears it in GKE.
+                              a grace period. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Removing it clears
+                              it in GKE.
                             properties:
                               imagefsAvailable:
                                 description: The threshold for free space on the image
-                                  file system. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. Removing it clears it in GKE.
+                                  file system. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared exactly.
+                                  Removing it clears it in GKE.
                                 type: string
                               imagefsInodesFree:
                                 description: The threshold for free inodes on the
                                   image file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               memoryAvailable:
                                 description: The threshold for free memory. A change
-                                  rolls nodes (reason NodeConfig). Compared exactly.
-                                  Removing it clears it in GKE.
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Compared exactly. Removing it
+                                  clears it in GKE.
                                 type: string
                               nodefsAvailable:
                                 description: The threshold for free space on the node's
-                                  file system. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. Removing it clears it in GKE.
+                                  file system. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared exactly.
+                                  Removing it clears it in GKE.
                                 type: string
                               nodefsInodesFree:
                                 description: The threshold for free inodes on the
                                   node's file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               pidAvailable:
                                 description: The threshold for free process IDs. A
-                                  change rolls nodes (reason NodeConfig). Compared
-                                  exactly. Removing it clears it in GKE.
+                                  change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared exactly. Removing
+                                  it clears it in GKE.
                                 type: string
                             type: object
                           evictionSoftGracePeriod:
                             description: How long a soft threshold must be crossed
                               before pods are evicted. A change rolls nodes (reason
-                              NodeConfig). Removing it clears it in GKE.
+                              NodeConfig), by surge even in a blue-green pool. Removing
+                              it clears it in GKE.
                             properties:
                               imagefsAvailable:
                                 description: The grace period for free space on the
                                   image file system. A change rolls nodes (reason
-                                  NodeConfig). Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a length of time. Removing it clears
+                                  it in GKE.
                                 type: string
                               imagefsInodesFree:
                                 description: The grace period for free inodes on the
                                   image file system. A change rolls nodes (reason
-                                  NodeConfig). Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a length of time. Removing it clears
+                                  it in GKE.
                                 type: string
                               memoryAvailable:
                                 description: The grace period for free memory. A change
-                                  rolls nodes (reason NodeConfig). Compared as a length
-                                  of time. Removing it clears it in GKE.
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Compared as a length of time.
+                                  Removing it clears it in GKE.
                                 type: string
                               nodefsAvailable:
                                 description: The grace period for free space on the
                                   node's file system. A change rolls nodes (reason
-                                  NodeConfig). Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a length of time. Removing it clears
+                                  it in GKE.
                                 type: string
                               nodefsInodesFree:
                                 description: The grace period for free inodes on the
                                   node's file system. A change rolls nodes (reason
-                                  NodeConfig). Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a length of time. Removing it clears
+                                  it in GKE.
                                 type: string
                               pidAvailable:
                                 description: The grace period for free process IDs.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  as a length of time. Removing it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared as a length
+                                  of time. Removing it clears it in GKE.
                                 type: string
                             type: object
                           imageGcHighThresholdPercent:
                             description: The disk usage in percent above which unused
                               images are removed. 0 counts as unset. A change rolls
-                              nodes (reason NodeConfig). Compared exactly. Removing
-                              it clears it in GKE.
+                              nodes (reason NodeConfig), by surge even in a blue-green
+                              pool. Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -11559,8 +11644,8 @@ spec:
                           imageGcLowThresholdPercent:
                             description: The disk usage in percent at which removing
                               images stops. 0 counts as unset. A change rolls nodes
-                              (reason NodeConfig). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -11569,28 +11654,30 @@ spec:
                               rule: self == double(int(self))
                           imageMaximumGcAge:
                             description: How long an image may go unused before it
-                              is removed. A change rolls nodes (reason NodeConfig).
-                              Compared as a length of time. Removing it clears it
-                              in GKE.
+                              is removed. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared as a length
+                              of time. Removing it clears it in GKE.
                             type: string
                           imageMinimumGcAge:
                             description: How long an unused image is kept at least.
-                              A change rolls nodes (reason NodeConfig). Compared as
-                              a length of time. Removing it clears it in GKE.
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Compared as a length of time.
+                              Removing it clears it in GKE.
                             type: string
                           insecureKubeletReadonlyPortEnabled:
                             description: 'Whether the kubelet serves its unauthenticated
                               port 10255. Allowed values, in any letter case: TRUE,
-                              FALSE. A change rolls nodes (reason NodeConfig). Compared
-                              without regard to letter case; no value in GKE counts
-                              as FALSE. Removing it resets it to "FALSE".'
+                              FALSE. A change rolls nodes (reason NodeConfig), by
+                              surge even in a blue-green pool. Compared without regard
+                              to letter case; no value in GKE counts as FALSE. Removing
+                              it resets it to "FALSE".'
                             pattern: ^(?i:TRUE|FALSE)?$
                             type: string
                           maxParallelImagePulls:
                             description: The most images that a node pulls at once.
-                              0 counts as unset. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. Removing it leaves GKE's value as
-                              it is.
+                              0 counts as unset. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared exactly.
+                              Removing it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -11599,23 +11686,25 @@ spec:
                               rule: self == double(int(self))
                           memoryManager:
                             description: How memory is assigned to pods on NUMA machines.
-                              A change rolls nodes (reason NodeConfig). Removing it
-                              clears it in GKE.
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Removing it clears it in GKE.
                             properties:
                               policy:
                                 description: 'Whether Guaranteed pods get memory from
                                   as few NUMA nodes as possible (Static). Allowed
                                   values, in any letter case: None, Static. A change
-                                  rolls nodes (reason NodeConfig). Compared without
-                                  regard to letter case; no value in GKE counts as
-                                  None. Removing it clears it in GKE.'
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Compared without regard to letter
+                                  case; no value in GKE counts as None. Removing it
+                                  clears it in GKE.'
                                 pattern: ^(?i:None|Static)?$
                                 type: string
                             type: object
                           podPidsLimit:
                             description: The most processes in one pod. 0 counts as
-                              unset. A change rolls nodes (reason NodeConfig). Compared
-                              exactly. Removing it clears it in GKE.
+                              unset. A change rolls nodes (reason NodeConfig), by
+                              surge even in a blue-green pool. Compared exactly. Removing
+                              it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -11625,8 +11714,8 @@ spec:
                           shutdownGracePeriodCriticalPodsSeconds:
                             description: The seconds of the shutdown grace period
                               that are kept for critical pods. A change rolls nodes
-                              (reason NodeConfig). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -11636,8 +11725,8 @@ spec:
                           shutdownGracePeriodSeconds:
                             description: The seconds for which a Spot node delays
                               its shutdown so that pods can stop. A change rolls nodes
-                              (reason NodeConfig). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -11647,30 +11736,32 @@ spec:
                           singleProcessOomKill:
                             description: Whether running out of memory kills one process
                               rather than the whole container. A change rolls nodes
-                              (reason NodeConfig). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             type: boolean
                           topologyManager:
                             description: How CPUs, memory and devices are aligned
-                              on NUMA machines. A change rolls nodes (reason NodeConfig).
-                              Removing it clears it in GKE.
+                              on NUMA machines. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Removing it clears
+                              it in GKE.
                             properties:
                               policy:
                                 description: 'How strictly alignment is required.
                                   Allowed values, in any letter case: none, best-effort,
                                   restricted, single-numa-node. A change rolls nodes
-                                  (reason NodeConfig). Compared without regard to
-                                  letter case; no value in GKE counts as none. Removing
-                                  it clears it in GKE.'
+                                  (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared without regard to letter case; no
+                                  value in GKE counts as none. Removing it clears
+                                  it in GKE.'
                                 pattern: ^(?i:none|best-effort|restricted|single-numa-node)?$
                                 type: string
                               scope:
                                 description: 'Whether each container or the whole
                                   pod is aligned. Allowed values, in any letter case:
-                                  container, pod. A change rolls nodes (reason NodeConfig).
-                                  Compared without regard to letter case; no value
-                                  in GKE counts as container. Removing it clears it
-                                  in GKE.'
+                                  container, pod. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared without
+                                  regard to letter case; no value in GKE counts as
+                                  container. Removing it clears it in GKE.'
                                 pattern: ^(?i:container|pod)?$
                                 type: string
                             type: object
@@ -11686,35 +11777,40 @@ spec:
                         x-kubernetes-map-type: granular
                       linuxNodeConfig:
                         description: Settings of the Linux kernel on each node. A
-                          change rolls nodes (reason NodeConfig).
+                          change rolls nodes (reason NodeConfig), by surge even in
+                          a blue-green pool.
                         properties:
                           accurateTimeConfig:
                             description: How the nodes keep time. A change rolls nodes
-                              (reason NodeConfig). Removing it clears it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Removing it clears it in GKE.
                             properties:
                               enablePtpKvmTimeSync:
                                 description: Whether the clock follows the host's
-                                  through PTP. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. Removing it clears it in GKE.
+                                  through PTP. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared exactly.
+                                  Removing it clears it in GKE.
                                 type: boolean
                             type: object
                           cgroupMode:
                             description: 'The version of control groups. Allowed values,
                               in any letter case: CGROUP_MODE_UNSPECIFIED, CGROUP_MODE_V1,
                               CGROUP_MODE_V2. CGROUP_MODE_UNSPECIFIED counts as unset.
-                              A change rolls nodes (reason NodeConfig). Compared ignoring
-                              letter case. Removing it leaves GKE''s value as it is.'
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Compared ignoring letter case.
+                              Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:CGROUP_MODE_UNSPECIFIED|CGROUP_MODE_V1|CGROUP_MODE_V2)?$
                             type: string
                           hugepagesConfig:
                             description: Huge pages that are set aside at boot. A
-                              change rolls nodes (reason NodeConfig). Removing it
-                              clears it in GKE.
+                              change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Removing it clears it in GKE.
                             properties:
                               hugepageSize1G:
                                 description: The number of 1 GiB pages. A change rolls
-                                  nodes (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -11723,8 +11819,9 @@ spec:
                                   rule: self == double(int(self))
                               hugepageSize2M:
                                 description: The number of 2 MiB pages. A change rolls
-                                  nodes (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -11734,33 +11831,35 @@ spec:
                             type: object
                           nodeKernelModuleLoading:
                             description: Which kernel modules may be loaded. A change
-                              rolls nodes (reason NodeConfig). Removing it clears
-                              it in GKE.
+                              rolls nodes (reason NodeConfig), by surge even in a
+                              blue-green pool. Removing it clears it in GKE.
                             properties:
                               policy:
                                 description: 'Whether modules must be signed by Google.
                                   Allowed values, in any letter case: POLICY_UNSPECIFIED,
                                   ENFORCE_SIGNED_MODULES, DO_NOT_ENFORCE_SIGNED_MODULES.
                                   POLICY_UNSPECIFIED counts as unset. A change rolls
-                                  nodes (reason NodeConfig). Compared ignoring letter
-                                  case. Removing it clears it in GKE.'
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared ignoring letter case. Removing it
+                                  clears it in GKE.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
                             type: object
                           swapConfig:
                             description: Swap space, on one of three kinds of disk.
-                              A change rolls nodes (reason NodeConfig). Removing it
-                              clears it in GKE.
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Removing it clears it in GKE.
                             properties:
                               bootDiskProfile:
                                 description: Puts swap on the boot disk. A change
-                                  rolls nodes (reason NodeConfig). Removing it clears
-                                  it in GKE.
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Removing it clears it in GKE.
                                 properties:
                                   swapSizeGib:
                                     description: The size of swap in GiB. 0 counts
-                                      as unset. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. Removing it clears it in GKE.
+                                      as unset. A change rolls nodes (reason NodeConfig),
+                                      by surge even in a blue-green pool. Compared
+                                      exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -11770,8 +11869,9 @@ spec:
                                   swapSizePercent:
                                     description: The size of swap in percent of the
                                       boot disk. 0 counts as unset. A change rolls
-                                      nodes (reason NodeConfig). Compared exactly.
-                                      Removing it clears it in GKE.
+                                      nodes (reason NodeConfig), by surge even in
+                                      a blue-green pool. Compared exactly. Removing
+                                      it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -11781,13 +11881,15 @@ spec:
                                 type: object
                               dedicatedLocalSsdProfile:
                                 description: Puts swap on local SSDs of its own. A
-                                  change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 properties:
                                   diskCount:
                                     description: The number of SSDs for swap. 0 counts
-                                      as unset. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. Removing it clears it in GKE.
+                                      as unset. A change rolls nodes (reason NodeConfig),
+                                      by surge even in a blue-green pool. Compared
+                                      exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -11797,29 +11899,34 @@ spec:
                                 type: object
                               enabled:
                                 description: Whether the nodes have swap. A change
-                                  rolls nodes (reason NodeConfig). Compared exactly.
-                                  Removing it clears it in GKE.
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Compared exactly. Removing it
+                                  clears it in GKE.
                                 type: boolean
                               encryptionConfig:
                                 description: Encryption of swap, which is on by default.
-                                  A change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 properties:
                                   disabled:
                                     description: Leaves swap unencrypted. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      Removing it clears it in GKE.
+                                      rolls nodes (reason NodeConfig), by surge even
+                                      in a blue-green pool. Compared exactly. Removing
+                                      it clears it in GKE.
                                     type: boolean
                                 type: object
                               ephemeralLocalSsdProfile:
                                 description: Puts swap on the local SSDs that hold
                                   ephemeral storage. A change rolls nodes (reason
-                                  NodeConfig). Removing it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Removing it clears it in GKE.
                                 properties:
                                   swapSizeGib:
                                     description: The size of swap in GiB. 0 counts
-                                      as unset. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. Removing it clears it in GKE.
+                                      as unset. A change rolls nodes (reason NodeConfig),
+                                      by surge even in a blue-green pool. Compared
+                                      exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -11829,8 +11936,9 @@ spec:
                                   swapSizePercent:
                                     description: The size of swap in percent of the
                                       local SSDs that hold ephemeral storage. 0 counts
-                                      as unset. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. Removing it clears it in GKE.
+                                      as unset. A change rolls nodes (reason NodeConfig),
+                                      by surge even in a blue-green pool. Compared
+                                      exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -11843,9 +11951,10 @@ spec:
                             additionalProperties:
                               type: string
                             description: Kernel parameters, such as net.core.somaxconn.
-                              A change rolls nodes (reason NodeConfig). Compared key
-                              by key. Entries that the manifest never had are kept.
-                              Removing it, or an entry, clears it in GKE.
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Compared key by key. Entries that
+                              the manifest never had are kept. Removing it, or an
+                              entry, clears it in GKE.
                             type: object
                             x-kubernetes-map-type: granular
                           transparentHugepageDefrag:
@@ -11855,8 +11964,9 @@ spec:
                               TRANSPARENT_HUGEPAGE_DEFRAG_DEFER, TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE,
                               TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE, TRANSPARENT_HUGEPAGE_DEFRAG_NEVER.
                               TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED counts as unset.
-                              A change rolls nodes (reason NodeConfig). Compared ignoring
-                              letter case. Removing it clears it in GKE.'
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Compared ignoring letter case.
+                              Removing it clears it in GKE.'
                             pattern: ^(?i:TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED|TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_NEVER)?$
                             type: string
                           transparentHugepageEnabled:
@@ -11864,9 +11974,9 @@ spec:
                               huge pages. Allowed values, in any letter case: TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED,
                               TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS, TRANSPARENT_HUGEPAGE_ENABLED_MADVISE,
                               TRANSPARENT_HUGEPAGE_ENABLED_NEVER. TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED
-                              counts as unset. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. Removing it clears it
-                              in GKE.'
+                              counts as unset. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared ignoring
+                              letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED|TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS|TRANSPARENT_HUGEPAGE_ENABLED_MADVISE|TRANSPARENT_HUGEPAGE_ENABLED_NEVER)?$
                             type: string
                         type: object
@@ -12011,10 +12121,10 @@ spec:
                         additionalProperties:
                           type: string
                         description: Google Cloud labels of the nodes' VMs and disks.
-                          A change rolls nodes (reason NodeConfig). Compared key by
-                          key. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it, or an entry, clears
-                          it in GKE.
+                          A change rolls nodes (reason NodeConfig), by surge even
+                          in a blue-green pool. Compared key by key. Entries that
+                          the manifest never had are kept. GKE's own entries are ignored.
+                          Removing it, or an entry, clears it in GKE.
                         type: object
                         x-kubernetes-map-type: granular
                       resourceManagerTags:

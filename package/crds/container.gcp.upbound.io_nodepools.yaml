@@ -168,11 +168,11 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a cron expression such as "0 9 * * mon-fri"
                               (minute 0-59, hour 0-23, day 1-31, month 1-12, weekday
-                              0-6) or a macro such as @daily; a zone goes in timeZone
-                            rule: self == '' || self.matches('^([[:space:]]*(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0?[1-9][0-9]?)?(,([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0?[1-9][0-9]?)?(,([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0?[1-9][0-9]?)?(,([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0?[1-9][0-9]?)?(,([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0?[1-9][0-9]?)?(,([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0?[1-9][0-9]?)?)*)[[:space:]]*)$')
+                              0-7) or a macro such as @daily; a zone goes in timeZone
+                            rule: self == '' || self.matches('^([[:space:]]*(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0?[1-9][0-9]?)?(,([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0?[1-9][0-9]?)?(,([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0?[1-9][0-9]?)?(,([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0?[1-9][0-9]?)?(,([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0?[1-9][0-9]?)?)*[[:space:]]+(([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0?[1-9][0-9]?)?|((0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))-)?7)(,(([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0?[1-9][0-9]?)?|((0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))-)?7))*)[[:space:]]*)$')
                           - message: a range must not run backwards; write fri-mon
-                              as fri-sat,sun-mon
-                            rule: '!self.matches(''(?i)(^|[^0-9])(0?([1-9]-0?0|[2-9]-0?1|[3-9]-0?2|[4-9]-0?3|[5-9]-0?4|[6-9]-0?5|[7-9]-0?6|[8-9]-0?7|[9-9]-0?8)|[1-9][0-9]-0?[0-9]|1([1-9]-10|[2-9]-11|[3-9]-12|[4-9]-13|[5-9]-14|[6-9]-15|[7-9]-16|[8-9]-17|[9-9]-18)|[2-9][0-9]-1[0-9]|2([1-9]-20|[2-9]-21|[3-9]-22|[4-9]-23|[5-9]-24|[6-9]-25|[7-9]-26|[8-9]-27|[9-9]-28)|[3-9][0-9]-2[0-9]|3([1-9]-30|[2-9]-31|[3-9]-32|[4-9]-33|[5-9]-34|[6-9]-35|[7-9]-36|[8-9]-37|[9-9]-38)|[4-9][0-9]-3[0-9]|4([1-9]-40|[2-9]-41|[3-9]-42|[4-9]-43|[5-9]-44|[6-9]-45|[7-9]-46|[8-9]-47|[9-9]-48)|[5-9][0-9]-4[0-9]|5([1-9]-50|[2-9]-51|[3-9]-52|[4-9]-53|[5-9]-54|[6-9]-55|[7-9]-56|[8-9]-57|[9-9]-58)|[6-9][0-9]-5[0-9]|(feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-jan|(mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-feb|(apr|may|jun|jul|aug|sep|oct|nov|dec)-mar|(may|jun|jul|aug|sep|oct|nov|dec)-apr|(jun|jul|aug|sep|oct|nov|dec)-may|(jul|aug|sep|oct|nov|dec)-jun|(aug|sep|oct|nov|dec)-jul|(sep|oct|nov|dec)-aug|(oct|nov|dec)-sep|(nov|dec)-oct|(dec)-nov|(mon|tue|wed|thu|fri|sat)-sun|(tue|wed|thu|fri|sat)-mon|(wed|thu|fri|sat)-tue|(thu|fri|sat)-wed|(fri|sat)-thu|(sat)-fri)($|[^0-9])'')'
+                              as fri-sun,mon
+                            rule: '!self.matches(''(?i)(^|[^0-9])(0?([1-9]-0?0|[2-9]-0?1|[3-9]-0?2|[4-9]-0?3|[5-9]-0?4|[6-9]-0?5|[7-9]-0?6|[8-9]-0?7|[9-9]-0?8)|[1-9][0-9]-0?[0-9]|1([1-9]-10|[2-9]-11|[3-9]-12|[4-9]-13|[5-9]-14|[6-9]-15|[7-9]-16|[8-9]-17|[9-9]-18)|[2-9][0-9]-1[0-9]|2([1-9]-20|[2-9]-21|[3-9]-22|[4-9]-23|[5-9]-24|[6-9]-25|[7-9]-26|[8-9]-27|[9-9]-28)|[3-9][0-9]-2[0-9]|3([1-9]-30|[2-9]-31|[3-9]-32|[4-9]-33|[5-9]-34|[6-9]-35|[7-9]-36|[8-9]-37|[9-9]-38)|[4-9][0-9]-3[0-9]|4([1-9]-40|[2-9]-41|[3-9]-42|[4-9]-43|[5-9]-44|[6-9]-45|[7-9]-46|[8-9]-47|[9-9]-48)|[5-9][0-9]-4[0-9]|5([1-9]-50|[2-9]-51|[3-9]-52|[4-9]-53|[5-9]-54|[6-9]-55|[7-9]-56|[8-9]-57|[9-9]-58)|[6-9][0-9]-5[0-9]|(feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-jan|(mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-feb|(apr|may|jun|jul|aug|sep|oct|nov|dec)-mar|(may|jun|jul|aug|sep|oct|nov|dec)-apr|(jun|jul|aug|sep|oct|nov|dec)-may|(jul|aug|sep|oct|nov|dec)-jun|(aug|sep|oct|nov|dec)-jul|(sep|oct|nov|dec)-aug|(oct|nov|dec)-sep|(nov|dec)-oct|(dec)-nov|(tue|wed|thu|fri|sat)-mon|(wed|thu|fri|sat)-tue|(thu|fri|sat)-wed|(fri|sat)-thu|(sat)-fri)($|[^0-9])'')'
                         timeZone:
                           description: TimeZone is the IANA zone of the schedule.
                             The default is UTC.
@@ -476,22 +476,23 @@ spec:
                         enablePrivateNodes:
                           description: Whether the nodes have no public address; by
                             default, as the cluster says. A change rolls nodes (reason
-                            Network). Compared exactly. Removing it leaves GKE's value
-                            as it is.
+                            Network), by surge even in a blue-green pool. Compared
+                            exactly. Removing it leaves GKE's value as it is.
                           type: boolean
                         networkPerformanceConfig:
                           description: The network bandwidth of the nodes. A change
-                            rolls nodes (reason Network). Removing it resets it to
-                            "TIER_UNSPECIFIED".
+                            rolls nodes (reason Network), by surge even in a blue-green
+                            pool. Removing it resets it to "TIER_UNSPECIFIED".
                           items:
                             properties:
                               totalEgressBandwidthTier:
                                 description: 'TIER_1 raises the limit on a node''s
                                   outgoing traffic. Allowed values, in any letter
                                   case: TIER_UNSPECIFIED, TIER_1. A change rolls nodes
-                                  (reason Network). Compared without regard to letter
-                                  case; no value in GKE counts as TIER_UNSPECIFIED.
-                                  Removing it resets it to "TIER_UNSPECIFIED".'
+                                  (reason Network), by surge even in a blue-green
+                                  pool. Compared without regard to letter case; no
+                                  value in GKE counts as TIER_UNSPECIFIED. Removing
+                                  it resets it to "TIER_UNSPECIFIED".'
                                 pattern: ^(?i:TIER_UNSPECIFIED|TIER_1)?$
                                 type: string
                             type: object
@@ -628,8 +629,9 @@ spec:
                           type: string
                         confidentialNodes:
                           description: Runs the nodes as Confidential VMs, whose memory
-                            is encrypted. A change rolls nodes (reason NodeConfig).
-                            Removing it clears it in GKE.
+                            is encrypted. A change rolls nodes (reason NodeConfig),
+                            by surge even in a blue-green pool. Removing it clears
+                            it in GKE.
                           items:
                             properties:
                               confidentialInstanceType:
@@ -637,15 +639,16 @@ spec:
                                   the memory. Allowed values, in any letter case:
                                   CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED, SEV, SEV_SNP,
                                   TDX. CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED counts
-                                  as unset. A change rolls nodes (reason NodeConfig).
-                                  Compared ignoring letter case. Removing it clears
-                                  it in GKE.'
+                                  as unset. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared ignoring
+                                  letter case. Removing it clears it in GKE.'
                                 pattern: ^(?i:CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED|SEV|SEV_SNP|TDX)?$
                                 type: string
                               enabled:
                                 description: Whether the nodes are Confidential VMs.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  exactly. Removing it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared exactly. Removing
+                                  it clears it in GKE.
                                 type: boolean
                             type: object
                           maxItems: 1
@@ -917,13 +920,15 @@ spec:
                         gcfsConfig:
                           description: Image streaming, which starts containers before
                             their images are fully pulled. A change rolls nodes (reason
-                            NodeConfig). Removing it clears it in GKE.
+                            NodeConfig), by surge even in a blue-green pool. Removing
+                            it clears it in GKE.
                           items:
                             properties:
                               enabled:
                                 description: Whether this is on. A change rolls nodes
-                                  (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 type: boolean
                             type: object
                           maxItems: 1
@@ -1009,14 +1014,15 @@ spec:
                           type: array
                         gvnic:
                           description: Google's virtual network interface, in place
-                            of VirtIO. A change rolls nodes (reason Network). Removing
-                            it clears it in GKE.
+                            of VirtIO. A change rolls nodes (reason Network), by surge
+                            even in a blue-green pool. Removing it clears it in GKE.
                           items:
                             properties:
                               enabled:
                                 description: Whether this is on. A change rolls nodes
-                                  (reason Network). Compared exactly. Removing it
-                                  clears it in GKE.
+                                  (reason Network), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 type: boolean
                             type: object
                           maxItems: 1
@@ -1052,22 +1058,23 @@ spec:
                           type: string
                         kubeletConfig:
                           description: Settings of the kubelet on each node. A change
-                            rolls nodes (reason NodeConfig).
+                            rolls nodes (reason NodeConfig), by surge even in a blue-green
+                            pool.
                           items:
                             properties:
                               allowedUnsafeSysctls:
                                 description: Unsafe sysctls, or patterns such as net.*,
                                   that pods may set. A change rolls nodes (reason
-                                  NodeConfig). Compared as a set. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a set. Removing it clears it in GKE.
                                 items:
                                   type: string
                                 type: array
                               containerLogMaxFiles:
                                 description: The most log files kept for a container.
                                   0 counts as unset. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1077,40 +1084,45 @@ spec:
                               containerLogMaxSize:
                                 description: The size at which a container's log is
                                   rotated, such as 50Mi. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               cpuCfsQuota:
                                 description: Whether containers are throttled at their
-                                  CPU limits. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. Removing it resets it to true.
+                                  CPU limits. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared exactly.
+                                  Removing it resets it to true.
                                 type: boolean
                               cpuCfsQuotaPeriod:
                                 description: The period over which CPU limits are
                                   measured, such as 100ms. A change rolls nodes (reason
-                                  NodeConfig). Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a length of time. Removing it clears
+                                  it in GKE.
                                 type: string
                               cpuManagerPolicy:
                                 description: 'Whether Guaranteed pods get CPUs of
                                   their own (static). Allowed values, in any letter
                                   case: none, static. A change rolls nodes (reason
-                                  NodeConfig). Compared without regard to letter case;
-                                  no value in GKE counts as none. Removing it clears
-                                  it in GKE.'
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared without regard to letter case; no value
+                                  in GKE counts as none. Removing it clears it in
+                                  GKE.'
                                 pattern: ^(?i:none|static)?$
                                 type: string
                               crashLoopBackOff:
                                 description: How crashing containers are restarted.
-                                  A change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 items:
                                   properties:
                                     maxContainerRestartPeriod:
                                       description: The longest wait between two restarts.
-                                        A change rolls nodes (reason NodeConfig).
-                                        Compared as a length of time. Removing it
-                                        clears it in GKE.
+                                        A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        as a length of time. Removing it clears it
+                                        in GKE.
                                       type: string
                                   type: object
                                 maxItems: 1
@@ -1118,8 +1130,8 @@ spec:
                               evictionMaxPodGracePeriodSeconds:
                                 description: The most seconds that a pod gets to stop
                                   in a soft eviction. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1128,45 +1140,50 @@ spec:
                                   rule: self == double(int(self))
                               evictionMinimumReclaim:
                                 description: How much an eviction must free, as percentages.
-                                  A change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 items:
                                   properties:
                                     imagefsAvailable:
                                       description: The least to reclaim of free space
                                         on the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     imagefsInodesFree:
                                       description: The least to reclaim of free inodes
                                         on the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     memoryAvailable:
                                       description: The least to reclaim of free memory.
-                                        A change rolls nodes (reason NodeConfig).
-                                        Compared exactly. Removing it clears it in
-                                        GKE.
+                                        A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        exactly. Removing it clears it in GKE.
                                       type: string
                                     nodefsAvailable:
                                       description: The least to reclaim of free space
                                         on the node's file system. A change rolls
-                                        nodes (reason NodeConfig). Compared exactly.
-                                        Removing it clears it in GKE.
+                                        nodes (reason NodeConfig), by surge even in
+                                        a blue-green pool. Compared exactly. Removing
+                                        it clears it in GKE.
                                       type: string
                                     nodefsInodesFree:
                                       description: The least to reclaim of free inodes
                                         on the node's file system. A change rolls
-                                        nodes (reason NodeConfig). Compared exactly.
-                                        Removing it clears it in GKE.
+                                        nodes (reason NodeConfig), by surge even in
+                                        a blue-green pool. Compared exactly. Removing
+                                        it clears it in GKE.
                                       type: string
                                     pidAvailable:
                                       description: The least to reclaim of free process
-                                        IDs. A change rolls nodes (reason NodeConfig).
-                                        Compared exactly. Removing it clears it in
-                                        GKE.
+                                        IDs. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        exactly. Removing it clears it in GKE.
                                       type: string
                                   type: object
                                 maxItems: 1
@@ -1174,44 +1191,49 @@ spec:
                               evictionSoft:
                                 description: The levels below which pods are evicted
                                   after a grace period. A change rolls nodes (reason
-                                  NodeConfig). Removing it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Removing it clears it in GKE.
                                 items:
                                   properties:
                                     imagefsAvailable:
                                       description: The threshold for free space on
                                         the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     imagefsInodesFree:
                                       description: The threshold for free inodes on
                                         the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     memoryAvailable:
                                       description: The threshold for free memory.
-                                        A change rolls nodes (reason NodeConfig).
-                                        Compared exactly. Removing it clears it in
-                                        GKE.
+                                        A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        exactly. Removing it clears it in GKE.
                                       type: string
                                     nodefsAvailable:
                                       description: The threshold for free space on
                                         the node's file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     nodefsInodesFree:
                                       description: The threshold for free inodes on
                                         the node's file system. A change rolls nodes
-                                        (reason NodeConfig). Compared exactly. Removing
-                                        it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: string
                                     pidAvailable:
                                       description: The threshold for free process
-                                        IDs. A change rolls nodes (reason NodeConfig).
-                                        Compared exactly. Removing it clears it in
-                                        GKE.
+                                        IDs. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        exactly. Removing it clears it in GKE.
                                       type: string
                                   type: object
                                 maxItems: 1
@@ -1219,44 +1241,51 @@ spec:
                               evictionSoftGracePeriod:
                                 description: How long a soft threshold must be crossed
                                   before pods are evicted. A change rolls nodes (reason
-                                  NodeConfig). Removing it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Removing it clears it in GKE.
                                 items:
                                   properties:
                                     imagefsAvailable:
                                       description: The grace period for free space
                                         on the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared as a length
-                                        of time. Removing it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared as a length of time. Removing
+                                        it clears it in GKE.
                                       type: string
                                     imagefsInodesFree:
                                       description: The grace period for free inodes
                                         on the image file system. A change rolls nodes
-                                        (reason NodeConfig). Compared as a length
-                                        of time. Removing it clears it in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Compared as a length of time. Removing
+                                        it clears it in GKE.
                                       type: string
                                     memoryAvailable:
                                       description: The grace period for free memory.
-                                        A change rolls nodes (reason NodeConfig).
-                                        Compared as a length of time. Removing it
-                                        clears it in GKE.
+                                        A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        as a length of time. Removing it clears it
+                                        in GKE.
                                       type: string
                                     nodefsAvailable:
                                       description: The grace period for free space
                                         on the node's file system. A change rolls
-                                        nodes (reason NodeConfig). Compared as a length
-                                        of time. Removing it clears it in GKE.
+                                        nodes (reason NodeConfig), by surge even in
+                                        a blue-green pool. Compared as a length of
+                                        time. Removing it clears it in GKE.
                                       type: string
                                     nodefsInodesFree:
                                       description: The grace period for free inodes
                                         on the node's file system. A change rolls
-                                        nodes (reason NodeConfig). Compared as a length
-                                        of time. Removing it clears it in GKE.
+                                        nodes (reason NodeConfig), by surge even in
+                                        a blue-green pool. Compared as a length of
+                                        time. Removing it clears it in GKE.
                                       type: string
                                     pidAvailable:
                                       description: The grace period for free process
-                                        IDs. A change rolls nodes (reason NodeConfig).
-                                        Compared as a length of time. Removing it
-                                        clears it in GKE.
+                                        IDs. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        as a length of time. Removing it clears it
+                                        in GKE.
                                       type: string
                                   type: object
                                 maxItems: 1
@@ -1264,8 +1293,9 @@ spec:
                               imageGcHighThresholdPercent:
                                 description: The disk usage in percent above which
                                   unused images are removed. 0 counts as unset. A
-                                  change rolls nodes (reason NodeConfig). Compared
-                                  exactly. Removing it clears it in GKE.
+                                  change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared exactly. Removing
+                                  it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1275,8 +1305,9 @@ spec:
                               imageGcLowThresholdPercent:
                                 description: The disk usage in percent at which removing
                                   images stops. 0 counts as unset. A change rolls
-                                  nodes (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1285,29 +1316,31 @@ spec:
                                   rule: self == double(int(self))
                               imageMaximumGcAge:
                                 description: How long an image may go unused before
-                                  it is removed. A change rolls nodes (reason NodeConfig).
-                                  Compared as a length of time. Removing it clears
-                                  it in GKE.
+                                  it is removed. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared as
+                                  a length of time. Removing it clears it in GKE.
                                 type: string
                               imageMinimumGcAge:
                                 description: How long an unused image is kept at least.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  as a length of time. Removing it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared as a length
+                                  of time. Removing it clears it in GKE.
                                 type: string
                               insecureKubeletReadonlyPortEnabled:
                                 description: 'Whether the kubelet serves its unauthenticated
                                   port 10255. Allowed values, in any letter case:
-                                  TRUE, FALSE. A change rolls nodes (reason NodeConfig).
-                                  Compared without regard to letter case; no value
-                                  in GKE counts as FALSE. Removing it resets it to
-                                  "FALSE".'
+                                  TRUE, FALSE. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared without
+                                  regard to letter case; no value in GKE counts as
+                                  FALSE. Removing it resets it to "FALSE".'
                                 pattern: ^(?i:TRUE|FALSE)?$
                                 type: string
                               maxParallelImagePulls:
                                 description: The most images that a node pulls at
                                   once. 0 counts as unset. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it leaves
-                                  GKE's value as it is.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it leaves GKE's value
+                                  as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1316,18 +1349,20 @@ spec:
                                   rule: self == double(int(self))
                               memoryManager:
                                 description: How memory is assigned to pods on NUMA
-                                  machines. A change rolls nodes (reason NodeConfig).
-                                  Removing it clears it in GKE.
+                                  machines. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Removing it
+                                  clears it in GKE.
                                 items:
                                   properties:
                                     policy:
                                       description: 'Whether Guaranteed pods get memory
                                         from as few NUMA nodes as possible (Static).
                                         Allowed values, in any letter case: None,
-                                        Static. A change rolls nodes (reason NodeConfig).
-                                        Compared without regard to letter case; no
-                                        value in GKE counts as None. Removing it clears
-                                        it in GKE.'
+                                        Static. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        without regard to letter case; no value in
+                                        GKE counts as None. Removing it clears it
+                                        in GKE.'
                                       pattern: ^(?i:None|Static)?$
                                       type: string
                                   type: object
@@ -1335,8 +1370,9 @@ spec:
                                 type: array
                               podPidsLimit:
                                 description: The most processes in one pod. 0 counts
-                                  as unset. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. Removing it clears it in GKE.
+                                  as unset. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared exactly.
+                                  Removing it clears it in GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1346,8 +1382,9 @@ spec:
                               shutdownGracePeriodCriticalPodsSeconds:
                                 description: The seconds of the shutdown grace period
                                   that are kept for critical pods. A change rolls
-                                  nodes (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1357,8 +1394,9 @@ spec:
                               shutdownGracePeriodSeconds:
                                 description: The seconds for which a Spot node delays
                                   its shutdown so that pods can stop. A change rolls
-                                  nodes (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1368,32 +1406,36 @@ spec:
                               singleProcessOomKill:
                                 description: Whether running out of memory kills one
                                   process rather than the whole container. A change
-                                  rolls nodes (reason NodeConfig). Compared exactly.
-                                  Removing it clears it in GKE.
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Compared exactly. Removing it
+                                  clears it in GKE.
                                 type: boolean
                               topologyManager:
                                 description: How CPUs, memory and devices are aligned
-                                  on NUMA machines. A change rolls nodes (reason NodeConfig).
-                                  Removing it clears it in GKE.
+                                  on NUMA machines. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Removing it
+                                  clears it in GKE.
                                 items:
                                   properties:
                                     policy:
                                       description: 'How strictly alignment is required.
                                         Allowed values, in any letter case: none,
                                         best-effort, restricted, single-numa-node.
-                                        A change rolls nodes (reason NodeConfig).
-                                        Compared without regard to letter case; no
-                                        value in GKE counts as none. Removing it clears
-                                        it in GKE.'
+                                        A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Compared
+                                        without regard to letter case; no value in
+                                        GKE counts as none. Removing it clears it
+                                        in GKE.'
                                       pattern: ^(?i:none|best-effort|restricted|single-numa-node)?$
                                       type: string
                                     scope:
                                       description: 'Whether each container or the
                                         whole pod is aligned. Allowed values, in any
                                         letter case: container, pod. A change rolls
-                                        nodes (reason NodeConfig). Compared without
-                                        regard to letter case; no value in GKE counts
-                                        as container. Removing it clears it in GKE.'
+                                        nodes (reason NodeConfig), by surge even in
+                                        a blue-green pool. Compared without regard
+                                        to letter case; no value in GKE counts as
+                                        container. Removing it clears it in GKE.'
                                       pattern: ^(?i:container|pod)?$
                                       type: string
                                   type: object
@@ -1413,20 +1455,22 @@ spec:
                           x-kubernetes-map-type: granular
                         linuxNodeConfig:
                           description: Settings of the Linux kernel on each node.
-                            A change rolls nodes (reason NodeConfig).
+                            A change rolls nodes (reason NodeConfig), by surge even
+                            in a blue-green pool.
                           items:
                             properties:
                               accurateTimeConfig:
                                 description: How the nodes keep time. A change rolls
-                                  nodes (reason NodeConfig). Removing it clears it
-                                  in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Removing it clears it in GKE.
                                 items:
                                   properties:
                                     enablePtpKvmTimeSync:
                                       description: Whether the clock follows the host's
                                         through PTP. A change rolls nodes (reason
-                                        NodeConfig). Compared exactly. Removing it
-                                        clears it in GKE.
+                                        NodeConfig), by surge even in a blue-green
+                                        pool. Compared exactly. Removing it clears
+                                        it in GKE.
                                       type: boolean
                                   type: object
                                 maxItems: 1
@@ -1435,21 +1479,24 @@ spec:
                                 description: 'The version of control groups. Allowed
                                   values, in any letter case: CGROUP_MODE_UNSPECIFIED,
                                   CGROUP_MODE_V1, CGROUP_MODE_V2. CGROUP_MODE_UNSPECIFIED
-                                  counts as unset. A change rolls nodes (reason NodeConfig).
-                                  Compared ignoring letter case. Removing it leaves
-                                  GKE''s value as it is.'
+                                  counts as unset. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared ignoring
+                                  letter case. Removing it leaves GKE''s value as
+                                  it is.'
                                 pattern: ^(?i:CGROUP_MODE_UNSPECIFIED|CGROUP_MODE_V1|CGROUP_MODE_V2)?$
                                 type: string
                               hugepagesConfig:
                                 description: Huge pages that are set aside at boot.
-                                  A change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 items:
                                   properties:
                                     hugepageSize1G:
                                       description: The number of 1 GiB pages. A change
-                                        rolls nodes (reason NodeConfig). Compared
-                                        exactly. Removing it clears it in GKE.
+                                        rolls nodes (reason NodeConfig), by surge
+                                        even in a blue-green pool. Compared exactly.
+                                        Removing it clears it in GKE.
                                       maximum: 9007199254740991
                                       minimum: 0
                                       type: number
@@ -1458,8 +1505,9 @@ spec:
                                         rule: self == double(int(self))
                                     hugepageSize2M:
                                       description: The number of 2 MiB pages. A change
-                                        rolls nodes (reason NodeConfig). Compared
-                                        exactly. Removing it clears it in GKE.
+                                        rolls nodes (reason NodeConfig), by surge
+                                        even in a blue-green pool. Compared exactly.
+                                        Removing it clears it in GKE.
                                       maximum: 9007199254740991
                                       minimum: 0
                                       type: number
@@ -1471,8 +1519,9 @@ spec:
                                 type: array
                               nodeKernelModuleLoading:
                                 description: Which kernel modules may be loaded. A
-                                  change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 items:
                                   properties:
                                     policy:
@@ -1481,8 +1530,9 @@ spec:
                                         POLICY_UNSPECIFIED, ENFORCE_SIGNED_MODULES,
                                         DO_NOT_ENFORCE_SIGNED_MODULES. POLICY_UNSPECIFIED
                                         counts as unset. A change rolls nodes (reason
-                                        NodeConfig). Compared ignoring letter case.
-                                        Removing it clears it in GKE.'
+                                        NodeConfig), by surge even in a blue-green
+                                        pool. Compared ignoring letter case. Removing
+                                        it clears it in GKE.'
                                       pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                       type: string
                                   type: object
@@ -1490,20 +1540,23 @@ spec:
                                 type: array
                               swapConfig:
                                 description: Swap space, on one of three kinds of
-                                  disk. A change rolls nodes (reason NodeConfig).
-                                  Removing it clears it in GKE.
+                                  disk. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Removing it
+                                  clears it in GKE.
                                 items:
                                   properties:
                                     bootDiskProfile:
                                       description: Puts swap on the boot disk. A change
-                                        rolls nodes (reason NodeConfig). Removing
-                                        it clears it in GKE.
+                                        rolls nodes (reason NodeConfig), by surge
+                                        even in a blue-green pool. Removing it clears
+                                        it in GKE.
                                       items:
                                         properties:
                                           swapSizeGib:
                                             description: The size of swap in GiB.
                                               0 counts as unset. A change rolls nodes
-                                              (reason NodeConfig). Compared exactly.
+                                              (reason NodeConfig), by surge even in
+                                              a blue-green pool. Compared exactly.
                                               Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
@@ -1514,7 +1567,8 @@ spec:
                                           swapSizePercent:
                                             description: The size of swap in percent
                                               of the boot disk. 0 counts as unset.
-                                              A change rolls nodes (reason NodeConfig).
+                                              A change rolls nodes (reason NodeConfig),
+                                              by surge even in a blue-green pool.
                                               Compared exactly. Removing it clears
                                               it in GKE.
                                             maximum: 9007199254740991
@@ -1528,14 +1582,16 @@ spec:
                                       type: array
                                     dedicatedLocalSsdProfile:
                                       description: Puts swap on local SSDs of its
-                                        own. A change rolls nodes (reason NodeConfig).
-                                        Removing it clears it in GKE.
+                                        own. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Removing
+                                        it clears it in GKE.
                                       items:
                                         properties:
                                           diskCount:
                                             description: The number of SSDs for swap.
                                               0 counts as unset. A change rolls nodes
-                                              (reason NodeConfig). Compared exactly.
+                                              (reason NodeConfig), by surge even in
+                                              a blue-green pool. Compared exactly.
                                               Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
@@ -1548,18 +1604,21 @@ spec:
                                       type: array
                                     enabled:
                                       description: Whether the nodes have swap. A
-                                        change rolls nodes (reason NodeConfig). Compared
+                                        change rolls nodes (reason NodeConfig), by
+                                        surge even in a blue-green pool. Compared
                                         exactly. Removing it clears it in GKE.
                                       type: boolean
                                     encryptionConfig:
                                       description: Encryption of swap, which is on
-                                        by default. A change rolls nodes (reason NodeConfig).
-                                        Removing it clears it in GKE.
+                                        by default. A change rolls nodes (reason NodeConfig),
+                                        by surge even in a blue-green pool. Removing
+                                        it clears it in GKE.
                                       items:
                                         properties:
                                           disabled:
                                             description: Leaves swap unencrypted.
-                                              A change rolls nodes (reason NodeConfig).
+                                              A change rolls nodes (reason NodeConfig),
+                                              by surge even in a blue-green pool.
                                               Compared exactly. Removing it clears
                                               it in GKE.
                                             type: boolean
@@ -1569,14 +1628,15 @@ spec:
                                     ephemeralLocalSsdProfile:
                                       description: Puts swap on the local SSDs that
                                         hold ephemeral storage. A change rolls nodes
-                                        (reason NodeConfig). Removing it clears it
-                                        in GKE.
+                                        (reason NodeConfig), by surge even in a blue-green
+                                        pool. Removing it clears it in GKE.
                                       items:
                                         properties:
                                           swapSizeGib:
                                             description: The size of swap in GiB.
                                               0 counts as unset. A change rolls nodes
-                                              (reason NodeConfig). Compared exactly.
+                                              (reason NodeConfig), by surge even in
+                                              a blue-green pool. Compared exactly.
                                               Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
@@ -1588,7 +1648,8 @@ spec:
                                             description: The size of swap in percent
                                               of the local SSDs that hold ephemeral
                                               storage. 0 counts as unset. A change
-                                              rolls nodes (reason NodeConfig). Compared
+                                              rolls nodes (reason NodeConfig), by
+                                              surge even in a blue-green pool. Compared
                                               exactly. Removing it clears it in GKE.
                                             maximum: 9007199254740991
                                             minimum: 0
@@ -1606,10 +1667,10 @@ spec:
                                 additionalProperties:
                                   type: string
                                 description: Kernel parameters, such as net.core.somaxconn.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  key by key. Entries that the manifest never had
-                                  are kept. Removing it, or an entry, clears it in
-                                  GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared key by key.
+                                  Entries that the manifest never had are kept. Removing
+                                  it, or an entry, clears it in GKE.
                                 type: object
                                 x-kubernetes-map-type: granular
                               transparentHugepageDefrag:
@@ -1620,9 +1681,9 @@ spec:
                                   TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE,
                                   TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE, TRANSPARENT_HUGEPAGE_DEFRAG_NEVER.
                                   TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED counts as
-                                  unset. A change rolls nodes (reason NodeConfig).
-                                  Compared ignoring letter case. Removing it clears
-                                  it in GKE.'
+                                  unset. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared ignoring
+                                  letter case. Removing it clears it in GKE.'
                                 pattern: ^(?i:TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED|TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_NEVER)?$
                                 type: string
                               transparentHugepageEnabled:
@@ -1631,9 +1692,9 @@ spec:
                                   TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED, TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS,
                                   TRANSPARENT_HUGEPAGE_ENABLED_MADVISE, TRANSPARENT_HUGEPAGE_ENABLED_NEVER.
                                   TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED counts
-                                  as unset. A change rolls nodes (reason NodeConfig).
-                                  Compared ignoring letter case. Removing it clears
-                                  it in GKE.'
+                                  as unset. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared ignoring
+                                  letter case. Removing it clears it in GKE.'
                                 pattern: ^(?i:TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED|TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS|TRANSPARENT_HUGEPAGE_ENABLED_MADVISE|TRANSPARENT_HUGEPAGE_ENABLED_NEVER)?$
                                 type: string
                             type: object
@@ -1788,10 +1849,10 @@ spec:
                           additionalProperties:
                             type: string
                           description: Google Cloud labels of the nodes' VMs and disks.
-                            A change rolls nodes (reason NodeConfig). Compared key
-                            by key. Entries that the manifest never had are kept.
-                            GKE's own entries are ignored. Removing it, or an entry,
-                            clears it in GKE.
+                            A change rolls nodes (reason NodeConfig), by surge even
+                            in a blue-green pool. Compared key by key. Entries that
+                            the manifest never had are kept. GKE's own entries are
+                            ignored. Removing it, or an entry, clears it in GKE.
                           type: object
                           x-kubernetes-map-type: granular
                         resourceManagerTags:
@@ -4616,11 +4677,11 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a cron expression such as "0 9 * * mon-fri"
                               (minute 0-59, hour 0-23, day 1-31, month 1-12, weekday
-                              0-6) or a macro such as @daily; a zone goes in timeZone
-                            rule: self == '' || self.matches('^([[:space:]]*(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0?[1-9][0-9]?)?(,([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0?[1-9][0-9]?)?(,([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0?[1-9][0-9]?)?(,([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0?[1-9][0-9]?)?(,([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0?[1-9][0-9]?)?(,([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0?[1-9][0-9]?)?)*)[[:space:]]*)$')
+                              0-7) or a macro such as @daily; a zone goes in timeZone
+                            rule: self == '' || self.matches('^([[:space:]]*(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0?[1-9][0-9]?)?(,([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0?[1-9][0-9]?)?(,([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0?[1-9][0-9]?)?(,([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0?[1-9][0-9]?)?)*[[:space:]]+([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0?[1-9][0-9]?)?(,([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0?[1-9][0-9]?)?)*[[:space:]]+(([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0?[1-9][0-9]?)?|((0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))-)?7)(,(([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0?[1-9][0-9]?)?|((0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))-)?7))*)[[:space:]]*)$')
                           - message: a range must not run backwards; write fri-mon
-                              as fri-sat,sun-mon
-                            rule: '!self.matches(''(?i)(^|[^0-9])(0?([1-9]-0?0|[2-9]-0?1|[3-9]-0?2|[4-9]-0?3|[5-9]-0?4|[6-9]-0?5|[7-9]-0?6|[8-9]-0?7|[9-9]-0?8)|[1-9][0-9]-0?[0-9]|1([1-9]-10|[2-9]-11|[3-9]-12|[4-9]-13|[5-9]-14|[6-9]-15|[7-9]-16|[8-9]-17|[9-9]-18)|[2-9][0-9]-1[0-9]|2([1-9]-20|[2-9]-21|[3-9]-22|[4-9]-23|[5-9]-24|[6-9]-25|[7-9]-26|[8-9]-27|[9-9]-28)|[3-9][0-9]-2[0-9]|3([1-9]-30|[2-9]-31|[3-9]-32|[4-9]-33|[5-9]-34|[6-9]-35|[7-9]-36|[8-9]-37|[9-9]-38)|[4-9][0-9]-3[0-9]|4([1-9]-40|[2-9]-41|[3-9]-42|[4-9]-43|[5-9]-44|[6-9]-45|[7-9]-46|[8-9]-47|[9-9]-48)|[5-9][0-9]-4[0-9]|5([1-9]-50|[2-9]-51|[3-9]-52|[4-9]-53|[5-9]-54|[6-9]-55|[7-9]-56|[8-9]-57|[9-9]-58)|[6-9][0-9]-5[0-9]|(feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-jan|(mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-feb|(apr|may|jun|jul|aug|sep|oct|nov|dec)-mar|(may|jun|jul|aug|sep|oct|nov|dec)-apr|(jun|jul|aug|sep|oct|nov|dec)-may|(jul|aug|sep|oct|nov|dec)-jun|(aug|sep|oct|nov|dec)-jul|(sep|oct|nov|dec)-aug|(oct|nov|dec)-sep|(nov|dec)-oct|(dec)-nov|(mon|tue|wed|thu|fri|sat)-sun|(tue|wed|thu|fri|sat)-mon|(wed|thu|fri|sat)-tue|(thu|fri|sat)-wed|(fri|sat)-thu|(sat)-fri)($|[^0-9])'')'
+                              as fri-sun,mon
+                            rule: '!self.matches(''(?i)(^|[^0-9])(0?([1-9]-0?0|[2-9]-0?1|[3-9]-0?2|[4-9]-0?3|[5-9]-0?4|[6-9]-0?5|[7-9]-0?6|[8-9]-0?7|[9-9]-0?8)|[1-9][0-9]-0?[0-9]|1([1-9]-10|[2-9]-11|[3-9]-12|[4-9]-13|[5-9]-14|[6-9]-15|[7-9]-16|[8-9]-17|[9-9]-18)|[2-9][0-9]-1[0-9]|2([1-9]-20|[2-9]-21|[3-9]-22|[4-9]-23|[5-9]-24|[6-9]-25|[7-9]-26|[8-9]-27|[9-9]-28)|[3-9][0-9]-2[0-9]|3([1-9]-30|[2-9]-31|[3-9]-32|[4-9]-33|[5-9]-34|[6-9]-35|[7-9]-36|[8-9]-37|[9-9]-38)|[4-9][0-9]-3[0-9]|4([1-9]-40|[2-9]-41|[3-9]-42|[4-9]-43|[5-9]-44|[6-9]-45|[7-9]-46|[8-9]-47|[9-9]-48)|[5-9][0-9]-4[0-9]|5([1-9]-50|[2-9]-51|[3-9]-52|[4-9]-53|[5-9]-54|[6-9]-55|[7-9]-56|[8-9]-57|[9-9]-58)|[6-9][0-9]-5[0-9]|(feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-jan|(mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-feb|(apr|may|jun|jul|aug|sep|oct|nov|dec)-mar|(may|jun|jul|aug|sep|oct|nov|dec)-apr|(jun|jul|aug|sep|oct|nov|dec)-may|(jul|aug|sep|oct|nov|dec)-jun|(aug|sep|oct|nov|dec)-jul|(sep|oct|nov|dec)-aug|(oct|nov|dec)-sep|(nov|dec)-oct|(dec)-nov|(tue|wed|thu|fri|sat)-mon|(wed|thu|fri|sat)-tue|(thu|fri|sat)-wed|(fri|sat)-thu|(sat)-fri)($|[^0-9])'')'
                         timeZone:
                           description: TimeZone is the IANA zone of the schedule.
                             The default is UTC.
@@ -4914,19 +4975,21 @@ spec:
                       enablePrivateNodes:
                         description: Whether the nodes have no public address; by
                           default, as the cluster says. A change rolls nodes (reason
-                          Network). Compared exactly. Removing it leaves GKE's value
-                          as it is.
+                          Network), by surge even in a blue-green pool. Compared exactly.
+                          Removing it leaves GKE's value as it is.
                         type: boolean
                       networkPerformanceConfig:
                         description: The network bandwidth of the nodes. A change
-                          rolls nodes (reason Network). Removing it resets it to "TIER_UNSPECIFIED".
+                          rolls nodes (reason Network), by surge even in a blue-green
+                          pool. Removing it resets it to "TIER_UNSPECIFIED".
                         properties:
                           totalEgressBandwidthTier:
                             description: 'TIER_1 raises the limit on a node''s outgoing
                               traffic. Allowed values, in any letter case: TIER_UNSPECIFIED,
-                              TIER_1. A change rolls nodes (reason Network). Compared
-                              without regard to letter case; no value in GKE counts
-                              as TIER_UNSPECIFIED. Removing it resets it to "TIER_UNSPECIFIED".'
+                              TIER_1. A change rolls nodes (reason Network), by surge
+                              even in a blue-green pool. Compared without regard to
+                              letter case; no value in GKE counts as TIER_UNSPECIFIED.
+                              Removing it resets it to "TIER_UNSPECIFIED".'
                             pattern: ^(?i:TIER_UNSPECIFIED|TIER_1)?$
                             type: string
                         type: object
@@ -5046,22 +5109,24 @@ spec:
                         type: string
                       confidentialNodes:
                         description: Runs the nodes as Confidential VMs, whose memory
-                          is encrypted. A change rolls nodes (reason NodeConfig).
-                          Removing it clears it in GKE.
+                          is encrypted. A change rolls nodes (reason NodeConfig),
+                          by surge even in a blue-green pool. Removing it clears it
+                          in GKE.
                         properties:
                           confidentialInstanceType:
                             description: 'The processor technology that protects the
                               memory. Allowed values, in any letter case: CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED,
                               SEV, SEV_SNP, TDX. CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED
-                              counts as unset. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. Removing it clears it
-                              in GKE.'
+                              counts as unset. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared ignoring
+                              letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED|SEV|SEV_SNP|TDX)?$
                             type: string
                           enabled:
                             description: Whether the nodes are Confidential VMs. A
-                              change rolls nodes (reason NodeConfig). Compared exactly.
-                              Removing it clears it in GKE.
+                              change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Compared exactly. Removing it
+                              clears it in GKE.
                             type: boolean
                         type: object
                       containerdConfig:
@@ -5298,12 +5363,13 @@ spec:
                       gcfsConfig:
                         description: Image streaming, which starts containers before
                           their images are fully pulled. A change rolls nodes (reason
-                          NodeConfig). Removing it clears it in GKE.
+                          NodeConfig), by surge even in a blue-green pool. Removing
+                          it clears it in GKE.
                         properties:
                           enabled:
                             description: Whether this is on. A change rolls nodes
-                              (reason NodeConfig). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             type: boolean
                         type: object
                       gpudirectStrategy:
@@ -5381,13 +5447,13 @@ spec:
                         type: array
                       gvnic:
                         description: Google's virtual network interface, in place
-                          of VirtIO. A change rolls nodes (reason Network). Removing
-                          it clears it in GKE.
+                          of VirtIO. A change rolls nodes (reason Network), by surge
+                          even in a blue-green pool. Removing it clears it in GKE.
                         properties:
                           enabled:
                             description: Whether this is on. A change rolls nodes
-                              (reason Network). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason Network), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             type: boolean
                         type: object
                       hostMaintenancePolicy:
@@ -5409,19 +5475,22 @@ spec:
                         type: string
                       kubeletConfig:
                         description: Settings of the kubelet on each node. A change
-                          rolls nodes (reason NodeConfig).
+                          rolls nodes (reason NodeConfig), by surge even in a blue-green
+                          pool.
                         properties:
                           allowedUnsafeSysctls:
                             description: Unsafe sysctls, or patterns such as net.*,
-                              that pods may set. A change rolls nodes (reason NodeConfig).
-                              Compared as a set. Removing it clears it in GKE.
+                              that pods may set. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared as a set.
+                              Removing it clears it in GKE.
                             items:
                               type: string
                             type: array
                           containerLogMaxFiles:
                             description: The most log files kept for a container.
-                              0 counts as unset. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. Removing it clears it in GKE.
+                              0 counts as unset. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared exactly.
+                              Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5430,43 +5499,48 @@ spec:
                               rule: self == double(int(self))
                           containerLogMaxSize:
                             description: The size at which a container's log is rotated,
-                              such as 50Mi. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. Removing it clears it in GKE.
+                              such as 50Mi. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared exactly.
+                              Removing it clears it in GKE.
                             type: string
                           cpuCfsQuota:
                             description: Whether containers are throttled at their
-                              CPU limits. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. Removing it resets it to true.
+                              CPU limits. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared exactly.
+                              Removing it resets it to true.
                             type: boolean
                           cpuCfsQuotaPeriod:
                             description: The period over which CPU limits are measured,
-                              such as 100ms. A change rolls nodes (reason NodeConfig).
-                              Compared as a length of time. Removing it clears it
-                              in GKE.
+                              such as 100ms. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared as a length
+                              of time. Removing it clears it in GKE.
                             type: string
                           cpuManagerPolicy:
                             description: 'Whether Guaranteed pods get CPUs of their
                               own (static). Allowed values, in any letter case: none,
-                              static. A change rolls nodes (reason NodeConfig). Compared
-                              without regard to letter case; no value in GKE counts
-                              as none. Removing it clears it in GKE.'
+                              static. A change rolls nodes (reason NodeConfig), by
+                              surge even in a blue-green pool. Compared without regard
+                              to letter case; no value in GKE counts as none. Removing
+                              it clears it in GKE.'
                             pattern: ^(?i:none|static)?$
                             type: string
                           crashLoopBackOff:
                             description: How crashing containers are restarted. A
-                              change rolls nodes (reason NodeConfig). Removing it
-                              clears it in GKE.
+                              change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Removing it clears it in GKE.
                             properties:
                               maxContainerRestartPeriod:
                                 description: The longest wait between two restarts.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  as a length of time. Removing it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared as a length
+                                  of time. Removing it clears it in GKE.
                                 type: string
                             type: object
                           evictionMaxPodGracePeriodSeconds:
                             description: The most seconds that a pod gets to stop
-                              in a soft eviction. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. Removing it clears it in GKE.
+                              in a soft eviction. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared exactly.
+                              Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5475,127 +5549,141 @@ spec:
                               rule: self == double(int(self))
                           evictionMinimumReclaim:
                             description: How much an eviction must free, as percentages.
-                              A change rolls nodes (reason NodeConfig). Removing it
-                              clears it in GKE.
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Removing it clears it in GKE.
                             properties:
                               imagefsAvailable:
                                 description: The least to reclaim of free space on
                                   the image file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               imagefsInodesFree:
                                 description: The least to reclaim of free inodes on
                                   the image file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               memoryAvailable:
                                 description: The least to reclaim of free memory.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  exactly. Removing it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared exactly. Removing
+                                  it clears it in GKE.
                                 type: string
                               nodefsAvailable:
                                 description: The least to reclaim of free space on
                                   the node's file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               nodefsInodesFree:
                                 description: The least to reclaim of free inodes on
                                   the node's file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               pidAvailable:
                                 description: The least to reclaim of free process
-                                  IDs. A change rolls nodes (reason NodeConfig). Compared
-                                  exactly. Removing it clears it in GKE.
+                                  IDs. A change rolls nodes (reason NodeConfig), by
+                                  surge even in a blue-green pool. Compared exactly.
+                                  Removing it clears it in GKE.
                                 type: string
                             type: object
                           evictionSoft:
                             description: The levels below which pods are evicted after
-                              a grace period. A change rolls nodes (reason NodeConfig).
-                              Removing it clears it in GKE.
+                              a grace period. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Removing it clears
+                              it in GKE.
                             properties:
                               imagefsAvailable:
                                 description: The threshold for free space on the image
-                                  file system. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. Removing it clears it in GKE.
+                                  file system. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared exactly.
+                                  Removing it clears it in GKE.
                                 type: string
                               imagefsInodesFree:
                                 description: The threshold for free inodes on the
                                   image file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               memoryAvailable:
                                 description: The threshold for free memory. A change
-                                  rolls nodes (reason NodeConfig). Compared exactly.
-                                  Removing it clears it in GKE.
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Compared exactly. Removing it
+                                  clears it in GKE.
                                 type: string
                               nodefsAvailable:
                                 description: The threshold for free space on the node's
-                                  file system. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. Removing it clears it in GKE.
+                                  file system. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared exactly.
+                                  Removing it clears it in GKE.
                                 type: string
                               nodefsInodesFree:
                                 description: The threshold for free inodes on the
                                   node's file system. A change rolls nodes (reason
-                                  NodeConfig). Compared exactly. Removing it clears
-                                  it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared exactly. Removing it clears it in GKE.
                                 type: string
                               pidAvailable:
                                 description: The threshold for free process IDs. A
-                                  change rolls nodes (reason NodeConfig). Compared
-                                  exactly. Removing it clears it in GKE.
+                                  change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared exactly. Removing
+                                  it clears it in GKE.
                                 type: string
                             type: object
                           evictionSoftGracePeriod:
                             description: How long a soft threshold must be crossed
                               before pods are evicted. A change rolls nodes (reason
-                              NodeConfig). Removing it clears it in GKE.
+                              NodeConfig), by surge even in a blue-green pool. Removing
+                              it clears it in GKE.
                             properties:
                               imagefsAvailable:
                                 description: The grace period for free space on the
                                   image file system. A change rolls nodes (reason
-                                  NodeConfig). Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a length of time. Removing it clears
+                                  it in GKE.
                                 type: string
                               imagefsInodesFree:
                                 description: The grace period for free inodes on the
                                   image file system. A change rolls nodes (reason
-                                  NodeConfig). Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a length of time. Removing it clears
+                                  it in GKE.
                                 type: string
                               memoryAvailable:
                                 description: The grace period for free memory. A change
-                                  rolls nodes (reason NodeConfig). Compared as a length
-                                  of time. Removing it clears it in GKE.
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Compared as a length of time.
+                                  Removing it clears it in GKE.
                                 type: string
                               nodefsAvailable:
                                 description: The grace period for free space on the
                                   node's file system. A change rolls nodes (reason
-                                  NodeConfig). Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a length of time. Removing it clears
+                                  it in GKE.
                                 type: string
                               nodefsInodesFree:
                                 description: The grace period for free inodes on the
                                   node's file system. A change rolls nodes (reason
-                                  NodeConfig). Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Compared as a length of time. Removing it clears
+                                  it in GKE.
                                 type: string
                               pidAvailable:
                                 description: The grace period for free process IDs.
-                                  A change rolls nodes (reason NodeConfig). Compared
-                                  as a length of time. Removing it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Compared as a length
+                                  of time. Removing it clears it in GKE.
                                 type: string
                             type: object
                           imageGcHighThresholdPercent:
                             description: The disk usage in percent above which unused
                               images are removed. 0 counts as unset. A change rolls
-                              nodes (reason NodeConfig). Compared exactly. Removing
-                              it clears it in GKE.
+                              nodes (reason NodeConfig), by surge even in a blue-green
+                              pool. Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5605,8 +5693,8 @@ spec:
                           imageGcLowThresholdPercent:
                             description: The disk usage in percent at which removing
                               images stops. 0 counts as unset. A change rolls nodes
-                              (reason NodeConfig). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5615,28 +5703,30 @@ spec:
                               rule: self == double(int(self))
                           imageMaximumGcAge:
                             description: How long an image may go unused before it
-                              is removed. A change rolls nodes (reason NodeConfig).
-                              Compared as a length of time. Removing it clears it
-                              in GKE.
+                              is removed. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared as a length
+                              of time. Removing it clears it in GKE.
                             type: string
                           imageMinimumGcAge:
                             description: How long an unused image is kept at least.
-                              A change rolls nodes (reason NodeConfig). Compared as
-                              a length of time. Removing it clears it in GKE.
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Compared as a length of time.
+                              Removing it clears it in GKE.
                             type: string
                           insecureKubeletReadonlyPortEnabled:
                             description: 'Whether the kubelet serves its unauthenticated
                               port 10255. Allowed values, in any letter case: TRUE,
-                              FALSE. A change rolls nodes (reason NodeConfig). Compared
-                              without regard to letter case; no value in GKE counts
-                              as FALSE. Removing it resets it to "FALSE".'
+                              FALSE. A change rolls nodes (reason NodeConfig), by
+                              surge even in a blue-green pool. Compared without regard
+                              to letter case; no value in GKE counts as FALSE. Removing
+                              it resets it to "FALSE".'
                             pattern: ^(?i:TRUE|FALSE)?$
                             type: string
                           maxParallelImagePulls:
                             description: The most images that a node pulls at once.
-                              0 counts as unset. A change rolls nodes (reason NodeConfig).
-                              Compared exactly. Removing it leaves GKE's value as
-                              it is.
+                              0 counts as unset. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared exactly.
+                              Removing it leaves GKE's value as it is.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5645,23 +5735,25 @@ spec:
                               rule: self == double(int(self))
                           memoryManager:
                             description: How memory is assigned to pods on NUMA machines.
-                              A change rolls nodes (reason NodeConfig). Removing it
-                              clears it in GKE.
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Removing it clears it in GKE.
                             properties:
                               policy:
                                 description: 'Whether Guaranteed pods get memory from
                                   as few NUMA nodes as possible (Static). Allowed
                                   values, in any letter case: None, Static. A change
-                                  rolls nodes (reason NodeConfig). Compared without
-                                  regard to letter case; no value in GKE counts as
-                                  None. Removing it clears it in GKE.'
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Compared without regard to letter
+                                  case; no value in GKE counts as None. Removing it
+                                  clears it in GKE.'
                                 pattern: ^(?i:None|Static)?$
                                 type: string
                             type: object
                           podPidsLimit:
                             description: The most processes in one pod. 0 counts as
-                              unset. A change rolls nodes (reason NodeConfig). Compared
-                              exactly. Removing it clears it in GKE.
+                              unset. A change rolls nodes (reason NodeConfig), by
+                              surge even in a blue-green pool. Compared exactly. Removing
+                              it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5671,8 +5763,8 @@ spec:
                           shutdownGracePeriodCriticalPodsSeconds:
                             description: The seconds of the shutdown grace period
                               that are kept for critical pods. A change rolls nodes
-                              (reason NodeConfig). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5682,8 +5774,8 @@ spec:
                           shutdownGracePeriodSeconds:
                             description: The seconds for which a Spot node delays
                               its shutdown so that pods can stop. A change rolls nodes
-                              (reason NodeConfig). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             maximum: 9007199254740991
                             minimum: 0
                             type: number
@@ -5693,30 +5785,32 @@ spec:
                           singleProcessOomKill:
                             description: Whether running out of memory kills one process
                               rather than the whole container. A change rolls nodes
-                              (reason NodeConfig). Compared exactly. Removing it clears
-                              it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Compared exactly. Removing it clears it in GKE.
                             type: boolean
                           topologyManager:
                             description: How CPUs, memory and devices are aligned
-                              on NUMA machines. A change rolls nodes (reason NodeConfig).
-                              Removing it clears it in GKE.
+                              on NUMA machines. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Removing it clears
+                              it in GKE.
                             properties:
                               policy:
                                 description: 'How strictly alignment is required.
                                   Allowed values, in any letter case: none, best-effort,
                                   restricted, single-numa-node. A change rolls nodes
-                                  (reason NodeConfig). Compared without regard to
-                                  letter case; no value in GKE counts as none. Removing
-                                  it clears it in GKE.'
+                                  (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared without regard to letter case; no
+                                  value in GKE counts as none. Removing it clears
+                                  it in GKE.'
                                 pattern: ^(?i:none|best-effort|restricted|single-numa-node)?$
                                 type: string
                               scope:
                                 description: 'Whether each container or the whole
                                   pod is aligned. Allowed values, in any letter case:
-                                  container, pod. A change rolls nodes (reason NodeConfig).
-                                  Compared without regard to letter case; no value
-                                  in GKE counts as container. Removing it clears it
-                                  in GKE.'
+                                  container, pod. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared without
+                                  regard to letter case; no value in GKE counts as
+                                  container. Removing it clears it in GKE.'
                                 pattern: ^(?i:container|pod)?$
                                 type: string
                             type: object
@@ -5732,35 +5826,40 @@ spec:
                         x-kubernetes-map-type: granular
                       linuxNodeConfig:
                         description: Settings of the Linux kernel on each node. A
-                          change rolls nodes (reason NodeConfig).
+                          change rolls nodes (reason NodeConfig), by surge even in
+                          a blue-green pool.
                         properties:
                           accurateTimeConfig:
                             description: How the nodes keep time. A change rolls nodes
-                              (reason NodeConfig). Removing it clears it in GKE.
+                              (reason NodeConfig), by surge even in a blue-green pool.
+                              Removing it clears it in GKE.
                             properties:
                               enablePtpKvmTimeSync:
                                 description: Whether the clock follows the host's
-                                  through PTP. A change rolls nodes (reason NodeConfig).
-                                  Compared exactly. Removing it clears it in GKE.
+                                  through PTP. A change rolls nodes (reason NodeConfig),
+                                  by surge even in a blue-green pool. Compared exactly.
+                                  Removing it clears it in GKE.
                                 type: boolean
                             type: object
                           cgroupMode:
                             description: 'The version of control groups. Allowed values,
                               in any letter case: CGROUP_MODE_UNSPECIFIED, CGROUP_MODE_V1,
                               CGROUP_MODE_V2. CGROUP_MODE_UNSPECIFIED counts as unset.
-                              A change rolls nodes (reason NodeConfig). Compared ignoring
-                              letter case. Removing it leaves GKE''s value as it is.'
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Compared ignoring letter case.
+                              Removing it leaves GKE''s value as it is.'
                             pattern: ^(?i:CGROUP_MODE_UNSPECIFIED|CGROUP_MODE_V1|CGROUP_MODE_V2)?$
                             type: string
                           hugepagesConfig:
                             description: Huge pages that are set aside at boot. A
-                              change rolls nodes (reason NodeConfig). Removing it
-                              clears it in GKE.
+                              change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Removing it clears it in GKE.
                             properties:
                               hugepageSize1G:
                                 description: The number of 1 GiB pages. A change rolls
-                                  nodes (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -5769,8 +5868,9 @@ spec:
                                   rule: self == double(int(self))
                               hugepageSize2M:
                                 description: The number of 2 MiB pages. A change rolls
-                                  nodes (reason NodeConfig). Compared exactly. Removing
-                                  it clears it in GKE.
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared exactly. Removing it clears it in
+                                  GKE.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -5780,33 +5880,35 @@ spec:
                             type: object
                           nodeKernelModuleLoading:
                             description: Which kernel modules may be loaded. A change
-                              rolls nodes (reason NodeConfig). Removing it clears
-                              it in GKE.
+                              rolls nodes (reason NodeConfig), by surge even in a
+                              blue-green pool. Removing it clears it in GKE.
                             properties:
                               policy:
                                 description: 'Whether modules must be signed by Google.
                                   Allowed values, in any letter case: POLICY_UNSPECIFIED,
                                   ENFORCE_SIGNED_MODULES, DO_NOT_ENFORCE_SIGNED_MODULES.
                                   POLICY_UNSPECIFIED counts as unset. A change rolls
-                                  nodes (reason NodeConfig). Compared ignoring letter
-                                  case. Removing it clears it in GKE.'
+                                  nodes (reason NodeConfig), by surge even in a blue-green
+                                  pool. Compared ignoring letter case. Removing it
+                                  clears it in GKE.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
                             type: object
                           swapConfig:
                             description: Swap space, on one of three kinds of disk.
-                              A change rolls nodes (reason NodeConfig). Removing it
-                              clears it in GKE.
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Removing it clears it in GKE.
                             properties:
                               bootDiskProfile:
                                 description: Puts swap on the boot disk. A change
-                                  rolls nodes (reason NodeConfig). Removing it clears
-                                  it in GKE.
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Removing it clears it in GKE.
                                 properties:
                                   swapSizeGib:
                                     description: The size of swap in GiB. 0 counts
-                                      as unset. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. Removing it clears it in GKE.
+                                      as unset. A change rolls nodes (reason NodeConfig),
+                                      by surge even in a blue-green pool. Compared
+                                      exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -5816,8 +5918,9 @@ spec:
                                   swapSizePercent:
                                     description: The size of swap in percent of the
                                       boot disk. 0 counts as unset. A change rolls
-                                      nodes (reason NodeConfig). Compared exactly.
-                                      Removing it clears it in GKE.
+                                      nodes (reason NodeConfig), by surge even in
+                                      a blue-green pool. Compared exactly. Removing
+                                      it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -5827,13 +5930,15 @@ spec:
                                 type: object
                               dedicatedLocalSsdProfile:
                                 description: Puts swap on local SSDs of its own. A
-                                  change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 properties:
                                   diskCount:
                                     description: The number of SSDs for swap. 0 counts
-                                      as unset. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. Removing it clears it in GKE.
+                                      as unset. A change rolls nodes (reason NodeConfig),
+                                      by surge even in a blue-green pool. Compared
+                                      exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -5843,29 +5948,34 @@ spec:
                                 type: object
                               enabled:
                                 description: Whether the nodes have swap. A change
-                                  rolls nodes (reason NodeConfig). Compared exactly.
-                                  Removing it clears it in GKE.
+                                  rolls nodes (reason NodeConfig), by surge even in
+                                  a blue-green pool. Compared exactly. Removing it
+                                  clears it in GKE.
                                 type: boolean
                               encryptionConfig:
                                 description: Encryption of swap, which is on by default.
-                                  A change rolls nodes (reason NodeConfig). Removing
-                                  it clears it in GKE.
+                                  A change rolls nodes (reason NodeConfig), by surge
+                                  even in a blue-green pool. Removing it clears it
+                                  in GKE.
                                 properties:
                                   disabled:
                                     description: Leaves swap unencrypted. A change
-                                      rolls nodes (reason NodeConfig). Compared exactly.
-                                      Removing it clears it in GKE.
+                                      rolls nodes (reason NodeConfig), by surge even
+                                      in a blue-green pool. Compared exactly. Removing
+                                      it clears it in GKE.
                                     type: boolean
                                 type: object
                               ephemeralLocalSsdProfile:
                                 description: Puts swap on the local SSDs that hold
                                   ephemeral storage. A change rolls nodes (reason
-                                  NodeConfig). Removing it clears it in GKE.
+                                  NodeConfig), by surge even in a blue-green pool.
+                                  Removing it clears it in GKE.
                                 properties:
                                   swapSizeGib:
                                     description: The size of swap in GiB. 0 counts
-                                      as unset. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. Removing it clears it in GKE.
+                                      as unset. A change rolls nodes (reason NodeConfig),
+                                      by surge even in a blue-green pool. Compared
+                                      exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -5875,8 +5985,9 @@ spec:
                                   swapSizePercent:
                                     description: The size of swap in percent of the
                                       local SSDs that hold ephemeral storage. 0 counts
-                                      as unset. A change rolls nodes (reason NodeConfig).
-                                      Compared exactly. Removing it clears it in GKE.
+                                      as unset. A change rolls nodes (reason NodeConfig),
+                                      by surge even in a blue-green pool. Compared
+                                      exactly. Removing it clears it in GKE.
                                     maximum: 9007199254740991
                                     minimum: 0
                                     type: number
@@ -5889,9 +6000,10 @@ spec:
                             additionalProperties:
                               type: string
                             description: Kernel parameters, such as net.core.somaxconn.
-                              A change rolls nodes (reason NodeConfig). Compared key
-                              by key. Entries that the manifest never had are kept.
-                              Removing it, or an entry, clears it in GKE.
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Compared key by key. Entries that
+                              the manifest never had are kept. Removing it, or an
+                              entry, clears it in GKE.
                             type: object
                             x-kubernetes-map-type: granular
                           transparentHugepageDefrag:
@@ -5901,8 +6013,9 @@ spec:
                               TRANSPARENT_HUGEPAGE_DEFRAG_DEFER, TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE,
                               TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE, TRANSPARENT_HUGEPAGE_DEFRAG_NEVER.
                               TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED counts as unset.
-                              A change rolls nodes (reason NodeConfig). Compared ignoring
-                              letter case. Removing it clears it in GKE.'
+                              A change rolls nodes (reason NodeConfig), by surge even
+                              in a blue-green pool. Compared ignoring letter case.
+                              Removing it clears it in GKE.'
                             pattern: ^(?i:TRANSPARENT_HUGEPAGE_DEFRAG_UNSPECIFIED|TRANSPARENT_HUGEPAGE_DEFRAG_ALWAYS|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER|TRANSPARENT_HUGEPAGE_DEFRAG_DEFER_WITH_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_MADVISE|TRANSPARENT_HUGEPAGE_DEFRAG_NEVER)?$
                             type: string
                           transparentHugepageEnabled:
@@ -5910,9 +6023,9 @@ spec:
                               huge pages. Allowed values, in any letter case: TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED,
                               TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS, TRANSPARENT_HUGEPAGE_ENABLED_MADVISE,
                               TRANSPARENT_HUGEPAGE_ENABLED_NEVER. TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED
-                              counts as unset. A change rolls nodes (reason NodeConfig).
-                              Compared ignoring letter case. Removing it clears it
-                              in GKE.'
+                              counts as unset. A change rolls nodes (reason NodeConfig),
+                              by surge even in a blue-green pool. Compared ignoring
+                              letter case. Removing it clears it in GKE.'
                             pattern: ^(?i:TRANSPARENT_HUGEPAGE_ENABLED_UNSPECIFIED|TRANSPARENT_HUGEPAGE_ENABLED_ALWAYS|TRANSPARENT_HUGEPAGE_ENABLED_MADVISE|TRANSPARENT_HUGEPAGE_ENABLED_NEVER)?$
                             type: string
                         type: object
@@ -6058,10 +6171,10 @@ spec:
                         additionalProperties:
                           type: string
                         description: Google Cloud labels of the nodes' VMs and disks.
-                          A change rolls nodes (reason NodeConfig). Compared key by
-                          key. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it, or an entry, clears
-                          it in GKE.
+                          A change rolls nodes (reason NodeConfig), by surge even
+                          in a blue-green pool. Compared key by key. Entries that
+                          the manifest never had are kept. GKE's own entries are ignored.
+                          Removing it, or an entry, clears it in GKE.
                         type: object
                         x-kubernetes-map-type: granular
                       resourceManagerTags:

@@ -174,9 +174,9 @@ func TestAdmissionOfBudgets(t *testing.T) {
 		},
 		"schedule": {
 			budget: `{nodes: "0", schedule: %q, duration: 1h}`,
-			good:   []string{"@hourly", "*/15 * * * *", "0 9 * * MON-fri", "0  22 1,15 * ?\n"},
+			good:   []string{"@hourly", "*/15 * * * *", "0 9 * * MON-fri", "0 0 * * sat-sun", "0 0 * * 6-7", "0 0 * * 7", "0  22 1,15 * ?\n"},
 			bad: []string{
-				"daily", "@every 1h", "* * * *", "0 0 9 * * *", "60 * * * *", "0 24 * * *", "0 0 0 * *", "0 0 * 13 *", "0 0 * * 7",
+				"daily", "@every 1h", "* * * *", "0 0 9 * * *", "60 * * * *", "0 24 * * *", "0 0 0 * *", "0 0 * 13 *", "0 0 * * 8",
 				"*/0 * * * *", "0 17-9 * * *", "0 9 * * fri-mon", "TZ=UTC 0 9 * * *", "CRON_TZ=UTC 0 9 * * *",
 			},
 		},
