@@ -24,7 +24,7 @@ build: ## Build bin/provider and bin/gkesim.
 bin/localstack:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/localstack
 
-test: ## Run every test, with a real API server and the GKE simulator.
+test: ## Run the tests, with a real API server and the GKE simulator.
 	$(WITH_CONTROL_PLANE) go test -count=1 -timeout=45m $(TEST_FLAGS) $(PACKAGES)
 
 test-race: ## Run the tests, and the provider under them, with the race detector.

@@ -50,7 +50,7 @@ var mergedAsSets = []string{
 // them to status, where a refusal would hide what GKE reports. The CRDs of other
 // kinds are left as they are.
 func CompleteCRD(crd *extv1.CustomResourceDefinition) error {
-	tables := Tables()
+	tables := fields.Tables()
 	i := slices.IndexFunc(tables, func(t *fields.Table) bool { return t.Kind == crd.Spec.Names.Kind })
 	if i < 0 {
 		return nil
@@ -184,13 +184,11 @@ func anyCasePattern(values []string) string {
 }
 
 func validateNumber(p *extv1.JSONSchemaProps, f *fields.Field) {
-	if !f.Negative {
-		p.Minimum = new(0.0)
-	}
+	p.Minimum = new(0.0)
 	if f.Type != fields.Int {
 		return
 	}
-	p.Minimum, p.Maximum = cmp.Or(p.Minimum, new(float64(-maxExactInt))), new(float64(maxExactInt))
+	p.Maximum = new(float64(maxExactInt))
 	// multipleOf would let through the fractions of large numbers.
 	addRule(p, "self == double(int(self))", "must be a whole number")
 }

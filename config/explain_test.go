@@ -49,7 +49,7 @@ func TestExplain(t *testing.T) {
 }
 
 func TestReferenceListsEveryRowOnce(t *testing.T) {
-	for _, table := range Tables() {
+	for _, table := range fields.Tables() {
 		page, err := Reference(table)
 		if err != nil {
 			t.Fatal(err)

@@ -54,18 +54,13 @@ var (
 	Namespaced = API{RootGroup: "gcp.m.upbound.io", Version: "v1beta1", Stored: "v1beta1"}
 )
 
-// Tables returns the table of each kind. Of two types with one name, that of
-// the earlier table keeps the short form: NodePoolParameters is the NodePool's,
-// not that of a Cluster's nodePool list.
-func Tables() []*fields.Table { return []*fields.Table{fields.NodePool(), fields.Cluster()} }
-
 // Group returns the API group.
 func (a API) Group() string { return shortGroup + "." + a.RootGroup }
 
 // Provider returns upjet's configuration for the API.
 func (a API) Provider() (*ujconfig.Provider, error) {
 	tables := map[string]*fields.Table{}
-	for i, t := range Tables() {
+	for i, t := range fields.Tables() {
 		// upjet works through resources in the order of their names.
 		tables[fmt.Sprintf("%s_%d_%s", shortName, i, strings.ToLower(t.Kind))] = t
 	}

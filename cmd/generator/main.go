@@ -16,6 +16,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/providergke/provider-gke/config"
+	"github.com/providergke/provider-gke/config/fields"
 )
 
 const (
@@ -62,7 +63,7 @@ func runTools(ctx context.Context, stage string) error {
 }
 
 func writeReferences(_ context.Context, stage string) error {
-	for _, t := range config.Tables() {
+	for _, t := range fields.Tables() {
 		page, err := config.Reference(t)
 		if err != nil {
 			return err
@@ -76,7 +77,7 @@ func writeReferences(_ context.Context, stage string) error {
 
 // goTool runs a tool that go.mod pins, and returns what it printed.
 func goTool(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "go", append([]string{"tool"}, args...)...) //nolint:gosec // The arguments are ours.
+	cmd := exec.CommandContext(ctx, "go", append([]string{"tool"}, args...)...) // The arguments are ours.
 	cmd.Dir, cmd.Stderr = dir, os.Stderr
 	// The tools keep what they load, so collecting garbage mostly wastes time.
 	cmd.Env = append(os.Environ(), "GOGC=400", "GOMEMLIMIT=2GiB")

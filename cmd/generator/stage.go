@@ -93,7 +93,6 @@ func copyFiles(from, to string, files []string) error {
 	return nil
 }
 
-//nolint:gosec // These are source files, which anyone may read.
 func writeFile(file string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return fmt.Errorf("cannot create a directory: %w", err)

@@ -61,7 +61,7 @@ func clusterBasicRows() []*Field {
 			Name: "enterpriseConfig", Type: Block, Doc: "The cluster's edition, which Google has deprecated.",
 			Fields: []*Field{
 				clusterSetting("/enterpriseConfig.desiredTier", "desiredEnterpriseConfig.desiredTier",
-					clusterEnum("desiredTier", "The edition to ask for.", "CLUSTER_TIER_UNSPECIFIED", "STANDARD", "ENTERPRISE")),
+					enumRow("desiredTier", "The edition to ask for.", "CLUSTER_TIER_UNSPECIFIED", "STANDARD", "ENTERPRISE")),
 				{Name: "clusterTier", Type: String, Effect: Output, Doc: "The edition in effect."},
 			},
 		},
@@ -103,7 +103,7 @@ func fleetRow() *Field {
 		Name: "fleet", Type: Block, Removal: Clear, Doc: "The fleet that the cluster is registered with.",
 		Fields: []*Field{
 			{Name: "project", Type: String, Doc: "The fleet's host project."},
-			clusterEnum("membershipType", "The kind of membership, if not an ordinary one.", "MEMBERSHIP_TYPE_UNSPECIFIED", "LIGHTWEIGHT"),
+			enumRow("membershipType", "The kind of membership, if not an ordinary one.", "MEMBERSHIP_TYPE_UNSPECIFIED", "LIGHTWEIGHT"),
 			{Name: "membership", Type: String, Effect: Output, Doc: "The full name of the membership."},
 			{Name: "membershipId", Type: String, API: NoAPI, Effect: Output, Read: membership("memberships"), Doc: "The short name of the membership."},
 			{Name: "membershipLocation", Type: String, API: NoAPI, Effect: Output, Read: membership("locations"), Doc: "Where the membership is kept."},

@@ -13,7 +13,7 @@ func addonsRow() *Field {
 	}
 	// Unlike the others of its shape, this add-on is off when GKE omits it.
 	cloudRun := atAPI("cloudRunConfig", onUnlessDisabled("cloudrunConfig", "Cloud Run on the cluster.",
-		clusterEnum("loadBalancerType", "Which kind of load balancer fronts its services.",
+		enumRow("loadBalancerType", "Which kind of load balancer fronts its services.",
 			"LOAD_BALANCER_TYPE_UNSPECIFIED", "LOAD_BALANCER_TYPE_EXTERNAL", "LOAD_BALANCER_TYPE_INTERNAL")))
 	cloudRun.Child("disabled").Read = func(api Doc) any {
 		addon := api.Object("addonsConfig.cloudRunConfig")
@@ -56,7 +56,7 @@ func addonsRow() *Field {
 }
 
 func networkPolicyRow() *Field {
-	provider := clusterEnum("provider", "What enforces the policies.", "PROVIDER_UNSPECIFIED", "CALICO")
+	provider := enumRow("provider", "What enforces the policies.", "PROVIDER_UNSPECIFIED", "CALICO")
 	provider.Ignore = func(wanted any, s Sides) bool {
 		return isUnspecified(wanted, s) || saysNo(s.Spec, "networkPolicy.enabled")
 	}

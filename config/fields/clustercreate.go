@@ -46,10 +46,6 @@ func settleFirstPool(cluster Doc) {
 
 func settleAddresses(cluster, spec Doc) {
 	policy := cluster.Ensure("ipAllocationPolicy")
-	// These two can only be added to a running cluster, which an update then does.
-	policy.Delete("additionalPodRangesConfig")
-	policy.Delete("additionalIpRangesConfigs")
-
 	podRange := cluster.Text("clusterIpv4Cidr")
 	setUnlessSet(policy, "useIpAliases", podRange == "" || spec["ipAllocationPolicy"] != nil || cluster.Flag("autopilot.enabled"))
 	if !policy.Flag("useIpAliases") {

@@ -131,7 +131,7 @@ func exclusionsRow() *Field {
 						Name: "scope", Type: String, Absent: "NO_UPGRADES", Enum: []string{"NO_UPGRADES", "NO_MINOR_UPGRADES", "NO_MINOR_OR_NODE_UPGRADES"},
 						Doc: "Which upgrades are held back.",
 					},
-					clusterEnum("endTimeBehavior", "Ends the period with the version's support, in place of endTime.",
+					enumRow("endTimeBehavior", "Ends the period with the version's support, in place of endTime.",
 						"END_TIME_BEHAVIOR_UNSPECIFIED", "UNTIL_END_OF_SUPPORT"),
 				},
 			},

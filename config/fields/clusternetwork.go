@@ -61,10 +61,10 @@ func dataplaneRows() []*Field {
 	setting := func(api, desired string, f *Field) *Field { return clusterSetting("networkConfig."+api, desired, f) }
 	return []*Field{
 		immutableRow(atAPI("networkConfig.datapathProvider", whenOmitted("LEGACY_DATAPATH",
-			clusterEnum("datapathProvider", "What forwards traffic on the nodes; ADVANCED_DATAPATH is Dataplane V2.",
+			enumRow("datapathProvider", "What forwards traffic on the nodes; ADVANCED_DATAPATH is Dataplane V2.",
 				"DATAPATH_PROVIDER_UNSPECIFIED", "LEGACY_DATAPATH", "ADVANCED_DATAPATH")))),
 		immutableRow(atAPI("networkConfig.dataplaneV2Config.scalabilityMode",
-			clusterEnum("dataplaneOptimizationMode", "Whether Dataplane V2 is tuned for very large clusters.",
+			enumRow("dataplaneOptimizationMode", "Whether Dataplane V2 is tuned for very large clusters.",
 				"SCALABILITY_MODE_UNSPECIFIED", "DISABLED", "SCALE_OPTIMIZED"))),
 		setting("defaultSnatStatus", "desiredDefaultSnatStatus", &Field{
 			Name: "defaultSnatStatus", Type: Block, Doc: "The rewriting of pod addresses on traffic that leaves the cluster.",
@@ -86,18 +86,18 @@ func dataplaneRows() []*Field {
 		})),
 		setting("gatewayApiConfig", "desiredGatewayApiConfig", &Field{
 			Name: "gatewayApiConfig", Type: Block, Doc: "The Gateway API.",
-			Fields: []*Field{whenOmitted("CHANNEL_DISABLED", clusterEnum("channel", "Which set of its kinds is installed.",
+			Fields: []*Field{whenOmitted("CHANNEL_DISABLED", enumRow("channel", "Which set of its kinds is installed.",
 				"CHANNEL_UNSPECIFIED", "CHANNEL_DISABLED", "CHANNEL_EXPERIMENTAL", "CHANNEL_STANDARD"))},
 		}),
 		setting("inTransitEncryptionConfig", "desiredInTransitEncryptionConfig", whenOmitted("IN_TRANSIT_ENCRYPTION_DISABLED",
-			clusterEnum("inTransitEncryptionConfig", "Whether pod traffic between nodes is encrypted.",
+			enumRow("inTransitEncryptionConfig", "Whether pod traffic between nodes is encrypted.",
 				"IN_TRANSIT_ENCRYPTION_CONFIG_UNSPECIFIED", "IN_TRANSIT_ENCRYPTION_DISABLED", "IN_TRANSIT_ENCRYPTION_INTER_NODE_TRANSPARENT"))),
 		setting("networkPerformanceConfig", "desiredNetworkPerformanceConfig", &Field{
 			Name: "networkPerformanceConfig", Type: Block, Removal: Clear, Doc: "The network bandwidth of new node pools.",
-			Fields: []*Field{clusterEnum("totalEgressBandwidthTier", "The tier of outgoing bandwidth.", "TIER_UNSPECIFIED", "TIER_1")},
+			Fields: []*Field{enumRow("totalEgressBandwidthTier", "The tier of outgoing bandwidth.", "TIER_UNSPECIFIED", "TIER_1")},
 		}),
 		setting("privateIpv6GoogleAccess", "desiredPrivateIpv6GoogleAccess",
-			clusterEnum("privateIpv6GoogleAccess", "The directions in which pods and Google's services may talk over private IPv6.",
+			enumRow("privateIpv6GoogleAccess", "The directions in which pods and Google's services may talk over private IPv6.",
 				"PRIVATE_IPV6_GOOGLE_ACCESS_UNSPECIFIED", "PRIVATE_IPV6_GOOGLE_ACCESS_DISABLED",
 				"PRIVATE_IPV6_GOOGLE_ACCESS_TO_GOOGLE", "PRIVATE_IPV6_GOOGLE_ACCESS_BIDIRECTIONAL")),
 		setting("serviceExternalIpsConfig", "desiredServiceExternalIpsConfig",
@@ -109,8 +109,8 @@ func clusterDNSRow() *Field {
 	return clusterSetting("networkConfig.dnsConfig", "desiredDnsConfig", &Field{
 		Name: "dnsConfig", Type: Block, Doc: "How names inside the cluster are resolved.",
 		Fields: []*Field{
-			clusterEnum("clusterDns", "Which service answers.", "PROVIDER_UNSPECIFIED", "PLATFORM_DEFAULT", "CLOUD_DNS", "KUBE_DNS"),
-			clusterEnum("clusterDnsScope", "From where Cloud DNS records can be resolved.", "DNS_SCOPE_UNSPECIFIED", "CLUSTER_SCOPE", "VPC_SCOPE"),
+			enumRow("clusterDns", "Which service answers.", "PROVIDER_UNSPECIFIED", "PLATFORM_DEFAULT", "CLOUD_DNS", "KUBE_DNS"),
+			enumRow("clusterDnsScope", "From where Cloud DNS records can be resolved.", "DNS_SCOPE_UNSPECIFIED", "CLUSTER_SCOPE", "VPC_SCOPE"),
 			{Name: "clusterDnsDomain", Type: String, Doc: "The suffix of Service names."},
 			{Name: "additiveVpcScopeDnsDomain", Type: String, Removal: Clear, Doc: "A second suffix under which the whole VPC network can resolve headless Services."},
 		},
@@ -141,24 +141,25 @@ func ipAllocationRow() *Field {
 				Fields: []*Field{{Name: "disabled", Type: Bool, API: "disable", Doc: "Whether it is off."}},
 			},
 			setting("stackType", "desiredStackType", whenOmitted("IPV4",
-				clusterEnum("stackType", "Whether the cluster has IPv6 as well as IPv4.", "STACK_TYPE_UNSPECIFIED", "IPV4", "IPV4_IPV6"))),
+				enumRow("stackType", "Whether the cluster has IPv6 as well as IPv4.", "STACK_TYPE_UNSPECIFIED", "IPV4", "IPV4_IPV6"))),
 			setting("autoIpamConfig", "desiredAutoIpamConfig", featureBlock("autoIpamConfig", "The adding of subnetworks and ranges by GKE as the cluster grows.")),
 			setting("networkTierConfig", "desiredNetworkTierConfig", &Field{
 				Name: "networkTierConfig", Type: Block, Doc: "The network service tier of nodes and load balancers.",
-				Fields: []*Field{clusterEnum("networkTier", "The tier.",
+				Fields: []*Field{enumRow("networkTier", "The tier.",
 					"NETWORK_TIER_UNSPECIFIED", "NETWORK_TIER_DEFAULT", "NETWORK_TIER_PREMIUM", "NETWORK_TIER_STANDARD")},
 			}),
 			finishing(podRangeChanges, setting("additionalPodRangesConfig", "additionalPodRangesConfig", &Field{
-				Name: "additionalPodRangesConfig", Type: Block, Removal: Clear, Doc: "More pod ranges in the cluster's subnetwork, added once it runs.",
+				Name: "additionalPodRangesConfig", Type: Block, Removal: Clear, AfterCreation: true,
+				Doc:    "More pod ranges in the cluster's subnetwork, added once it runs.",
 				Fields: []*Field{{Name: "podRangeNames", Type: Strings, Shared: true, Doc: "The names of the secondary ranges."}},
 			})),
 			finishing(qualifyAdditionalSubnetworks, setting("additionalIpRangesConfigs", additionalSubnetworks, &Field{
-				Name: "additionalIpRangesConfig", Type: List, Removal: Clear,
+				Name: "additionalIpRangesConfig", Type: List, Removal: Clear, AfterCreation: true,
 				Doc: "More subnetworks for nodes and pods, added once the cluster runs.",
 				Fields: []*Field{
 					{Name: "subnetwork", Type: String, Compare: sameResource, ToAPI: relativeLink, Doc: "The subnetwork, by name, path or link."},
 					{Name: "podIpv4RangeNames", Type: Strings, Compare: asSet, Doc: "Its secondary ranges to use for pods."},
-					whenOmitted("ACTIVE", clusterEnum("status", "Whether new node pools may use it.", "STATUS_UNSPECIFIED", "ACTIVE", "DRAINING")),
+					whenOmitted("ACTIVE", enumRow("status", "Whether new node pools may use it.", "STATUS_UNSPECIFIED", "ACTIVE", "DRAINING")),
 				},
 			})),
 		},

@@ -9,7 +9,7 @@ func clusterScalingRows() []*Field {
 			featureBlock("verticalPodAutoscaling", "The adjusting of pods' requests to what they use.")),
 		clusterSetting("podAutoscaling", "desiredPodAutoscaling", &Field{
 			Name: "podAutoscaling", Type: Block, Doc: "Settings of horizontal pod autoscaling.",
-			Fields: []*Field{clusterEnum("hpaProfile", "Whether it is tuned for many autoscalers and quick reaction.", "HPA_PROFILE_UNSPECIFIED", "NONE", "PERFORMANCE")},
+			Fields: []*Field{enumRow("hpaProfile", "Whether it is tuned for many autoscalers and quick reaction.", "HPA_PROFILE_UNSPECIFIED", "NONE", "PERFORMANCE")},
 		}),
 	}
 }
@@ -19,7 +19,7 @@ func clusterAutoscalingRow() *Field {
 		Name: "clusterAutoscaling", Type: Block, Doc: "How the cluster autoscaler behaves, and the pools that it may create.",
 		Fields: []*Field{
 			{Name: "enabled", Type: Bool, API: "enableNodeAutoprovisioning", Doc: "Whether the autoscaler creates and deletes node pools."},
-			whenOmitted("BALANCED", clusterEnum("autoscalingProfile", "How eagerly idle nodes are removed.", "PROFILE_UNSPECIFIED", "BALANCED", "OPTIMIZE_UTILIZATION")),
+			whenOmitted("BALANCED", enumRow("autoscalingProfile", "How eagerly idle nodes are removed.", "PROFILE_UNSPECIFIED", "BALANCED", "OPTIMIZE_UTILIZATION")),
 			atAPI("defaultComputeClassConfig.enabled",
 				offByDefault("defaultComputeClassEnabled", "Applies the compute class named default to pods that select none.")),
 			{

@@ -17,7 +17,7 @@ func clusterSecurityRows() []*Field {
 			Name: "enableShieldedNodes", Type: Bool, Removal: Reset, ResetTo: true, Doc: "Makes every node prove its identity and integrity when it joins.",
 		})),
 		immutableRow(featureBlock("confidentialNodes", "Memory encryption on every node.",
-			clusterEnum("confidentialInstanceType", "The technology that does it.", "CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED", "SEV", "SEV_SNP", "TDX"))),
+			enumRow("confidentialInstanceType", "The technology that does it.", "CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED", "SEV", "SEV_SNP", "TDX"))),
 		clusterSetting("binaryAuthorization", "desiredBinaryAuthorization", &Field{
 			Name: "binaryAuthorization", Type: Block, Removal: Clear, Doc: "The checking of images against a policy before they run.",
 			// GKE takes the deprecated flag or the mode, never both.
@@ -28,14 +28,14 @@ func clusterSecurityRows() []*Field {
 			},
 			Fields: []*Field{
 				{Name: "enabled", Type: Bool, Doc: "The older way to turn it on, which evaluationMode replaces."},
-				clusterEnum("evaluationMode", "Which policy is enforced.", "EVALUATION_MODE_UNSPECIFIED", "DISABLED", "PROJECT_SINGLETON_POLICY_ENFORCE"),
+				enumRow("evaluationMode", "Which policy is enforced.", "EVALUATION_MODE_UNSPECIFIED", "DISABLED", "PROJECT_SINGLETON_POLICY_ENFORCE"),
 			},
 		}),
 		clusterSetting("securityPostureConfig", "desiredSecurityPostureConfig", &Field{
 			Name: "securityPostureConfig", Type: Block, Doc: "What the security posture dashboard looks at.",
 			Fields: []*Field{
-				clusterEnum("mode", "How far workload configuration is audited.", "MODE_UNSPECIFIED", "DISABLED", "BASIC", "ENTERPRISE"),
-				clusterEnum("vulnerabilityMode", "How far running images are scanned.",
+				enumRow("mode", "How far workload configuration is audited.", "MODE_UNSPECIFIED", "DISABLED", "BASIC", "ENTERPRISE"),
+				enumRow("vulnerabilityMode", "How far running images are scanned.",
 					"VULNERABILITY_MODE_UNSPECIFIED", "VULNERABILITY_DISABLED", "VULNERABILITY_BASIC", "VULNERABILITY_ENTERPRISE"),
 			},
 		}),
@@ -67,7 +67,7 @@ func clusterIdentityRows() []*Field {
 		}),
 		clusterSetting("anonymousAuthenticationConfig", "desiredAnonymousAuthenticationConfig", &Field{
 			Name: "anonymousAuthenticationConfig", Type: Block, Doc: "Requests to the control plane that carry no credentials.",
-			Fields: []*Field{clusterEnum("mode", "Whether they may reach every path, or only health checks.", "MODE_UNSPECIFIED", "ENABLED", "LIMITED")},
+			Fields: []*Field{enumRow("mode", "Whether they may reach every path, or only health checks.", "MODE_UNSPECIFIED", "ENABLED", "LIMITED")},
 		}),
 		finishing(func(body, _, _ Doc) { settleGroups(body.Ensure("update.desiredAuthenticatorGroupsConfig")) },
 			clusterSetting("authenticatorGroupsConfig", "desiredAuthenticatorGroupsConfig", &Field{
@@ -82,7 +82,7 @@ func clusterIdentityRows() []*Field {
 		}),
 		clusterSetting("nodeCreationConfig", "desiredNodeCreationConfig", &Field{
 			Name: "nodeCreationConfig", Type: Block, Doc: "How nodes join the cluster.",
-			Fields: []*Field{clusterEnum("nodeCreationMode", "Who creates a node's Node object.", "MODE_UNSPECIFIED", "VIA_KUBELET", "VIA_CONTROL_PLANE")},
+			Fields: []*Field{enumRow("nodeCreationMode", "Who creates a node's Node object.", "MODE_UNSPECIFIED", "VIA_KUBELET", "VIA_CONTROL_PLANE")},
 		}),
 		clusterSetting("rbacBindingConfig", "desiredRbacBindingConfig", &Field{
 			Name: "rbacBindingConfig", Type: Block, Doc: "Which broad groups may be bound to roles.",
@@ -100,7 +100,7 @@ func settleGroups(config Doc) { config["enabled"] = config.Text("securityGroup")
 func clusterKeyRows() []*Field {
 	secrets := func(name, desired, doc string) *Field {
 		row := featureBlock(name, doc, featureBlock("rotationConfig", "The picking up of new secret versions.",
-			&Field{Name: "rotationInterval", Type: String, Compare: sameDuration, ToAPI: toSeconds, Check: checkDuration, Removal: Release, Doc: "How often to look for them, such as 120s."}))
+			released(secondsRow("rotationInterval", "How often to look for them, such as 120s."))))
 		row.Removal = Clear
 		return clusterSetting(name, desired, row)
 	}

@@ -51,7 +51,7 @@ func monitoringRow() *Field {
 					{Name: "enabled", Type: Bool, Sibling: true, Doc: "Whether it is on."},
 					{
 						Name: "autoMonitoringConfig", Type: Block, Doc: "The scraping of well-known applications without being told to.",
-						Fields: []*Field{clusterEnum("scope", "Which applications are scraped.", "SCOPE_UNSPECIFIED", "ALL", "NONE")},
+						Fields: []*Field{enumRow("scope", "Which applications are scraped.", "SCOPE_UNSPECIFIED", "ALL", "NONE")},
 					},
 				},
 			},

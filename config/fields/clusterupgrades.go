@@ -12,7 +12,7 @@ func clusterUpgradeRows() []*Field {
 		}),
 		clusterSetting("gkeAutoUpgradeConfig", "gkeAutoUpgradeConfig", &Field{
 			Name: "gkeAutoUpgradeConfig", Type: Block, Removal: Clear, Doc: "How automatic upgrades pick a version.",
-			Fields: []*Field{clusterEnum("patchMode", "Whether patches are taken as soon as the channel has them.", "PATCH_MODE_UNSPECIFIED", "ACCELERATED")},
+			Fields: []*Field{enumRow("patchMode", "Whether patches are taken as soon as the channel has them.", "PATCH_MODE_UNSPECIFIED", "ACCELERATED")},
 		}),
 		maintenanceRow(),
 		clusterSetting("initialClusterVersion", "desiredMasterVersion", &Field{

@@ -110,6 +110,9 @@ type Field struct {
 	Call    *Call
 	Removal Removal
 	ResetTo any
+	// AfterCreation keeps the field out of the create request, as GKE takes it
+	// only in an update.
+	AfterCreation bool
 
 	// Compare decides whether GKE's value satisfies the manifest's. Without
 	// one, scalars must be equal, Enum values may differ in letter case, and
@@ -145,9 +148,6 @@ type Field struct {
 	// Read observes a field that is not simply at its API path, in manifest
 	// shape. It is given the resource or list item, and returns nil for unset.
 	Read func(api Doc) any
-	// Write does the same for requests. It is given the converted value, or nil
-	// to clear.
-	Write func(api Doc, value any)
 	// Switch names the API boolean that a Block's mere presence turns on.
 	Switch string
 	// Complete settles rules that span a Block's rows, after they were written
@@ -159,8 +159,6 @@ type Field struct {
 
 	// Enum lists the allowed values of a String or Strings, in any letter case.
 	Enum []string
-	// Negative allows a number below zero.
-	Negative bool
 	// Rules are CEL rules on the field in forProvider. On a Block, self is the
 	// object in every API version.
 	Rules []Rule

@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -148,4 +149,35 @@ func AsStrings(v any) []string {
 func splitLast(path string) (parent, name string) {
 	i := strings.LastIndexByte(path, '.')
 	return path[:max(i, 0)], path[i+1:]
+}
+
+// stringsExcept returns the strings of a JSON list that are not in another.
+func stringsExcept(list, except any) []any {
+	unwanted := AsStrings(except)
+	out := []any{}
+	for _, s := range AsStrings(list) {
+		if !slices.Contains(unwanted, s) {
+			out = append(out, s)
+		}
+	}
+	return out
+}
+
+// saysNo reports whether the boolean at path is there and false.
+func saysNo(d Doc, path string) bool {
+	value, set := d.Get(path).(bool)
+	return set && !value
+}
+
+// setUnlessSet stores v at path if nothing is there.
+func setUnlessSet(d Doc, path string, v any) {
+	if d.Get(path) == nil {
+		d.Set(path, v)
+	}
+}
+
+func deleteKeys(d Doc, keys ...string) {
+	for _, key := range keys {
+		delete(d, key)
+	}
 }

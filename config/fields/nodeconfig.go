@@ -32,16 +32,11 @@ func rolled(reason Reason, call *Call, f *Field) *Field {
 	return f.updatedBy(RollsNodes, call)
 }
 
-// toggleRow is a block that holds nothing but enabled.
-func toggleRow(name, doc string) *Field {
-	return &Field{Name: name, Type: Block, Doc: doc, Fields: []*Field{{Name: "enabled", Type: Bool, Doc: "Whether this is on."}}}
-}
-
 func nodeFeatureRows() []*Field {
 	return []*Field{
-		rolled(ReasonNodeConfig, configSurge("gcfsConfig"), toggleRow("gcfsConfig", "Image streaming, which starts containers before their images are fully pulled.")),
-		rolled(ReasonNetwork, configSurge("gvnic"), toggleRow("gvnic", "Google's virtual network interface, in place of VirtIO.")),
-		rolled(ReasonNetwork, configUpdate("fastSocket"), toggleRow("fastSocket", "NCCL Fast Socket, which speeds up traffic between GPUs and needs gvnic.")),
+		rolled(ReasonNodeConfig, configSurge("gcfsConfig"), featureBlock("gcfsConfig", "Image streaming, which starts containers before their images are fully pulled.")),
+		rolled(ReasonNetwork, configSurge("gvnic"), featureBlock("gvnic", "Google's virtual network interface, in place of VirtIO.")),
+		rolled(ReasonNetwork, configUpdate("fastSocket"), featureBlock("fastSocket", "NCCL Fast Socket, which speeds up traffic between GPUs and needs gvnic.")),
 		rolled(ReasonNodeConfig, configSurge("confidentialNodes"), &Field{
 			Name: "confidentialNodes", Type: Block, Doc: "Runs the nodes as Confidential VMs, whose memory is encrypted.",
 			Fields: []*Field{
@@ -81,10 +76,7 @@ func nodeFeatureRows() []*Field {
 			Name: "flexStart", Type: Bool, Doc: "Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time.",
 		}),
 		// Released: the update request has no way to say "no limit".
-		rolled(ReasonNodeConfig, configUpdate("maxRunDuration"), &Field{
-			Name: "maxRunDuration", Type: String, Removal: Release, Compare: sameDuration, ToAPI: toSeconds, Check: checkDuration,
-			Doc: "How long a node runs before it is terminated.",
-		}),
+		rolled(ReasonNodeConfig, configUpdate("maxRunDuration"), released(secondsRow("maxRunDuration", "How long a node runs before it is terminated."))),
 	}
 }
 

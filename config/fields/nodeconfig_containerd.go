@@ -25,7 +25,7 @@ func containerdConfigRows() []*Field {
 				{Name: "hosts", Type: List, Fields: registryHostRows(), Doc: "The hosts to try for that registry, in order."},
 			},
 		},
-		toggleRow("writableCgroups", "Lets containers manage their own control groups."),
+		featureBlock("writableCgroups", "Lets containers manage their own control groups."),
 	}
 }
 

@@ -129,13 +129,3 @@ func nodeDrainConfigRow() *Field {
 func poolUpdate(name, from, to string) *Call {
 	return &Call{Name: name, Method: UpdateNodePool, Sends: []Send{{From: from, To: to}}}
 }
-
-// secondsRow is a duration that the API holds as seconds.
-func secondsRow(name, doc string) *Field {
-	return &Field{Name: name, Type: String, Doc: doc, Compare: sameDuration, ToAPI: toSeconds, Check: checkDuration}
-}
-
-func (f *Field) updatedBy(effect Effect, call *Call) *Field {
-	f.Effect, f.Call = effect, call
-	return f
-}

@@ -83,9 +83,3 @@ func (l limits) orderRule() Rule {
 		Message: l.low + " must not be above " + l.high,
 	}
 }
-
-func deleteKeys(d Doc, keys ...string) {
-	for _, key := range keys {
-		delete(d, key)
-	}
-}

@@ -2,7 +2,6 @@ package fields
 
 import (
 	"errors"
-	"slices"
 	"strings"
 )
 
@@ -100,16 +99,4 @@ func completeSurge(api, wanted Doc) {
 		api["maxSurge"] = 1.0
 	}
 	api["maxSurge"], api["maxUnavailable"] = api.Number("maxSurge"), api.Number("maxUnavailable")
-}
-
-// keepOneOf is the Complete of a block whose named rows exclude each other: once
-// the manifest picks one, live values of the others are dropped.
-func keepOneOf(names ...string) func(api, wanted Doc) {
-	return func(api, wanted Doc) {
-		picked := func(name string) bool { return wanted[name] != nil && !isZero(wanted[name], Sides{}) }
-		if !slices.ContainsFunc(names, picked) {
-			return
-		}
-		deleteKeys(api, slices.DeleteFunc(slices.Clone(names), picked)...)
-	}
 }

@@ -10,13 +10,13 @@ import (
 
 func forEachTable(t *testing.T, test func(*testing.T, *fields.Table)) {
 	t.Helper()
-	for _, table := range []*fields.Table{fields.NodePool(), fields.Cluster()} {
+	for _, table := range fields.Tables() {
 		t.Run(table.Kind, func(t *testing.T) { test(t, table) })
 	}
 }
 
 func converted(row *fields.Field) bool {
-	return row.FromAPI != nil || row.Read != nil && (row.Write != nil || row.ToAPI != nil || row.Effect == fields.Output)
+	return row.FromAPI != nil || row.Read != nil && (row.ToAPI != nil || row.Effect == fields.Output)
 }
 
 // sent reports whether a row is a value that the planner updates by itself.
@@ -54,7 +54,7 @@ func TestEnumsExistInTheAPI(t *testing.T) {
 			if at != nil && at.Items != nil {
 				at = at.Items
 			}
-			if at == nil || len(at.Enum) == 0 || row.Effect == fields.Output || row.Write != nil {
+			if at == nil || len(at.Enum) == 0 || row.Effect == fields.Output {
 				return
 			}
 			if len(row.Enum) == 0 && row.ToAPI == nil {
@@ -123,8 +123,8 @@ func TestEveryUpdatableRowIsSent(t *testing.T) {
 				continue
 			}
 			covers := func(s fields.Send) bool { return within(row.APIPath, s.From) || within(s.From, row.APIPath) }
-			// Rows that write themselves, and calls that build their own body, are proven in test/rows.
-			byHand := row.Write != nil || len(row.Call.Sends) == 0 && row.Call.Finish != nil
+			// Calls that build their own body are proven in test/rows.
+			byHand := len(row.Call.Sends) == 0 && row.Call.Finish != nil
 			if !byHand && !slices.ContainsFunc(row.Call.Sends, covers) {
 				t.Errorf("%s: call %s does not send %s", row.Path, row.Call.Name, row.APIPath)
 			}

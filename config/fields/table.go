@@ -17,6 +17,11 @@ type Table struct {
 	byPath map[string]*Field
 }
 
+// Tables returns the table of each kind. Of two types with one name, that of
+// the earlier table keeps the short form: NodePoolParameters is the NodePool's,
+// not that of a Cluster's nodePool list.
+func Tables() []*Table { return []*Table{NodePool(), Cluster()} }
+
 // NewTable resolves paths and inheritance. It copies the rows, so that tables
 // can share them.
 func NewTable(kind, doc string, rows []*Field) *Table {

@@ -73,7 +73,7 @@ func (e entry) orphaned() bool { return !e.orphanedSince.IsZero() }
 // encode returns a ConfigMap's data. Its keys are flat so that kubectl can show
 // them as columns. An empty value stands for no key.
 func (e entry) encode() map[string]string {
-	config, _ := json.Marshal(e.config) //nolint:errchkjson // Strings and a bool always encode.
+	config, _ := json.Marshal(e.config) // Strings and a bool always encode.
 	return map[string]string{
 		"format":           strconv.Itoa(format),
 		"cluster":          e.pool.ClusterName.String(),

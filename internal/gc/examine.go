@@ -74,7 +74,7 @@ func (s *sweeper) settle(ctx context.Context, e *stored, c census) error {
 		r.verdict = "Will be deleted after " + formatTime(deadline)
 		return s.publish(ctx, e, r)
 	}
-	if v.live.Status == "STOPPING" || e.verdict == verdictDeleting && s.beingDeleted(ctx, connection.Client, e.pool) {
+	if v.live.Status == gke.StatusStopping || e.verdict == verdictDeleting && s.beingDeleted(ctx, connection.Client, e.pool) {
 		s.revisitIn(settleTime)
 		return nil
 	}
@@ -88,7 +88,7 @@ func (s *sweeper) beingDeleted(ctx context.Context, client *gke.Client, pool gke
 	operations, err := client.Operations(ctx, pool.ClusterName, gke.Fresh)
 	return err == nil && slices.ContainsFunc(operations, func(o *gke.Operation) bool {
 		// One that has just succeeded counts too: the pool was read before it.
-		return o.Pool == pool.Pool && o.Type == "DELETE_NODE_POOL" && o.Failure == ""
+		return o.Deletes(pool.Pool) && o.Failure == ""
 	})
 }
 

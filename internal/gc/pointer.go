@@ -89,10 +89,12 @@ func namedPool(mg shared.NodePool) (pool gke.PoolName, referenced bool) {
 		ClusterSelector *struct{} `json:"clusterSelector"`
 	}
 	pool.Pool = fold(externalName(mg))
-	forProvider, _ := mg.Parameters()
-	raw, err := json.Marshal(forProvider)
-	if err != nil || json.Unmarshal(raw, &spec) != nil {
-		return pool, false
+	forProvider, initProvider := mg.Parameters()
+	// forProvider comes last, and so wins.
+	for _, side := range []any{initProvider, forProvider} {
+		if raw, err := json.Marshal(side); err != nil || json.Unmarshal(raw, &spec) != nil {
+			return pool, false
+		}
 	}
 	if full, err := gke.ParsePoolName(externalName(mg)); err == nil {
 		return full, false

@@ -19,7 +19,7 @@ func encodeBody(request reflect.Type, doc fields.Doc) ([]byte, error) {
 // respell writes integers as the API declares them: a disk size, for one, is a
 // number on a pool and a string on its update. It edits v in place.
 func respell(t reflect.Type, quoted bool, v any) any {
-	switch t.Kind() { //nolint:exhaustive // Nothing else holds an integer.
+	switch t.Kind() { // Nothing else holds an integer.
 	case reflect.Pointer:
 		return respell(t.Elem(), quoted, v)
 	case reflect.Struct:
@@ -43,7 +43,7 @@ func respell(t reflect.Type, quoted bool, v any) any {
 
 // respellInteger leaves anything but an integer for GKE to judge.
 func respellInteger(quoted bool, v any) any {
-	text, _ := json.Marshal(v) //nolint:errchkjson // Encoding the body reports it.
+	text, _ := json.Marshal(v) // Encoding the body reports it.
 	n, err := strconv.ParseInt(strings.Trim(string(text), `"`), 10, 64)
 	switch {
 	case err != nil:

@@ -19,21 +19,6 @@ const (
 	computeAPI   api = "Compute"
 )
 
-// A quota is something that Google can throttle separately.
-type quota struct {
-	api     api
-	project string
-	write   bool
-	// subject is the path of the cluster, location or zone that is asked about.
-	subject string
-}
-
-// wholeProject returns the quota that q shares with the project's other subjects.
-func (q quota) wholeProject() quota {
-	q.subject = ""
-	return q
-}
-
 // A call is one request, from which a T is decoded.
 type call[T any] struct {
 	method string
@@ -42,18 +27,6 @@ type call[T any] struct {
 	do func(context.Context) error
 	// check refuses a reply that decodes but cannot be the answer.
 	check func(reply *T) error
-}
-
-// reading returns the quota for reads of a cluster, or of its location if the
-// name has no Cluster.
-func (c *Client) reading(name ClusterName) quota {
-	return quota{api: containerAPI, project: c.billed(name.Project), subject: name.String()}
-}
-
-func (c *Client) writing(name ClusterName) quota {
-	q := c.reading(name)
-	q.write = true
-	return q
 }
 
 // ignore drops the empty result of Google's client.

@@ -4,7 +4,6 @@
 package gke
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +83,7 @@ func (t timing) idle() time.Duration { return max(4*t.poll, time.Minute) }
 // jitter adds up to half to d, so that callers turned away together do not
 // return together.
 func jitter(d time.Duration) time.Duration {
-	return d + rand.N(d/2+1) //nolint:gosec // Spreading retries needs no secrecy.
+	return d + rand.N(d/2+1) // Spreading retries needs no secrecy.
 }
 
 // Config configures the client of one credential.
@@ -180,12 +179,4 @@ func NewClient(ctx context.Context, cfg Config) (*Client, error) {
 	c.groups = newSharedRead(c, c.getGroup)
 	c.machines = newSharedRead(c, c.getMachine)
 	return c, nil
-}
-
-// billed returns the project whose quota a request about project uses.
-func (c *Client) billed(project string) string {
-	if !c.config.UserProjectOverride {
-		return project
-	}
-	return cmp.Or(c.config.QuotaProject, project)
 }

@@ -1,12 +1,8 @@
 package gke
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"time"
-
-	"golang.org/x/time/rate"
 )
 
 // A hold repeats a refusal for a while, so that Google need not.
@@ -23,51 +19,6 @@ func (h hold) refusal() *Error {
 		return h.cause.unsent(jitter(left))
 	}
 	return nil
-}
-
-func (c *Client) throttled(q quota) *Error {
-	return cmp.Or(c.throttles.get(q.wholeProject()).refusal(), c.throttles.get(q).refusal())
-}
-
-// noteThrottle honours Retry-After. One throttled cluster must not delay the
-// others, so they are held only if Google says that the project's quota is spent.
-func (c *Client) noteThrottle(q quota, e *Error) {
-	if e.Kind != Throttled || e.RetryAfter == 0 {
-		return
-	}
-	if e.QuotaSpent {
-		q = q.wholeProject()
-	}
-	c.throttles.update(q, func(h *hold) {
-		if until := time.Now().Add(e.RetryAfter); until.After(h.until) {
-			*h = hold{cause: e, until: until}
-		}
-	})
-}
-
-// limit refuses a write that would exceed a project's rate, and counts one
-// that would not if spend is set.
-func (s *Shared) limit(project string, spend bool) *Error {
-	var wait time.Duration
-	perMinute := s.options.WritesPerMinute
-	s.limiters.update(project, func(l **rate.Limiter) {
-		if *l == nil {
-			// The burst comes on top of the rate: 480 and 96 stay under 600.
-			*l = rate.NewLimiter(rate.Limit(perMinute)/60, max(perMinute/5, 1))
-		}
-		if short := 1 - (*l).Tokens(); short > 0 {
-			wait = time.Duration(short*float64(time.Minute)/float64(perMinute)) + 1
-		} else if spend {
-			(*l).Allow()
-		}
-	})
-	if wait == 0 {
-		return nil
-	}
-	return &Error{
-		Kind: Throttled, RetryAfter: jitter(max(wait, s.timing.step())), NotSent: true,
-		Message: fmt.Sprintf("waiting to stay within %d GKE writes a minute in project %s", perMinute, project),
-	}
 }
 
 // wholeCluster is the key of a hold on every write to a cluster. No pool can

@@ -27,6 +27,9 @@ type Operation struct {
 	Stage                 string
 }
 
+// Deletes reports whether o is the deletion of the pool of that name.
+func (o *Operation) Deletes(pool string) bool { return o.Pool == pool && o.Type == "DELETE_NODE_POOL" }
+
 type operationJSON struct {
 	Name          string `json:"name"`
 	Type          string `json:"operationType"`

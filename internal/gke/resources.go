@@ -10,6 +10,14 @@ import (
 	"github.com/providergke/provider-gke/config/fields"
 )
 
+// GKE's statuses of pools and clusters.
+const (
+	StatusProvisioning = "PROVISIONING"
+	StatusRunning      = "RUNNING"
+	StatusReconciling  = "RECONCILING"
+	StatusStopping     = "STOPPING"
+)
+
 // A Pool is a node pool as GKE reported it. Callers share it and must not
 // modify it.
 type Pool struct {
@@ -27,6 +35,11 @@ type Pool struct {
 
 // Doc returns a new copy of GKE's JSON, in which unset is not false.
 func (p *Pool) Doc() (fields.Doc, error) { return decodeDoc(p.JSON) }
+
+// Working reports whether GKE says that it is busy with the pool.
+func (p *Pool) Working() bool {
+	return p.Status == StatusProvisioning || p.Status == StatusReconciling || p.Status == StatusStopping
+}
 
 // A Cluster is a cluster as GKE reported it. Callers share it and must not
 // modify it.

@@ -82,5 +82,5 @@ func (x *exchange) in(ctx context.Context) context.Context {
 }
 
 func exchangeOf(ctx context.Context) *exchange {
-	return ctx.Value(exchangeKey{}).(*exchange) //nolint:forcetypeassert // Only Client.exchange makes requests.
+	return ctx.Value(exchangeKey{}).(*exchange) // Only Client.exchange makes requests.
 }

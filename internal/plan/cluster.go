@@ -63,7 +63,7 @@ func ForCluster(in ClusterInput) (*ClusterPlan, error) {
 	if first != nil {
 		p.awaitOwnWrite(first.Etag)
 	}
-	if in.Cluster.Status == StatusProvisioning || in.Cluster.Status == StatusStopping {
+	if in.Cluster.Status == gke.StatusProvisioning || in.Cluster.Status == gke.StatusStopping {
 		p.waitFor("the cluster, which is " + in.Cluster.Status)
 		p.unready = true
 	}
@@ -85,12 +85,7 @@ func ForCluster(in ClusterInput) (*ClusterPlan, error) {
 	if p.Next == nil {
 		s.pick()
 	}
-	p.tidy(fields.Cluster(), sides.Spec, in.Cluster.Status == StatusRunning, pending...)
-	for _, path := range []string{"ipAllocationPolicy.additionalIpRangesConfig", "ipAllocationPolicy.additionalPodRangesConfig"} {
-		if in.Spec.Init.Get(path) != nil && in.Spec.For.Get(path) == nil {
-			p.Notes = append(p.Notes, path+" has no effect in initProvider, as GKE takes it only after creation; move it to forProvider")
-		}
-	}
+	p.tidy(fields.Cluster(), sides.Spec, in.Cluster.Status == gke.StatusRunning, pending...)
 	if (first == nil || remove) && (sides.Spec["nodeConfig"] != nil || sides.Spec["nodeVersion"] != nil) {
 		p.Notes = append(p.Notes, "nodeConfig and nodeVersion apply only at creation, as the Cluster manages no default pool")
 	}
@@ -159,10 +154,14 @@ func (p *ClusterPlan) removeFirstPool(in ClusterInput, pool *gke.Pool) bool {
 	case !stamped && !known:
 		p.Notes = append(p.Notes, "default-pool is kept, as nothing shows that it came with the cluster; to remove it, manage it as a NodePool and delete that")
 		return false
-	case !in.Allowed.Update && (!stamped || !in.Allowed.Create):
+	case !stamped && slices.Contains(in.Spec.borrowed, "removeDefaultNodePool"):
+		p.Notes = append(p.Notes, "default-pool is kept, as initProvider.removeDefaultNodePool applies only at creation; move it to forProvider")
+		return false
+	// Removing a bootstrap pool is part of creation. Any other may be running workloads.
+	case stamped && !in.Allowed.Create && !in.Allowed.Update, !stamped && (!in.Allowed.Update || !in.Allowed.Delete):
 		p.Notes = append(p.Notes, "default-pool is kept, as managementPolicies do not allow removing it")
 		return false
-	case pool.Status == StatusStopping:
+	case pool.Status == gke.StatusStopping:
 		p.waitFor("default-pool to be deleted")
 	}
 	p.Bootstrapping, p.unready = stamped, true
@@ -172,8 +171,8 @@ func (p *ClusterPlan) removeFirstPool(in ClusterInput, pool *gke.Pool) bool {
 
 func (p *ClusterPlan) delete(in ClusterInput) {
 	switch protection := in.Spec.For["deletionProtection"]; {
-	case in.Cluster.Status == StatusStopping:
-		p.waitFor("the cluster, which is " + StatusStopping)
+	case in.Cluster.Status == gke.StatusStopping:
+		p.waitFor("the cluster, which is " + gke.StatusStopping)
 	case protection != false:
 		p.Problems = append(p.Problems, "cannot delete the cluster while deletionProtection is on; set spec.forProvider.deletionProtection to false")
 	case in.Allowed.Delete:

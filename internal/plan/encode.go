@@ -17,7 +17,7 @@ func build(rows []*fields.Field, wanted, api fields.Doc) {
 
 // write stores one value in a resource or list item, or clears it if v is nil.
 func write(row *fields.Field, api fields.Doc, v any) {
-	if row.Type == fields.Block && row.Write == nil {
+	if row.Type == fields.Block {
 		writeBlock(row, api, fields.AsDoc(v))
 		return
 	}
@@ -25,8 +25,6 @@ func write(row *fields.Field, api fields.Doc, v any) {
 		v = toAPI(row, v)
 	}
 	switch {
-	case row.Write != nil:
-		row.Write(api, v)
 	case row.APIPath == "":
 	case v != nil:
 		api.Set(row.APIPath, v)

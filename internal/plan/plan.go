@@ -98,14 +98,6 @@ const (
 	callDelete = "delete"
 )
 
-// GKE's statuses of pools and clusters.
-const (
-	StatusProvisioning = "PROVISIONING"
-	StatusRunning      = "RUNNING"
-	StatusReconciling  = "RECONCILING"
-	StatusStopping     = "STOPPING"
-)
-
 func newPlan(in Input) *Plan {
 	p := &Plan{input: in, Record: in.Record, Journal: in.Journal}
 	switch w := in.Journal.Write; {
@@ -219,11 +211,16 @@ func (p *Plan) create(t *fields.Table, noun string, request func(resource fields
 func (p *Plan) compare(t *fields.Table, live fields.Doc, skipDefaultPool bool) fields.Sides {
 	spec := p.input.Spec
 	sides := fields.Sides{Spec: spec.For, Live: live}
-	sides.Spec = effective(t.Fields, spec.For, sides)
+	sides.Spec = effective(t.Fields, spec.For, spec.Init, sides)
 	d := differ{sides: sides, record: p.input.Record, skipDefaultPool: skipDefaultPool}
 	p.diff = func(observed fields.Doc) []Change { return d.changes(t.Fields, sides.Spec, spec.Init, observed) }
 	p.Exists, p.Observed = true, Observe(t, live)
 	p.Changes = p.diff(p.Observed)
+	for row := range t.Rows() {
+		if row.AfterCreation && spec.Init.Get(row.Path) != nil && spec.For.Get(row.Path) == nil {
+			p.Notes = append(p.Notes, row.Path+" has no effect in initProvider, as GKE takes it only after creation; move it to forProvider")
+		}
+	}
 	return sides
 }
 

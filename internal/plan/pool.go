@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
@@ -28,6 +27,9 @@ type PoolInput struct {
 	// ClusterZones is needed only if Spec.NeedsClusterZones.
 	ClusterZones int
 	Disruption   shared.Disruption
+	// Orphan is set if that is the deletionPolicy, which explicit management
+	// policies otherwise overrule.
+	Orphan bool
 	// BudgetTime is the time by which budgets are judged.
 	BudgetTime time.Time
 }
@@ -70,7 +72,9 @@ func ForPool(in PoolInput) (*PoolPlan, error) {
 	}
 	p.Live = live
 	sides := p.compare(fields.NodePool(), live, false)
-	p.SizeOwner = sizeOwner(sides)
+	if p.SizeOwner, err = in.sizeOwner(sides); err != nil {
+		return nil, err
+	}
 	if in.Deleting {
 		p.Changes = nil
 		p.deleteMembers(in)
@@ -80,7 +84,7 @@ func ForPool(in PoolInput) (*PoolPlan, error) {
 	p.awaitMembers(in)
 	nodes := scale{budgets: in.Disruption.Budgets, now: in.BudgetTime, pool: live, size: sizeOf(servingGroups(p.Pool), in.Sizes)}
 	// Sizes mean little while GKE adds and drains nodes for some other reason.
-	if c, differs := sizeChange(sides, nodes.size); differs && !p.inFlux() {
+	if c, differs := sizeChange(sides, nodes.size); differs && p.SizeOwner == shared.SizeOwnerSpec && !p.inFlux() {
 		p.Changes = append(p.Changes, c)
 	}
 	s := in.scheduler(p.Plan, p.Pool, sides, nodes)
@@ -92,7 +96,7 @@ func ForPool(in PoolInput) (*PoolPlan, error) {
 	if !r.exclusive {
 		s.pick()
 	}
-	healthy := !slices.ContainsFunc(in.Members, func(m *gke.Pool) bool { return m.Status != StatusRunning })
+	healthy := !slices.ContainsFunc(in.Members, func(m *gke.Pool) bool { return m.Status != gke.StatusRunning })
 	p.tidy(fields.NodePool(), sides.Spec, healthy, r.calls...)
 	if len(in.Members) > 1 {
 		// What is cleared on one member is still to be cleared on the other.
@@ -132,9 +136,9 @@ func (p *PoolPlan) awaitMembers(in PoolInput) {
 	for _, m := range in.Members {
 		p.awaitOwnWrite(m.Etag)
 	}
-	if working(p.Pool) {
+	if p.Pool.Working() {
 		p.waitFor("the pool, which is " + p.Pool.Status)
-		p.unready = p.Pool.Status != StatusReconciling
+		p.unready = p.Pool.Status != gke.StatusReconciling
 	}
 }
 
@@ -142,90 +146,17 @@ func (p *PoolPlan) inFlux() bool {
 	if w := p.Journal.Write; w != nil && w.Method == fields.SetNodePoolSize {
 		return false
 	}
-	return p.Pool.Phase != "" || p.Journal.Write != nil || p.input.Running != nil || working(p.Pool)
+	return p.Pool.Phase != "" || p.Journal.Write != nil || p.input.Running != nil || p.Pool.Working()
 }
-
-// working reports whether GKE says that it is busy with a pool.
-func working(pool *gke.Pool) bool {
-	return pool.Status == StatusProvisioning || pool.Status == StatusReconciling || pool.Status == StatusStopping
-}
-
-// Unsettled reports whether members may have an operation that only a list of
-// them shows. A replacement depends on it, since a pool's status trails.
-func Unsettled(members []*gke.Pool) bool { return len(members) > 1 || working(members[0]) }
 
 // deleteMembers deletes one pool at a time. Budgets do not apply, and neither
 // does the pool's status: a broken pool must still go.
 func (p *PoolPlan) deleteMembers(in PoolInput) {
 	for _, m := range slices.Backward(in.Members) {
-		if m.Status != StatusStopping && in.Allowed.Delete {
+		if m.Status != gke.StatusStopping && in.Allowed.Delete {
 			p.propose(callDelete, "delete the node pool", Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: in.Name.ClusterName.Pool(m.Name)}})
 			return
 		}
 	}
-	p.waitFor("the pool, which is " + StatusStopping)
-}
-
-func (p *PoolPlan) note(spec fields.Doc, name gke.PoolName) {
-	for _, field := range [][2]string{{"location", name.Location}, {"project", name.Project}} {
-		if given := strings.TrimSpace(spec.Text(field[0])); given != "" && !strings.EqualFold(given, field[1]) {
-			p.Notes = append(p.Notes, fmt.Sprintf("%s is overruled by the full path in cluster, which gives %s", field[0], field[1]))
-		}
-	}
-	if note := p.SeedNote(); note != "" {
-		p.Notes = append(p.Notes, note)
-	}
-	if v := spec.Text("version"); fields.IsVersionAlias(v) {
-		p.Notes = append(p.Notes, fmt.Sprintf("version %q applies only at creation; name a version to upgrade", v))
-	}
-}
-
-// SeedNote explains a nodeCount that the autoscaler overrules; "" if none is.
-func (p *PoolPlan) SeedNote() string {
-	if p.SizeOwner != shared.SizeOwnerAutoscaler || p.input.Spec.For["nodeCount"] == nil {
-		return ""
-	}
-	return "nodeCount only seeded the pool, as the autoscaler owns its size; move it to initProvider"
-}
-
-// driftedNodes counts the nodes that do not yet run what the spec asks.
-func (p *PoolPlan) driftedNodes(live size) *int64 {
-	var nodes int64
-	w := p.Journal.Write
-	rolling := w != nil && w.Rolls
-	if len(p.Changes) == 0 && !rolling {
-		return &nodes
-	}
-	if live == nil {
-		return nil
-	}
-	if rolling {
-		nodes = live.total()
-		if op := p.input.Running; op != nil {
-			nodes = max(nodes-op.NodesDone, 0)
-		}
-	}
-	for _, c := range p.Changes {
-		switch {
-		case rolling && slices.Contains(w.Fields, c.Row.Path):
-		case c.Row.Call == sizeCall:
-			perZone, _ := fields.AsNumber(c.Wanted)
-			add, remove := live.gap(int64(perZone))
-			nodes = max(nodes, add+remove)
-		case c.Row.Reason == fields.ReasonZones:
-			nodes = max(nodes, live.outside(fields.AsStrings(c.Wanted)))
-		case c.Row.Effect != fields.InPlace, strings.HasPrefix(c.Row.Path, "nodeConfig."):
-			nodes = max(nodes, live.total())
-		}
-	}
-	return &nodes
-}
-
-// NodeCount is status.atProvider.nodeCount: the nodes per zone, rounded down.
-func (p *PoolPlan) NodeCount(sizes map[gke.GroupName]int64) (float64, bool) {
-	live := sizeOf(servingGroups(p.Pool), sizes)
-	if live == nil {
-		return 0, false
-	}
-	return float64(live.total() / int64(len(live))), true
+	p.waitFor("the pool, which is " + gke.StatusStopping)
 }

@@ -50,8 +50,8 @@ func serving(in PoolInput) *gke.Pool {
 // leaving also asks the operation, because a pool's status trails it.
 func leaving(in PoolInput, pool *gke.Pool) bool {
 	op, w := in.Running, in.Journal.Write
-	return pool.Status == StatusStopping ||
-		(op != nil && op.Pool == pool.Name && op.Type == "DELETE_NODE_POOL") ||
+	return pool.Status == gke.StatusStopping ||
+		(op != nil && op.Deletes(pool.Name)) ||
 		(w != nil && w.Pool == pool.Name && w.Method == fields.DeleteNodePool && w.Operation != "")
 }
 
@@ -77,7 +77,7 @@ func (r *replacer) wanted() bool {
 
 // forbidden says why the policies rule a replacement out, or returns "".
 func (r *replacer) forbidden() string {
-	if r.in.Allowed == (Actions{Create: true, Update: true, Delete: true}) {
+	if r.in.Allowed == (Actions{Create: true, Update: true, Delete: true}) && !r.in.Orphan {
 		return ""
 	}
 	return "it needs the Create, Update and Delete management policies, and a deletionPolicy other than Orphan"
@@ -150,12 +150,16 @@ func (r *replacer) finish(old, next *gke.Pool) error {
 		r.stop(next.Name, "replacePolicy is no longer CreateBeforeDelete; restore it, or revert the fields to drop the successor")
 	case differs:
 		r.stop(next.Name, "successor "+next.Name+" was built for this spec and still differs; correct or revert the fields")
-	case next.Status == StatusProvisioning, next.Status == StatusReconciling:
+	case next.Status == gke.StatusProvisioning, next.Status == gke.StatusReconciling:
 		r.awaitSuccessor(next)
-	case next.Status != StatusRunning:
+	case next.Status != gke.StatusRunning:
 		r.stop(next.Name, fmt.Sprintf("successor %s is %s: %s; wait for it to recover, or revert the fields to drop it", next.Name, next.Status, cmp.Or(next.Problem, "GKE gives no reason")))
 	default:
 		r.handOver(next, doc, updates)
+	}
+	// The old pool may have to serve for a long time yet.
+	if step := r.Replacement.Step; (step == stepStopped || step == stepHeld) && !r.exclusive && r.in.Allowed.Update {
+		r.restoreAutoscaler(doc)
 	}
 	return nil
 }
@@ -222,16 +226,24 @@ func (r *replacer) catchUp(updates scheduler) bool {
 // withdraw deletes a successor that is not wanted, so that there are never three.
 func (r *replacer) withdraw(next *gke.Pool, doc fields.Doc) {
 	r.show(stepDeletingSuccessor, next.Name)
-	removed := r.in.Record.has("autoscaling") && r.in.Spec.AtCreation()["autoscaling"] == nil
-	if autoscaled(doc) && !autoscaled(r.Live) && !removed {
-		// The successor holds the only copy of the limits that we turned off.
-		r.setAutoscaling("replace-restore-autoscaler", doc["autoscaling"])
+	if r.restoreAutoscaler(doc) {
 		return
 	}
-	if next.Status == StatusProvisioning {
+	if next.Status == gke.StatusProvisioning {
 		r.waitFor("pool " + next.Name + ", which is " + next.Status)
 	}
 	r.drain(next, doc, 0)
+}
+
+// restoreAutoscaler gives the old pool back the limits that we turned off, of which
+// the successor may hold the only copy. It reports whether that is still to be done.
+func (r *replacer) restoreAutoscaler(successor fields.Doc) bool {
+	removed := r.in.Record.has("autoscaling") && r.in.Spec.AtCreation()["autoscaling"] == nil
+	if !autoscaled(successor) || autoscaled(r.Live) || removed {
+		return false
+	}
+	r.setAutoscaling("replace-restore-autoscaler", successor["autoscaling"])
+	return true
 }
 
 func (r *replacer) setAutoscaling(call string, autoscaling any) {
@@ -245,7 +257,7 @@ func (r *replacer) setAutoscaling(call string, autoscaling any) {
 // A broken successor is not told, as it may not take an update.
 func (r *replacer) drain(pool *gke.Pool, doc fields.Doc, nodes int64) {
 	target := r.in.Name.ClusterName.Pool(pool.Name)
-	if doc.Flag(respectPDBs) || (pool != r.Pool && pool.Status != StatusRunning) {
+	if doc.Flag(respectPDBs) || (pool != r.Pool && pool.Status != gke.StatusRunning) {
 		r.call("replace-delete", "delete pool "+pool.Name, Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: target}, Nodes: nodes})
 		return
 	}

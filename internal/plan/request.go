@@ -26,8 +26,8 @@ func updateBody(t *fields.Table, s fields.Sides, changes []Change) fields.Doc {
 	return body
 }
 
-// touches reports whether a row's value travels in a Send. A row that writes
-// its own value may put it anywhere.
+// touches reports whether a row's value travels in a Send. A row with no
+// place in the resource may be put anywhere by its call.
 func touches(row *fields.Field, send fields.Send) bool {
 	return row.APIPath == "" || related(row.APIPath, send.From)
 }
@@ -74,11 +74,16 @@ func callsOf(changes []Change) []*fields.Call {
 // creation builds a new resource from a spec, and the record that goes with it.
 func creation(t *fields.Table, spec Spec) (resource fields.Doc, record Record, err error) {
 	sides := fields.Sides{Spec: spec.AtCreation()}
-	wanted := effective(t.Fields, sides.Spec, sides)
+	wanted := effective(t.Fields, sides.Spec, nil, sides)
 	if err := faultError(faultsOf(t.Fields, wanted)); err != nil {
 		return nil, Record{}, err
 	}
 	resource = fields.Doc{}
 	build(t.Fields, wanted, resource)
-	return resource, nextRecord(t, effective(t.Fields, spec.For, sides), Record{}, nil), nil
+	for row := range t.Rows() {
+		if row.AfterCreation {
+			resource.Delete(row.APIPath)
+		}
+	}
+	return resource, nextRecord(t, effective(t.Fields, spec.For, spec.Init, sides), Record{}, nil), nil
 }

@@ -91,14 +91,23 @@ func (s size) perZone() any {
 
 // sizeOwner applies the first law: where an autoscaler is on or wanted, the
 // size is its business, whatever nodeCount says.
-func sizeOwner(s fields.Sides) shared.SizeOwner {
-	switch {
-	case autoscaled(s.Live) || s.Spec["autoscaling"] != nil:
-		return shared.SizeOwnerAutoscaler
-	case s.Spec["nodeCount"] != nil && !s.Spec.Flag("ignoreNodeCountChanges"):
-		return shared.SizeOwnerSpec
+func (in PoolInput) sizeOwner(s fields.Sides) (shared.SizeOwner, error) {
+	on := autoscaled(s.Live)
+	if len(in.Members) > 1 {
+		// A replacement stops the old pool's autoscaler, and only the successor shows that.
+		successor, err := in.Members[1].Doc()
+		if err != nil {
+			return "", err
+		}
+		on = on || autoscaled(successor)
 	}
-	return shared.SizeOwnerNone
+	switch {
+	case on || s.Spec["autoscaling"] != nil:
+		return shared.SizeOwnerAutoscaler, nil
+	case s.Spec["nodeCount"] != nil && !s.Spec.Flag("ignoreNodeCountChanges"):
+		return shared.SizeOwnerSpec, nil
+	}
+	return shared.SizeOwnerNone, nil
 }
 
 func autoscaled(pool fields.Doc) bool { return pool.Flag("autoscaling.enabled") }
@@ -106,9 +115,6 @@ func autoscaled(pool fields.Doc) bool { return pool.Flag("autoscaling.enabled") 
 // sizeChange compares nodeCount with the live size. Without the instance groups
 // it falls back on the last size that anyone asked GKE for.
 func sizeChange(s fields.Sides, live size) (Change, bool) {
-	if sizeOwner(s) != shared.SizeOwnerSpec {
-		return Change{}, false
-	}
 	wanted, asked := s.Spec.Number("nodeCount"), s.Live.Number("initialNodeCount")
 	row := &fields.Field{Name: "nodeCount", Path: "nodeCount", APIPath: "initialNodeCount", Type: fields.Int, Effect: fields.InPlace, Call: sizeCall}
 	c := Change{Row: row, Wanted: wanted, Live: asked, value: wanted}

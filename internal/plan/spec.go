@@ -12,6 +12,9 @@ import (
 // fields, no empty values, and each Block as an object.
 type Spec struct {
 	For, Init fields.Doc
+
+	// borrowed names the switches that For has only from Init.
+	borrowed []string
 }
 
 // NewSpec reads forProvider and initProvider as they are in JSON.
@@ -21,7 +24,7 @@ func NewSpec(t *fields.Table, forProvider, initProvider fields.Doc) Spec {
 	// initProvider it would otherwise be ignored.
 	for name, v := range s.Init {
 		if row := t.Row(name); row.Effect == fields.Local && row.Type == fields.Bool && s.For[name] == nil {
-			s.For[name] = v
+			s.For[name], s.borrowed = v, append(s.borrowed, name)
 		}
 	}
 	return s
@@ -85,12 +88,12 @@ func normalizeValue(row *fields.Field, v any) any {
 
 // effective drops from a spec what GKE chose or owns. Another provider copied
 // such values into many specs, and acting on them would roll nodes for nothing.
-// It also spells out what a block implies.
-func effective(rows []*fields.Field, doc fields.Doc, s fields.Sides) fields.Doc {
+// It also spells out what a block implies, unless initProvider has that field.
+func effective(rows []*fields.Field, doc, initial fields.Doc, s fields.Sides) fields.Doc {
 	out := make(fields.Doc, len(doc))
 	for _, row := range rows {
 		v := doc[row.Name]
-		if v == nil {
+		if v == nil && initial[row.Name] == nil {
 			v = row.Implied
 		}
 		if v == nil || (row.Ignore != nil && row.Ignore(v, s)) {
@@ -102,10 +105,10 @@ func effective(rows []*fields.Field, doc fields.Doc, s fields.Sides) fields.Doc 
 			}
 		}
 		if row.Type == fields.Block {
-			v = map[string]any(effective(row.Fields, fields.AsDoc(v), s))
+			v = map[string]any(effective(row.Fields, fields.AsDoc(v), initial.Object(row.Name), s))
 		}
 		if row.Type == fields.List {
-			v = mapItems(v, func(item fields.Doc) fields.Doc { return effective(row.Fields, item, s) })
+			v = mapItems(v, func(item fields.Doc) fields.Doc { return effective(row.Fields, item, nil, s) })
 		}
 		out[row.Name] = v
 	}

@@ -53,7 +53,7 @@ func check(row *fields.Field, v any) error {
 		if row.Type == fields.Int && n != math.Trunc(n) {
 			return fmt.Errorf("%v is not a whole number", n)
 		}
-		if n < 0 && !row.Negative {
+		if n < 0 {
 			return fmt.Errorf("%v is negative", n)
 		}
 	}

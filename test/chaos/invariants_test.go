@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/gkesim"
 	"github.com/providergke/provider-gke/internal/localstack"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -106,7 +107,7 @@ func (r *run) mayDelete(target gkesim.Ref) bool {
 	// That leaves a replaced pool, once its successor has its nodes.
 	return target.Pool == r.name && slices.ContainsFunc(r.members(), func(m gkesim.Ref) bool {
 		live, _ := r.Sim.Get(m)
-		return m != target && live["status"] != plan.StatusProvisioning && r.Sim.Nodes(m) > 0
+		return m != target && live["status"] != gke.StatusProvisioning && r.Sim.Nodes(m) > 0
 	})
 }
 

@@ -30,7 +30,7 @@ type mutant struct {
 var mutants = map[string]mutant{
 	"IgnoresTheAutoscaler": {
 		file: "internal/plan/size.go", breaks: noResize,
-		rule: `case autoscaled(s.Live) || s.Spec["autoscaling"] != nil:`, instead: "case false:",
+		rule: `case on || s.Spec["autoscaling"] != nil:`, instead: "case on && false:",
 	},
 	"DeletesAnyDefaultPool": {
 		file: "internal/plan/cluster.go", breaks: noWrongDeletion,

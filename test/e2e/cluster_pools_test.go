@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -71,10 +72,13 @@ func TestRemoveDefaultNodePoolSetLater(t *testing.T) {
 	cases := map[string]struct {
 		// adopted clusters exist before their object; recreated pools are a namesake of the first.
 		adopted, recreated, removed bool
+		edit                        string
 	}{
-		"OurCluster":   {removed: true},
-		"ANamesake":    {recreated: true},
-		"TakenOverOne": {adopted: true},
+		"OurCluster":     {removed: true},
+		"ANamesake":      {recreated: true},
+		"TakenOverOne":   {adopted: true},
+		"InInitProvider": {edit: `{initProvider: {removeDefaultNodePool: true}}`},
+		"WithoutDelete":  {edit: `{forProvider: {removeDefaultNodePool: true}, managementPolicies: [Observe, Update]}`},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
@@ -91,7 +95,7 @@ func TestRemoveDefaultNodePoolSetLater(t *testing.T) {
 				e.Must(e.Sim.AddPool(first, nil))
 				cluster.WaitPasses(2)
 			}
-			cluster.PatchSpec(`{forProvider: {removeDefaultNodePool: true}}`)
+			cluster.PatchSpec(cmp.Or(tc.edit, `{forProvider: {removeDefaultNodePool: true}}`))
 			if tc.removed {
 				cluster.WaitValue("status.atProvider.nodePool", "null")
 				wantPools(t, e)

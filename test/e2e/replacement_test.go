@@ -197,21 +197,51 @@ func TestReplacementFollowsAChangeOfMind(t *testing.T) {
 	}
 }
 
-// The limits come from initProvider, so only the successor still knows them.
-func TestReplacementRevertedLateGivesTheAutoscalerBack(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
-	pool := e.NodePool("web", `
+// replaceUpToTheDelete leaves a pool of 5 nodes with its autoscaler stopped and its
+// deletion denied. The limits come from initProvider, so only the successor still knows them.
+func replaceUpToTheDelete(e *harness.Env) (pool *harness.Object, allow func()) {
+	pool = e.NodePool("web", `
 		forProvider: {maxPodsPerNode: 32, nodeCount: 1}
 		initProvider: {autoscaling: {minNodeCount: 1, maxNodeCount: 9}}
 		disruption: {replacePolicy: CreateBeforeDelete}`)
 	pool.WaitSettled()
 	e.Must(e.Sim.Autoscale(pool.Ref(), 5))
-	allow := e.Inject(gkesim.Fault{Match: gkesim.Match{Ref: pool.Ref(), Method: gkesim.PoolsDelete}, Kind: gkesim.FaultDenied})
+	allow = e.Inject(gkesim.Fault{Match: gkesim.Match{Ref: pool.Ref(), Method: gkesim.PoolsDelete}, Kind: gkesim.FaultDenied})
 	pool.PatchSpec(replaceEdit)
 	pool.WaitFor(harness.NotSynced.Saying("cannot delete pool"))
 	e.WantLive(pool.Ref(), "autoscaling.enabled", "null")
+	return pool, allow
+}
 
+func TestReplacementStoppedLateGivesTheAutoscalerBack(t *testing.T) {
+	t.Parallel()
+	for name, stop := range map[string]func(*harness.Env, *harness.Object){
+		"PolicyRemoved": func(_ *harness.Env, pool *harness.Object) { pool.PatchSpec(`{disruption: null}`) },
+		"BudgetAdded":   func(_ *harness.Env, pool *harness.Object) { pool.PatchSpec(replaceHeldEdit) },
+		"SuccessorBroken": func(e *harness.Env, pool *harness.Object) {
+			e.Must(e.Sim.SetStatus(e.PoolRef(pool.Get().String("status.replacement.successor")), "ERROR", "broken"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := harness.New(t)
+			pool, _ := replaceUpToTheDelete(e)
+			pool.Want("status.capacity.sizeOwner", "Autoscaler")
+			stop(e, pool)
+			e.WaitLive(pool.Ref(), "autoscaling.enabled", "true")
+			e.NoWrites(3)
+			e.WantLive(pool.Ref(), "autoscaling.maxNodeCount", "9")
+			if nodes, resized := e.Sim.Nodes(pool.Ref()), e.Sim.Facts(e.Scope()).Resized; nodes != 5 || resized != 0 {
+				t.Errorf("got %d nodes after %d resizes, want 5 after none", nodes, resized)
+			}
+		})
+	}
+}
+
+func TestReplacementRevertedLateGivesTheAutoscalerBack(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	pool, allow := replaceUpToTheDelete(e)
 	pool.PatchSpec(replaceRevert)
 	pool.WaitValue("status.replacement", "null")
 	allow()
@@ -286,11 +316,12 @@ func TestReplacementOfLongNames(t *testing.T) {
 func TestReplacementIsRefused(t *testing.T) {
 	t.Parallel()
 	cases := map[string]struct{ spec, patch, says string }{
-		"ByDefault":     {patch: `disruption: null`, says: "replacePolicy"},
-		"WithoutCreate": {patch: `managementPolicies: [Observe, Update]`, says: "Create, Update and Delete"},
-		"WithoutDelete": {patch: `managementPolicies: [Observe, Create, Update]`, says: "Create, Update and Delete"},
-		"Orphan":        {patch: `deletionPolicy: Orphan`, says: "Orphan"},
-		"FixedPodRange": {spec: `networkConfig: {createPodRange: true, podRange: pods-a, podIpv4CidrBlock: 10.9.0.0/20}`, patch: `deletionPolicy: Delete`, says: "createPodRange"},
+		"ByDefault":       {patch: `disruption: null`, says: "replacePolicy"},
+		"WithoutCreate":   {patch: `managementPolicies: [Observe, Update]`, says: "Create, Update and Delete"},
+		"WithoutDelete":   {patch: `managementPolicies: [Observe, Create, Update]`, says: "Create, Update and Delete"},
+		"Orphan":          {patch: `deletionPolicy: Orphan`, says: "Orphan"},
+		"OrphanOverruled": {patch: `deletionPolicy: Orphan, managementPolicies: [Observe, Create, Update, Delete]`, says: "Orphan"},
+		"FixedPodRange":   {spec: `networkConfig: {createPodRange: true, podRange: pods-a, podIpv4CidrBlock: 10.9.0.0/20}`, patch: `deletionPolicy: Delete`, says: "createPodRange"},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -160,7 +160,7 @@ func recordedCluster(t *testing.T, e exchange) *gke.Cluster {
 	if e.Status != http.StatusOK || json.Unmarshal(e.Response, &read) != nil || read.CurrentMasterVersion == "" {
 		return nil
 	}
-	cluster := &gke.Cluster{Status: plan.StatusRunning, JSON: e.Response}
+	cluster := &gke.Cluster{Status: gke.StatusRunning, JSON: e.Response}
 	for _, pool := range read.NodePools {
 		cluster.Pools = append(cluster.Pools, &gke.Pool{Name: rows.Parse(t, string(pool)).Text("name"), JSON: pool})
 	}

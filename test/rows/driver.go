@@ -54,6 +54,8 @@ func NewWorld(t *testing.T) *World {
 // controller would keep in its annotations.
 type Resource struct {
 	Ref gkesim.Ref
+	// Init is its initProvider.
+	Init fields.Doc
 
 	world      *World
 	table      *fields.Table
@@ -104,7 +106,7 @@ func (r *Resource) Apply(t *testing.T, forProvider fields.Doc) Outcome {
 	t.Helper()
 	forProvider = forProvider.Clone()
 	forProvider["location"] = r.Ref.Location
-	spec := plan.NewSpec(r.table, forProvider, nil)
+	spec := plan.NewSpec(r.table, forProvider, r.Init)
 	r.generation++
 	var out Outcome
 	for range maxPasses {

@@ -75,7 +75,7 @@ func wantNoDifference(t *testing.T, against string, spec fields.Doc, pool json.R
 	t.Helper()
 	p, err := plan.ForPool(plan.PoolInput{
 		Input:   plan.Input{Spec: plan.NewSpec(fields.NodePool(), spec, nil), Allowed: plan.Actions{Update: true}},
-		Members: []*gke.Pool{{Status: plan.StatusRunning, JSON: pool}},
+		Members: []*gke.Pool{{Status: gke.StatusRunning, JSON: pool}},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -13,7 +13,7 @@ import (
 func TestEveryRowHasASample(t *testing.T) {
 	// These say where the resource is. The end-to-end tests cover them.
 	identity := []string{"project", "location", "cluster"}
-	for _, table := range rows.Tables() {
+	for _, table := range fields.Tables() {
 		samples := rows.Samples(t, table)
 		for row := range table.Rows() {
 			if len(row.Fields) > 0 || row.Effect == fields.Output || slices.Contains(identity, row.Path) {
@@ -27,7 +27,7 @@ func TestEveryRowHasASample(t *testing.T) {
 }
 
 func TestRows(t *testing.T) {
-	for _, table := range rows.Tables() {
+	for _, table := range fields.Tables() {
 		t.Run(table.Kind, func(t *testing.T) {
 			for _, sample := range rows.Samples(t, table) {
 				t.Run(sample.Row.Path, func(t *testing.T) {
@@ -69,6 +69,7 @@ func (p proof) run() {
 	}
 	if !p.Required {
 		p.remove(r, before)
+		p.moveToInitProvider()
 	}
 	r.Converge(p.T, fields.Doc{})
 }
@@ -98,20 +99,37 @@ func (p proof) change(r *rows.Resource, before fields.Doc) fields.Doc {
 	p.want("the edit", out, p.Call)
 	p.shows(out.Observed, p.Second)
 	p.leavesTheRest("the edit", before, out.Observed)
-	if p.world.Sim.Facts(r.Ref).Rolled > rolled && p.Row.Effect != fields.RollsNodes {
-		p.Errorf("the edit rolled nodes, but the row says %s", p.Row.Effect)
+	// Where nothing says what GKE does, a row assumes a roll, so that budgets apply.
+	// Dropping a zone takes nodes out without rebuilding any.
+	assumed := p.table == fields.Cluster() && !p.Row.OfDefaultPool || rows.Under(p.Row.Path, "queuedProvisioning") || p.Row.Reason == fields.ReasonZones
+	if did, says := p.world.Sim.Facts(r.Ref).Rolled > rolled, p.Row.Effect == fields.RollsNodes; did != says && (did || !assumed) {
+		p.Errorf("the edit rolled nodes: %t, but the row says %s", did, p.Row.Effect)
 	}
 	return out.Observed
 }
 
 // add sets the field on a resource that was made without it.
 func (p proof) add() {
-	r := p.world.Resource(p.T, p.table, "later")
-	// The resource may be invalid without the field.
-	if p.Required || r.Apply(p.T, p.Spec(nil)).Problem != "" {
+	if p.Required || p.NeededAtCreation {
 		return
 	}
+	r := p.world.Resource(p.T, p.table, "later")
+	r.Converge(p.T, p.Spec(nil))
 	p.shows(r.Converge(p.T, p.Spec(p.Second)).Observed, p.Second)
+}
+
+// moveToInitProvider must release the field, even if its block stays behind.
+func (p proof) moveToInitProvider() {
+	// A list is one value, so its items cannot be split between the two.
+	if strings.Contains(p.Row.Path, "[]") {
+		return
+	}
+	r, _ := p.create("moved", p.Second)
+	rest := p.Spec(p.Second)
+	rest.Delete(p.Row.Path)
+	r.Init = fields.Doc{}
+	r.Init.Set(p.Row.Path, p.Second)
+	p.want("moving to initProvider", r.Converge(p.T, rest), rows.None)
 }
 
 func (p proof) block(r *rows.Resource) {

@@ -35,7 +35,7 @@ type Group struct {
 	// Call is what going from the first value to the second must cause: None,
 	// Blocked, Refused, or requests as Describe writes them.
 	Call string `json:"call"`
-	// Under is put before the paths in Values and Required.
+	// Under is put before the paths in Values and in the lists of fields.
 	Under string `json:"under"`
 	// With is the rest of forProvider that these fields need.
 	With fields.Doc `json:"with"`
@@ -43,6 +43,8 @@ type Group struct {
 	Also []string `json:"also"`
 	// Required lists the fields that cannot be removed on their own.
 	Required []string `json:"required"`
+	// NeededAtCreation lists more fields that the resource cannot be made without.
+	NeededAtCreation []string `json:"neededAtCreation"`
 	// Values holds two values by path; [] stands for a list's first item. The
 	// second value must not be what removing the field gives.
 	Values map[string][2]any `json:"values"`
@@ -50,17 +52,15 @@ type Group struct {
 
 // A Sample is two values of one field.
 type Sample struct {
-	Row           *fields.Field
-	First, Second any
-	Call          string
-	Also          []string
-	Required      bool
+	Row              *fields.Field
+	First, Second    any
+	Call             string
+	Also             []string
+	Required         bool
+	NeededAtCreation bool
 
 	with fields.Doc
 }
-
-// Tables returns the tables of all kinds.
-func Tables() []*fields.Table { return []*fields.Table{fields.NodePool(), fields.Cluster()} }
 
 // Samples returns the samples of a kind.
 func Samples(t *testing.T, table *fields.Table) []Sample {
@@ -78,7 +78,8 @@ func Samples(t *testing.T, table *fields.Table) []Sample {
 			}
 			samples = append(samples, Sample{
 				Row: table.Row(path), First: g.Values[name][0], Second: g.Values[name][1],
-				Call: g.Call, Also: g.Also, Required: slices.Contains(g.Required, name), with: g.With,
+				Call: g.Call, Also: g.Also, Required: slices.Contains(g.Required, name),
+				NeededAtCreation: slices.Contains(g.NeededAtCreation, name), with: g.With,
 			})
 		}
 	}

@@ -61,7 +61,7 @@ func (k kind) Read(ctx context.Context, p *lifecycle.Pass, maxAge time.Duration)
 	if s.claimed, err = k.claims.Held(ctx, name.Pool(plan.DefaultPool)); err != nil {
 		return nil, err
 	}
-	if p.Input.Running == nil && cluster.Status != plan.StatusRunning {
+	if p.Input.Running == nil && cluster.Status != gke.StatusRunning {
 		// This only adds to status, so it may fail. Work on other pools is not ours.
 		ops, _ := client.Operations(ctx, name, maxAge)
 		for _, op := range ops {
@@ -99,8 +99,8 @@ func (s *snapshot) Describe() lifecycle.Description {
 	switch {
 	case s.cluster == nil:
 		return lifecycle.Description{}
-	case s.plan.Bootstrapping && (s.cluster.Status == plan.StatusRunning || s.cluster.Status == plan.StatusReconciling):
-		return lifecycle.Description{Status: plan.StatusProvisioning}
+	case s.plan.Bootstrapping && (s.cluster.Status == gke.StatusRunning || s.cluster.Status == gke.StatusReconciling):
+		return lifecycle.Description{Status: gke.StatusProvisioning}
 	}
 	return lifecycle.Description{Status: s.cluster.Status, Problem: s.cluster.Problem}
 }

@@ -20,7 +20,8 @@ type Kind interface {
 	// Locate returns the resource that the spec points at. For a cluster, Pool
 	// is empty.
 	Locate(p *Pass) (gke.PoolName, error)
-	// Read looks at p.Target, with reads no older than maxAge.
+	// Read looks at p.Target, with reads no older than maxAge. If only the
+	// Fingerprint is wanted, p.Input has no spec or records yet.
 	Read(ctx context.Context, p *Pass, maxAge time.Duration) (Snapshot, error)
 	// Passed is called after each pass that found the object, paused or not.
 	Passed(ctx context.Context, p *Pass) error

@@ -12,7 +12,6 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -43,6 +42,7 @@ func (r *reconciler) connect(ctx context.Context, mg resource.Managed) (managed.
 	if p.Connection, p.err = r.Connector.Connect(ctx, mg); p.err != nil {
 		return nil, p.err
 	}
+	p.Input.Pace.BaseDelay, p.Input.Pace.MaxDelay = p.Connection.BaseDelay, p.Connection.MaxDelay
 	return external{r, p}, nil
 }
 
@@ -83,7 +83,10 @@ func (e external) Observe(ctx context.Context, _ resource.Managed) (managed.Exte
 	return managed.ExternalObservation{ResourceExists: e.plan.Exists, ResourceUpToDate: e.plan.Exists && e.plan.Next == nil, ConnectionDetails: details}, nil
 }
 
-func (e external) observe(ctx context.Context) error {
+func (e external) observe(ctx context.Context) (err error) {
+	if e.unchanged, err = e.stillCalm(ctx); err != nil || e.unchanged {
+		return err
+	}
 	if err := e.load(e.kind.Table()); err != nil {
 		return err
 	}
@@ -101,7 +104,7 @@ func (e external) observe(ctx context.Context) error {
 	if e.Ended != nil {
 		maxAge = gke.Fresh
 	}
-	if err := e.decide(ctx, maxAge); err != nil || e.unchanged {
+	if err := e.decide(ctx, maxAge); err != nil {
 		return err
 	}
 	for e.neededAge() < maxAge {
@@ -128,23 +131,9 @@ func (e external) decide(ctx context.Context, maxAge time.Duration) (err error) 
 	if e.snapshot, err = e.kind.Read(ctx, e.Pass, maxAge); err != nil {
 		return err
 	}
-	if maxAge == e.SharedAge && e.glance().fingerprint != 0 && e.glance() == e.memo(client.ObjectKeyFromObject(e.Object)).calm {
-		e.unchanged = true
-		return nil
-	}
 	e.Input.Now = time.Now()
 	e.plan, err = e.snapshot.Decide(e.Input)
 	return err
-}
-
-func (p *Pass) glance() glance {
-	return glance{p.Object.GetResourceVersion(), p.snapshot.Fingerprint()}
-}
-
-// calm reports whether the plan leaves nothing to come back for.
-func (p *Pass) calm() bool {
-	return p.plan != nil && p.err == nil && p.reason == "" && p.wake == 0 && !p.Input.Deleting &&
-		p.plan.Next == nil && p.plan.Waiting == "" && p.plan.RetryAt.IsZero() && p.Input.Journal.Settled()
 }
 
 // neededAge is how new the reads must be for the plan to be acted on. Neither a
@@ -166,37 +155,6 @@ func (e external) requested() bool {
 	token, asked := meta.GetReconcileRequest(e.Object)
 	tracker, tracks := e.Object.(interface{ GetLastHandledReconcileAt() string })
 	return asked && tracks && tracker.GetLastHandledReconcileAt() != token
-}
-
-// identify sets Target. An object stays with the resource it was pinned to, or
-// an edit could leave that one behind and make a second.
-func (e external) identify(ctx context.Context) error {
-	pin := e.kind.Pin()
-	wanted, err := e.kind.Locate(e.Pass)
-	text := strings.TrimSpace(e.Object.GetAnnotations()[pin])
-	if text == "" {
-		if e.Target = wanted; err != nil && e.Input.Deleting {
-			return ErrNotOurs
-		}
-		return err
-	}
-	pinned, pinErr := parseFullName(pin, text)
-	if pinErr != nil {
-		return fmt.Errorf("cannot read annotation %s: %w; correct or remove it", pin, pinErr)
-	}
-	if e.Target = pinned; e.Input.Deleting || (err == nil && wanted == pinned) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	// Only a resource that was never created, or is gone, leaves nothing behind.
-	if !e.Input.Journal.MayHaveCreated() && e.decide(ctx, gke.Fresh) == nil && !e.plan.Exists {
-		e.Target, e.Input.Record, e.Input.Journal = wanted, plan.Record{}, plan.Journal{}
-		return nil
-	}
-	return fmt.Errorf("this object manages %s, but its project, location, cluster or external name now point at %s; revert that, or use a new object for the other one",
-		fullName(pinned), fullName(wanted))
 }
 
 // blame names the credentials in an error that may be theirs.

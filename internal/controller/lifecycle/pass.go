@@ -20,7 +20,8 @@ import (
 // A Pass is one reconcile of one object.
 type Pass struct {
 	Object shared.Managed
-	// Stored is the object as the API server has it.
+	// Stored is the object as the API server has it. Its maps, lists and pointers
+	// are the cache's, and must not be changed.
 	Stored     shared.Managed
 	Paused     bool
 	Connection *providerconfig.Connection
@@ -89,7 +90,6 @@ func (p *Pass) load(t *fields.Table) error {
 	in := &p.Input
 	in.Spec = plan.NewSpec(t, wanted, initial)
 	in.Generation, in.Deleting, in.Now = p.Object.GetGeneration(), meta.WasDeleted(p.Object), time.Now()
-	in.Pace.BaseDelay, in.Pace.MaxDelay = p.Connection.BaseDelay, p.Connection.MaxDelay
 
 	// A damaged annotation counts as none, which clears nothing and reads before
 	// it writes. A newer one is left for the release that understands it.
@@ -138,21 +138,6 @@ func (p *Pass) lateInitialize() error {
 	}
 	forProvider, _ := p.Object.Parameters()
 	return fromDoc(missing, forProvider)
-}
-
-func fullName(target gke.PoolName) string {
-	if target.Pool == "" {
-		return target.ClusterName.String()
-	}
-	return target.String()
-}
-
-func parseFullName(pin, text string) (target gke.PoolName, err error) {
-	if pin == shared.AnnotationCluster {
-		target.ClusterName, err = gke.ParseClusterName(text)
-		return target, err
-	}
-	return gke.ParsePoolName(text)
 }
 
 func toDoc(typed any) (fields.Doc, error) {

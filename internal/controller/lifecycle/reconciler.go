@@ -13,17 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/metrics"
 	"github.com/providergke/provider-gke/internal/plan"
 )
-
-// soon is the wait when only the cache has to catch up.
-const soon = 20 * time.Millisecond
 
 // A reconciler wraps the managed reconciler, to choose when the next pass runs.
 type reconciler struct {
@@ -55,12 +50,6 @@ type memo struct {
 	missing, missed time.Time
 }
 
-// A glance identifies an object and its resource as they were at one time.
-type glance struct {
-	version     string
-	fingerprint uint64
-}
-
 func (r *reconciler) memo(key types.NamespacedName) *memo {
 	v, found := r.memos.Load(key)
 	if !found {
@@ -82,7 +71,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 	result, err := r.managed.Reconcile(ctx, req)
 	if p.behind {
-		return reconcile.Result{RequeueAfter: soon}, nil
+		return reconcile.Result{RequeueAfter: soon << (m.waits - 1)}, nil
 	}
 	object := metrics.Object{Kind: r.gvk.Kind, Namespace: req.Namespace, Name: req.Name}
 	if p.Object == nil || (meta.WasDeleted(p.Object) && !meta.FinalizerExists(p.Object, managed.FinalizerName)) {
@@ -108,8 +97,8 @@ func poolStatus(mg shared.Managed) shared.PoolStatus {
 }
 
 // begin starts a pass on the object that was just read.
-func (r *reconciler) begin(p *Pass, mg shared.Managed) {
-	p.Object, p.Stored = mg, clone(mg)
+func (r *reconciler) begin(p *Pass, mg, stored shared.Managed) {
+	p.Object, p.Stored = mg, stored
 	enabled := r.Features.Enabled(feature.EnableBetaManagementPolicies)
 	policy := managed.NewManagementPoliciesResolver(enabled, mg.GetManagementPolicies())
 	if legacy, ok := mg.(resource.LegacyManaged); ok {
@@ -123,55 +112,6 @@ func (r *reconciler) begin(p *Pass, mg shared.Managed) {
 	}
 	// Slightly less than a poll, so that each poll sees a new list.
 	p.SharedAge = min(p.poll, r.PollInterval) * 9 / 10
-}
-
-// next says when to come back. Polls go at a low priority, so that edits and
-// operations are served ahead of them.
-func (r *reconciler) next(req reconcile.Request, m *memo) reconcile.Result {
-	p := m.pass
-	pace, urgent := p.Input.Pace, 0
-	if p.unchanged && !p.failedElsewhere() {
-		return reconcile.Result{RequeueAfter: untilPoll(p, time.Now()), Priority: new(handler.LowPriority)}
-	}
-	if p.plan == nil || p.err != nil || p.failedElsewhere() {
-		m.strikes++
-		wait := pace.Patience(m.strikes)
-		if p.err != nil {
-			wait = max(wait, gke.AsError(p.err).RetryAfter)
-		}
-		if gke.KindOf(p.err) == gke.Pending {
-			wait = max(gke.AsError(p.err).RetryAfter, pace.Follow())
-		} else if r.GlobalRateLimiter != nil {
-			wait = max(wait, r.GlobalRateLimiter.When(req.String()))
-		}
-		return reconcile.Result{RequeueAfter: wait, Priority: new(handler.LowPriority)}
-	}
-	m.strikes = 0
-
-	now := time.Now()
-	wait, priority := untilPoll(p, now), handler.LowPriority
-	sooner := func(d time.Duration) {
-		if d < wait {
-			wait, priority = max(d, soon), urgent
-		}
-	}
-	if p.plan.Impatient() {
-		sooner(pace.Follow())
-	}
-	if !p.plan.RetryAt.IsZero() {
-		sooner(p.plan.RetryAt.Sub(now))
-	}
-	if p.wake > 0 {
-		sooner(p.wake)
-	}
-	return reconcile.Result{RequeueAfter: wait, Priority: &priority}
-}
-
-// untilPoll spreads clusters over the poll interval, but keeps the pools of one
-// close together, so that one list serves them all while it is still new.
-func untilPoll(p *Pass, now time.Time) time.Duration {
-	phase := time.Duration(float64(p.poll) * (plan.Spread(p.Target.ClusterName.String()) + plan.Spread(p.Input.Pace.Seed)/20))
-	return p.poll - (time.Duration(now.UnixNano())-phase)%p.poll
 }
 
 func clone(mg shared.Managed) shared.Managed {

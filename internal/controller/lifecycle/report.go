@@ -99,13 +99,13 @@ func progress(op *gke.Operation) string {
 
 func (p *Pass) ready(d Description) xpv2.Condition {
 	switch {
-	case p.Input.Deleting, d.Status == plan.StatusStopping:
+	case p.Input.Deleting, d.Status == gke.StatusStopping:
 		return xpv2.Deleting().WithMessage(p.plan.WaitingMessage())
 	case !p.plan.Exists && !p.Input.Allowed.Create:
 		return xpv2.Unavailable().WithMessage(fullName(p.Target) + " does not exist")
-	case !p.plan.Exists, d.Status == plan.StatusProvisioning:
+	case !p.plan.Exists, d.Status == gke.StatusProvisioning:
 		return xpv2.Creating().WithMessage(p.plan.WaitingMessage())
-	case d.Status == plan.StatusRunning, d.Status == plan.StatusReconciling:
+	case d.Status == gke.StatusRunning, d.Status == gke.StatusReconciling:
 		return xpv2.Available()
 	}
 	return xpv2.Unavailable().WithMessage(fmt.Sprintf("GKE reports %s: %s", d.Status, cmp.Or(d.Problem, "no reason given")))

@@ -33,25 +33,31 @@ type store struct {
 
 // Get starts a pass when it is asked for the managed resource.
 func (s *store) Get(ctx context.Context, key client.ObjectKey, o client.Object, opts ...client.GetOption) error {
-	err := s.Client.Get(ctx, key, o, opts...)
 	mg, ours := o.(shared.Managed)
-	if err != nil || !ours {
+	if !ours {
+		return s.Client.Get(ctx, key, o, opts...)
+	}
+	stored := clone(mg) // It is still empty.
+	if err := s.Client.Get(ctx, key, stored, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	m := s.r.memo(key)
-	if older(mg.GetResourceVersion(), m.version) && m.waits < maxWaitsForCache {
+	if older(stored.GetResourceVersion(), m.version) && m.waits < maxWaitsForCache {
 		m.waits++
 		m.pass.behind = true
 		return errBehind
 	}
 	m.version, m.waits = "", 0
-	s.r.begin(m.pass, mg)
+	stored.GetObjectKind().SetGroupVersionKind(s.r.gvk) // The cache sets it only on its own copies.
+	// One copy is enough: the reconciler gets it, and the cache's serves as Stored.
+	reflect.ValueOf(mg).Elem().Set(reflect.ValueOf(clone(stored)).Elem())
+	s.r.begin(m.pass, mg, stored)
 	return nil
 }
 
-// maxWaitsForCache bounds how often a pass is put off, as a restored etcd can run
-// backwards. A write that rests on an old copy is refused anyway.
-const maxWaitsForCache = 100
+// maxWaitsForCache bounds how often a pass is put off, each time for twice as long,
+// as a restored etcd can run backwards. A write that rests on an old copy is refused anyway.
+const maxWaitsForCache = 8
 
 func older(version, than string) bool {
 	a, errA := strconv.ParseUint(version, 10, 64)

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/controller/lifecycle"
 	"github.com/providergke/provider-gke/internal/gc"
@@ -31,6 +34,9 @@ func (k kind) Read(ctx context.Context, p *lifecycle.Pass, maxAge time.Duration)
 	s := &snapshot{kind: k, pass: p, client: p.Connection.Client, in: plan.PoolInput{Name: p.Target}}
 	if d := mg.GetDisruption(); d != nil {
 		s.in.Disruption = *d
+	}
+	if legacy, ok := mg.(resource.Orphanable); ok {
+		s.in.Orphan = legacy.GetDeletionPolicy() == xpv2.DeletionOrphan
 	}
 	err = s.readMembers(ctx, maxAge)
 	switch kind := gke.KindOf(err); {
@@ -150,7 +156,8 @@ func (s *snapshot) readSizes(ctx context.Context, maxAge time.Duration) error {
 // readOperation looks for work that the journal does not know of.
 func (s *snapshot) readOperation(ctx context.Context, maxAge time.Duration) error {
 	members := s.in.Members
-	if s.pass.Input.Running != nil || !plan.Unsettled(members) {
+	// A replacement always needs the list, since a pool's status trails its operation.
+	if s.pass.Input.Running != nil || (len(members) == 1 && !members[0].Working()) {
 		return nil
 	}
 	ops, err := s.client.Operations(ctx, s.pass.Target.ClusterName, maxAge)

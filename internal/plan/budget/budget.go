@@ -174,7 +174,7 @@ func newRule(b shared.Budget, liveNodes int64) (rule, error) {
 	if err != nil {
 		return rule{}, err
 	}
-	n := int64(parsed) //nolint:gosec // It was parsed as 63 bits.
+	n := int64(parsed) // It was parsed as 63 bits.
 	switch {
 	case !percent || n == 0:
 		return rule{allowed: n, windows: w}, nil

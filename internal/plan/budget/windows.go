@@ -36,7 +36,7 @@ func parseWindows(b shared.Budget) (*windows, error) {
 	schedule, duration, zone := strings.TrimSpace(b.Schedule), strings.TrimSpace(b.Duration), strings.TrimSpace(b.TimeZone)
 	switch {
 	case schedule == "" && duration == "" && zone == "":
-		return nil, nil //nolint:nilnil // Having no windows is not an error.
+		return nil, nil // Having no windows is not an error.
 	case schedule == "":
 		return nil, errors.New("duration and timeZone need a schedule")
 	case duration == "":

@@ -12,6 +12,7 @@
 - call: nodePools.setAutoscaling autoscaling
   under: autoscaling
   with: {autoscaling: {minNodeCount: 0, maxNodeCount: 5}}
+  neededAtCreation: [maxNodeCount]
   values:
     minNodeCount: [1, 2]
     maxNodeCount: [6, 7]
@@ -19,6 +20,7 @@
 - call: nodePools.setAutoscaling autoscaling
   under: autoscaling
   with: {autoscaling: {totalMinNodeCount: 0, totalMaxNodeCount: 5}}
+  neededAtCreation: [totalMaxNodeCount]
   values:
     totalMinNodeCount: [1, 2]
     totalMaxNodeCount: [6, 7]
@@ -174,6 +176,7 @@
 - call: nodePools.update image imageProject
   under: nodeConfig.nodeImageConfig
   with: {nodeConfig: {imageType: CUSTOM_CONTAINERD, nodeImageConfig: {image: hardened-1, imageProject: images}}}
+  neededAtCreation: [imageProject]
   values:
     image: [hardened-1, hardened-2]
     imageProject: [images, more-images]
