@@ -4,5 +4,6 @@ BENCH       ?= .
 
 .PHONY: bench
 
-bench: opentofu ## Measure CPU, memory and requests with up to 10,000 pools (about 25 minutes).
-	$(WITH_CONTROL_PLANE) PROVIDER_GKE_TOFU='$(ORACLE_PREFIX)' go test -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=3h ./test/bench -pools=$(BENCH_POOLS)
+bench: build opentofu ## Measure CPU, memory and requests with up to 10,000 pools (about 25 minutes).
+	$(WITH_CONTROL_PLANE) PROVIDER_GKE_BINARY='$(CURDIR)/bin/provider' PROVIDER_GKE_TOFU='$(ORACLE_PREFIX)' \
+		go test -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=3h ./test/bench -pools=$(BENCH_POOLS)

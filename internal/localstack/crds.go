@@ -28,7 +28,7 @@ func ReadCRDs() ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	for i, file := range files {
 		content, err := os.ReadFile(filepath.Join(dir, file.Name()))
 		if err == nil {
-			err = yaml.Unmarshal(content, &crds[i])
+			err = yaml.UnmarshalStrict(content, &crds[i])
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot read CRD %s: %w", file.Name(), err)

@@ -2,7 +2,6 @@ package api
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,32 +10,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"sigs.k8s.io/yaml"
+
+	"github.com/providergke/provider-gke/internal/localstack"
 )
 
-var readCRDs = sync.OnceValues(func() ([]extv1.CustomResourceDefinition, error) {
-	paths, err := filepath.Glob("../../package/crds/*.yaml")
-	if err != nil {
-		return nil, err
-	}
-	crds := make([]extv1.CustomResourceDefinition, len(paths))
-	for i, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		if err := yaml.UnmarshalStrict(data, &crds[i]); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	return crds, nil
-})
+var readCRDs = sync.OnceValues(localstack.ReadCRDs)
 
 // A version is one served version of a CRD.
 type version struct {
 	extv1.CustomResourceDefinitionVersion
 
-	crd extv1.CustomResourceDefinition
+	crd *extv1.CustomResourceDefinition
 }
 
 // versions returns the served versions whose group starts with prefix, by

@@ -63,7 +63,7 @@ func BenchmarkFleet(b *testing.B) {
 				b.ReportMetric(float64(cost)/float64(previous), "times-last-size")
 			}
 			previous = cost
-			f.disturb(b, p, text)
+			f.disturb(b, p)
 			p.reportMemory(b)
 		})
 		if i == 0 {
@@ -143,11 +143,13 @@ func (f *fleet) measure(b *testing.B, p *process) time.Duration {
 }
 
 // disturb edits some pools and resizes others in GKE, while the fleet polls.
-func (f *fleet) disturb(b *testing.B, p *process, label string) {
+func (f *fleet) disturb(b *testing.B, p *process) {
 	b.Helper()
 	const edits, resizes = 100, 20
 	order := rand.New(rand.NewPCG(1, uint64(f.size))).Perm(f.size)
-	pending, size := slices.Clone(order[:resizes]), 3+int64(len(label))
+	// Each time takes a size that no pool has had.
+	f.disturbed++
+	pending, size := slices.Clone(order[:resizes]), 2+f.disturbed
 	for _, i := range pending {
 		must(b, f.Sim.Autoscale(f.ref(i), size))
 	}
@@ -162,7 +164,9 @@ func (f *fleet) disturb(b *testing.B, p *process, label string) {
 	}
 
 	var delays []time.Duration
-	for _, i := range order[:min(edits, f.size)] {
+	for n := range edits {
+		// An edit wakes its pool, so those that were resized must get none.
+		i := order[resizes+n%(f.size-resizes)]
 		called := make(chan time.Time, 1)
 		unhook := f.Sim.Hook(gkesim.Match{Ref: f.ref(i), Writes: true}, func(gkesim.Phase, gkesim.Request) {
 			select {
@@ -170,7 +174,7 @@ func (f *fleet) disturb(b *testing.B, p *process, label string) {
 			default:
 			}
 		})
-		patch := fmt.Appendf(nil, `{"spec":{"forProvider":{"nodeConfig":{"labels":{"fleet":%q}}}}}`, label)
+		patch := fmt.Appendf(nil, `{"spec":{"forProvider":{"nodeConfig":{"labels":{"fleet":"%d-%d"}}}}}`, f.size, n)
 		edited := time.Now()
 		must(b, f.Client.Patch(b.Context(), f.object(i), client.RawPatch(types.MergePatchType, patch)))
 		delays = append(delays, (<-called).Sub(edited))

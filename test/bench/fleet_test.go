@@ -6,10 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/providergke/provider-gke/internal/gkesim"
 	"github.com/providergke/provider-gke/internal/localstack"
@@ -23,6 +25,7 @@ type fleet struct {
 	binary     string
 	perCluster int
 	size       int
+	disturbed  int64
 }
 
 func newFleet(b *testing.B, perCluster int) *fleet {
@@ -30,6 +33,7 @@ func newFleet(b *testing.B, perCluster int) *fleet {
 	if _, err := localstack.Assets(); err != nil {
 		b.Skip("run make bench: ", err)
 	}
+	log.SetLogger(logr.Discard()) // Our own client would complain of having none.
 	binary, err := localstack.BuildProvider(b.Context(), b.TempDir())
 	must(b, err)
 	stack, err := localstack.Start(b.Context(), localstack.Options{APIServerFlags: []string{"--watch-cache=true"}})
