@@ -7,6 +7,7 @@ func secondsRow(name, doc string) *Field {
 	return &Field{Name: name, Type: String, Doc: doc, Compare: sameDuration, ToAPI: toSeconds, Check: checkDuration}
 }
 
+// updatedBy gives a row a call of its own.
 func (f *Field) updatedBy(effect Effect, call *Call) *Field {
 	f.Effect, f.Call = effect, call
 	return f

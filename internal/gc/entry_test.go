@@ -37,6 +37,28 @@ func TestEntrySurvivesStorage(t *testing.T) {
 	}
 }
 
+// An entry is a ConfigMap that people can edit. Whatever is accepted must be kept as it was read.
+func FuzzEntry(f *testing.F) {
+	for key, value := range successor.encode() {
+		f.Add(key, value)
+	}
+	f.Add("orphanedSince", "2027-01-04T09:00:00Z")
+	f.Fuzz(func(t *testing.T, key, value string) {
+		data, name := successor.encode(), entryName(successor.pool)
+		data[key] = value
+		read, err := decodeEntry(name, data)
+		if err != nil {
+			return
+		}
+		if read.pool != successor.pool {
+			t.Errorf("%s=%q turns the entry to pool %s", key, value, read.pool)
+		}
+		if again, err := decodeEntry(name, read.encode()); err != nil || !maps.Equal(again.encode(), read.encode()) {
+			t.Errorf("%s=%q: %+v reads back as %+v, %v", key, value, read, again, err)
+		}
+	})
+}
+
 func TestDamagedEntriesNameTheirFault(t *testing.T) {
 	cases := []struct{ key, value, want string }{
 		{"format", "2", "has format 2"},

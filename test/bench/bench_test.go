@@ -180,8 +180,8 @@ func (f *fleet) disturb(b *testing.B, p *process) {
 		delays = append(delays, (<-called).Sub(edited))
 		unhook()
 		look()
-		// Slow enough to stay under the write limit.
-		time.Sleep(time.Until(edited.Add(150 * time.Millisecond)))
+		// Spread over a default poll, the edits meet everything that recurs in one.
+		time.Sleep(time.Until(edited.Add(time.Minute / edits)))
 	}
 	await(b, p.poll/60, look)
 	slices.Sort(delays)
