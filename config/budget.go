@@ -121,5 +121,7 @@ func backwardRangePattern() string {
 			ranges = append(ranges, "("+strings.Join(names[i+1:], "|")+")-"+end)
 		}
 	}
+	// But not in a range with a step, which the parser cannot turn round.
+	ranges = append(ranges, "("+strings.TrimPrefix(weekdays, "sun|")+")-sun/[0-9]+")
 	return "(?i)(^|[^0-9])(" + strings.Join(ranges, "|") + ")($|[^0-9])"
 }

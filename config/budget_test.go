@@ -20,7 +20,7 @@ func TestSchedulePatternsAgreeWithTheParser(t *testing.T) {
 		numbers = append(numbers, fmt.Sprint(n))
 	}
 	names := strings.Split(months+"|"+weekdays+"|MON|Dec", "|")
-	items := []string{"*", "?", "*/15", "*/0", "1/5", "1-5/2", "5-1/2", "1,2", "1,", "1,5-3", "1-2-3", "-1", "x", "mon/"}
+	items := []string{"*", "?", "*/15", "*/0", "1/5", "1-5/2", "5-1/2", "1,2", "1,", "1,5-3", "1-2-3", "-1", "x", "mon/", "mon-sun/2", "sun-sat/2", "1-7/2", "7/2"}
 	for _, values := range [][]string{numbers, names} {
 		items = append(items, values...)
 		for _, from := range values {

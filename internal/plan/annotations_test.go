@@ -13,7 +13,8 @@ const (
 	journalV1 = `{"v":1,"write":{"calls":["machine"],"method":"nodePools.update","pool":"web","fields":["nodeConfig.machineType"],"generation":3,` +
 		`"etag":"e","nodes":2,"rolls":true,"at":"2027-01-04T10:00:00Z","operation":"operation-1","guessed":true},` +
 		`"setbacks":{"size":{"generation":3,"outcome":"Deferred","strikes":2,"retryAt":"2027-01-04T10:00:30Z","error":"no","obstacle":"busy",` +
-		`"blocker":"operation-0","successes":1,"guesses":1,"fields":["nodeCount"],"etag":"d","halfDone":true,"alone":true}},"firstPool":"gke-c-default-pool-1-grp"}`
+		`"blocker":"operation-0","successes":1,"guesses":1,"fields":["nodeCount"],"etag":"d","halfDone":true,"alone":true}},` +
+		`"firstPool":"gke-c-default-pool-1-grp","autoscalerStopped":true}`
 )
 
 func TestStoredFormatsOpenWhole(t *testing.T) {

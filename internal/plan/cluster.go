@@ -49,6 +49,10 @@ func ForCluster(in ClusterInput) (*ClusterPlan, error) {
 	}
 	p.Live = live
 	remove := in.Spec.For.Flag("removeDefaultNodePool")
+	if remove && slices.Contains(in.Spec.borrowed, "removeDefaultNodePool") && first != nil && !isBootstrap(first) {
+		remove = false
+		p.Notes = append(p.Notes, "default-pool is kept, as initProvider.removeDefaultNodePool applies only at creation; move it to forProvider")
+	}
 	sides := p.compare(fields.Cluster(), live, first == nil || remove)
 	if in.Spec.For.Flag("skipNodePoolRefresh") {
 		delete(p.Observed, "nodePool")
@@ -145,17 +149,16 @@ func withFirstPool(cluster *gke.Cluster, first *gke.Pool) (fields.Doc, error) {
 	return live, nil
 }
 
+func isBootstrap(pool *gke.Pool) bool { return pool.ResourceLabels[shared.LabelBootstrap] != "" }
+
 // removeFirstPool deletes default-pool only on proof that it came with the
 // cluster: a user's pool may have that name too.
 func (p *ClusterPlan) removeFirstPool(in ClusterInput, pool *gke.Pool) bool {
-	stamped := pool.ResourceLabels[shared.LabelBootstrap] != ""
+	stamped := isBootstrap(pool)
 	known := slices.ContainsFunc(pool.Groups, func(g gke.GroupName) bool { return g.Name == p.Journal.FirstPool })
 	switch {
 	case !stamped && !known:
 		p.Notes = append(p.Notes, "default-pool is kept, as nothing shows that it came with the cluster; to remove it, manage it as a NodePool and delete that")
-		return false
-	case !stamped && slices.Contains(in.Spec.borrowed, "removeDefaultNodePool"):
-		p.Notes = append(p.Notes, "default-pool is kept, as initProvider.removeDefaultNodePool applies only at creation; move it to forProvider")
 		return false
 	// Removing a bootstrap pool is part of creation. Any other may be running workloads.
 	case stamped && !in.Allowed.Create && !in.Allowed.Update, !stamped && (!in.Allowed.Update || !in.Allowed.Delete):

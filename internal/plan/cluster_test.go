@@ -34,3 +34,15 @@ func TestRangesThatCreationCannotTakeAreNotIgnoredSilently(t *testing.T) {
 		t.Errorf("got the message %q", message)
 	}
 }
+
+func TestRemovalInInitProviderLeavesAPoolInUseManaged(t *testing.T) {
+	pool := &gke.Pool{Name: plan.DefaultPool, JSON: []byte(`{"config":{"machineType":"e2-small"}}`)}
+	in := plan.ClusterInput{
+		Input: input(t, `{}`, "").Input, Name: web.ClusterName,
+		Cluster: &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`), Pools: []*gke.Pool{pool}},
+	}
+	in.Spec = plan.NewSpec(fields.Cluster(), doc(t, `{nodeConfig: {machineType: e2-medium}}`), doc(t, `{removeDefaultNodePool: true}`))
+	if p, err := plan.ForCluster(in); err != nil || p.Next == nil || p.Next.Request.Method != fields.UpdateNodePool {
+		t.Errorf("got %+v, %v; want an update of the pool", p.Next, err)
+	}
+}

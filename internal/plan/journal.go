@@ -20,6 +20,8 @@ type Journal struct {
 	Setbacks map[string]Setback `json:"setbacks,omitempty"`
 	// FirstPool is an instance group of the pool that a Cluster was born with.
 	FirstPool string `json:"firstPool,omitempty"`
+	// AutoscalerStopped is set once a replacement turns the old pool's autoscaler off.
+	AutoscalerStopped bool `json:"autoscalerStopped,omitempty"`
 }
 
 // A Write is stored before its request is sent, so that a request whose reply
@@ -101,7 +103,7 @@ func ParseJournal(text string) (Journal, error) {
 
 // String returns the annotation's text, or "" if there is nothing to keep.
 func (j Journal) String() string {
-	if j.Write == nil && len(j.Setbacks) == 0 && j.FirstPool == "" {
+	if j.Write == nil && len(j.Setbacks) == 0 && j.FirstPool == "" && !j.AutoscalerStopped {
 		return ""
 	}
 	return encode(struct {

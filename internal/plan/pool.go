@@ -119,7 +119,7 @@ func (in PoolInput) obstacle() string {
 	switch {
 	case in.ClusterMissing:
 		return fmt.Sprintf("cluster %s was not found; check cluster, location and project, or wait for it to be created", in.Name.ClusterName)
-	case !in.Adopted && in.Allowed.Create && len(in.Members) == 1 && in.Members[0].ResourceLabels[shared.LabelBootstrap] != "":
+	case !in.Adopted && in.Allowed.Create && len(in.Members) == 1 && isBootstrap(in.Members[0]):
 		// Adopting it would end with its Cluster deleting a pool that is in use.
 		return fmt.Sprintf("%s is the bootstrap pool, which its Cluster is about to remove; to keep it instead, remove its resource label %s", in.Name.Pool, shared.LabelBootstrap)
 	}

@@ -56,6 +56,9 @@ func leaving(in PoolInput, pool *gke.Pool) bool {
 }
 
 func (r *replacer) advance() error {
+	if len(r.in.Members) == 1 || (autoscaled(r.Live) && r.Waiting == "") {
+		r.Journal.AutoscalerStopped = false
+	}
 	switch len(r.in.Members) {
 	case 1:
 		r.start()
@@ -157,11 +160,20 @@ func (r *replacer) finish(old, next *gke.Pool) error {
 	default:
 		r.handOver(next, doc, updates)
 	}
-	// The old pool may have to serve for a long time yet.
-	if step := r.Replacement.Step; (step == stepStopped || step == stepHeld) && !r.exclusive && r.in.Allowed.Update {
-		r.restoreAutoscaler(doc)
+	if step := r.Replacement.Step; (step == stepStopped || step == stepHeld) && !r.exclusive {
+		r.resumeService(doc)
 	}
 	return nil
+}
+
+// resumeService undoes our own stop of the autoscaler, as the old pool may have to
+// serve for a long time yet. Limits in the spec come back as an ordinary update.
+func (r *replacer) resumeService(successor fields.Doc) {
+	if r.Journal.AutoscalerStopped && r.in.Allowed.Update && r.sides.Spec["autoscaling"] == nil {
+		r.restoreAutoscaler(successor)
+		// A restore that is refused must not hold up the pool's other changes.
+		r.exclusive = r.Next != nil
+	}
 }
 
 func (r *replacer) awaitSuccessor(next *gke.Pool) {
@@ -197,6 +209,7 @@ func (r *replacer) handOver(next *gke.Pool, doc fields.Doc, updates scheduler) {
 	if autoscaled(r.Live) {
 		// Or it would add nodes for the very pods that the deletion evicts.
 		r.setAutoscaling("replace-stop-autoscaler", map[string]any{"enabled": false})
+		r.Journal.AutoscalerStopped = r.Journal.AutoscalerStopped || r.Next != nil
 		return
 	}
 	r.drain(r.Pool, r.Live, nodes)
@@ -238,8 +251,7 @@ func (r *replacer) withdraw(next *gke.Pool, doc fields.Doc) {
 // restoreAutoscaler gives the old pool back the limits that we turned off, of which
 // the successor may hold the only copy. It reports whether that is still to be done.
 func (r *replacer) restoreAutoscaler(successor fields.Doc) bool {
-	removed := r.in.Record.has("autoscaling") && r.in.Spec.AtCreation()["autoscaling"] == nil
-	if !autoscaled(successor) || autoscaled(r.Live) || removed {
+	if !autoscaled(successor) || autoscaled(r.Live) || r.in.autoscalingRemoved() {
 		return false
 	}
 	r.setAutoscaling("replace-restore-autoscaler", successor["autoscaling"])

@@ -93,7 +93,7 @@ func (s size) perZone() any {
 // size is its business, whatever nodeCount says.
 func (in PoolInput) sizeOwner(s fields.Sides) (shared.SizeOwner, error) {
 	on := autoscaled(s.Live)
-	if len(in.Members) > 1 {
+	if len(in.Members) > 1 && !in.autoscalingRemoved() {
 		// A replacement stops the old pool's autoscaler, and only the successor shows that.
 		successor, err := in.Members[1].Doc()
 		if err != nil {
@@ -108,6 +108,11 @@ func (in PoolInput) sizeOwner(s fields.Sides) (shared.SizeOwner, error) {
 		return shared.SizeOwnerSpec, nil
 	}
 	return shared.SizeOwnerNone, nil
+}
+
+// autoscalingRemoved reports whether the user has taken autoscaling out of the spec.
+func (in PoolInput) autoscalingRemoved() bool {
+	return in.Record.has("autoscaling") && in.Spec.AtCreation()["autoscaling"] == nil
 }
 
 func autoscaled(pool fields.Doc) bool { return pool.Flag("autoscaling.enabled") }

@@ -238,6 +238,34 @@ func TestReplacementStoppedLateGivesTheAutoscalerBack(t *testing.T) {
 	}
 }
 
+func TestAHeldReplacementLeavesTheAutoscalerToItsOwner(t *testing.T) {
+	t.Parallel()
+	hold := func(pool *harness.Object) {
+		pool.WaitSettled()
+		pool.PatchSpec(replaceHeldEdit)
+		pool.WaitValue("status.replacement.step", "WaitingForBudget")
+	}
+	t.Run("TurnedOffInGKE", func(t *testing.T) {
+		t.Parallel()
+		e := harness.New(t)
+		pool := e.NodePool("web", `{forProvider: {maxPodsPerNode: 32}, initProvider: {nodeCount: 5, autoscaling: {maxNodeCount: 9}}, disruption: {replacePolicy: CreateBeforeDelete}}`)
+		hold(pool)
+		e.ChangeInGKE(pool.Ref(), `{autoscaling: null}`)
+		pool.WaitValue("status.atProvider.autoscaling", "null")
+		e.NoWrites(3)
+		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsCreate)
+	})
+	t.Run("RemovedFromTheSpec", func(t *testing.T) {
+		t.Parallel()
+		e := harness.New(t)
+		pool := replaceablePool(e)
+		hold(pool)
+		pool.PatchSpec(`{forProvider: {autoscaling: null, nodeCount: 7}}`)
+		pool.WaitValue("status.capacity.nodes", "7")
+		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling, gkesim.PoolsSetSize)
+	})
+}
+
 func TestReplacementRevertedLateGivesTheAutoscalerBack(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
