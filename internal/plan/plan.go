@@ -203,7 +203,8 @@ func (p *Plan) create(t *fields.Table, noun string, request func(resource fields
 		p.Problems = append(p.Problems, err.Error())
 		return
 	}
-	p.Record = record
+	// An earlier request may yet land, with fields that have since left the spec.
+	p.Record = p.Record.Union(record)
 	p.propose(callCreate, "create the "+noun, Step{Request: request(resource)})
 }
 

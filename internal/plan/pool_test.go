@@ -278,3 +278,16 @@ func TestARollWaitsForItsUpgradeSettings(t *testing.T) {
 		t.Errorf("got %s under the old settings", got)
 	}
 }
+
+func TestAFieldRemovedWhileItsCreateIsInFlightIsCleared(t *testing.T) {
+	const before, after = `{for: {nodeConfig: {labels: {old: x}}}}`, `{for: {nodeConfig: {labels: {new: x}}}}`
+	first := decide(t, input(t, before, ""))
+
+	edited := input(t, after, "")
+	edited.Generation, edited.Record, edited.Journal = 2, first.Record, first.Journal.Begin(first.Next, 1, epoch)
+	landed := input(t, after, `{config: {labels: {old: x}}}`, 0)
+	landed.Record = decide(t, edited).Record
+	if got, want := next(decide(t, landed)), `nodePools.update {"labels":{"labels":{"new":"x"}}}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
