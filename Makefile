@@ -29,7 +29,8 @@ test: ## Run the tests, with a real API server and the GKE simulator.
 
 test-race: ## Run the tests, and the provider under them, with the race detector.
 	go build -race -o .cache/race/provider ./cmd/provider
-	$(WITH_CONTROL_PLANE) PROVIDER_GKE_BINARY='$(CURDIR)/.cache/race/provider' go test -race -count=1 -timeout=60m $(TEST_FLAGS) $(PACKAGES)
+	$(WITH_CONTROL_PLANE) PROVIDER_GKE_BINARY='$(CURDIR)/.cache/race/provider' PROVIDER_GKE_WAIT=$${PROVIDER_GKE_WAIT:-10m} \
+		go test -race -count=1 -timeout=60m $(TEST_FLAGS) $(PACKAGES)
 
 demo: build bin/localstack ## Take a NodePool through its life on a local control plane.
 	@$(WITH_CONTROL_PLANE) bin/localstack demo

@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/providergke/provider-gke/internal/gkesim"
@@ -34,12 +35,22 @@ func (s *sweep) watchRequests(proxy *localstack.Proxy) {
 			r.afterGKE(req)
 		}
 	})
+	// The deletion of a ledger entry does not name its run, but the writes before it do.
+	var entries sync.Map
+	runOf := func(req localstack.KubeRequest) *run {
+		r := s.runs[cmp.Or(runName.FindString(req.Name), string(runName.Find(req.Body)))]
+		if req.Resource == "configmaps" && req.Name != "" {
+			known, _ := entries.LoadOrStore(req.Name, r)
+			r, _ = known.(*run)
+		}
+		return r
+	}
 	onWrite := func(handle func(*run, localstack.KubeRequest) int) func(localstack.KubeRequest) int {
 		return func(req localstack.KubeRequest) int {
 			if !req.IsWrite() || req.Resource == "events" {
 				return 0
 			}
-			if r := s.runs[cmp.Or(runName.FindString(req.Name), string(runName.Find(req.Body)))]; r != nil {
+			if r := runOf(req); r != nil {
 				return handle(r, req)
 			}
 			return 0

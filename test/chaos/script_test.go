@@ -149,6 +149,9 @@ func (s script) poolLife(d dice) (birth step, edits []step) {
 		{action: roll, spec: "{forProvider: {nodeConfig: {machineType: e2-standard-4}}}", live: map[string]string{"config.machineType": "e2-standard-4"}},
 		{action: resize, spec: "{forProvider: {nodeCount: 2}}", perZone: 2},
 	}
+	if s.seed%4 == 1 {
+		edits[0].spec, edits[0].live = "{forProvider: {management: {autoRepair: false}}}", map[string]string{"management.autoRepair": "null"}
+	}
 	autoscaled := map[string]string{autoscalingOn: "true", "autoscaling.maxNodeCount": "9"}
 	switch d.IntN(6) {
 	case 0, 1:
@@ -170,7 +173,11 @@ func (s script) poolLife(d dice) (birth step, edits []step) {
 }
 
 func (s script) clusterLife(d dice) (birth step, edits []step) {
-	const spec = "{forProvider: {project: %s, location: %s, initialNodeCount: 1, deletionProtection: false, %s}}"
+	secret := "name: " + s.name
+	if !s.namespaced {
+		secret += ", namespace: default"
+	}
+	spec := "{writeConnectionSecretToRef: {" + secret + "}, forProvider: {project: %s, location: %s, initialNodeCount: 1, deletionProtection: false, %s}}"
 	edits = []step{
 		{action: update, spec: "{forProvider: {resourceLabels: {team: a}}}", live: map[string]string{"resourceLabels.team": "a"}},
 		{action: upgrade, spec: "{forProvider: {minMasterVersion: " + nextMinor + "}}"},
