@@ -120,6 +120,7 @@ func decodeEntry(name string, data map[string]string) (entry, error) {
 	}
 	e.owner.Name = d.text("owner")
 	if namespace, name, ok := strings.Cut(e.owner.Name, "/"); ok {
+		d.require("owner", namespace != "" && name != "" && !strings.Contains(name, "/"))
 		e.owner.Namespace, e.owner.Name = namespace, name
 	}
 	d.require("providerConfig", json.Unmarshal([]byte(data["providerConfig"]), &e.config) == nil && e.config.Name != "")
