@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -193,4 +194,10 @@ func mayDelete(mg shared.NodePool) bool {
 	return slices.ContainsFunc(mg.GetManagementPolicies(), func(a xpv2.ManagementAction) bool {
 		return a == xpv2.ManagementActionAll || a == xpv2.ManagementActionDelete
 	})
+}
+
+// Orphans reports whether mg's deletionPolicy is Orphan. Namespaced objects have none.
+func Orphans(mg shared.NodePool) bool {
+	legacy, ok := mg.(resource.Orphanable)
+	return ok && legacy.GetDeletionPolicy() == xpv2.DeletionOrphan
 }

@@ -11,8 +11,6 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/record"
@@ -200,8 +198,7 @@ func (s *sweeper) noteVanished(ctx context.Context) (concerned bool, _ error) {
 			return concerned, nil
 		}
 		mg := queue[0]
-		legacy, ok := mg.(resource.Orphanable)
-		deletable := mayDelete(mg) && (!ok || legacy.GetDeletionPolicy() != xpv2.DeletionOrphan)
+		deletable := mayDelete(mg) && !Orphans(mg)
 		if err := s.Ledger.Refresh(ctx, mg, deletable, meta.IsPaused(mg) || len(mg.GetManagementPolicies()) == 0); err != nil {
 			return concerned, err
 		}

@@ -84,8 +84,10 @@ func ForPool(in PoolInput) (*PoolPlan, error) {
 	p.awaitMembers(in)
 	nodes := scale{budgets: in.Disruption.Budgets, now: in.BudgetTime, pool: live, size: sizeOf(servingGroups(p.Pool), in.Sizes)}
 	// Sizes mean little while GKE adds and drains nodes for some other reason.
-	if c, differs := sizeChange(sides, nodes.size); differs && p.SizeOwner == shared.SizeOwnerSpec && !p.inFlux() {
-		p.Changes = append(p.Changes, c)
+	if p.SizeOwner == shared.SizeOwnerSpec && !p.inFlux() {
+		if c, differs := sizeChange(sides, nodes.size); differs {
+			p.Changes = append(p.Changes, c)
+		}
 	}
 	s := in.scheduler(p.Plan, p.Pool, sides, nodes)
 	s.classify()

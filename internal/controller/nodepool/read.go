@@ -7,9 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/controller/lifecycle"
 	"github.com/providergke/provider-gke/internal/gc"
@@ -31,12 +28,9 @@ func (k kind) Read(ctx context.Context, p *lifecycle.Pass, maxAge time.Duration)
 	}
 	p.Annotate(gc.AnnotationClaim, k.Claims.Annotation(mg))
 
-	s := &snapshot{kind: k, pass: p, client: p.Connection.Client, in: plan.PoolInput{Name: p.Target}}
+	s := &snapshot{kind: k, pass: p, client: p.Connection.Client, in: plan.PoolInput{Name: p.Target, Orphan: gc.Orphans(mg)}}
 	if d := mg.GetDisruption(); d != nil {
 		s.in.Disruption = *d
-	}
-	if legacy, ok := mg.(resource.Orphanable); ok {
-		s.in.Orphan = legacy.GetDeletionPolicy() == xpv2.DeletionOrphan
 	}
 	err = s.readMembers(ctx, maxAge)
 	switch kind := gke.KindOf(err); {
