@@ -13,6 +13,9 @@ const (
 	AnnotationJournal = "provider-gke/journal"
 	// AnnotationClaim records since when the object has had the right to write.
 	AnnotationClaim = "provider-gke/claim"
+	// AnnotationMemory records what earlier passes saw of the spec and of GKE, from
+	// which a later pass tells whether anyone meant a step.
+	AnnotationMemory = "provider-gke/memory"
 	// AnnotationOrigin is OriginCreated or OriginAdopted.
 	AnnotationOrigin = "provider-gke/origin"
 	// AnnotationRecords ties the annotations above to one object: its UID, a slash,
@@ -22,6 +25,10 @@ const (
 	// deleted once its object is gone.
 	AnnotationCollect = "provider-gke/collect"
 )
+
+// AnnotationAccept lets held steps go ahead. The value is a list of tokens from
+// status.findings, separated by commas.
+const AnnotationAccept = "provider-gke/accept"
 
 // Annotations that act on a roll. The value is status.roll.operation.
 const (

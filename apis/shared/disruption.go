@@ -24,11 +24,12 @@ type Disruption struct {
 	// +optional
 	DeletionProtection *bool `json:"deletionProtection,omitempty"`
 
-	// MaxRollAttempts is how often a roll may fail before it halts. Unset, it is
-	// tried again without end.
+	// MaxRollAttempts is how often a roll may fail before it halts. The default is
+	// 3, and 0 is no limit. An attempt that could get no machine, and took no node
+	// out, does not count.
 	// +optional
-	// +kubebuilder:validation:Minimum=1
-	MaxRollAttempts int64 `json:"maxRollAttempts,omitempty"`
+	// +kubebuilder:validation:Minimum=0
+	MaxRollAttempts *int64 `json:"maxRollAttempts,omitempty"`
 
 	// FollowControlPlane keeps the nodes at the control plane's version. It
 	// excludes forProvider.version.
@@ -45,6 +46,12 @@ type Disruption struct {
 
 // ClusterDisruption limits when a Cluster's edits may take nodes away.
 type ClusterDisruption struct {
+	// MaxRollAttempts is how often an edit that rebuilds nodes may fail before it
+	// halts. The default is 3, and 0 is no limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MaxRollAttempts *int64 `json:"maxRollAttempts,omitempty"`
+
 	// Budgets cap how many of the cluster's nodes a change may take out at once.
 	// The budgets of each NodePool that the change touches apply too.
 	// +optional

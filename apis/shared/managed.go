@@ -30,13 +30,14 @@ type NodePool interface {
 	SharedPoolStatus() *PoolStatus
 }
 
-// DisruptionOf returns an object's spec.disruption, of which a Cluster has only the budgets.
+// DisruptionOf returns an object's spec.disruption, of which a Cluster has only a part.
 func DisruptionOf(mg Managed) Disruption {
 	if pool, ok := mg.(NodePool); ok && pool.GetDisruption() != nil {
 		return *pool.GetDisruption()
 	}
 	if cluster, ok := mg.(interface{ GetClusterDisruption() *ClusterDisruption }); ok && cluster.GetClusterDisruption() != nil {
-		return Disruption{Budgets: cluster.GetClusterDisruption().Budgets}
+		d := cluster.GetClusterDisruption()
+		return Disruption{Budgets: d.Budgets, MaxRollAttempts: d.MaxRollAttempts}
 	}
 	return Disruption{}
 }

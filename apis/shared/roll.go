@@ -61,4 +61,9 @@ type Upgrade struct {
 	// EndOfStandardSupport is when this minor version's support ends, in RFC 3339.
 	// +optional
 	EndOfStandardSupport string `json:"endOfStandardSupport,omitempty"`
+
+	// EndOfExtendedSupport is present on the Extended channel, where GKE forces an
+	// upgrade only at this later time. It is in RFC 3339.
+	// +optional
+	EndOfExtendedSupport string `json:"endOfExtendedSupport,omitempty"`
 }

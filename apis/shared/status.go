@@ -50,6 +50,11 @@ type Finding struct {
 	// Until is when a wait ends, in RFC 3339, if that is known.
 	// +optional
 	Until string `json:"until,omitempty"`
+
+	// Accept is present if a person may overrule the hold. It is the token to put
+	// in the annotation provider-gke/accept.
+	// +optional
+	Accept string `json:"accept,omitempty"`
 }
 
 // PoolStatus is what the provider reports on a NodePool, beside atProvider.

@@ -75,7 +75,7 @@ type GroupError struct {
 type ControlPlane struct{ Version, Emulated string }
 
 // UpgradeInfo is what GKE says of one version in one cluster. Any of it may be empty.
-type UpgradeInfo struct{ ControlPlaneVersion, AutoUpgradeTarget, EndOfStandardSupport string }
+type UpgradeInfo struct{ ControlPlaneVersion, AutoUpgradeTarget, EndOfStandardSupport, EndOfExtendedSupport string }
 
 // A Cluster is a cluster as GKE reported it. Callers share it and must not
 // modify it.

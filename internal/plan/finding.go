@@ -60,6 +60,22 @@ const (
 	WaitingForNodePools    Reason = "WaitingForNodePools"
 	WaitOverdue            Reason = "WaitOverdue"
 	WriteRefused           Reason = "WriteRefused"
+
+	KeepingCapacity      Reason = "KeepingCapacity"
+	MaintenanceExclusion Reason = "MaintenanceExclusion"
+	NoLongerManaged      Reason = "NoLongerManaged"
+	UnprotectedDrain     Reason = "UnprotectedDrain"
+	WaitingForHeir       Reason = "WaitingForHeir"
+)
+
+// The reasons of the holds that a person may overrule.
+const (
+	AdoptionDiffers Reason = "AdoptionDiffers"
+	CannotBeUndone  Reason = "CannotBeUndone"
+	OverridesPools  Reason = "OverridesPools"
+	RolledBackInGKE Reason = "RolledBackInGKE"
+	StaleNodeCount  Reason = "StaleNodeCount"
+	WouldDowngrade  Reason = "WouldDowngrade"
 )
 
 // A Finding is one thing to tell the user. Conditions and events render these,
@@ -72,6 +88,8 @@ type Finding struct {
 	Message string
 	// Until is when a wait ends, if that is known.
 	Until time.Time
+	// Accept is the token with which a person overrules the hold, if a person may.
+	Accept string
 }
 
 // Error lets a finding end a pass.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/gate"
@@ -154,7 +156,7 @@ func RollOf(paths []string) string { return "The roll of " + strings.Join(paths,
 
 // stoppedBy says why only a person may start the roll again, or returns "".
 func (r *roller) stoppedBy() string {
-	roll, most := r.roll, r.Input.Disruption.MaxRollAttempts
+	roll, most := r.roll, ptr.Deref(r.Input.Disruption.MaxRollAttempts, 0)
 	what := RollOf(roll.Fields)
 	if roll.Back && roll.State != journal.RolledBack {
 		what = "The rollback of " + strings.Join(roll.Fields, ", ")

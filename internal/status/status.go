@@ -96,7 +96,7 @@ func (in Input) findings() []plan.Finding {
 }
 
 func stored(f plan.Finding) shared.Finding {
-	return shared.Finding{Severity: string(f.Severity), Reason: string(f.Reason), Field: f.Field, Until: plan.Timestamp(f.Until)}
+	return shared.Finding{Severity: string(f.Severity), Reason: string(f.Reason), Field: f.Field, Until: plan.Timestamp(f.Until), Accept: f.Accept}
 }
 
 // Broken reports whether a status says that GKE has found the resource broken, and not yet well again.

@@ -149,6 +149,13 @@ spec:
                     maxItems: 50
                     type: array
                     x-kubernetes-list-type: atomic
+                  maxRollAttempts:
+                    description: |-
+                      MaxRollAttempts is how often an edit that rebuilds nodes may fail before it
+                      halts. The default is 3, and 0 is no limit.
+                    format: int64
+                    minimum: 0
+                    type: integer
                 type: object
               forProvider:
                 description: |-
@@ -9657,6 +9664,11 @@ spec:
                   description: A Finding is one thing that the provider has to say
                     about an object.
                   properties:
+                    accept:
+                      description: |-
+                        Accept is present if a person may overrule the hold. It is the token to put
+                        in the annotation provider-gke/accept.
+                      type: string
                     field:
                       description: Field is the path in forProvider that it is about;
                         of several, the first.
@@ -9877,6 +9889,11 @@ spec:
                   controlPlaneVersion:
                     description: ControlPlaneVersion is the version of the cluster's
                       control plane.
+                    type: string
+                  endOfExtendedSupport:
+                    description: |-
+                      EndOfExtendedSupport is present on the Extended channel, where GKE forces an
+                      upgrade only at this later time. It is in RFC 3339.
                     type: string
                   endOfStandardSupport:
                     description: EndOfStandardSupport is when this minor version's

@@ -192,10 +192,11 @@ spec:
                     type: boolean
                   maxRollAttempts:
                     description: |-
-                      MaxRollAttempts is how often a roll may fail before it halts. Unset, it is
-                      tried again without end.
+                      MaxRollAttempts is how often a roll may fail before it halts. The default is
+                      3, and 0 is no limit. An attempt that could get no machine, and took no node
+                      out, does not count.
                     format: int64
-                    minimum: 1
+                    minimum: 0
                     type: integer
                   replacePolicy:
                     description: |-
@@ -4713,6 +4714,11 @@ spec:
                   description: A Finding is one thing that the provider has to say
                     about an object.
                   properties:
+                    accept:
+                      description: |-
+                        Accept is present if a person may overrule the hold. It is the token to put
+                        in the annotation provider-gke/accept.
+                      type: string
                     field:
                       description: Field is the path in forProvider that it is about;
                         of several, the first.
@@ -4958,6 +4964,11 @@ spec:
                   controlPlaneVersion:
                     description: ControlPlaneVersion is the version of the cluster's
                       control plane.
+                    type: string
+                  endOfExtendedSupport:
+                    description: |-
+                      EndOfExtendedSupport is present on the Extended channel, where GKE forces an
+                      upgrade only at this later time. It is in RFC 3339.
                     type: string
                   endOfStandardSupport:
                     description: EndOfStandardSupport is when this minor version's

@@ -173,6 +173,13 @@ spec:
                     maxItems: 50
                     type: array
                     x-kubernetes-list-type: atomic
+                  maxRollAttempts:
+                    description: |-
+                      MaxRollAttempts is how often an edit that rebuilds nodes may fail before it
+                      halts. The default is 3, and 0 is no limit.
+                    format: int64
+                    minimum: 0
+                    type: integer
                 type: object
               forProvider:
                 description: |-
@@ -11288,6 +11295,11 @@ spec:
                   description: A Finding is one thing that the provider has to say
                     about an object.
                   properties:
+                    accept:
+                      description: |-
+                        Accept is present if a person may overrule the hold. It is the token to put
+                        in the annotation provider-gke/accept.
+                      type: string
                     field:
                       description: Field is the path in forProvider that it is about;
                         of several, the first.
@@ -11509,6 +11521,11 @@ spec:
                     description: ControlPlaneVersion is the version of the cluster's
                       control plane.
                     type: string
+                  endOfExtendedSupport:
+                    description: |-
+                      EndOfExtendedSupport is present on the Extended channel, where GKE forces an
+                      upgrade only at this later time. It is in RFC 3339.
+                    type: string
                   endOfStandardSupport:
                     description: EndOfStandardSupport is when this minor version's
                       support ends, in RFC 3339.
@@ -11665,6 +11682,13 @@ spec:
                     maxItems: 50
                     type: array
                     x-kubernetes-list-type: atomic
+                  maxRollAttempts:
+                    description: |-
+                      MaxRollAttempts is how often an edit that rebuilds nodes may fail before it
+                      halts. The default is 3, and 0 is no limit.
+                    format: int64
+                    minimum: 0
+                    type: integer
                 type: object
               forProvider:
                 description: |-
@@ -21153,6 +21177,11 @@ spec:
                   description: A Finding is one thing that the provider has to say
                     about an object.
                   properties:
+                    accept:
+                      description: |-
+                        Accept is present if a person may overrule the hold. It is the token to put
+                        in the annotation provider-gke/accept.
+                      type: string
                     field:
                       description: Field is the path in forProvider that it is about;
                         of several, the first.
@@ -21373,6 +21402,11 @@ spec:
                   controlPlaneVersion:
                     description: ControlPlaneVersion is the version of the cluster's
                       control plane.
+                    type: string
+                  endOfExtendedSupport:
+                    description: |-
+                      EndOfExtendedSupport is present on the Extended channel, where GKE forces an
+                      upgrade only at this later time. It is in RFC 3339.
                     type: string
                   endOfStandardSupport:
                     description: EndOfStandardSupport is when this minor version's

@@ -56,7 +56,7 @@ func (w wish) object() engine.Object {
 	}
 	set("nodeConfig.machineType", w.machine, w.machine != "")
 	set("nodeLocations", w.nodeLocations(), w.zones > 0)
-	o.Disruption.MaxRollAttempts = w.attempts
+	o.Disruption.MaxRollAttempts = new(w.attempts)
 	if w.budget != "" {
 		o.Disruption.Budgets = []shared.Budget{{Nodes: w.budget}}
 	}
