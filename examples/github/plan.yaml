@@ -18,7 +18,11 @@ concurrency:
 env:
   MANIFESTS: gke
   PROJECT: my-project
-  # An account with roles/container.clusterViewer and roles/compute.viewer.
+  # Give this account a custom role with just the reads that a plan makes:
+  #   gcloud iam roles create gkePlanner --project my-project --permissions \
+  #     container.clusters.get,container.operations.get,container.operations.list,compute.instanceGroupManagers.get,compute.instanceGroupManagers.list,compute.machineTypes.get
+  # roles/container.clusterViewer cannot read operations. roles/container.viewer can, but it would
+  # also let every pull request read the pods and ConfigMaps of every cluster.
   SERVICE_ACCOUNT: planner@my-project.iam.gserviceaccount.com
   IDENTITY_PROVIDER: projects/123456789/locations/global/workloadIdentityPools/github/providers/github
   # The release that your provider runs.
@@ -45,12 +49,13 @@ jobs:
       with:
         workload_identity_provider: ${{ env.IDENTITY_PROVIDER }}
         service_account: ${{ env.SERVICE_ACCOUNT }}
+    # This fails for every line with a ! in the plan, except that of a plain roll. To fail for that too, give --fail-on any.
     - name: Plan
       run: |
         git worktree add --detach "$RUNNER_TEMP/base" HEAD^1
         mkdir -p "$MANIFESTS" "$RUNNER_TEMP/base/$MANIFESTS"
         kubectl-gke_pools plan -f "$MANIFESTS" --base "$RUNNER_TEMP/base/$MANIFESTS" --project "$PROJECT" \
-          -o markdown --fail-on replace,delete,blocked >"$RUNNER_TEMP/plan.md"
+          -o markdown --fail-on remove,replace,delete,blocked,protection,control-plane >"$RUNNER_TEMP/plan.md"
     - name: Comment
       if: ${{ !cancelled() }}
       env:

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -33,12 +32,13 @@ const planGCPercent = 25
 
 var planFormats = []string{"text", "json", "markdown"}
 
-// planRisks are the values of --fail-on.
-var planRisks = map[string]func(*forecast.Object) bool{
-	"roll":    (*forecast.Object).Rolls,
-	"replace": (*forecast.Object).Replaces,
-	"delete":  (*forecast.Object).Deletes,
-	"blocked": func(o *forecast.Object) bool { return o.Action == forecast.Blocked },
+// riskNames returns the values of --fail-on.
+func riskNames() []string {
+	names := make([]string, len(report.Risks))
+	for i, risk := range report.Risks {
+		names[i] = string(risk)
+	}
+	return names
 }
 
 type planOptions struct {
@@ -60,7 +60,7 @@ fields and deleted objects show only with --base or --control-plane.
 The exit status is 1 for an error, else 3 if --fail-on matches, else 2 for changes
 with --detailed-exitcode, else 0.`,
 		Example: `  kubectl gke-pools plan -f pools/ --project my-project
-  kubectl gke-pools plan -f pools/ --base ../main/pools/ -o markdown --fail-on replace,delete
+  kubectl gke-pools plan -f pools/ --base ../main/pools/ -o markdown --fail-on any
   kustomize build . | kubectl gke-pools plan -f - --control-plane -l team=web`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -70,13 +70,13 @@ with --detailed-exitcode, else 0.`,
 			return app.plan(cmd.Context(), o)
 		},
 	}
-	risks := slices.Sorted(maps.Keys(planRisks))
+	risks := riskNames()
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.paths, "filename", "f", nil, "A file, a folder, or - for standard input; may be repeated")
 	flags.StringArrayVar(&o.base, "base", nil, "The manifests before the change; may be repeated")
 	flags.BoolVar(&o.controlPlane, "control-plane", false, "Take the objects before the change, their journals and their projects from Kubernetes")
 	flags.StringVarP(&o.selector, "selector", "l", "", "With --control-plane, count an object that the files lack as deleted only if it has these labels")
-	flags.StringVarP(&o.namespace, "namespace", "n", "", "The namespace of namespaced manifests that name none")
+	flags.StringVarP(&o.namespace, "namespace", "n", "", "The namespace of manifests that name none; with --control-plane, the only one in which objects count as deleted")
 	flags.StringVar(&o.project, "project", "", "The project of objects for which neither the spec nor a ProviderConfig gives one")
 	flags.BoolVar(&o.protectPools, "protect-node-pools", false, "Assume that the provider runs with the flag of this name")
 	flags.StringVarP(&o.output, "output", "o", "text", "The format: "+strings.Join(planFormats, ", "))
@@ -92,8 +92,9 @@ with --detailed-exitcode, else 0.`,
 func (o *planOptions) check(args []string) error {
 	o.output, o.project = strings.ToLower(o.output), strings.TrimSpace(o.project)
 	for i, risk := range o.failOn {
-		if o.failOn[i] = strings.ToLower(strings.TrimSpace(risk)); planRisks[o.failOn[i]] == nil {
-			return fmt.Errorf("--fail-on takes %s, not %q", strings.Join(slices.Sorted(maps.Keys(planRisks)), ", "), risk)
+		o.failOn[i] = strings.ToLower(strings.TrimSpace(risk))
+		if !slices.Contains(riskNames(), o.failOn[i]) {
+			return fmt.Errorf("--fail-on takes %s, not %q", strings.Join(riskNames(), ", "), risk)
 		}
 	}
 	switch {
@@ -145,7 +146,8 @@ func (app *App) plan(ctx context.Context, o planOptions) error {
 
 func (app *App) forecast(ctx context.Context, in forecast.Input) (*forecast.Forecast, error) {
 	if len(in.Objects)+len(in.Before) == 0 {
-		return &forecast.Forecast{}, nil
+		// Policies alone need nothing from Google, so nobody has to sign in.
+		return forecast.Of(ctx, &cloud.Cloud{}, in)
 	}
 	c, err := cloud.Connect(ctx, app.Getenv)
 	if err != nil {
@@ -162,9 +164,9 @@ func (app *App) planStatus(f *forecast.Forecast, o planOptions) error {
 	if len(failed) > 0 {
 		return fmt.Errorf("could not plan %s; the first is %s %s: %w", text.Count(len(failed), "object"), failed[0].Kind, failed[0].Managed.GetName(), failed[0].Err)
 	}
-	unguards := slices.ContainsFunc(f.Rollouts, func(r *forecast.Rollout) bool { return r.Deleted })
+	unguards := slices.ContainsFunc(f.Rollouts, func(r *forecast.Rollout) bool { return r.Deleted || len(r.Loosened) > 0 })
 	for _, risk := range o.failOn {
-		if slices.ContainsFunc(f.Objects, planRisks[risk]) || (risk == "delete" && unguards) {
+		if report.Has(f, report.Risk(risk)) {
 			fmt.Fprintf(app.Err, "The plan matches --fail-on %s.\n", risk)
 			return exitError{code: exitFailOn}
 		}

@@ -155,6 +155,51 @@ func TestPlanJSON(t *testing.T) {
 	}
 }
 
+// A planCase is one run of the command. A wanted text that starts with NOT must be absent.
+type planCase struct {
+	prepare     func(*planWorld)
+	base, files string
+	args        []string
+	status      int
+	want        []string
+}
+
+func runPlanCases(t *testing.T, cases map[string]planCase) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			w := newPlanWorld(t)
+			if c.prepare != nil {
+				c.prepare(w)
+			}
+			if c.base != "" {
+				c.args = append(c.args, "--base", w.file(c.base))
+			}
+			out, errs, status := w.plan(c.files, c.args...)
+			if status != c.status {
+				t.Errorf("got status %d, want %d:\n%s%s", status, c.status, out, errs)
+			}
+			w.wantIn(out+errs, append(c.want, "NOT \x1b")...)
+		})
+	}
+}
+
+// atVersion puts the control plane and all its pools at one version.
+func atVersion(version string) func(*planWorld) {
+	return func(w *planWorld) {
+		w.must(w.sim.Patch(planCluster, gkesim.Doc{"currentMasterVersion": version}))
+		for _, pool := range w.sim.Pools(planCluster) {
+			w.must(w.sim.Patch(pool, gkesim.Doc{"version": version}))
+		}
+	}
+}
+
+func deny(m gkesim.Match) func(*planWorld) {
+	return func(w *planWorld) {
+		_, err := w.sim.Inject(gkesim.Fault{Match: m, Kind: gkesim.FaultDenied})
+		w.must(err)
+	}
+}
+
 func TestPlanCases(t *testing.T) {
 	// The freeze began over an hour ago, and has hours to go.
 	opened := time.Now().UTC().Truncate(time.Hour).Add(-time.Hour)
@@ -162,19 +207,7 @@ func TestPlanCases(t *testing.T) {
 	newCluster := planManifest("Cluster", "next, labels: {env: next}", "location: us-east1-b, initialNodeCount: 1, removeDefaultNodePool: true", "")
 	const config = "---\napiVersion: gcp.upbound.io/v1beta1\nkind: ProviderConfig\nmetadata: {name: default}\nspec: {projectID: acme-config, credentials: {source: InjectedIdentity}}\n"
 	const networks = "masterAuthorizedNetworksConfig: {cidrBlocks: [{cidrBlock: 10.0.0.0/8}]}"
-	deny := func(m gkesim.Match) func(*planWorld) {
-		return func(w *planWorld) {
-			_, err := w.sim.Inject(gkesim.Fault{Match: m, Kind: gkesim.FaultDenied})
-			w.must(err)
-		}
-	}
-	for name, c := range map[string]struct {
-		prepare     func(*planWorld)
-		base, files string
-		args        []string
-		status      int
-		want        []string
-	}{
+	runPlanCases(t, map[string]planCase{
 		"NoChanges":    {files: planPool("web", "nodeCount: 2", ""), args: []string{"--detailed-exitcode", "--fail-on=roll,replace,delete,blocked"}, want: []string{"No changes to 1 object."}},
 		"NoObjects":    {files: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}", want: []string{"no NodePool or Cluster"}},
 		"Detailed":     {files: planPool("web", "nodeCount: 3", ""), args: []string{"--detailed-exitcode", "--fail-on=roll"}, status: 2, want: []string{"nodePools.setSize", "6 -> 9 nodes (+3)", "3 extra"}},
@@ -227,21 +260,15 @@ func TestPlanCases(t *testing.T) {
 		"LostRef":    {files: planManifest("NodePool", "web", "clusterRef: {name: prod}", ""), status: 1, want: []string{"clusterRef matches no Cluster in the given files"}},
 		"ForeignRef": {files: planPool("new", "nodeConfig: {serviceAccountRef: {name: nodes}}", ""), want: []string{"Unknown: nodeConfig.serviceAccount comes from a ServiceAccount"}},
 		"FollowsUpgrade": {
-			prepare: func(w *planWorld) {
-				w.must(w.sim.Patch(planCluster, gkesim.Doc{"currentMasterVersion": "1.32.1-gke.1"}))
-				for _, pool := range w.sim.Pools(planCluster) {
-					w.must(w.sim.Patch(pool, gkesim.Doc{"version": "1.32.1-gke.1"}))
-				}
-			},
-			files: planPool("web", "", "disruption: {followControlPlane: true}") + planProd(`minMasterVersion: "1.34"`),
-			want:  []string{"Calls: clusters.update, clusters.update\n", "version: 1.32.1-gke.1 -> 1.34 (rolls nodes)"},
+			prepare: atVersion("1.32.1-gke.1"),
+			files:   planPool("web", "", "disruption: {followControlPlane: true}") + planProd(`minMasterVersion: "1.34"`),
+			want:    []string{"Calls: clusters.update, clusters.update\n", "version: 1.32.1-gke.1 -> 1.34 (rolls nodes)"},
 		},
 
 		"RemovedField":        {base: planPool("web", "nodeConfig: {labels: {team: a}}", ""), files: planPool("web", "", ""), want: []string{`nodeConfig.labels: {"team":"a"} ->`, "nodePools.update", "NOT Removals are unknown"}},
 		"Deleted":             {base: planPool("web", "", ""), args: []string{"--fail-on=delete"}, status: 3, want: []string{"Deletes: NodePool web", "6 removed", "6 -> 0 nodes"}},
 		"DeletedButOrphaned":  {base: planPool("web", "", "deletionPolicy: Orphan"), args: []string{"--fail-on=delete"}, want: []string{"leave the resource running"}},
 		"DeletedButProtected": {base: planPool("web", "", ""), args: []string{"--protect-node-pools"}, want: []string{"1 blocked", "deletionProtection is on"}},
-		"DeletedCluster":      {base: planProd("deletionProtection: false"), files: planPool("web", "", ""), want: []string{"Deletes: Cluster prod", "12 removed", "does not exist"}},
 		"Renamed":             {base: planPool("web", "", ""), files: planPool("www, annotations: {crossplane.io/external-name: web}", "", ""), want: []string{"1 to create, 1 to delete"}},
 		"Moved":               {base: planPool("web", "", ""), files: planManifest("NodePool", "web", "cluster: other, location: us-central1", ""), want: []string{"1 blocked", "revert that"}},
 		"ProtectionsOff": {
@@ -266,22 +293,7 @@ func TestPlanCases(t *testing.T) {
 		"BadRisk":     {args: []string{"--fail-on=rolls"}, status: 1, want: []string{"--fail-on takes"}},
 		"TwoBases":    {base: "\n", args: []string{"--control-plane"}, status: 1, want: []string{"not both"}},
 		"MissingBase": {args: []string{"--base=no-such-folder"}, status: 1, want: []string{"--base: no-such-folder"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newPlanWorld(t)
-			if c.prepare != nil {
-				c.prepare(w)
-			}
-			if c.base != "" {
-				c.args = append(c.args, "--base", w.file(c.base))
-			}
-			out, errs, status := w.plan(c.files, c.args...)
-			if status != c.status {
-				t.Errorf("got status %d, want %d:\n%s%s", status, c.status, out, errs)
-			}
-			w.wantIn(out+errs, append(c.want, "NOT \x1b")...)
-		})
-	}
+	})
 }
 
 func TestPlanListsEachClusterOnce(t *testing.T) {

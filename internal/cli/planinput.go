@@ -4,17 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
-	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	legacy "github.com/providergke/provider-gke/apis/cluster/v1beta1"
 	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
@@ -22,7 +16,6 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/forecast"
 	"github.com/providergke/provider-gke/internal/cli/input"
-	"github.com/providergke/provider-gke/internal/cli/kube"
 	"github.com/providergke/provider-gke/internal/cli/text"
 	"github.com/providergke/provider-gke/internal/cli/validate"
 	"github.com/providergke/provider-gke/internal/connection"
@@ -41,6 +34,8 @@ func (app *App) planInput(ctx context.Context, o planOptions) (in forecast.Input
 		}
 		return in, fmt.Errorf("cannot plan, as the manifests have %s", text.Count(len(problems), "problem"))
 	}
+	// The context's namespace is only a default for manifests, and limits nothing.
+	onlyNamespace := o.namespace
 	if o.controlPlane && o.namespace == "" {
 		if o.namespace, err = app.Kube.Namespace(); err != nil {
 			return in, err
@@ -67,7 +62,7 @@ func (app *App) planInput(ctx context.Context, o planOptions) (in forecast.Input
 	if in.Objects, err = managedIn(manifests, namespace, in.Projects); err != nil || !o.controlPlane {
 		return in, err
 	}
-	err = app.readControlPlane(ctx, &in, o.selector)
+	err = app.readControlPlane(ctx, &in, o.selector, onlyNamespace)
 	return in, err
 }
 
@@ -113,49 +108,4 @@ func policiesIn(manifests []input.Object) (all []*fleet.RolloutPolicy, _ error) 
 func projectOf(config *unstructured.Unstructured) string {
 	project, _, _ := unstructured.NestedString(config.Object, "spec", "projectID")
 	return strings.TrimSpace(project)
-}
-
-func (app *App) readControlPlane(ctx context.Context, in *forecast.Input, selector string) error {
-	inScope, err := labels.Parse(selector)
-	if err != nil {
-		return fmt.Errorf("--selector: %w", err)
-	}
-	// All are listed, since a manifest may refer to one outside the selector, or compete with it.
-	listings, err := app.Kube.Read(ctx, kube.Query{Policies: true})
-	if err != nil {
-		return err
-	}
-	in.Before = kube.Objects(listings)
-	in.PoliciesBefore, err = kube.Policies(listings)
-	in.PoliciesForbidden = err != nil
-	in.Source = forecast.ControlPlane
-	in.Staying = func(mg shared.Managed) bool {
-		// What a Composition made is in nobody's files.
-		return metav1.GetControllerOf(mg) != nil || !inScope.Matches(labels.Set(mg.GetLabels()))
-	}
-	c, err := app.Kube.Client()
-	if err != nil {
-		return err
-	}
-	for _, mg := range slices.Concat(in.Objects, in.Before) {
-		ref := connection.RefOf(mg)
-		if _, known := in.Projects[ref]; known {
-			continue
-		}
-		config := &unstructured.Unstructured{}
-		config.SetGroupVersionKind(configVersion(ref).WithKind(ref.Kind))
-		err := c.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, config)
-		if client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) && (!kerrors.IsForbidden(err) || in.Project == "") {
-			return fmt.Errorf("cannot read the project of %s; allow that, or give --project: %w", ref, err)
-		}
-		in.Projects[ref] = projectOf(config)
-	}
-	return nil
-}
-
-func configVersion(ref connection.ConfigRef) schema.GroupVersion {
-	if ref.Legacy {
-		return legacy.SchemeGroupVersion
-	}
-	return v1beta1.SchemeGroupVersion
 }

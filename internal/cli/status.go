@@ -74,6 +74,9 @@ func statusOf(query kube.Query, listings []*kube.Listing) string {
 	if len(objects) > 0 {
 		table = overview.Table(objects)
 	}
+	for _, kind := range kube.ForbiddenKinds(listings) {
+		table += fmt.Sprintf("\n%ss are left out, as you may not list them.\n", kind)
+	}
 	policies, forbidden := kube.Policies(listings)
 	if forbidden != nil && slices.ContainsFunc(objects, func(mg shared.Managed) bool { return mg.SharedStatus().Rollout != nil }) {
 		return table + "\nRolloutPolicies govern some of these, but you may not list them. An object's Drifted condition says what it waits for.\n"

@@ -213,7 +213,7 @@ func (w *overlay) moveAllPools(was *gke.Cluster, cluster fields.Doc) error {
 	}
 	for _, pool := range was.Pools {
 		err := w.edit(pool, func(doc fields.Doc) {
-			doc["locations"], w.rezoned = cluster["locations"], true
+			doc["locations"] = cluster["locations"]
 			w.moveZones(pool, doc)
 		})
 		if err != nil {

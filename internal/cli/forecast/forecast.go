@@ -15,7 +15,7 @@ import (
 
 // A Forecast is what would happen to each object.
 type Forecast struct {
-	// Objects are in the order of the input, followed by those that the change deletes.
+	// Objects are in the order of the input, followed by those that the change deletes, or moves from outside the files.
 	Objects []*Object
 	// Rollouts are by the name of their policy.
 	Rollouts []*Rollout
@@ -40,8 +40,6 @@ const (
 // An Object is the forecast for one NodePool or Cluster.
 type Object struct {
 	Managed shared.Managed
-	// Plan is the engine's first, on GKE as it is now. It is nil if the engine did not get that far.
-	Plan *plan.Plan
 	// Kind is NodePool or Cluster.
 	Kind string
 	// Resource is nil if the spec names none.
@@ -49,7 +47,15 @@ type Object struct {
 	// Err is why there is no forecast. Action is then None.
 	Err error
 
+	// Action is what happens to the resource, whether by this object's calls or by its Cluster's.
 	Action Action
+	// Adopts is set for a new object whose resource exists already.
+	Adopts bool
+	// Outside is set for an object that is not in the files, and that the change moves all the same.
+	Outside bool
+	// MovedByCluster is set for a pool whose nodes the calls of its Cluster rebuild, move or delete.
+	// Those nodes are in the Cluster's Impact.
+	MovedByCluster bool
 	// Fields are those in which GKE differs or, for a creation, those that the spec sets.
 	Fields []Field
 	Calls  []Call
@@ -59,6 +65,8 @@ type Object struct {
 	Blockers []string
 	// ProtectionsOff name what is on before the change and off after it.
 	ProtectionsOff []string
+	// Loosened are the limits on disruption that the change relaxes.
+	Loosened       []Loosening
 	Notes, Unknown []string
 }
 
@@ -85,6 +93,8 @@ type Impact struct {
 	PeakExtraNodes int64
 	// Uncounted is set if a size could not be read, so that these numbers are too low.
 	Uncounted bool
+	// removesUncounted is set if nodes may go from a pool whose size could not be read.
+	removesUncounted bool
 	// Before and After are a pool's, and nil where they are unknown.
 	Before, After *Capacity
 }
@@ -101,7 +111,22 @@ type Hold struct {
 }
 
 // Changes reports whether the object needs a reviewer's attention.
-func (o *Object) Changes() bool { return o.Action != None || len(o.ProtectionsOff) > 0 }
+func (o *Object) Changes() bool {
+	return o.Action != None || len(o.ProtectionsOff) > 0 || len(o.Loosened) > 0
+}
+
+// UpgradesControlPlane reports whether a control plane would get another version, now or after a wait.
+func (o *Object) UpgradesControlPlane() bool {
+	if o.Action == Update && slices.ContainsFunc(o.Fields, func(f Field) bool { return f.Path == pathMinMasterVersion }) {
+		return true
+	}
+	return slices.ContainsFunc(o.Calls, func(c Call) bool { return slices.Contains(c.Fields, pathMinMasterVersion) })
+}
+
+const pathMinMasterVersion = "minMasterVersion"
+
+// Removes reports whether nodes would go for good, or may for all that is known.
+func (o *Object) Removes() bool { return o.NodesRemoved > 0 || o.removesUncounted }
 
 // Rolls reports whether nodes would be rebuilt, or may be for all that is known.
 func (o *Object) Rolls() bool {
@@ -112,7 +137,9 @@ func (o *Object) Rolls() bool {
 func (o *Object) Replaces() bool { return o.sends(gate.Replace) }
 
 // Deletes reports whether a pool or a cluster would go with nothing in its place.
-func (o *Object) Deletes() bool { return o.sends(gate.Delete) || o.sends(gate.RemoveDefaultPool) }
+func (o *Object) Deletes() bool {
+	return o.Action == Delete || o.sends(gate.Delete) || o.sends(gate.RemoveDefaultPool)
+}
 
 func (o *Object) sends(purpose gate.Purpose) bool {
 	return slices.ContainsFunc(o.Calls, func(c Call) bool { return c.Purpose == purpose })

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
@@ -27,7 +28,7 @@ func (h host) Rival(_ context.Context, names ...gke.Name) (string, error) {
 		return "", nil
 	}
 	for _, owner := range h.owners[names[0]] {
-		if owner == h.self {
+		if owner.key() == h.self.key() {
 			break
 		}
 		// One that the change deletes gives way, once it has done what its deletion does.
@@ -124,6 +125,9 @@ func (f *forecaster) locate(ctx context.Context, s *subject, clusters []*subject
 		s.Err = out.Err
 		if s.project == "" && s.object.Spec.AtCreation().Text("project") == "" {
 			s.Err = fmt.Errorf("%w (--project gives a default project)", out.Err)
+			if config := connection.RefOf(s.Managed); f.ForbiddenConfigs[config] {
+				s.Err = fmt.Errorf("you may not read the project of %s; have that allowed, or give --project", config)
+			}
 		}
 	}
 }

@@ -12,9 +12,10 @@ import (
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
-// A sizedPool is a pool with its nodes in all zones, and in its largest.
+// A sizedPool is a pool with its nodes in each zone, in all of them, and in the largest.
 type sizedPool struct {
 	*gke.Pool
+	byZone             map[string]int64
 	nodes, largestZone int64
 	known              bool
 }
@@ -36,54 +37,126 @@ func (r *run) sizes(ctx context.Context, target gke.Name) (all []sizedPool) {
 			groups = pool.BlueGroups
 		}
 		sizes, err := r.world.GroupSizes(ctx, groups, anyAge)
-		sized := sizedPool{Pool: pool, known: err == nil && len(sizes) == len(groups)}
-		for _, size := range sizes {
-			sized.nodes, sized.largestZone = sized.nodes+size.Target, max(sized.largestZone, size.Target)
+		sized := sizedPool{Pool: pool, byZone: map[string]int64{}, known: err == nil && len(sizes) == len(groups)}
+		for _, group := range groups {
+			nodes := sizes[group].Target
+			sized.byZone[group.Zone] += nodes
+			sized.nodes += nodes
+			sized.largestZone = max(sized.largestZone, nodes)
 		}
 		all = append(all, sized)
 	}
 	return all
 }
 
-func total(pools []sizedPool) (nodes int64) {
-	for _, p := range pools {
-		nodes += p.nodes
+// poolNamed returns one of the pools, or an empty one.
+func poolNamed(pools []sizedPool, name string) sizedPool {
+	if at := slices.IndexFunc(pools, func(p sizedPool) bool { return p.Name == name }); at >= 0 {
+		return pools[at]
+	}
+	return sizedPool{}
+}
+
+// beyond counts the nodes that the pool has and the other lacks. It goes zone by zone,
+// since a new node in one zone does not keep the pods of another running.
+func (p sizedPool) beyond(other sizedPool) (nodes int64) {
+	for zone, n := range p.byZone {
+		nodes += max(n-other.byZone[zone], 0)
 	}
 	return nodes
 }
 
-// weigh adds what one call does to nodes.
-func (r *run) weigh(sent *engine.Sent, before, after []sizedPool) {
-	added := total(after) - total(before)
-	r.nodesAdded += added
-	var out, extra int64
-	if sent.Touches == nil {
-		out = sent.Nodes
-	}
-	switch {
-	case sent.Request.Method == fields.RollbackNodePool && sent.Plan.Journal.Roll != nil:
-		r.NodesRolled += sent.Plan.Journal.Roll.NodesDone
-	case sent.Purpose == gate.Replace && added < 0 && sent.Request.Target.PoolID() == sent.Plan.Pool.Name:
-		r.NodesRolled, out = r.NodesRolled-added, -added
-	case sent.Purpose == gate.RemoveBootstrapPool:
-	case added < 0:
-		r.NodesRemoved, out = r.NodesRemoved-added, max(out, -added)
-	}
-	changes := slices.DeleteFunc(changesAt(sent.Plan, sent.Fields), func(c manifest.Change) bool { return !c.Rolls() || c.Row.Reason == fields.ReasonZones })
-	if sent.Touches != nil && len(changes) > 0 {
-		// Without a budget the engine reads no sizes for a Cluster, so its sum has no upper limit.
-		for _, pool := range before {
-			out += min(sent.Touches[pool.Name], pool.nodes)
+// outside returns how many of the pool's zones the other lacks, and the nodes in them.
+func (p sizedPool) outside(other sizedPool) (zones int, nodes int64) {
+	for zone, n := range p.byZone {
+		if _, shared := other.byZone[zone]; !shared {
+			zones++
+			nodes += n
 		}
+	}
+	return zones, nodes
+}
+
+// A toll is what one call does to one pool.
+type toll struct {
+	// rolled, removed, out and extra are as in an Impact.
+	rolled, removed, out, extra int64
+	// lost counts the machines that are gone after the call, even if a successor has taken their place.
+	lost int64
+	// rolls and removes say what the call does, whether or not the nodes can be counted.
+	rolls, removes bool
+}
+
+// weigh adds what one call has done to nodes. before are the pools that it could reach.
+func (r *run) weigh(ctx context.Context, sent *engine.Sent, before []sizedPool) {
+	after := r.sizes(ctx, sent.Request.Target)
+	var added, lost, out, extra int64
+	for _, pool := range after {
+		added += pool.beyond(poolNamed(before, pool.Name))
 	}
 	for _, pool := range before {
-		r.Uncounted = r.Uncounted || (!pool.known && (sent.Rolls || len(sent.Reasons) > 0 || len(after) == 0))
-		if len(changes) > 0 && (sent.Touches == nil || sent.Touches[pool.Name] > 0) {
-			r.NodesRolled += pool.nodes
-			extra += pool.extraNodes(changes)
+		left := poolNamed(after, pool.Name)
+		t := r.tollOn(ctx, sent, pool, left)
+		r.NodesRolled += t.rolled
+		r.NodesRemoved += t.removed
+		lost, out, extra = lost+t.lost, out+t.out, extra+t.extra
+		if !pool.known {
+			r.Uncounted = r.Uncounted || t.rolls || t.removes
+			r.removesUncounted = r.removesUncounted || t.removes
+		}
+		if !r.isPool() {
+			r.noteSideEffect(pool, left, t)
 		}
 	}
-	r.NodesOut, r.PeakExtraNodes = max(r.NodesOut, out), max(r.PeakExtraNodes, r.nodesAdded+extra)
+	r.NodesOut = max(r.NodesOut, out)
+	// GKE may start the new nodes of a call before the old ones have gone.
+	r.PeakExtraNodes = max(r.PeakExtraNodes, r.nodesAdded+added+extra)
+	r.nodesAdded += added - lost
+}
+
+// tollOn compares a pool with what a call has left of it.
+func (r *run) tollOn(ctx context.Context, sent *engine.Sent, pool, left sizedPool) toll {
+	t := toll{lost: pool.beyond(left)}
+	changes := changesAt(sent.Plan, sent.Fields)
+	switch {
+	case sent.Purpose == gate.RemoveBootstrapPool:
+		return t
+	case sent.Request.Method == fields.RollbackNodePool && sent.Plan.Journal.Roll != nil:
+		t.rolls, t.rolled, t.out = true, sent.Plan.Journal.Roll.NodesDone, sent.Nodes
+		return t
+	case sent.Purpose == gate.Replace && left.Pool == nil && pool.Name == sent.Plan.Pool.Name:
+		return r.tollOfHandover(ctx, sent.Plan.Pool, pool)
+	}
+
+	droppedZones, _ := pool.outside(left)
+	shrinks := slices.Contains(sent.Reasons, fields.ReasonResize)
+	t.removes = droppedZones > 0 || shrinks
+	t.removed, t.out = t.lost, t.lost
+
+	rolling := slices.DeleteFunc(changes, func(c manifest.Change) bool { return !c.Rolls() || c.Row.Reason == fields.ReasonZones })
+	atOnce := sent.Nodes
+	if sent.Touches != nil {
+		atOnce = sent.Touches[pool.Name]
+	}
+	if len(rolling) > 0 && (sent.Touches == nil || atOnce > 0) {
+		t.rolls, t.rolled, t.extra = true, pool.nodes, pool.extraNodes(rolling)
+		// Without a budget the engine reads no sizes for a Cluster, so its number has no upper limit.
+		if pool.known || sent.Touches != nil {
+			atOnce = min(atOnce, pool.nodes)
+		}
+		t.out = max(t.out, atOnce)
+	}
+	return t
+}
+
+// tollOfHandover is for the deletion of a pool that has been replaced. The nodes for which
+// its successor has no counterpart are not rebuilt, but gone.
+func (r *run) tollOfHandover(ctx context.Context, members *plan.Pool, old sizedPool) toll {
+	name := members.Members[len(members.Members)-1]
+	successor := poolNamed(r.sizes(ctx, r.world.name.Pool(name)), name)
+	_, inDroppedZones := old.outside(successor)
+	removed := max(inDroppedZones, old.nodes-successor.nodes)
+	return toll{rolled: old.nodes - removed, removed: removed, out: old.nodes, lost: old.nodes, rolls: true}
 }
 
 // extraNodes is the most that a roll adds: a second set for blue-green, and for a

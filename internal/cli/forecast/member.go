@@ -67,7 +67,14 @@ func (f *forecaster) enrol(subjects []*subject) {
 }
 
 func hasPolicy(policies []*fleet.RolloutPolicy, name string) bool {
-	return slices.ContainsFunc(policies, func(p *fleet.RolloutPolicy) bool { return p.Name == name })
+	return policyNamed(policies, name) != nil
+}
+
+func policyNamed(policies []*fleet.RolloutPolicy, name string) *fleet.RolloutPolicy {
+	if at := slices.IndexFunc(policies, func(p *fleet.RolloutPolicy) bool { return p.Name == name }); at >= 0 {
+		return policies[at]
+	}
+	return nil
 }
 
 // recall goes by the stored status, and takes a roll that is under way as done.

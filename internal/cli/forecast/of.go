@@ -1,9 +1,7 @@
 package forecast
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +40,8 @@ type Input struct {
 	Source Source
 	// Staying reports whether such an object is outside the change instead. It may be nil.
 	Staying func(shared.Managed) bool
+	// OnlyNamespace is set if Before holds just that namespace, as the caller may list no more.
+	OnlyNamespace string
 	// Policies are the RolloutPolicies among the manifests, and PoliciesBefore those of the Source.
 	Policies, PoliciesBefore []*fleet.RolloutPolicy
 	// PoliciesForbidden is set if the control plane would not list its own.
@@ -49,6 +49,8 @@ type Input struct {
 	// Projects are those of the ProviderConfigs. Project is for an object that gets none from them.
 	Projects map[connection.ConfigRef]string
 	Project  string
+	// ForbiddenConfigs are the ProviderConfigs that the caller may not read.
+	ForbiddenConfigs map[connection.ConfigRef]bool
 	// ProtectPools is the provider's --protect-node-pools.
 	ProtectPools bool
 	// Now defaults to the present.
@@ -66,6 +68,8 @@ type forecaster struct {
 	owners map[gke.Name][]*subject
 	// policies are those in force after the change, by name.
 	policies []*rollout.Policy
+	// keptBudgets remembers the answers of keepsBudget, as a fleet's pools share their budgets.
+	keptBudgets map[string]bool
 }
 
 // Of forecasts a change. An object that cannot be read has its own Err, and hides no other.
@@ -76,13 +80,14 @@ func Of(ctx context.Context, c *cloud.Cloud, in Input) (*Forecast, error) {
 	if in.Progress == nil {
 		in.Progress = func(int, int) {}
 	}
-	f := &forecaster{Input: in, cloud: c, reads: &reads{client: c.Client}, owners: map[gke.Name][]*subject{}}
+	f := &forecaster{Input: in, cloud: c, reads: &reads{client: c.Client}, owners: map[gke.Name][]*subject{}, keptBudgets: map[string]bool{}}
 	subjects, err := f.subjects()
 	if err != nil {
 		return nil, err
 	}
 	f.locateAll(ctx, subjects)
 	f.enrol(subjects)
+	f.findLoosened(subjects)
 	// The typed objects are large, and the subjects have all that is needed of these.
 	f.Before = nil
 	for _, s := range subjects {
@@ -91,16 +96,32 @@ func Of(ctx context.Context, c *cloud.Cloud, in Input) (*Forecast, error) {
 		}
 	}
 
+	if err := f.forecastAll(ctx, subjects); err != nil {
+		return nil, err
+	}
 	out := &Forecast{Unknown: f.unknown()}
-	byCluster := map[gke.ClusterName][]*subject{}
-	total := 0
 	for _, s := range subjects {
 		if !s.staying {
 			out.Objects = append(out.Objects, s.Object)
 		}
-		// An object outside the change may be the canary that proves it.
-		if s.Resource != nil && s.Err == nil && (!s.staying || (s.member != nil && !s.member.read)) {
-			byCluster[s.Resource.InCluster()] = append(byCluster[s.Resource.InCluster()], s)
+	}
+	f.rollOut(out, subjects)
+	return out, nil
+}
+
+// forecastAll works on several clusters at once, as the objects of one never affect those of another.
+func (f *forecaster) forecastAll(ctx context.Context, subjects []*subject) error {
+	byCluster := map[gke.ClusterName][]*subject{}
+	inChange := map[gke.ClusterName]int{}
+	total := 0
+	for _, s := range subjects {
+		if s.Resource == nil || s.Err != nil {
+			continue
+		}
+		name := s.Resource.InCluster()
+		byCluster[name] = append(byCluster[name], s)
+		if !s.staying {
+			inChange[name]++
 			total++
 		}
 	}
@@ -110,41 +131,18 @@ func Of(ctx context.Context, c *cloud.Cloud, in Input) (*Forecast, error) {
 	group.SetLimit(clustersAtOnce)
 	for name, members := range byCluster {
 		group.Go(func() error {
-			// One copy serves a cluster's objects in turn, so that a pool sees what its Cluster did.
-			world := newOverlay(f.reads, name)
-			slices.SortStableFunc(members, func(a, b *subject) int { return cmp.Compare(a.turn(), b.turn()) })
-			for _, s := range members {
-				if s.staying {
-					f.forecast(ctx, newOverlay(f.reads, name), s)
-				} else {
-					f.forecast(ctx, world, s)
-				}
-				f.Progress(int(done.Add(1)), total)
-			}
+			f.forecastCluster(ctx, name, members)
+			f.Progress(int(done.Add(int64(inChange[name]))), total)
 			return ctx.Err()
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	f.rollOut(out, subjects)
-	return out, nil
-}
-
-// turn puts a pool's deletion before its cluster's, and a Cluster before the pools that need it.
-func (s *subject) turn() int {
-	switch {
-	case s.object.Deleting && s.isPool():
-		return 0
-	case s.object.Deleting:
-		return 1
-	case !s.isPool():
-		return 2
-	}
-	return 3
+	return group.Wait()
 }
 
 func (f *forecaster) unknown() []string {
+	if f.OnlyNamespace != "" {
+		return []string{"Objects outside the namespace are unknown, as you may not list them. The change may move them, or they may manage the same resources."}
+	}
 	switch f.Source {
 	case NoBase:
 		return []string{"Removals are unknown: fields and objects that the change removes, and deletion protection that it lifts. Give --base or --control-plane to see them."}

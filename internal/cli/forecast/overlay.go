@@ -33,14 +33,22 @@ type overlay struct {
 	sizes map[gke.GroupName]gke.GroupSize
 	// ended holds the operations in GKE that are taken as over.
 	ended map[string]*gke.Operation
-	// rezoned is set once a change of the cluster's zones has moved its pools.
-	rezoned bool
+	// sideEffects holds what the calls of a Cluster have done to each pool, by its name.
+	sideEffects map[string]sideEffect
+	// clusterWrites and poolWrites count the calls of Clusters and of NodePools.
+	clusterWrites, poolWrites int
+	// lastWrite is the latest time at which any of those was made.
+	lastWrite time.Time
 	// serial makes names and etags unique.
 	serial int
 }
 
 func newOverlay(r *reads, name gke.ClusterName) *overlay {
-	return &overlay{reads: r, name: name, pools: map[string]*gke.Pool{}, sizes: map[gke.GroupName]gke.GroupSize{}, ended: map[string]*gke.Operation{}}
+	return &overlay{
+		reads: r, name: name,
+		pools: map[string]*gke.Pool{}, sizes: map[gke.GroupName]gke.GroupSize{},
+		ended: map[string]*gke.Operation{}, sideEffects: map[string]sideEffect{},
+	}
 }
 
 func (w *overlay) newName() string {

@@ -60,7 +60,7 @@ var protections = []protection{
 }
 
 func (r *run) protectionsOff() (off []string) {
-	if first, last := r.Plan, r.last; len(r.Calls) > 0 && first.Exists() && last.Exists() {
+	if first, last := r.first, r.last; len(r.Calls) > 0 && first.Exists() && last.Exists() {
 		for _, p := range protections {
 			if p.on(first.Observed.Get(p.path)) && !p.on(last.Observed.Get(p.path)) {
 				off = appendNew(off, p.name)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/approval"
@@ -18,6 +20,10 @@ type Rollout struct {
 	Paused  bool `json:"paused,omitempty"`
 	// Problem says why the policy cannot be applied.
 	Problem string `json:"problem,omitempty"`
+	// Loosened are the limits that the change relaxes.
+	Loosened []Loosening `json:"loosened,omitempty"`
+	// Edited is false only if the policy is known to be as it was before the change.
+	Edited bool `json:"-"`
 	// Stages are in their order. A policy without any has one with no name.
 	Stages    []Stage    `json:"stages,omitempty"`
 	Changes   []*Change  `json:"changes,omitempty"`
@@ -74,7 +80,14 @@ func (f *forecaster) rollOut(out *Forecast, subjects []*subject) {
 			}
 		}
 		for _, p := range f.policies {
-			s.rollouts = append(s.rollouts, outline(p, s.subjects))
+			r := outline(p, s.subjects)
+			r.Edited = true
+			if was := policyNamed(f.PoliciesBefore, p.Name); was != nil {
+				now := cmp.Or(policyNamed(f.Policies, p.Name), was)
+				r.Edited = !equality.Semantic.DeepEqual(was.Spec, now.Spec)
+				r.Loosened = f.loosenedPolicy(was.Spec, now.Spec)
+			}
+			s.rollouts = append(s.rollouts, r)
 		}
 		s.run()
 		out.Rollouts = slices.DeleteFunc(s.rollouts, func(r *Rollout) bool { return !f.concerns(r, s.subjects) })
@@ -99,7 +112,7 @@ func (f *forecaster) rollOut(out *Forecast, subjects []*subject) {
 // concerns reports whether a policy has something to say of the files.
 func (f *forecaster) concerns(r *Rollout, subjects []*subject) bool {
 	if hasPolicy(f.Policies, r.Policy) {
-		return len(r.Changes)+len(r.Warnings) > 0
+		return len(r.Changes)+len(r.Warnings)+len(r.Loosened) > 0
 	}
 	return len(r.Changes) > 0 && slices.ContainsFunc(subjects, func(s *subject) bool {
 		return !s.staying && s.member != nil && slices.Contains(s.object.Standing.Policies, r.Policy)

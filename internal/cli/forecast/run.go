@@ -1,8 +1,8 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -19,39 +19,66 @@ const maxPasses = 500
 // A run takes one object through the passes that the provider would make.
 type run struct {
 	*subject
-	world *overlay
-	clock *virtualClock
-	// last is the newest plan.
-	last *plan.Plan
+	engine *engine.Engine
+	world  *overlay
+	clock  *virtualClock
+	// original is the plan on GKE as it is now, first the plan of the first pass, and last the newest.
+	// The first two differ if the object's Cluster has had its turn in between.
+	original, first, last *plan.Plan
+	// err is what cut the passes short.
+	err error
+	// othersWrites is how many writes of the other kind there had been when the run last came to rest.
+	othersWrites int
 	// nodesAdded is how many more nodes there are than at the start.
 	nodesAdded int64
 	// awaited is set once work that GKE has under way has been taken as done.
 	awaited bool
+	// remarks are the notes of the passes so far.
+	remarks []plan.Finding
 }
 
-func (f *forecaster) forecast(ctx context.Context, world *overlay, s *subject) {
-	r := &run{subject: s, world: world, clock: &virtualClock{f.Now}}
-	if s.before != nil && f.Source == Manifests {
-		f.recallBase(ctx, s)
+func (f *forecaster) newRun(world *overlay, s *subject) *run {
+	clock := &virtualClock{f.Now}
+	return &run{subject: s, world: world, clock: clock, engine: f.engine(s, world, host{owners: f.owners, self: s}, clock)}
+}
+
+func (r *run) started() bool { return r.first != nil || r.err != nil }
+
+// due reports whether another pass could find anything new. A pool's plan rests on what
+// its Cluster has done, and a Cluster's on what its pools have.
+func (r *run) due() bool {
+	if r.err != nil || (r.last != nil && r.last.Gone()) {
+		return false
 	}
-	err := r.passes(ctx, f.engine(s, world, host{owners: f.owners, self: s}, r.clock))
-	if stall, ok := errors.AsType[plan.Finding](err); ok {
-		s.Action, s.Blockers = Blocked, []string{stall.Message}
-	} else if err != nil {
-		*s.Object = Object{Managed: s.Managed, Plan: s.Plan, Kind: s.Kind, Resource: s.Resource, Action: None, Err: err}
-		if s.member != nil {
-			s.member.read = false
-		}
-		return
-	} else if r.last != nil {
-		r.conclude()
+	return (!r.started() && !r.staying) || r.writesOfOthers() > r.othersWrites
+}
+
+func (r *run) writesOfOthers() int {
+	if r.isPool() {
+		return r.world.clusterWrites
 	}
-	s.ProtectionsOff = r.protectionsOff()
+	return r.world.poolWrites
+}
+
+// advance makes passes until the object can get no further by itself.
+func (r *run) advance(ctx context.Context) {
+	if r.started() && r.world.lastWrite.After(r.clock.now) {
+		r.clock.now = r.world.lastWrite
+	}
+	if !r.started() && r.isPool() && len(r.world.sideEffects) > 0 {
+		r.engine.GKE = newOverlay(r.world.reads, r.world.name)
+		r.original = r.engine.Pass(ctx, r.copy().object).Plan
+	}
+	r.err = r.passes(ctx)
+	r.othersWrites = r.writesOfOthers()
 }
 
 // recallBase gives an object the records that the provider has after applying its earlier manifest.
 func (f *forecaster) recallBase(ctx context.Context, s *subject) {
 	base := s.before
+	if base == nil || f.Source != Manifests {
+		return
+	}
 	if base.Resource == nil || (base.Resource == s.Resource && !s.edited()) {
 		return
 	}
@@ -64,10 +91,10 @@ func (f *forecaster) recallBase(ctx context.Context, s *subject) {
 	}
 }
 
-func (r *run) passes(ctx context.Context, e *engine.Engine) error {
+func (r *run) passes(ctx context.Context) error {
 	for range maxPasses {
-		e.GKE = r.world
-		out := e.Pass(ctx, r.object)
+		r.engine.GKE = r.world
+		out := r.engine.Pass(ctx, r.object)
 		if out.Err != nil || out.Plan == nil {
 			return out.Err
 		}
@@ -75,12 +102,14 @@ func (r *run) passes(ctx context.Context, e *engine.Engine) error {
 		if r.member != nil && r.grant(out) && out.Sent == nil {
 			continue
 		}
-		if r.last = out.Plan; out.Sent != nil {
+		r.last = out.Plan
+		if out.Sent != nil {
 			r.last = out.Sent.Plan
 		}
-		if r.Plan == nil {
-			r.Plan = r.last
-		}
+		r.first = cmp.Or(r.first, r.last)
+		r.original = cmp.Or(r.original, r.first)
+		r.listDifferences(r.last)
+		r.collectRemarks(r.last)
 		var more bool
 		var err error
 		if out.Sent != nil {
@@ -105,7 +134,15 @@ func (r *run) take(ctx context.Context, sent *engine.Sent) error {
 	if err := r.world.apply(ctx, sent.Plan, sent.Request, sent.Fields); err != nil {
 		return err
 	}
-	r.weigh(sent, before, r.sizes(ctx, sent.Request.Target))
+	r.weigh(ctx, sent, before)
+	if r.isPool() {
+		r.world.poolWrites++
+	} else {
+		r.world.clusterWrites++
+	}
+	if r.clock.now.After(r.world.lastWrite) {
+		r.world.lastWrite = r.clock.now
+	}
 	return nil
 }
 
@@ -120,7 +157,7 @@ func (r *run) repeats(step *gate.Step) bool {
 
 // wait moves on to the end of what a plan waits for, and reports whether there is one.
 func (r *run) wait(ctx context.Context, p *plan.Plan) (more bool, _ error) {
-	if p.Gone() || r.object.Policy.Paused || !r.writes() {
+	if p.Gone() || r.object.Policy.Paused || !r.writes() || (r.isPool() && r.world.gone) {
 		return false, nil
 	}
 	if p.Find(plan.ClusterNotFound).Reason != "" && r.object.Policy.Create {
@@ -152,86 +189,4 @@ func (r *run) wait(ctx context.Context, p *plan.Plan) (more bool, _ error) {
 	}
 	r.clock.now = until
 	return true, nil
-}
-
-// conclude reads the first plan for what differs, and the last for what is left.
-func (r *run) conclude() {
-	first, last, policy := r.Plan, r.last, r.object.Policy
-	r.Fields = differences(first)
-	r.Before, r.After = r.capacity(first), r.capacity(last)
-	for _, f := range first.Findings {
-		if f.Severity == plan.Note || f.Reason == plan.Broken || f.Reason == plan.OperationFailed || f.Reason == plan.WriteRefused {
-			r.Notes = appendNew(r.Notes, f.Message)
-		}
-	}
-	switch {
-	case policy.Paused:
-		r.Notes = append(r.Notes, "The object is paused, so nothing is done.")
-		return
-	case r.object.Deleting && !policy.Delete && first.Exists():
-		r.Notes = append(r.Notes, "The object is deleted, but its policies leave the resource running.")
-	case !policy.Update && len(first.Changes) > 0:
-		r.Notes = append(r.Notes, "GKE differs, but managementPolicies do not allow an update.")
-	}
-	for _, f := range last.Findings {
-		r.leftWith(f)
-	}
-	switch {
-	case len(r.Blockers) > 0:
-		r.Action = Blocked
-	case r.sends(gate.Delete):
-		r.Action = Delete
-	case r.sends(gate.Create), !first.Exists() && len(r.Holds) > 0 && policy.Create && !r.object.Deleting:
-		r.Action = Create
-	case r.Replaces():
-		r.Action = Replace
-	case len(r.Calls) > 0, len(r.Holds) > 0 && policy.Update && len(last.Changes) > 0:
-		r.Action = Update
-	}
-	if !first.Exists() && !r.object.Deleting && policy.Create {
-		r.Fields = settings(r.object.Table.Fields, r.object.Spec.AtCreation())
-	}
-	if len(r.Calls) > 0 {
-		r.explainGaps()
-	}
-}
-
-// leftWith sorts a finding that outlasts the calls.
-func (r *run) leftWith(f plan.Finding) {
-	switch {
-	case f.Severity == plan.Note, f.Reason == plan.Broken, f.Reason == plan.OperationFailed:
-	case f.Reason == plan.NotConverging && r.Plan.Find(f.Reason).Reason == "":
-	case f.Reason == plan.LeftBehind:
-		r.Notes = append(r.Notes, f.Message)
-	case f.Severity == plan.Stalled, f.Reason == plan.ClusterNotFound:
-		r.Blockers = appendNew(r.Blockers, f.Message)
-	default:
-		r.Holds = appendNew(r.Holds, Hold{Reason: f.Reason, Message: f.Message, Until: f.Until})
-	}
-}
-
-// explainGaps says what the numbers leave out.
-func (r *run) explainGaps() {
-	if r.isPool() && r.world.rezoned {
-		r.Notes = append(r.Notes, "GKE first moves this pool to its Cluster's new zones, which deletes its nodes elsewhere. The values before the arrows are those after that move.")
-	}
-	for _, p := range []*plan.Plan{r.Plan, r.last} {
-		if p.Pool == nil {
-			continue
-		}
-		if c := p.Pool.Capacity; c.CPU == nil && c.Message != "" {
-			r.Unknown = appendNew(r.Unknown, c.Message)
-		} else if c.SizeOwner == shared.SizeOwnerAutoscaler && (r.NodesRolled > 0 || r.Action == Create) {
-			r.Unknown = appendNew(r.Unknown, "The autoscaler owns the size, so the numbers of nodes may differ by then.")
-		}
-	}
-	if r.Uncounted && r.Plan.Pool == nil {
-		r.Unknown = append(r.Unknown, "Some nodes are not counted, as the size of their pool cannot be read.")
-	}
-	if r.world.created && !isZone(r.world.name.Location) && r.object.Spec.AtCreation()["nodeLocations"] == nil {
-		r.Unknown = append(r.Unknown, "A new regional cluster that names no zones is counted as having three.")
-	}
-	if !r.isPool() && r.NodesRolled > 0 {
-		r.Unknown = append(r.Unknown, "GKE may put off rebuilding nodes for a cluster's setting until a maintenance window.")
-	}
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"reflect"
+	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
@@ -38,7 +40,22 @@ type subject struct {
 
 type key struct{ kind, namespace, name string }
 
+func (k key) String() string { return k.kind + " " + path.Join(k.namespace, k.name) }
+
 func (s *subject) key() key { return key{s.Kind, s.Managed.GetNamespace(), s.Managed.GetName()} }
+
+// copy returns a subject whose passes leave this one as it is.
+func (s *subject) copy() *subject {
+	c, forecast := *s, *s.Object
+	c.Object = &forecast
+	c.Unknown = slices.Clone(s.Unknown)
+	c.object.Annotations = maps.Clone(s.object.Annotations)
+	if s.member != nil {
+		m := *s.member
+		c.member = &m
+	}
+	return &c
+}
 
 func (s *subject) isPool() bool { return s.object.Table == fields.NodePool() }
 
@@ -103,7 +120,7 @@ func (f *forecaster) newSubject(mg shared.Managed) (*subject, error) {
 	maps.Copy(annotations, mg.GetAnnotations())
 	return &subject{
 		Object:     &Object{Managed: mg, Kind: table.Kind, Action: None},
-		project:    cmp.Or(f.Projects[connection.RefOf(mg)], f.Project, f.cloud.Project),
+		project:    f.defaultProject(connection.RefOf(mg)),
 		references: referencesIn(table, docs[0], docs[1]),
 		object: engine.Object{
 			Table: table, UID: string(mg.GetUID()), ExternalName: objectindex.ExternalName(mg), Generation: mg.GetGeneration(),
@@ -113,6 +130,15 @@ func (f *forecaster) newSubject(mg shared.Managed) (*subject, error) {
 			Created: !meta.GetExternalCreatePending(mg).IsZero() || !meta.GetExternalCreateSucceeded(mg).IsZero(),
 		},
 	}, nil
+}
+
+// defaultProject returns the project of an object whose spec names none.
+func (f *forecaster) defaultProject(config connection.ConfigRef) string {
+	// The caller's own project says nothing of what such a ProviderConfig holds.
+	if f.ForbiddenConfigs[config] {
+		return f.Project
+	}
+	return cmp.Or(f.Projects[config], f.Project, f.cloud.Project)
 }
 
 // appliedOver keeps what applying a manifest leaves of the stored object.
@@ -130,7 +156,8 @@ func (s *subject) appliedOver(stored *subject) {
 	if was.Policy.Paused && !o.Policy.Paused {
 		s.Unknown = append(s.Unknown, "The object is paused in the control plane, and nothing happens until that is lifted.")
 	}
-	s.project = cmp.Or(s.project, was.Spec.For.Text("project"))
+	// The provider has filled the project in, and applying the manifest leaves it there.
+	s.project = cmp.Or(was.Spec.For.Text("project"), s.project)
 	s.keepResolved(was.Spec)
 	if s.edited() {
 		o.Generation++

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/providergke/provider-gke/config/fields"
@@ -12,11 +13,24 @@ import (
 // maxValueLength is far more than status shows, so that a reviewer sees the end of a list.
 const maxValueLength = 4096
 
-func differences(p *plan.Plan) (all []Field) {
-	for _, c := range p.Changes {
-		all = append(all, Field{Path: c.Row.Path, Live: show(c.Row, c.Live), Wanted: show(c.Row, c.Wanted), Effect: c.Row.Effect})
+// listDifferences adds what a pass finds to the object's fields. A difference can first show
+// in a later pass, as when a pool follows its control plane.
+func (r *run) listDifferences(p *plan.Plan) {
+	// While a replacement has two pools, its own steps show as differences.
+	replacing := p != r.first && p.Pool != nil && len(p.Pool.Members) > 1
+	if !r.first.Exists() || replacing {
+		return
 	}
-	return all
+	for _, c := range p.Changes {
+		found := Field{Path: c.Row.Path, Live: show(c.Row, c.Live), Wanted: show(c.Row, c.Wanted), Effect: c.Row.Effect}
+		at := slices.IndexFunc(r.Fields, func(f Field) bool { return manifest.Related(f.Path, found.Path) })
+		switch {
+		case at < 0, p == r.first:
+			r.Fields = append(r.Fields, found)
+		case r.Fields[at].Path == found.Path:
+			r.Fields[at].Wanted = found.Wanted
+		}
+	}
 }
 
 // settings lists what a new resource is given.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -59,12 +60,22 @@ type Listing struct {
 	options client.ListOptions
 	version string
 	objects []client.Object
-	// forbidden is why the policies could not be listed.
+	// forbidden is why the kind could not be listed.
 	forbidden error
 }
 
 // Objects returns the NodePools and Clusters of all listings.
 func Objects(listings []*Listing) []shared.Managed { return itemsOf[shared.Managed](listings) }
+
+// ForbiddenKinds returns NodePool or Cluster if the caller may not list that kind in the namespace.
+func ForbiddenKinds(listings []*Listing) (kinds []string) {
+	for _, l := range listings {
+		if l.forbidden != nil && !l.kind.isPolicy() {
+			kinds = append(kinds, l.kind.Kind)
+		}
+	}
+	return kinds
+}
 
 func itemsOf[T client.Object](listings []*Listing) (all []T) {
 	for _, l := range listings {
@@ -93,12 +104,19 @@ func (f *Flags) Read(ctx context.Context, q Query) ([]*Listing, error) {
 			continue
 		}
 		l := &Listing{kind: kind, options: client.ListOptions{Namespace: q.Namespace, LabelSelector: selector}}
-		if err := l.read(ctx, c); meta.IsNoMatchError(err) {
+		switch err := l.read(ctx, c); {
+		case meta.IsNoMatchError(err):
 			continue
-		} else if err != nil {
+		case apierrors.IsForbidden(err) && q.Namespace != "":
+			// A tenant may have been given NodePools, but no Clusters.
+			l.forbidden = fmt.Errorf("cannot list %s: %w", kind.Resource(), err)
+		case err != nil:
 			return nil, fmt.Errorf("cannot list %s: %w", kind.Resource(), err)
 		}
 		listings = append(listings, l)
+	}
+	if len(listings) > 0 && len(ForbiddenKinds(listings)) == len(listings) {
+		return nil, listings[0].forbidden
 	}
 	if !q.Policies || len(listings) == 0 {
 		return listings, nil

@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -15,6 +14,8 @@ import (
 )
 
 var policyKind = Kind{fleet.RolloutPolicyGroupVersionKind, false, func() client.ObjectList { return &fleet.RolloutPolicyList{} }}
+
+func (k Kind) isPolicy() bool { return k.GroupVersionKind == policyKind.GroupVersionKind }
 
 // readPolicies returns no listing if the kind is not served.
 func readPolicies(ctx context.Context, c client.Client) ([]*Listing, error) {
@@ -33,7 +34,9 @@ func readPolicies(ctx context.Context, c client.Client) ([]*Listing, error) {
 // Policies returns the RolloutPolicies of all listings by name, or the API server's refusal to list them.
 func Policies(listings []*Listing) (all []*fleet.RolloutPolicy, forbidden error) {
 	for _, l := range listings {
-		forbidden = errors.Join(forbidden, l.forbidden)
+		if l.kind.isPolicy() {
+			forbidden = l.forbidden
+		}
 	}
 	all = itemsOf[*fleet.RolloutPolicy](listings)
 	slices.SortFunc(all, func(a, b *fleet.RolloutPolicy) int { return cmp.Compare(a.Name, b.Name) })

@@ -89,8 +89,8 @@ func (l *Listing) watch(ctx context.Context, c client.WithWatch, apply func(o cl
 	options := l.options
 	options.Raw = &metav1.ListOptions{ResourceVersion: l.version}
 	w, err := c.Watch(ctx, l.kind.newList(), &options)
-	if apierrors.IsForbidden(err) && l.kind.GroupVersionKind == policyKind.GroupVersionKind {
-		// The pools can be followed all the same.
+	if apierrors.IsForbidden(err) && (l.kind.isPolicy() || l.forbidden != nil) {
+		// The other kinds can be followed all the same.
 		return nil
 	}
 	if err != nil {

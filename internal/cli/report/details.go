@@ -18,20 +18,11 @@ type line struct {
 	grave bool
 }
 
-var marks = map[forecast.Action]string{
-	forecast.None: "=", forecast.Create: "+", forecast.Update: "~", forecast.Replace: "-/+", forecast.Delete: "-", forecast.Blocked: "!",
-}
-
 var effects = map[fields.Effect]string{fields.InPlace: "in place", fields.RollsNodes: "rolls nodes", fields.Replace: "cannot be changed"}
 
 func (g group) title() string {
 	o := g[0]
-	heading := marks[o.Action] + " " + string(o.Action)
-	if o.Err != nil {
-		heading = "! Error"
-	} else if o.Action == forecast.None {
-		heading = marks[o.Action] + " No call for"
-	}
+	heading := verbOf(o).mark + " " + verbOf(o).title
 	if len(g) > 1 {
 		return fmt.Sprintf("%s %s", heading, text.Count(len(g), o.Kind))
 	}
@@ -59,6 +50,12 @@ func (g group) details() (lines []line) {
 	if o.Err != nil {
 		add(true, "", o.Err.Error())
 	}
+	if o.Adopts {
+		add(false, "Adopts: ", "the resource exists already, and this new object would manage it")
+	}
+	if o.Outside {
+		add(false, "Not in the files: ", "the change moves this object all the same")
+	}
 	for _, f := range o.Fields {
 		effect := effects[f.Effect]
 		if f.Effect == fields.Replace && o.Replaces() {
@@ -71,6 +68,9 @@ func (g group) details() (lines []line) {
 		}
 	}
 	add(true, "Turns off: ", strings.Join(o.ProtectionsOff, ", "))
+	for _, l := range o.Loosened {
+		add(true, "Loosened: ", l.Message)
+	}
 	add(true, "Blocked: ", o.Blockers...)
 	add(false, "Calls: ", strings.Join(methods(o), ", "))
 	sum := g.impact()

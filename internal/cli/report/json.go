@@ -30,6 +30,11 @@ type objectJSON struct {
 	Action forecast.Action `json:"action,omitempty"`
 	Error  string          `json:"error,omitempty"`
 
+	Adopts               bool `json:"adopts,omitempty"`
+	Outside              bool `json:"outsideFiles,omitempty"`
+	MovedByCluster       bool `json:"movedByCluster,omitempty"`
+	UpgradesControlPlane bool `json:"upgradesControlPlane,omitempty"`
+
 	NodesRolled    int64         `json:"nodesRolled"`
 	NodesRemoved   int64         `json:"nodesRemoved"`
 	NodesOut       int64         `json:"nodesOutAtOnce"`
@@ -38,13 +43,14 @@ type objectJSON struct {
 	Before         *capacityJSON `json:"capacityBefore,omitempty"`
 	After          *capacityJSON `json:"capacityAfter,omitempty"`
 
-	Fields         []fieldJSON `json:"fields"`
-	Calls          []string    `json:"calls"`
-	Holds          []holdJSON  `json:"holds,omitempty"`
-	Blockers       []string    `json:"blockers,omitempty"`
-	ProtectionsOff []string    `json:"protectionsOff,omitempty"`
-	Notes          []string    `json:"notes,omitempty"`
-	Unknown        []string    `json:"unknown,omitempty"`
+	Fields         []fieldJSON          `json:"fields"`
+	Calls          []string             `json:"calls"`
+	Holds          []holdJSON           `json:"holds,omitempty"`
+	Blockers       []string             `json:"blockers,omitempty"`
+	ProtectionsOff []string             `json:"protectionsOff,omitempty"`
+	Loosened       []forecast.Loosening `json:"loosened,omitempty"`
+	Notes          []string             `json:"notes,omitempty"`
+	Unknown        []string             `json:"unknown,omitempty"`
 }
 
 type fieldJSON struct {
@@ -81,9 +87,10 @@ func JSON(w io.Writer, f *forecast.Forecast) error {
 func jsonOf(o *forecast.Object) objectJSON {
 	j := objectJSON{
 		Kind: o.Kind, Namespace: o.Managed.GetNamespace(), Name: o.Managed.GetName(), Action: o.Action,
+		Adopts: o.Adopts, Outside: o.Outside, MovedByCluster: o.MovedByCluster, UpgradesControlPlane: o.UpgradesControlPlane(),
 		NodesRolled: o.NodesRolled, NodesRemoved: o.NodesRemoved, NodesOut: o.NodesOut, PeakExtraNodes: o.PeakExtraNodes, Uncounted: o.Uncounted,
 		Before: (*capacityJSON)(o.Before), After: (*capacityJSON)(o.After),
-		Fields: []fieldJSON{}, Calls: methods(o), Blockers: o.Blockers, ProtectionsOff: o.ProtectionsOff, Notes: o.Notes, Unknown: o.Unknown,
+		Fields: []fieldJSON{}, Calls: methods(o), Blockers: o.Blockers, ProtectionsOff: o.ProtectionsOff, Loosened: o.Loosened, Notes: o.Notes, Unknown: o.Unknown,
 	}
 	if o.Resource != nil {
 		j.Resource = o.Resource.String()

@@ -27,7 +27,7 @@ const (
 // where it can be neither markup nor a link nor a mention.
 func Markdown(w io.Writer, f *forecast.Forecast) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s\n### %s\n\n", Marker, summaryOf(f.Objects))
+	fmt.Fprintf(&out, "%s\n### %s\n\n", Marker, headline(f))
 	for _, a := range alerts(f) {
 		fmt.Fprintf(&out, "- :warning: **%s:** %s\n", a.what, a.list(codeSpan))
 	}

@@ -12,9 +12,6 @@ import (
 	"github.com/providergke/provider-gke/internal/objectindex"
 )
 
-// namesInAlert is how many objects one of the leading lines names.
-const namesInAlert = 5
-
 // A summary counts objects by action.
 type summary struct {
 	Create         int   `json:"create"`
@@ -28,6 +25,8 @@ type summary struct {
 	ProtectionsOff int   `json:"protectionsOff"`
 	Unchanged      int   `json:"unchanged"`
 	Errors         int   `json:"errors"`
+	// These objects are counted under their actions too.
+	Adopt int `json:"adopt,omitempty"`
 }
 
 func summaryOf(objects []*forecast.Object) (s summary) {
@@ -41,6 +40,9 @@ func summaryOf(objects []*forecast.Object) (s summary) {
 			continue
 		}
 		*counts[o.Action]++
+		if o.Adopts {
+			s.Adopt++
+		}
 		s.NodesRolled += o.NodesRolled
 		s.NodesRemoved += o.NodesRemoved
 		s.PeakExtraNodes += o.PeakExtraNodes
@@ -49,87 +51,60 @@ func summaryOf(objects []*forecast.Object) (s summary) {
 	return s
 }
 
-func (s summary) String() string {
-	var parts []string
-	for _, count := range []struct {
-		n     int
-		words string
-	}{
-		{s.Create, "to create"}, {s.Update, "to update"}, {s.Replace, "to replace"}, {s.Delete, "to delete"},
-		{s.Blocked, "blocked"}, {s.Errors, "not planned"}, {s.Unchanged, "unchanged"},
-	} {
-		if count.n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", count.n, count.words))
-		}
+// A verb is what a report says of an object in one word.
+type verb struct{ mark, title, counted string }
+
+// The verbs, in the order of the headline.
+var (
+	create    = verb{"+", "Create", "to create"}
+	adopt     = verb{"=", "Adopt", "to adopt"}
+	update    = verb{"~", "Update", "to update"}
+	replace   = verb{"-/+", "Replace", "to replace"}
+	remove    = verb{"-", "Delete", "to delete"}
+	blocked   = verb{"!", "Blocked", "blocked"}
+	failed    = verb{"!", "Error", "not planned"}
+	unchanged = verb{"=", "No call for", "unchanged"}
+
+	verbs = []verb{create, adopt, update, replace, remove, blocked, failed, unchanged}
+)
+
+var actionVerbs = map[forecast.Action]verb{
+	forecast.None: unchanged, forecast.Create: create, forecast.Update: update,
+	forecast.Replace: replace, forecast.Delete: remove, forecast.Blocked: blocked,
+}
+
+func verbOf(o *forecast.Object) verb {
+	switch {
+	case o.Err != nil:
+		return failed
+	case o.Action == forecast.None && o.Adopts:
+		return adopt
 	}
-	switch s {
-	case summary{}:
-		return "No changes: the input has no NodePool or Cluster."
-	case summary{Unchanged: s.Unchanged}:
-		return "No changes to " + text.Count(s.Unchanged, "object") + "."
+	return actionVerbs[o.Action]
+}
+
+// headline is the first line of a report.
+func headline(f *forecast.Forecast) string {
+	counts := map[verb]int{}
+	for _, o := range f.Objects {
+		counts[verbOf(o)]++
+	}
+	if counts[unchanged] == len(f.Objects) {
+		switch {
+		case Has(f, Any):
+			return "Plan: no call to GKE, but the change needs a look."
+		case len(f.Objects) == 0:
+			return "No changes: the input has no NodePool or Cluster."
+		}
+		return "No changes to " + text.Count(len(f.Objects), "object") + "."
+	}
+	var parts []string
+	for _, v := range verbs {
+		if counts[v] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[v], v.counted))
+		}
 	}
 	return "Plan: " + strings.Join(parts, ", ") + "."
-}
-
-// An alert is a line that leads the report. Only its names hold users' text.
-type alert struct {
-	what  string
-	names []string
-}
-
-// alerts returns what a reviewer must see, the gravest first.
-func alerts(f *forecast.Forecast) (all []alert) {
-	objects := f.Objects
-	add := func(what string, applies func(*forecast.Object) bool) {
-		a := alert{what: what}
-		for _, o := range objects {
-			if applies(o) {
-				a.names = append(a.names, o.Kind+" "+pathOf(o))
-			}
-		}
-		if len(a.names) > 0 {
-			all = append(all, a)
-		}
-	}
-	s := summaryOf(objects)
-	add("Could not be planned", func(o *forecast.Object) bool { return o.Err != nil })
-	add("Deletes", (*forecast.Object).Deletes)
-	add("Replaces", (*forecast.Object).Replaces)
-	uncounted := slices.ContainsFunc(objects, func(o *forecast.Object) bool { return o.Uncounted && o.Rolls() })
-	add("Rolls "+nodes(s.NodesRolled, uncounted), (*forecast.Object).Rolls)
-	add("Removes "+nodes(s.NodesRemoved, false), func(o *forecast.Object) bool { return o.NodesRemoved > 0 })
-	add("Blocked", func(o *forecast.Object) bool { return o.Action == forecast.Blocked })
-	all = append(all, rolloutAlerts(f.Rollouts)...)
-	var off []string
-	for _, o := range objects {
-		off = append(off, o.ProtectionsOff...)
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(off))) {
-		add("Turns off "+name, func(o *forecast.Object) bool { return slices.Contains(o.ProtectionsOff, name) })
-	}
-	return all
-}
-
-// list joins the first of the names, each in the given style.
-func (a alert) list(style func(string) string) string {
-	var shown []string
-	for _, name := range a.names[:min(len(a.names), namesInAlert)] {
-		shown = append(shown, style(name))
-	}
-	if more := len(a.names) - len(shown); more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
-	}
-	return strings.Join(shown, ", ")
-}
-
-func nodes(n int64, uncounted bool) string {
-	switch {
-	case uncounted && n == 0:
-		return "an unknown number of nodes"
-	case uncounted:
-		return "at least " + text.Count(int(n), "node")
-	}
-	return text.Count(int(n), "node")
 }
 
 func pathOf(o *forecast.Object) string { return objectindex.RefOf(o.Managed).Path() }
@@ -141,10 +116,10 @@ type group []*forecast.Object
 func groups(objects []*forecast.Object) (all []group) {
 	places := map[string]int{}
 	for _, o := range objects {
-		if o.Err == nil && !o.Changes() && len(o.Fields)+len(o.Notes)+len(o.Unknown) == 0 {
+		if verbOf(o) == unchanged && !o.Changes() && len(o.Fields)+len(o.Notes)+len(o.Unknown) == 0 {
 			continue
 		}
-		key := fmt.Sprintf("%q", []any{o.Kind, o.Action, o.Err, o.Fields, methods(o), o.Holds, o.Blockers, o.ProtectionsOff, o.Notes, o.Unknown})
+		key := fmt.Sprintf("%q", []any{o.Kind, o.Action, o.Err, o.Fields, methods(o), o.Holds, o.Blockers, o.ProtectionsOff, o.Loosened, o.Notes, o.Unknown, o.Adopts, o.Outside})
 		at, known := places[key]
 		if !known {
 			at, places[key], all = len(all), len(all), append(all, nil)
@@ -161,7 +136,7 @@ func (g group) rank() int {
 	o := g[0]
 	return slices.Index([]bool{
 		o.Err != nil, o.Action == forecast.Delete, o.Action == forecast.Replace, o.Action == forecast.Blocked,
-		len(o.ProtectionsOff) > 0, o.Action == forecast.Update, o.Action == forecast.Create, true,
+		len(o.ProtectionsOff)+len(o.Loosened) > 0, o.Action == forecast.Update, o.Action == forecast.Create, true,
 	}, true)
 }
 

@@ -2,30 +2,12 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/providergke/provider-gke/internal/cli/approval"
 	"github.com/providergke/provider-gke/internal/cli/forecast"
 	"github.com/providergke/provider-gke/internal/cli/text"
 )
-
-func rolloutAlerts(rollouts []*forecast.Rollout) []alert {
-	awaited, deleted := alert{what: "Needs approval"}, alert{what: "Deletes a policy"}
-	doubted := alert{what: "Has a policy with warnings"}
-	for _, r := range rollouts {
-		if len(r.Warnings) > 0 {
-			doubted.names = append(doubted.names, "RolloutPolicy "+r.Policy)
-		}
-		if r.Deleted {
-			deleted.names = append(deleted.names, "RolloutPolicy "+r.Policy)
-		}
-		for _, a := range r.Approvals {
-			awaited.names = append(awaited.names, fmt.Sprintf("%s in %s of %s", a.Change, a.Stage, r.Policy))
-		}
-	}
-	return slices.DeleteFunc([]alert{awaited, deleted, doubted}, func(a alert) bool { return len(a.names) == 0 })
-}
 
 func rolloutTitle(r *forecast.Rollout) string { return text.Line("> RolloutPolicy " + r.Policy) }
 
@@ -35,6 +17,9 @@ func rolloutDetails(r *forecast.Rollout) (lines []line) {
 	}
 	if r.Deleted {
 		add(true, "Deleted: it holds nothing from then on")
+	}
+	for _, l := range r.Loosened {
+		add(true, "Loosened: %s", l.Message)
 	}
 	if r.Problem != "" {
 		add(true, "Invalid: %s", r.Problem)

@@ -26,7 +26,7 @@ func Text(w io.Writer, f *forecast.Forecast, coloured bool) error {
 		return c.Sprint(s)
 	}
 	out := bufio.NewWriter(w)
-	fmt.Fprintln(out, paint(summaryOf(f.Objects).String(), color.Bold))
+	fmt.Fprintln(out, paint(headline(f), color.Bold))
 	for _, a := range alerts(f) {
 		fmt.Fprintf(out, "  %s %s\n", paint("! "+a.what+":", color.FgRed), a.list(text.Line))
 	}

@@ -1,0 +1,155 @@
+package forecast
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/plan"
+)
+
+// conclude sums up a run that has come to rest.
+func (f *forecaster) conclude(r *run) {
+	stall, stalled := errors.AsType[plan.Finding](r.err)
+	switch {
+	case stalled:
+		r.Action, r.Blockers = Blocked, []string{stall.Message}
+	case r.err != nil:
+		*r.Object = Object{Managed: r.Managed, Kind: r.Kind, Resource: r.Resource, Action: None, Err: r.err}
+		if r.member != nil {
+			r.member.read = false
+		}
+		return
+	case r.last != nil:
+		r.Adopts = f.isNew(r.subject) && r.writes() && r.original.Exists() && !r.world.created
+		r.describe()
+	}
+	r.ProtectionsOff = r.protectionsOff()
+}
+
+// isNew reports whether the change is known to add the object.
+func (f *forecaster) isNew(s *subject) bool {
+	return f.Source != NoBase && s.before == nil && !s.staying && !s.object.Deleting
+}
+
+func (r *run) describe() {
+	r.Before, r.After = r.capacity(r.original), r.capacity(r.last)
+	if effect, _ := r.sideEffect(); effect.deleted {
+		r.goWithCluster(effect.cause)
+		return
+	}
+	r.Notes = append(r.Notes, r.notes()...)
+	if r.object.Policy.Paused {
+		r.Notes = append(r.Notes, "The object is paused, so it sends nothing.")
+	} else {
+		r.decideAction()
+	}
+	r.explainSideEffects()
+	if len(r.Calls) > 0 {
+		r.explainGaps()
+	}
+}
+
+// decideAction reads the calls for what is done, and the last plan for what is left.
+func (r *run) decideAction() {
+	first, last, policy := r.first, r.last, r.object.Policy
+	switch {
+	case r.object.Deleting && !policy.Delete && first.Exists():
+		r.Notes = append(r.Notes, "The object is deleted, but its policies leave the resource running.")
+	case !policy.Update && len(first.Changes) > 0:
+		r.Notes = append(r.Notes, "GKE differs, but managementPolicies do not allow an update.")
+	}
+	for _, f := range last.Findings {
+		r.leftWith(f)
+	}
+	wantsCreation := !first.Exists() && !r.object.Deleting && policy.Create
+	switch {
+	case len(r.Blockers) > 0:
+		r.Action = Blocked
+	case r.sends(gate.Delete):
+		r.Action = Delete
+	case r.sends(gate.Create), wantsCreation && len(r.Holds) > 0:
+		r.Action = Create
+	case r.Replaces():
+		r.Action = Replace
+	case len(r.Calls) > 0, len(r.Holds) > 0 && policy.Update && len(last.Changes) > 0:
+		r.Action = Update
+	}
+	if wantsCreation {
+		r.Fields = settings(r.object.Table.Fields, r.object.Spec.AtCreation())
+	}
+}
+
+// leftWith sorts a finding that outlasts the calls.
+func (r *run) leftWith(f plan.Finding) {
+	switch {
+	case f.Severity == plan.Note, f.Reason == plan.Broken, f.Reason == plan.OperationFailed:
+	case f.Reason == plan.NotConverging && r.first.Find(f.Reason).Reason == "":
+	case f.Reason == plan.LeftBehind:
+		r.Notes = append(r.Notes, f.Message)
+	case f.Reason == plan.ClusterNotFound && r.world.gone:
+		r.Blockers = appendNew(r.Blockers, fmt.Sprintf("the pool cannot be created, as cluster %s is being deleted", r.world.name))
+	case f.Severity == plan.Stalled, f.Reason == plan.ClusterNotFound:
+		r.Blockers = appendNew(r.Blockers, f.Message)
+	default:
+		r.Holds = appendNew(r.Holds, Hold{Reason: f.Reason, Message: f.Message, Until: f.Until})
+	}
+}
+
+// collectRemarks keeps the first wording of each note, and what has gone wrong before the change.
+func (r *run) collectRemarks(p *plan.Plan) {
+	for _, f := range p.Findings {
+		pastTrouble := p == r.first && (f.Reason == plan.Broken || f.Reason == plan.OperationFailed || f.Reason == plan.WriteRefused)
+		known := p != r.first && slices.ContainsFunc(r.remarks, sameTopic(f))
+		if (f.Severity == plan.Note || pastTrouble) && !known {
+			r.remarks = append(r.remarks, f)
+		}
+	}
+}
+
+func sameTopic(f plan.Finding) func(plan.Finding) bool {
+	return func(other plan.Finding) bool { return other.Reason == f.Reason && other.Field == f.Field }
+}
+
+// idleSettings are the reasons of the notes which say that a setting does nothing. An earlier
+// call of the same change can give the setting an effect, so only the last pass can tell.
+var idleSettings = []plan.Reason{plan.NoEffect, plan.NodeCountNotEnforced, plan.ServiceAccountUnused}
+
+func (r *run) notes() (notes []string) {
+	for _, f := range r.remarks {
+		if !slices.Contains(idleSettings, f.Reason) {
+			notes = appendNew(notes, f.Message)
+		}
+	}
+	for _, f := range r.last.Findings {
+		if slices.Contains(idleSettings, f.Reason) {
+			notes = appendNew(notes, f.Message)
+		}
+	}
+	return notes
+}
+
+// explainGaps says what the numbers leave out.
+func (r *run) explainGaps() {
+	for _, p := range []*plan.Plan{r.first, r.last} {
+		if p.Pool == nil {
+			continue
+		}
+		if c := p.Pool.Capacity; c.CPU == nil && c.Message != "" {
+			r.Unknown = appendNew(r.Unknown, c.Message)
+		} else if c.SizeOwner == shared.SizeOwnerAutoscaler && (r.NodesRolled > 0 || r.Action == Create) {
+			r.Unknown = appendNew(r.Unknown, "The autoscaler owns the size, so the numbers of nodes may differ by then.")
+		}
+	}
+	if r.Uncounted && r.first.Pool == nil {
+		r.Unknown = append(r.Unknown, "Some nodes are not counted, as the size of their pool cannot be read.")
+	}
+	if r.world.created && !isZone(r.world.name.Location) && r.object.Spec.AtCreation()["nodeLocations"] == nil {
+		r.Unknown = append(r.Unknown, "A new regional cluster that names no zones is counted as having three.")
+	}
+	if !r.isPool() && r.NodesRolled > 0 {
+		r.Unknown = append(r.Unknown, "GKE may put off rebuilding nodes for a cluster's setting until a maintenance window.")
+	}
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	legacy "github.com/providergke/provider-gke/apis/cluster/v1beta1"
+	"github.com/providergke/provider-gke/apis/namespaced/v1beta1"
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/cli/forecast"
+	"github.com/providergke/provider-gke/internal/cli/kube"
+	"github.com/providergke/provider-gke/internal/connection"
+	"github.com/providergke/provider-gke/internal/objectindex"
+)
+
+// readControlPlane takes what came before the change from Kubernetes. The selector and the
+// namespace, if given, limit which of the objects that the files lack count as deleted.
+func (app *App) readControlPlane(ctx context.Context, in *forecast.Input, selector, namespace string) error {
+	selected, err := labels.Parse(selector)
+	if err != nil {
+		return fmt.Errorf("--selector: %w", err)
+	}
+	// All are listed if that is allowed, since a manifest may refer to any other object, move it or compete with it.
+	listings, err := app.Kube.Read(ctx, kube.Query{Policies: true})
+	switch {
+	case kerrors.IsForbidden(err) && namespace == "":
+		return fmt.Errorf("%w; to plan one namespace, give -n", err)
+	case kerrors.IsForbidden(err):
+		in.OnlyNamespace = namespace
+		listings, err = app.readNamespace(ctx, in.Objects, namespace)
+	}
+	if err != nil {
+		return err
+	}
+	in.Source, in.Before = forecast.ControlPlane, kube.Objects(listings)
+	in.PoliciesBefore, err = kube.Policies(listings)
+	in.PoliciesForbidden = err != nil
+	in.Staying = func(mg shared.Managed) bool {
+		// What a Composition made is in nobody's files.
+		composed := metav1.GetControllerOf(mg) != nil
+		elsewhere := namespace != "" && mg.GetNamespace() != namespace
+		return composed || elsewhere || !selected.Matches(labels.Set(mg.GetLabels()))
+	}
+	return app.readProjects(ctx, in)
+}
+
+// readNamespace refuses a manifest whose stored object it cannot see, as that would pass for new.
+func (app *App) readNamespace(ctx context.Context, manifests []shared.Managed, namespace string) ([]*kube.Listing, error) {
+	listings, err := app.Kube.Read(ctx, kube.Query{Namespace: namespace, Policies: true})
+	if err != nil {
+		return nil, err
+	}
+	forbidden := kube.ForbiddenKinds(listings)
+	for _, mg := range manifests {
+		kind := fields.Cluster().Kind
+		if _, isPool := mg.(shared.NodePool); isPool {
+			kind = fields.NodePool().Kind
+		}
+		switch name := objectindex.RefOf(mg).Path(); {
+		case mg.GetNamespace() != namespace:
+			return nil, fmt.Errorf("cannot plan %s %s, as you may list only the namespace %s", kind, name, namespace)
+		case slices.Contains(forbidden, kind):
+			return nil, fmt.Errorf("cannot plan %s %s, as you may not list that kind", kind, name)
+		}
+	}
+	return listings, nil
+}
+
+// readProjects gets the ProviderConfigs that are not among the files. One that the caller may
+// not read fails only the objects that have no other way to their project.
+func (app *App) readProjects(ctx context.Context, in *forecast.Input) error {
+	c, err := app.Kube.Client()
+	if err != nil {
+		return err
+	}
+	in.ForbiddenConfigs = map[connection.ConfigRef]bool{}
+	for _, mg := range slices.Concat(in.Objects, in.Before) {
+		ref := connection.RefOf(mg)
+		if _, known := in.Projects[ref]; known {
+			continue
+		}
+		config := &unstructured.Unstructured{}
+		config.SetGroupVersionKind(configVersion(ref).WithKind(ref.Kind))
+		switch err := c.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, config); {
+		case kerrors.IsForbidden(err):
+			in.ForbiddenConfigs[ref] = true
+		case client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err):
+			return fmt.Errorf("cannot read the project of %s: %w", ref, err)
+		}
+		in.Projects[ref] = projectOf(config)
+	}
+	return nil
+}
+
+func configVersion(ref connection.ConfigRef) schema.GroupVersion {
+	if ref.Legacy {
+		return legacy.SchemeGroupVersion
+	}
+	return v1beta1.SchemeGroupVersion
+}
