@@ -4,17 +4,17 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/kube"
 	"github.com/providergke/provider-gke/internal/cli/steer"
 	"github.com/providergke/provider-gke/internal/cli/text"
 )
 
-// completionTimeout keeps the Tab key from hanging on a control plane that is away.
-const completionTimeout = 5 * time.Second
+// namespaceOfOneObject is the help for -n in the commands that take an object's name.
+const namespaceOfOneObject = "Look only here, and not in the context's namespace or among cluster-scoped objects"
 
 func (app *App) rollCommand() *cobra.Command {
 	var namespace string
@@ -32,7 +32,7 @@ func (app *App) rollCommand() *cobra.Command {
 			return fmt.Errorf("say what to do: roll %s NAME", strings.Join(verbs, "|"))
 		},
 	}
-	cmd.PersistentFlags().StringVarP(&namespace, "namespace", "n", "", "Look only here, and not in the context's namespace or among cluster-scoped objects")
+	cmd.PersistentFlags().StringVarP(&namespace, "namespace", "n", "", namespaceOfOneObject)
 	for _, order := range steer.Orders {
 		verbs = append(verbs, order.Verb)
 		cmd.AddCommand(&cobra.Command{
@@ -49,7 +49,8 @@ func (app *App) rollCommand() *cobra.Command {
 				if len(args) > 0 {
 					return nil, cobra.ShellCompDirectiveNoFileComp
 				}
-				return app.steerable(cmd.Context(), order, namespace), cobra.ShellCompDirectiveNoFileComp
+				obeys := func(mg shared.Managed) bool { return order.Check(mg) == nil }
+				return app.namesOf(cmd.Context(), namespace, obeys), cobra.ShellCompDirectiveNoFileComp
 			},
 		})
 	}
@@ -71,22 +72,4 @@ func (app *App) steerRoll(ctx context.Context, order steer.Order, ref, namespace
 	}
 	fmt.Fprintf(app.Out, "%s annotated with %s=%s\n", kube.ShortName(mg), order.Annotation, text.Line(operation))
 	return nil
-}
-
-// steerable returns the names of the objects that an order would act on.
-func (app *App) steerable(ctx context.Context, order steer.Order, namespace string) []cobra.Completion {
-	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
-	defer cancel()
-	// After an error there is nothing to offer.
-	listings, _ := app.Kube.Read(ctx, kube.Query{Namespace: namespace})
-	if namespace == "" {
-		namespace, _ = app.Kube.Namespace()
-	}
-	var names []cobra.Completion
-	for _, mg := range kube.Objects(listings) {
-		if (mg.GetNamespace() == "" || mg.GetNamespace() == namespace) && order.Check(mg) == nil {
-			names = append(names, mg.GetName())
-		}
-	}
-	return names
 }

@@ -72,5 +72,6 @@ func (app *App) rootCommand() *cobra.Command {
 	root.AddCommand(app.statusCommand())
 	root.AddCommand(app.rollCommand())
 	root.AddCommand(app.approveCommand())
+	root.AddCommand(app.acceptCommand())
 	return root
 }

@@ -37,6 +37,7 @@ func TestCommandLines(t *testing.T) {
 		{line: "kubectl-gke_pools roll cancel", code: 1, err: "name one NodePool or Cluster"},
 		{line: "kubectl-gke_pools roll cancel team-a/web", code: 1, err: "give a namespace with -n"},
 		{line: "kubectl-gke_pools roll cancel nodepool/../web", code: 1, err: "is not the name of an object"},
+		{line: "kubectl-gke_pools accept", code: 1, err: "name one NodePool or Cluster"},
 		{line: "kubectl-gke_pools approve web", code: 1, err: "name a policy, a stage"},
 		{line: "kubectl-gke_pools approve web prod machineType", code: 1, err: "is not a change's ID"},
 		{line: "kubectl-gke_pools completion bash", out: "__start_kubectl-gke_pools"},

@@ -1,4 +1,4 @@
-// Package steer sets the annotations that act on a roll.
+// Package steer sets the annotations that act on a roll or overrule a hold.
 package steer
 
 import (
