@@ -30,6 +30,11 @@ func raiseMetrics(e *harness.Env) {
 	gone.DeleteAndWait()
 	kept.WaitSettled()
 	e.WaitMetric(1, "provider_gke_node_pool_allowed_disruptions", "object_name="+kept.Name)
+
+	// Some series exist only while an operation runs.
+	e.Sim.Hold(e.ClusterRef())
+	kept.PatchSpec(rollEdit)
+	waitFollowing(e, kept)
 }
 
 // servedMetrics returns a line for each metric with its type, and one for each of its labels.

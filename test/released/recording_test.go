@@ -43,6 +43,9 @@ type call struct {
 	Body   harness.Doc   `json:"body,omitempty"`
 	// Running is set if its operation had not ended.
 	Running bool `json:"running,omitempty"`
+	// Stopped is set if its operation failed or was cancelled. The replay leaves it
+	// running, for the scene to stop.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // storedKinds are in their storage versions.
@@ -55,6 +58,7 @@ var storedKinds = []schema.GroupVersionKind{
 	{Group: "gcp.upbound.io", Version: "v1beta1", Kind: "ProviderConfigUsage"},
 	{Group: "gcp.m.upbound.io", Version: "v1beta1", Kind: "ProviderConfig"},
 	{Group: "gcp.m.upbound.io", Version: "v1beta1", Kind: "ProviderConfigUsage"},
+	{Group: "fleet.provider-gke.dev", Version: "v1alpha1", Kind: "RolloutPolicy"},
 	{Version: "v1", Kind: "ConfigMap"},
 }
 
@@ -87,7 +91,10 @@ func (r release) save(t *testing.T, e *harness.Env, scenes []string) {
 		}
 		last := !slices.ContainsFunc(writes[i+1:], func(later gkesim.Request) bool { return later.Ref == w.Ref })
 		running := slices.ContainsFunc(operations, func(op gkesim.Operation) bool { return op.Ref == w.Ref && !op.Done })
-		rec.Calls = append(rec.Calls, call{Target: w.Ref, Method: w.Method, Path: w.Path, Body: w.Doc(), Running: last && running})
+		stopped := slices.ContainsFunc(operations, func(op gkesim.Operation) bool { return op.Ref == w.Ref && op.Error != "" })
+		rec.Calls = append(rec.Calls, call{
+			Target: w.Ref, Method: w.Method, Path: w.Path, Body: w.Doc(), Running: last && running, Stopped: last && stopped,
+		})
 	}
 	content, err := json.MarshalIndent(rec, "", " ")
 	must(t, err)
@@ -127,7 +134,7 @@ func (r release) recording(t *testing.T) recording {
 	return rec
 }
 
-// replay sends the recorded calls, and leaves the running ones held.
+// replay sends the recorded calls, and leaves held those that did not finish.
 func (rec recording) replay(t *testing.T, e *harness.Env) {
 	t.Helper()
 	verbs := map[gkesim.Method]string{
@@ -135,7 +142,8 @@ func (rec recording) replay(t *testing.T, e *harness.Env) {
 		gkesim.PoolsDelete: http.MethodDelete, gkesim.ClustersDelete: http.MethodDelete,
 	}
 	for _, c := range rec.Calls {
-		if c.Running {
+		unfinished := c.Running || c.Stopped
+		if unfinished {
 			e.Sim.Hold(c.Target.WithPool(""))
 		}
 		verb, special := verbs[c.Method]
@@ -158,7 +166,7 @@ func (rec recording) replay(t *testing.T, e *harness.Env) {
 		if response.StatusCode != http.StatusOK {
 			t.Fatalf("the simulator refuses the recorded %s of %s: %s", c.Method, c.Target.Path(), answer)
 		}
-		if !c.Running {
+		if !unfinished {
 			e.Sim.Finish(c.Target)
 		}
 	}

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
@@ -22,6 +25,12 @@ type scene struct {
 	// makesCluster is set if a Cluster object creates the cluster.
 	makesCluster bool
 	settings     gkesim.Settings
+
+	// seed, if set, puts into GKE what was there before the release ran.
+	seed func(e *harness.Env)
+	// meanwhile, if set, does to GKE what no call of the release did, such as failing
+	// a roll. play calls it after the scene's last write, and so does the replay.
+	meanwhile func(e *harness.Env)
 
 	// play brings the release into the state. It runs only to record.
 	play func(e *harness.Env)
@@ -43,6 +52,9 @@ func (s scene) prepareGKE(e *harness.Env) {
 		e.AddCluster(e.ClusterName, e.Location)
 	}
 	e.Sim.Configure(e.ClusterRef(), s.settings)
+	if s.seed != nil {
+		s.seed(e)
+	}
 }
 
 const (
@@ -56,7 +68,10 @@ const (
 	replaceEdit = `{forProvider: {maxPodsPerNode: 64}}`
 )
 
-var scenes = []scene{
+// scenes are in the order in which they are played.
+var scenes = slices.Concat(inSyncScenes, stoppedRollScenes, rolloutScenes, journalScenes)
+
+var journalScenes = []scene{
 	quiet("quiet", false),
 	quiet("quiet-ns", true),
 	{
@@ -75,6 +90,28 @@ var scenes = []scene{
 		goOn: func(e *harness.Env) {
 			e.WaitLive(pool(e, "paused").Ref(), "config.labels", "{team: a, added: by-hand}")
 			pool(e, "paused").WaitSettled()
+		},
+		remaining: []gkesim.Method{gkesim.PoolsUpdate},
+	},
+	{
+		// As in "paused", but a replace has also dropped the annotations. Only status.records is left.
+		name: "wiped", namespaced: true,
+		play: func(e *harness.Env) {
+			p := settled(e, "wiped", autoscaled)
+			p.Annotate(paused, "true")
+			p.WaitFor(harness.NotSynced.Because("ReconcilePaused"))
+			p.Edit(func(o *unstructured.Unstructured) {
+				annotations := o.GetAnnotations()
+				maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, "provider-gke/") })
+				o.SetAnnotations(annotations)
+			})
+			p.PatchSpec(`{forProvider: {nodeConfig: {labels: {tier: null}}}}`)
+		},
+		found: func(e *harness.Env) { pool(e, "wiped").WaitFor(harness.NotSynced.Because("ReconcilePaused")) },
+		edit:  func(e *harness.Env) { pool(e, "wiped").Annotate(paused, "") },
+		goOn: func(e *harness.Env) {
+			e.WaitLive(pool(e, "wiped").Ref(), "config.labels", "{team: a}")
+			pool(e, "wiped").WaitSettled()
 		},
 		remaining: []gkesim.Method{gkesim.PoolsUpdate},
 	},
@@ -237,8 +274,9 @@ var scenes = []scene{
 }
 
 func quiet(name string, namespaced bool) scene {
-	wait := func(e *harness.Env) { pool(e, name).WaitSettled() }
-	return scene{name: name, namespaced: namespaced, play: func(e *harness.Env) { settled(e, name, autoscaled) }, found: wait, goOn: wait}
+	s := quietPool(name, autoscaled)
+	s.namespaced = namespaced
+	return s
 }
 
 // object returns a handle on what the release left under a name.
