@@ -234,6 +234,10 @@ func TestPlanCases(t *testing.T) {
 		"Observes":    {files: planPool("web", planBigger, "managementPolicies: [Observe]"), args: []string{"--detailed-exitcode"}, want: []string{"do not allow an update", "NOT Calls"}},
 		"Paused":      {files: planPool(`web, annotations: {crossplane.io/paused: "true"}`, planBigger, ""), want: []string{"is paused", "NOT Calls"}},
 		"Rivals":      {files: planPool("web", "", "") + planPool("copy, annotations: {crossplane.io/external-name: web}", planBigger, ""), want: []string{`NodePool "web" already manages`, "NOT Calls"}},
+		"ADeletedRival": {
+			base: planPool("web", "", "") + planPool("copy, annotations: {crossplane.io/external-name: web}", "", ""), files: planPool("web", "", ""),
+			want: []string{"No changes to 2 objects."},
+		},
 		"Busy": {
 			prepare: func(w *planWorld) { w.must(w.sim.SetStatus(planCluster.WithPool("web"), "RECONCILING", "")) },
 			files:   planPool("web", planBigger, ""), want: []string{"takes that as finished", "Calls: nodePools.update"},

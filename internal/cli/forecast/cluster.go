@@ -68,7 +68,7 @@ func (f *forecaster) play(ctx context.Context, name gke.ClusterName, subjects []
 
 	outcomes := make([]*subject, len(runs))
 	for i, r := range runs {
-		if r.started() || !r.staying {
+		if r.started || !r.staying {
 			f.conclude(r)
 			outcomes[i] = r.subject
 		}

@@ -25,6 +25,8 @@ type run struct {
 	// original is the plan on GKE as it is now, first the plan of the first pass, and last the newest.
 	// The first two differ if the object's Cluster has had its turn in between.
 	original, first, last *plan.Plan
+	// started is set once a pass has been made, and ended once the object is gone or a pass has failed.
+	started, ended bool
 	// err is what cut the passes short.
 	err error
 	// othersWrites is how many writes of the other kind there had been when the run last came to rest.
@@ -42,15 +44,13 @@ func (f *forecaster) newRun(world *overlay, s *subject) *run {
 	return &run{subject: s, world: world, clock: clock, engine: f.engine(s, world, host{owners: f.owners, self: s}, clock)}
 }
 
-func (r *run) started() bool { return r.first != nil || r.err != nil }
-
 // due reports whether another pass could find anything new. A pool's plan rests on what
 // its Cluster has done, and a Cluster's on what its pools have.
 func (r *run) due() bool {
-	if r.err != nil || (r.last != nil && r.last.Gone()) {
+	if r.ended {
 		return false
 	}
-	return (!r.started() && !r.staying) || r.writesOfOthers() > r.othersWrites
+	return (!r.started && !r.staying) || r.writesOfOthers() > r.othersWrites
 }
 
 func (r *run) writesOfOthers() int {
@@ -62,15 +62,28 @@ func (r *run) writesOfOthers() int {
 
 // advance makes passes until the object can get no further by itself.
 func (r *run) advance(ctx context.Context) {
-	if r.started() && r.world.lastWrite.After(r.clock.now) {
+	if r.started && r.world.lastWrite.After(r.clock.now) {
 		r.clock.now = r.world.lastWrite
 	}
-	if !r.started() && r.isPool() && len(r.world.sideEffects) > 0 {
-		r.engine.GKE = newOverlay(r.world.reads, r.world.name)
-		r.original = r.engine.Pass(ctx, r.copy().object).Plan
+	if !r.started && r.isPool() && len(r.world.sideEffects) > 0 {
+		r.original = r.look(ctx)
 	}
+	r.started = true
 	r.err = r.passes(ctx)
+	r.ended = r.ended || r.err != nil
 	r.othersWrites = r.writesOfOthers()
+	// A deleted object that leaves its resource goes without reading it.
+	if r.original == nil && r.err == nil {
+		r.original = r.look(ctx)
+	}
+}
+
+// look returns a plan that shows the resource as GKE has it now, or nil if it cannot be read.
+func (r *run) look(ctx context.Context) *plan.Plan {
+	e, observer := *r.engine, r.copy().object
+	e.GKE, e.Host = newOverlay(r.world.reads, r.world.name), host{}
+	observer.Deleting, observer.Policy = false, gate.Policy{}
+	return e.Pass(ctx, observer).Plan
 }
 
 // recallBase gives an object the records that the provider has after applying its earlier manifest.
@@ -95,6 +108,7 @@ func (r *run) passes(ctx context.Context) error {
 	for range maxPasses {
 		r.engine.GKE = r.world
 		out := r.engine.Pass(ctx, r.object)
+		r.ended = out.Gone
 		if out.Err != nil || out.Plan == nil {
 			return out.Err
 		}
