@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/gke"
@@ -38,6 +39,9 @@ func clusterDraft(name gke.ClusterName, live fields.Doc) *draft {
 		drop(spec, setByAutopilot...)
 	} else {
 		describeFirstPool(d, live)
+	}
+	if lost := settingsWithoutField(d.table, live, notClusterSettings(live)); len(lost) > 0 {
+		d.notef("a Cluster has no field for %s, which a cluster built from this manifest would lack", strings.Join(lost, ", "))
 	}
 	return d
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/gke"
-	"github.com/providergke/provider-gke/internal/manifest"
 )
 
 // madeRange matches the pod ranges that GKE makes and deletes with a pool.
@@ -36,8 +35,8 @@ func poolDraft(name gke.PoolName, live, cluster fields.Doc) *draft {
 		// The pool is older than the cluster's Workload Identity. In forProvider, this would roll it.
 		d.spec.Init.Set("nodeConfig.workloadMetadataConfig.mode", "GCE_METADATA")
 	}
-	if unknown := withoutField(live, ""); len(unknown) > 0 {
-		d.notef("a NodePool has no field for %s, which a pool built from this manifest would lack", strings.Join(unknown, ", "))
+	if lost := settingsWithoutField(d.table, live, notPoolSettings); len(lost) > 0 {
+		d.notef("a NodePool has no field for %s, which a pool built from this manifest would lack", strings.Join(lost, ", "))
 	}
 	return d
 }
@@ -88,35 +87,4 @@ func (d *draft) setSize(pool *gke.Pool, live fields.Doc, sizes map[gke.GroupName
 	}
 	d.spec.For["initialNodeCount"] = count
 	d.notef("it has initialNodeCount in place of nodeCount, as %s", why)
-}
-
-// poolOutputs are the parts of GKE's pool that nobody sets and no row covers.
-var poolOutputs = []string{
-	"name", "status", "statusMessage", "conditions", "etag", "selfLink", "podIpv4CidrSize", "updateInfo", "kubeletCertInfo",
-	"autoscaling.enabled", "management.upgradeOptions", "config.effectiveCgroupMode", "config.sandboxConfig.sandboxType",
-	"config.workloadMetadataConfig.nodeMetadata", "networkConfig.networkTierConfig", "networkConfig.podIpv4RangeUtilization",
-}
-
-// withoutField returns the settings below prefix, by GKE's names, that no row covers.
-func withoutField(object fields.Doc, prefix string) (paths []string) {
-	for name, value := range object {
-		switch path := prefix + name; {
-		case slices.Contains(poolOutputs, path), covered(path), value == false:
-		case fields.AsDoc(value) != nil:
-			paths = append(paths, withoutField(fields.AsDoc(value), path+".")...)
-		default:
-			paths = append(paths, path)
-		}
-	}
-	slices.Sort(paths)
-	return paths
-}
-
-func covered(apiPath string) bool {
-	for row := range fields.NodePool().Rows() {
-		if row.Type != fields.Block && row.APIPath != "" && !strings.Contains(row.Path, "[]") && manifest.Within(apiPath, row.APIPath) {
-			return true
-		}
-	}
-	return false
 }

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,7 @@ func TestEveryRecordingIsBuiltAgain(t *testing.T) {
 				if got, want := len(out.objects(t)), 1+len(cluster.Items("nodePools")); got+strings.Count(out.err, "auto-provisioned") != want {
 					t.Fatalf("got %d objects, want %d\n%s", got, want, out.err)
 				}
+				wantNoNoise(t, out)
 				again := w.proved(out)
 				wantSameSettings(t, fields.Cluster(), ref, cluster, again, out)
 				for _, item := range cluster.Items("nodePools") {
@@ -53,6 +55,24 @@ func TestEveryRecordingIsBuiltAgain(t *testing.T) {
 	}
 	if t.Logf("%d states in %d recordings", states, len(files)); states == 0 {
 		t.Errorf("no recordings under %s", shared)
+	}
+}
+
+// betaOnly are in some recordings, which were made with GKE's beta API. Its v1, which the plugin reads, lacks them.
+var betaOnly = strings.Fields(`addonsConfig.istioConfig addonsConfig.kalmConfig clusterTelemetry privateCluster protectConfig
+	workloadIdentityConfig.identityNamespace workloadIdentityConfig.identityProvider`)
+
+var withoutFieldNote = regexp.MustCompile(`has no field for (.+), which`)
+
+// wantNoNoise fails if a note calls one of GKE's defaults or outputs a setting without a field.
+func wantNoNoise(t *testing.T, out output) {
+	t.Helper()
+	for _, note := range withoutFieldNote.FindAllStringSubmatch(out.err, -1) {
+		for path := range strings.SplitSeq(note[1], ", ") {
+			if !slices.ContainsFunc(betaOnly, func(root string) bool { return manifest.Within(path, root) }) {
+				t.Errorf("a note says that %s has no field", path)
+			}
+		}
 	}
 }
 
