@@ -124,7 +124,7 @@ drop_conditions() {
 resume() {
 	local marked=$4 remove='' name
 	[[ -n $marked ]] || return 0
-	for name in pool cluster claim managed-fields journal origin records; do
+	for name in pool cluster claim managed-fields journal memory origin records; do
 		remove+="\"provider-gke/$name\":null,"
 	done
 	[[ $marked != resume ]] || remove+='"crossplane.io/paused":null,'
