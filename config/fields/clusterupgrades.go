@@ -48,5 +48,5 @@ func checkMinorVersion(wanted any) error {
 	if version := asText(wanted); MinorVersion(version) == 0 || strings.Count(version, ".") != 1 {
 		return fmt.Errorf("must be a minor version such as 1.34, not %.64q", version)
 	}
-	return nil
+	return checkLostZero(asText(wanted))
 }

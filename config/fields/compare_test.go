@@ -147,6 +147,17 @@ func TestVersionIsAFloorUnderAutoUpgrade(t *testing.T) {
 	}
 }
 
+func TestAVersionThatLostItsZeroIsRefused(t *testing.T) {
+	for _, row := range []*fields.Field{fields.NodePool().Row("version"), fields.Cluster().Row("minMasterVersion"), fields.Cluster().Row("desiredEmulatedVersion")} {
+		for version, advice := range map[string]string{"1.3": `write "1.30"`, "1.4": `write "1.40"`, "1.30": "", "1.33": ""} {
+			err := row.Check(version)
+			if (err == nil) != (advice == "") || (err != nil && !strings.Contains(err.Error(), advice)) {
+				t.Errorf("%s %s: got %v, want %q", row.Name, version, err, advice)
+			}
+		}
+	}
+}
+
 func FuzzVersion(f *testing.F) {
 	f.Add("1.32", "1.32.10-gke.50")
 	f.Add("1.33.0-gke.1+preview", "1.32.")

@@ -71,10 +71,21 @@ func parseVersion(version string) []int {
 func checkVersion(wanted any) error {
 	version := asText(wanted)
 	if IsVersionAlias(version) || parseVersion(version) != nil {
-		return nil
+		return checkLostZero(version)
 	}
 	if bare := strings.TrimPrefix(version, "v"); parseVersion(bare) != nil {
 		return fmt.Errorf("must not start with v: write %q", bare)
 	}
 	return fmt.Errorf(`must look like 1.33, 1.33.4 or 1.33.4-gke.100, or be "latest" or "-", not %.64q`, version)
+}
+
+// checkLostZero refuses a version such as 1.3. GKE has no such version, but YAML
+// reads an unquoted 1.30 as that number. Taken as a minimum, it would match every
+// live version, and the upgrade that was meant would never happen.
+func checkLostZero(version string) error {
+	numbers := parseVersion(version)
+	if len(numbers) != 2 || numbers[0] != 1 || numbers[1] == 0 || numbers[1] > 9 {
+		return nil
+	}
+	return fmt.Errorf(`GKE has no version %s; YAML and Helm make that of an unquoted 1.%[2]d0, so write "1.%[2]d0" in quotes where the value is set`, version, numbers[1])
 }
