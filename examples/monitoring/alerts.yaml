@@ -29,10 +29,11 @@ groups:
       description: status.operation shows how far it has got.
       runbook_url: https://github.com/providergke/provider-gke/blob/main/docs/runbook.md#gkeoperationtoolong
   - alert: GKESupportEndsSoon
-    expr: provider_gke_end_of_standard_support_time_seconds - time() < 60 * 86400
+    # Only objects in the Extended channel have the first series, and GKE waits for that date there.
+    expr: (provider_gke_end_of_extended_support_time_seconds or provider_gke_end_of_standard_support_time_seconds) - time() < 60 * 86400
     labels: {severity: warning}
     annotations:
-      summary: Standard support for the version of {{ $labels.kind }} {{ $labels.object_namespace }}/{{ $labels.object_name }} ends within 60 days.
+      summary: Support for the version of {{ $labels.kind }} {{ $labels.object_namespace }}/{{ $labels.object_name }} ends within 60 days.
       description: GKE then upgrades it, even with auto-upgrade off. status.upgrade has the date.
       runbook_url: https://github.com/providergke/provider-gke/blob/main/docs/runbook.md#gkesupportendssoon
   - alert: GKENodePoolNearLimit

@@ -84,8 +84,10 @@ type Cluster struct {
 	// Problem joins GKE's conditions and status message into stable text.
 	Problem string
 	// Cause is set if Problem is.
-	Cause        Cause
-	Autopilot    bool
+	Cause     Cause
+	Autopilot bool
+	// Channel is the release channel, if any.
+	Channel      string
 	ControlPlane ControlPlane
 	Pools        []*Pool
 	JSON         json.RawMessage
@@ -211,6 +213,9 @@ func DecodeClusterReusing(raw []byte, previous []*Pool) (*Cluster, error) {
 		Autopilot struct {
 			Enabled bool `json:"enabled"`
 		} `json:"autopilot"`
+		ReleaseChannel struct {
+			Channel string `json:"channel"`
+		} `json:"releaseChannel"`
 		Version   string            `json:"currentMasterVersion"`
 		Emulated  string            `json:"currentEmulatedVersion"`
 		NodePools []json.RawMessage `json:"nodePools"`
@@ -223,6 +228,7 @@ func DecodeClusterReusing(raw []byte, previous []*Pool) (*Cluster, error) {
 		return nil, err
 	}
 	cluster := &Cluster{Name: c.Name, Status: c.Status, Etag: c.Etag, Autopilot: c.Autopilot.Enabled, Pools: pools, JSON: raw}
+	cluster.Channel = c.ReleaseChannel.Channel
 	cluster.ControlPlane = ControlPlane{Version: c.Version, Emulated: c.Emulated}
 	cluster.Problem, cluster.Cause = c.problem()
 	return cluster, nil

@@ -126,7 +126,16 @@ var gauges = [...]gauge{
 			if s.Upgrade == nil {
 				return nil
 			}
-			return unixTime(s.Upgrade.EndOfStandardSupport)
+			return supportEnd(s.Upgrade.EndOfStandardSupport)
+		},
+	},
+	{
+		desc: describe("end_of_extended_support_time_seconds", "When GKE's extended support for the version ends. Absent outside the Extended channel."), ofClusters: true,
+		read: func(s shared.PoolStatus, _ string) *int64 {
+			if s.Upgrade == nil {
+				return nil
+			}
+			return supportEnd(s.Upgrade.EndOfExtendedSupport)
 		},
 	},
 }
@@ -219,6 +228,15 @@ func unixTime(text string) *int64 {
 		return nil
 	}
 	return new(at.Unix())
+}
+
+// supportEnd also reads a bare date, which earlier releases stored in status.
+func supportEnd(text string) *int64 {
+	end, err := gke.ParseSupportDate(text)
+	if err != nil {
+		return nil
+	}
+	return new(end.Unix())
 }
 
 func flag(on bool) *int64 {

@@ -67,6 +67,12 @@ func TestSeriesFollowTheirObject(t *testing.T) {
 	pools.Observe(web, working, "Updating")
 	expect("at work", quiet)
 
+	working.Upgrade = &shared.Upgrade{EndOfStandardSupport: "1970-01-02", EndOfExtendedSupport: "1970-01-03T00:00:00Z"}
+	quiet["end_of_standard_support_time_seconds NodePool web team"] = 86400
+	quiet["end_of_extended_support_time_seconds NodePool web team"] = 2 * 86400
+	pools.Observe(web, working, "Updating")
+	expect("with the ends of support", quiet)
+
 	pools.Observe(Object{Kind: "Cluster", Name: "web"}, shared.PoolStatus{Status: drift}, "NotConverging")
 	pools.Forget(web)
 	expect("only a cluster left", map[string]float64{"drifted_fields Cluster web": 5, "node_pool_held Cluster web": 0, "not_converging Cluster web": 1})

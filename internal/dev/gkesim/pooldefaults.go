@@ -138,7 +138,7 @@ func (p *pool) complete(d Doc, settings Settings) {
 func (s *Sim) dateExclusion(p *pool, d Doc) {
 	if exclusion := object(d, "maintenancePolicy.exclusionUntilEndOfSupport"); isTrue(exclusion, "enabled") {
 		fill(exclusion, "startTime", s.options.Now().UTC().Format(time.RFC3339))
-		exclusion["endTime"] = endOfSupport(text(p.cluster.doc, "currentMasterVersion"), s.settings(p.ref))
+		exclusion["endTime"] = endOfSupport(text(p.cluster.doc, "currentMasterVersion"), s.settings(p.ref)).Format(time.RFC3339)
 	}
 }
 

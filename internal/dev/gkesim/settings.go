@@ -91,7 +91,7 @@ type Settings struct {
 	// NoUpgradeInfo answers 404 to the calls for upgrade information.
 	NoUpgradeInfo bool `json:"noUpgradeInfo,omitempty"`
 
-	// EndOfSupport is when every version's standard support ends, in RFC 3339.
+	// EndOfSupport is when every version's standard support ends, as a date or in RFC 3339.
 	EndOfSupport string `json:"endOfSupport,omitempty"`
 
 	// OldestErrorFirst lists an instance group's errors in that order.

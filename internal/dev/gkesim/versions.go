@@ -108,7 +108,13 @@ func (s *Sim) upgradeInfo(c *call) (any, error) {
 		}
 		version, limit = text(p.doc, "version"), version
 	}
-	info := Doc{"autoUpgradeStatus": []string{"ACTIVE"}, "endOfStandardSupportTimestamp": endOfSupport(version, settings)}
+	// Despite their names, the ends of support are bare dates.
+	end := endOfSupport(version, settings)
+	info := Doc{
+		"autoUpgradeStatus":             []string{"ACTIVE"},
+		"endOfStandardSupportTimestamp": end.Format(time.DateOnly),
+		"endOfExtendedSupportTimestamp": end.AddDate(0, extendedSupportMonths, 0).Format(time.DateOnly),
+	}
 	for key, minor := range map[string]int{"patchTargetVersion": minorOf(version), "minorTargetVersion": minorOf(version) + 1} {
 		if target, err := resolveVersion(fmt.Sprint("1.", minor), ""); err == nil && compareVersions(target, version) > 0 && compareVersions(target, limit) <= 0 {
 			info[key] = target
@@ -128,7 +134,15 @@ func (*Sim) serverConfig(*call) (any, error) {
 	}, nil
 }
 
-func endOfSupport(version string, settings Settings) string {
-	end := time.Date(2030, time.August, 1, 0, 0, 0, 0, time.UTC).AddDate(0, 4*(minorOf(version)-33), 0)
-	return cmp.Or(settings.EndOfSupport, end.Format(time.RFC3339))
+// extendedSupportMonths is how long extended support lasts after standard support.
+const extendedSupportMonths = 10
+
+// endOfSupport returns when a version's standard support ends.
+func endOfSupport(version string, settings Settings) time.Time {
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if end, err := time.Parse(layout, settings.EndOfSupport); err == nil {
+			return end
+		}
+	}
+	return time.Date(2030, time.August, 1, 0, 0, 0, 0, time.UTC).AddDate(0, 4*(minorOf(version)-33), 0)
 }

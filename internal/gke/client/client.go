@@ -30,7 +30,7 @@ type Options struct {
 	// Poll is the controllers' poll interval, from which timeouts and waits
 	// are scaled. The default is a minute.
 	Poll time.Duration
-	// WritesPerMinute limits each project. The default is DefaultWritesPerMinute.
+	// WritesPerMinute limits each project that is charged for writes. The default is DefaultWritesPerMinute.
 	WritesPerMinute int
 	// Registerer takes the request metrics. It may be nil.
 	Registerer prometheus.Registerer
@@ -97,10 +97,13 @@ type Config struct {
 	// errors are shown to users, and are Unauthenticated unless they have a
 	// method Temporary that returns true.
 	TokenSource oauth2.TokenSource
+	// OwnProject is the project of the credential's service account, or empty if
+	// that is unknown. All credentials of unknown projects share one write limit.
+	OwnProject string
 	// QuotaProject is billed for requests if UserProjectOverride is set.
 	QuotaProject string
 	// UserProjectOverride bills QuotaProject, or else the resource's project,
-	// instead of the credential's own.
+	// instead of OwnProject. It has no effect on Compute's quota.
 	UserProjectOverride bool
 	Shared              *Shared
 }
@@ -139,7 +142,7 @@ type Client struct {
 	throttles      *table[quota, cooldown]
 	busy           *table[gke.Name, cooldown]
 	upgrades       *table[upgradeKey, upgradeEntry]
-	controlPlanes  *table[gke.ClusterName, string]
+	controlPlanes  *table[gke.ClusterName, controlPlane]
 }
 
 // NewClient returns a client for one credential. It makes no request.
@@ -172,7 +175,7 @@ func NewClient(_ context.Context, cfg Config) (*Client, error) {
 		throttles:      newTable[quota, cooldown](s),
 		busy:           newTable[gke.Name, cooldown](s),
 		upgrades:       newTable[upgradeKey, upgradeEntry](s),
-		controlPlanes:  newTable[gke.ClusterName, string](s),
+		controlPlanes:  newTable[gke.ClusterName, controlPlane](s),
 	}
 	c.pools = newSharedRead(c, c.listPools)
 	c.clusters = newSharedRead(c, c.getCluster)

@@ -108,7 +108,7 @@ func (c *Client) getCluster(ctx context.Context, name gke.ClusterName, previous 
 	k := c.containerCall("clusters.get", name, name.String())
 	cluster, err := sendFor(ctx, c, k, name.Cluster, decode, func(got *gke.Cluster) string { return got.Name })
 	if err == nil {
-		c.noteControlPlane(name, cluster.ControlPlane.Version)
+		c.noteControlPlane(name, cluster)
 	}
 	return cluster, err
 }

@@ -40,7 +40,12 @@ func (c *Client) UpgradeInfo(ctx context.Context, name gke.Name, version string)
 		c.upgradeReads.read(ctx, key, c.timing.poll, 0)
 		e = c.upgrades.get(key)
 	}
-	e.info.ControlPlaneVersion = c.controlPlanes.get(key.ClusterName)
+	cluster := c.controlPlanes.get(key.ClusterName)
+	e.info.ControlPlaneVersion = cluster.version
+	// GKE gives this date in every channel, but waits for it only in the Extended one.
+	if cluster.channel != gke.ChannelExtended {
+		e.info.EndOfExtendedSupport = ""
+	}
 	return e.info
 }
 
@@ -51,17 +56,22 @@ func (c *Client) fetchUpgradeInfo(ctx context.Context, key upgradeKey, _ struct{
 		method, verb = "nodePools.", "fetchNodePoolUpgradeInfo"
 		var cluster *gke.Cluster
 		if cluster, clusterErr = c.Cluster(ctx, key.ClusterName, c.timing.poll); clusterErr == nil {
-			c.controlPlanes.putLonger(key.ClusterName, cluster.ControlPlane.Version, 2*upgradeInfoAge)
+			c.controlPlanes.putLonger(key.ClusterName, controlPlaneOf(cluster), 2*upgradeInfoAge)
 		}
 	}
 	type infoJSON struct {
-		Minor string `json:"minorTargetVersion"`
-		Patch string `json:"patchTargetVersion"`
-		End   string `json:"endOfStandardSupportTimestamp"`
+		Minor    string `json:"minorTargetVersion"`
+		Patch    string `json:"patchTargetVersion"`
+		Standard string `json:"endOfStandardSupportTimestamp"`
+		Extended string `json:"endOfExtendedSupportTimestamp"`
 	}
 	info, err := send(ctx, c, c.containerCall(method+verb, key.ClusterName, e.subject.String()+":"+verb), decodeObject[infoJSON])
 	if err == nil {
-		e.info = gke.UpgradeInfo{AutoUpgradeTarget: cmp.Or(info.Minor, info.Patch), EndOfStandardSupport: info.End}
+		e.info = gke.UpgradeInfo{
+			AutoUpgradeTarget:    cmp.Or(info.Minor, info.Patch),
+			EndOfStandardSupport: supportEnd(info.Standard),
+			EndOfExtendedSupport: supportEnd(info.Extended),
+		}
 	}
 	if e.due = time.Now().Add(upgradeInfoAge); err != nil && gke.AsError(err).NoMethod {
 		err = nil
@@ -76,9 +86,25 @@ func (c *Client) fetchUpgradeInfo(ctx context.Context, key upgradeKey, _ struct{
 	return struct{}{}, nil
 }
 
-// noteControlPlane keeps the version for pools, whose own reads do not show it.
-func (c *Client) noteControlPlane(name gke.ClusterName, version string) {
-	if c.controlPlanes.get(name) != version {
-		c.controlPlanes.putLonger(name, version, 2*upgradeInfoAge)
+// supportEnd returns an end of support in RFC 3339, as status documents it, or "" if it is no date.
+func supportEnd(text string) string {
+	end, err := gke.ParseSupportDate(text)
+	if err != nil {
+		return ""
+	}
+	return end.UTC().Format(time.RFC3339)
+}
+
+// A controlPlane is what pools need to know of their cluster, and their own reads do not show.
+type controlPlane struct{ version, channel string }
+
+func controlPlaneOf(cluster *gke.Cluster) controlPlane {
+	return controlPlane{version: cluster.ControlPlane.Version, channel: cluster.Channel}
+}
+
+// noteControlPlane remembers a cluster's version and channel for its pools.
+func (c *Client) noteControlPlane(name gke.ClusterName, cluster *gke.Cluster) {
+	if now := controlPlaneOf(cluster); c.controlPlanes.get(name) != now {
+		c.controlPlanes.putLonger(name, now, 2*upgradeInfoAge)
 	}
 }

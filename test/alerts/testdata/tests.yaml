@@ -30,6 +30,16 @@ tests:
   promql_expr_test:
   - {eval_time: 9m, exp_samples: [], expr: &GKESupportEndsSoon 'count by (object_name) (ALERTS{alertname="GKESupportEndsSoon", alertstate="firing"})'}
   - {eval_time: 11m, exp_samples: [{labels: '{object_name="bad"}', value: 1}], expr: *GKESupportEndsSoon}
+- name: In the Extended channel only the end of extended support counts.
+  interval: 1m
+  input_series:
+  - {series: 'provider_gke_end_of_standard_support_time_seconds{object_name="bad"}', values: '0+0x20'}
+  - {series: 'provider_gke_end_of_extended_support_time_seconds{object_name="bad"}', values: '5184600+0x20'}
+  - {series: 'provider_gke_end_of_standard_support_time_seconds{object_name="good"}', values: '0+0x20'}
+  - {series: 'provider_gke_end_of_extended_support_time_seconds{object_name="good"}', values: '9000000+0x20'}
+  promql_expr_test:
+  - {eval_time: 9m, exp_samples: [], expr: *GKESupportEndsSoon}
+  - {eval_time: 11m, exp_samples: [{labels: '{object_name="bad"}', value: 1}], expr: *GKESupportEndsSoon}
 - interval: 1m
   input_series:
   - {series: 'provider_gke_node_pool_nodes{object_name="bad"}', values: '9+0x20'}
