@@ -114,6 +114,7 @@ func (s *session) build(ctx context.Context, shared *gkeclient.Shared) (*Connect
 	// The client outlives the pass that happens to build it.
 	google, err := gkeclient.NewClient(context.WithoutCancel(ctx), gkeclient.Config{
 		TokenSource:         tokens,
+		OwnProject:          s.source.Project(s.material),
 		QuotaProject:        s.quotaProject(),
 		UserProjectOverride: ptr.Deref(s.spec.UserProjectOverride, false),
 		Shared:              shared,

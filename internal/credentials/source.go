@@ -28,6 +28,9 @@ type Source struct {
 	// Tokens checks the material and returns its tokens. It makes no request.
 	// The result signs in on every call: the GKE client caches tokens.
 	Tokens func(material []byte) (oauth2.TokenSource, error)
+
+	// account is the service account that is impersonated, if any.
+	account string
 }
 
 // Source checks the credentials of a configuration. The namespace is that of a
@@ -130,8 +133,9 @@ func (s Settings) impersonationSource(i *v1beta1.Impersonation) (*Source, error)
 	}
 	account := strings.TrimSpace(i.Name)
 	return &Source{
-		Name: "impersonating " + account,
-		Read: readPodKey,
+		Name:    "impersonating " + account,
+		account: account,
+		Read:    readPodKey,
 		Tokens: s.tokens(func(material []byte) (signer, error) {
 			if k, err := s.usableKey(material); err == nil && k.inOtherUniverse() && !leavesPublicUniverse(s.IAMURL) {
 				return nil, errOtherUniverseIAM
@@ -151,7 +155,8 @@ func (s Settings) upboundSource(u *v1beta1.Upbound) (*Source, error) {
 		return nil, missing(v1beta1.CredentialsSourceUpbound, "upbound.federation.serviceAccount to be a service account's email address")
 	}
 	return &Source{
-		Name: "Upbound federation as " + account,
+		Name:    "Upbound federation as " + account,
+		account: account,
 		// Upbound rotates its token often. It is read at each exchange instead,
 		// so that a rotation does not throw away the client.
 		Read: func() ([]byte, error) { return nil, nil },

@@ -65,6 +65,8 @@ type Error struct {
 	NotSent bool
 	// QuotaSpent means that Google blames the project's rate, not one resource.
 	QuotaSpent bool
+	// APIDisabled means that the API is off in the project that is charged for the request.
+	APIDisabled bool
 	// NoMethod means that Google does not serve the method, which says nothing of the resource.
 	NoMethod bool
 	// Answered is set if a Pending read goes on without the caller. It is closed when that ends.

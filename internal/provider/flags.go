@@ -88,7 +88,7 @@ func (f *Flags) application() *kingpin.Application {
 	bind(&f.PollStateMetric, atLeast(minPoll), app.Flag("poll-state-metric", "How often objects are counted for the state metrics.").Default("5s"))
 	bind(&f.LeaderElection, boolean, app.Flag("leader-election", "Reconcile only on the replica that holds the lease.").Short('l').Envar("LEADER_ELECTION"))
 	bind(&f.MaxReconcileRate, between(1, maxWorkers), app.Flag("max-reconcile-rate", "Workers for each kind, and retries per second. Polls are not limited.").Default("100"))
-	bind(&f.MaxWriteRate, between(1, maxWrites), app.Flag("max-write-rate", "GKE writes per minute in each project.").Default(strconv.Itoa(gkeclient.DefaultWritesPerMinute)))
+	bind(&f.MaxWriteRate, between(1, maxWrites), app.Flag("max-write-rate", "GKE writes per minute for each project whose quota they spend.").Default(strconv.Itoa(gkeclient.DefaultWritesPerMinute)))
 
 	bind(&f.WebhookHost, ipAddress, app.Flag("webhook-host", "The IP address of the conversion webhook; all, if empty.").PlaceHolder("IP"))
 	bind(&f.WebhookPort, between(1, maxPort), app.Flag("webhook-port", "The port of the conversion webhook.").Envar("WEBHOOK_PORT").Default("9443"))

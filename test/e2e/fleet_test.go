@@ -307,7 +307,7 @@ func TestAThrottledClusterDelaysNoOther(t *testing.T) {
 	}
 }
 
-func TestWritesAreLimitedPerProject(t *testing.T) {
+func TestWritesAreLimitedPerChargedProject(t *testing.T) {
 	const perMinute, burst, pools = 10, 2, 16
 	e, other := harness.New(t), harness.New(t)
 	e.Provider().Restart(harness.Flags(fmt.Sprint("--max-write-rate=", perMinute)))
@@ -317,7 +317,10 @@ func TestWritesAreLimitedPerProject(t *testing.T) {
 	}
 	e.WaitUntil("the burst is spent", func() bool { return len(e.Writes()) >= burst })
 
-	other.NodePool("web", `{forProvider: {nodeCount: 1}}`).WaitSettled()
+	// This key's account is in the other project, so its writes are charged there.
+	credentialsSecret(other, "key", googleKey(other, "web"))
+	credentialsConfig(other, "web", credentialsIn("Secret", "key"))
+	credentialsPool(other, "web").WaitSettled()
 	if len(e.Writes()) == pools {
 		t.Error("the other project's pool came last, as if it had queued with these")
 	}

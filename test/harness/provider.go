@@ -161,8 +161,9 @@ func (i *instance) start() error {
 		return err
 	}
 	options := localstack.ProviderOptions{
-		Binary:  binary,
-		Flags:   slices.Concat([]string{"--debug", "--poll=" + Poll.String(), "--poll-state-metric=" + Poll.String()}, i.settings.flags),
+		Binary: binary,
+		// The tests' projects all spend the write quota of one credential, and must not wait for each other.
+		Flags:   slices.Concat([]string{"--debug", "--max-write-rate=1000000", "--poll=" + Poll.String(), "--poll-state-metric=" + Poll.String()}, i.settings.flags),
 		Env:     i.settings.env,
 		Account: i.settings.account,
 		Proxy:   i.suite.proxy,

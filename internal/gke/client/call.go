@@ -27,20 +27,27 @@ type call struct {
 	verb   string // GET unless set
 	url    string
 	body   []byte
+	// userProject is the project that the request asks Google to charge, if any.
+	userProject string
 	// into takes the reply. sendBorrowing sets it.
 	into *bytes.Buffer
 }
 
 // containerCall returns a GET of GKE that counts as a read of the cluster.
 func (c *Client) containerCall(method string, cluster gke.ClusterName, path string) call {
-	return call{method: method, quota: c.clusterQuota(cluster, false), url: c.endpoints.Container + path + "?alt=json&prettyPrint=false"}
+	return call{
+		method: method, quota: c.clusterQuota(cluster, false), userProject: c.userProject(cluster.Project),
+		url: c.endpoints.Container + path + "?alt=json&prettyPrint=false",
+	}
 }
 
 // computeCall returns a GET of Compute.
 func (c *Client) computeCall(method string, zone gke.ZoneName, path string, query url.Values) call {
 	query.Set("prettyPrint", "false")
-	q := quota{api: computeAPI, project: c.billed(zone.Project), subject: zone.String()}
-	return call{method: method, quota: q, url: c.endpoints.Compute + path + "?" + query.Encode()}
+	return call{
+		method: method, quota: zoneQuota(zone), userProject: c.userProject(zone.Project),
+		url: c.endpoints.Compute + path + "?" + query.Encode(),
+	}
 }
 
 // send makes a call. decode also refuses a reply that cannot be the answer.
@@ -117,6 +124,9 @@ func (c *Client) exchange(ctx context.Context, k call, token string) ([]byte, *g
 		return r.body, nil
 	}
 	e := classifyReply(k.quota.api, &r)
+	if e.APIDisabled {
+		e.Message += " (" + adviseEnabling(k) + ")"
+	}
 	if len(token) >= 8 {
 		e.Message = strings.ReplaceAll(e.Message, token, "[token]")
 	}

@@ -80,6 +80,14 @@ func classifyReply(api api, r *reply) *gke.Error {
 	e.Kind, e.Message = envelope.Error.kind(), gke.StableText(envelope.Error.Message)
 	e.Cause, e.NoMethod = envelope.Error.cause(), envelope.Error.noMethod()
 	e.QuotaSpent = e.Kind == gke.Throttled && (envelope.Error.is("RATE_LIMIT_EXCEEDED") || saysQuotaSpent.MatchString(e.Message))
+	e.APIDisabled = e.Kind == gke.Denied && envelope.Error.is("SERVICE_DISABLED", "accessNotConfigured")
+	if api == computeAPI && e.Kind == gke.Throttled {
+		// Compute reports a spent rate quota with a 403, and sends no Retry-After.
+		e.QuotaSpent = e.QuotaSpent || r.status == http.StatusForbidden
+		if e.QuotaSpent && e.RetryAfter == 0 {
+			e.RetryAfter = untilComputeRefills()
+		}
+	}
 	if e.Kind == gke.Busy {
 		e.Blocker = namesOperation.FindString(e.Message)
 	}
@@ -202,7 +210,7 @@ func unsent(e *gke.Error, retryAfter time.Duration) *gke.Error {
 // words that are the same for every resource of a project.
 func explainDenial(err error, method, project string) error {
 	e := gke.AsError(err)
-	if e == nil || e.Kind != gke.Denied {
+	if e == nil || e.Kind != gke.Denied || e.APIDisabled {
 		return err
 	}
 	permission := "compute." + method

@@ -134,7 +134,6 @@ func TestASpentQuotaStopsItsProject(t *testing.T) {
 		g.saw()
 		wantKind(t, 0, resize(t, c, poolA0))
 		wantKind(t, 0, ignore(c.GroupSizes(t.Context(), []gke.GroupName{group("g")}, gke.Fresh)))
-		wantKind(t, 0, ignore(c.Pools(t.Context(), clusterIn("other", "us-central1-a", "a"), poll)))
 		wantKind(t, 0, ignore(g.client(Config{Shared: c.config.Shared}).Pools(t.Context(), clusterB, poll)))
 
 		time.Sleep(time.Second)
@@ -160,7 +159,6 @@ func TestWritesStayUnderTheQuota(t *testing.T) {
 		if sent := strings.Count(strings.Join(g.take(), ""), "POST"); sent < DefaultWritesPerMinute || sent >= 600 {
 			t.Errorf("two credentials sent %d writes in a minute", sent)
 		}
-		wantKind(t, 0, resize(t, c, clusterIn("other", "us-central1-a", "a").Pool("x")))
 	})
 }
 

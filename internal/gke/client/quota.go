@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -12,9 +13,12 @@ import (
 
 // A quota is something that Google can throttle separately.
 type quota struct {
-	api     api
+	api api
+	// project is the one that is charged. It is empty for a credential's own project, if that is unknown.
 	project string
-	write   bool
+	// region is set for Compute, which counts each region's requests apart.
+	region string
+	write  bool
 	// subject is the path of the cluster, location or zone that is asked about.
 	subject string
 }
@@ -25,18 +29,53 @@ func (q quota) wholeProject() quota {
 	return q
 }
 
+// zoneQuota returns Compute's quota for a zone. Compute charges the project of
+// the resource, whoever asks and whichever project the request names.
+func zoneQuota(zone gke.ZoneName) quota {
+	region := zone.Zone[:max(strings.LastIndex(zone.Zone, "-"), 0)]
+	return quota{api: computeAPI, project: zone.Project, region: region, subject: zone.String()}
+}
+
 // clusterQuota returns the quota for a cluster, or for its location if the name
 // has no Cluster.
 func (c *Client) clusterQuota(name gke.ClusterName, write bool) quota {
 	return quota{api: containerAPI, project: c.billed(name.Project), write: write, subject: name.String()}
 }
 
-// billed returns the project whose quota a request about project uses.
+// billed returns the project whose quota a GKE request about project uses. That
+// is the credential's own project, unless the request names another.
 func (c *Client) billed(project string) string {
+	return cmp.Or(c.userProject(project), c.config.OwnProject)
+}
+
+// userProject returns the project that a request about project asks Google to charge, or "".
+func (c *Client) userProject(project string) string {
 	if !c.config.UserProjectOverride {
-		return project
+		return ""
 	}
 	return cmp.Or(c.config.QuotaProject, project)
+}
+
+// adviseEnabling says where a disabled API must be enabled. Google wants it in
+// the project that is charged, and names that project only by its number.
+func adviseEnabling(k call) string {
+	switch {
+	case k.quota.api == computeAPI:
+		return "enable compute.googleapis.com in project " + k.quota.project
+	case k.userProject != "":
+		return fmt.Sprintf("enable container.googleapis.com in project %s, to which the requests are charged", k.userProject)
+	}
+	own := "the credentials' own project"
+	if k.quota.project != "" {
+		own += ", " + k.quota.project
+	}
+	return fmt.Sprintf("enable container.googleapis.com in %s, to which the requests are charged; "+
+		"or charge another project, with userProjectOverride in the ProviderConfig or GOOGLE_CLOUD_QUOTA_PROJECT for the plugin", own)
+}
+
+// untilComputeRefills returns the time until the next clock minute, when Compute's rate quotas start afresh.
+func untilComputeRefills() time.Duration {
+	return time.Until(time.Now().Truncate(time.Minute).Add(time.Minute))
 }
 
 func (c *Client) throttled(q quota) *gke.Error {
@@ -88,8 +127,12 @@ func (s *Shared) limit(project string, target gke.Name, spend bool) *gke.Error {
 	if wait <= 0 {
 		return nil
 	}
+	charged := "the credentials' own project"
+	if project != "" {
+		charged = "project " + project
+	}
 	return &gke.Error{
 		Kind: gke.Throttled, RetryAfter: max(wait, s.timing.step()), NotSent: true,
-		Message: fmt.Sprintf("waiting to stay within %d GKE writes a minute in project %s", perMinute, project),
+		Message: fmt.Sprintf("waiting to stay within %d GKE writes a minute, charged to %s", perMinute, charged),
 	}
 }

@@ -51,8 +51,8 @@ func (c *Client) roundTrip(ctx context.Context, k call, token string) (r reply, 
 	if k.body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
-	if c.config.UserProjectOverride {
-		req.Header.Set("X-Goog-User-Project", k.quota.project)
+	if k.userProject != "" {
+		req.Header.Set("X-Goog-User-Project", k.userProject)
 	}
 	res, err := c.config.Shared.transport.RoundTrip(req)
 	if err != nil {
