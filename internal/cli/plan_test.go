@@ -70,6 +70,9 @@ func (w *planWorld) file(manifests string) string {
 func (w *planWorld) plan(manifests string, args ...string) (stdout, stderr string, status int) {
 	w.Helper()
 	var out, errs strings.Builder
+	if manifests == "" {
+		manifests = "# No objects."
+	}
 	streams := cli.Streams{In: strings.NewReader(manifests), Out: &out, Err: &errs}
 	status = cli.Run(w.Context(), append([]string{"plan", "-f", "-"}, args...), streams, func(name string) string { return w.env[name] })
 	if writes := w.sim.Writes(gkesim.Ref{}); len(writes) > 0 {

@@ -18,6 +18,7 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/cli/forecast"
+	"github.com/providergke/provider-gke/internal/cli/input"
 	"github.com/providergke/provider-gke/internal/cli/kube"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/objectindex"
@@ -43,6 +44,7 @@ func (app *App) readControlPlane(ctx context.Context, in *forecast.Input, select
 		return err
 	}
 	in.Source, in.Before = forecast.ControlPlane, kube.Objects(listings)
+	input.UseLiveNames(in.Objects, in.Before)
 	in.PoliciesBefore, err = kube.Policies(listings)
 	in.PoliciesForbidden = err != nil
 	in.Staying = func(mg shared.Managed) bool {

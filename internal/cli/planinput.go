@@ -24,10 +24,16 @@ import (
 // planInput reads both sides of the change. Invalid manifests end it before any request.
 func (app *App) planInput(ctx context.Context, o planOptions) (in forecast.Input, err error) {
 	in = forecast.Input{Project: o.project, ProtectPools: o.protectPools, Projects: map[connection.ConfigRef]string{}}
-	manifests, err := input.Load(o.paths, app.In)
+	base, err := input.Read(o.base, input.Options{Stdin: app.In, AllowEmptyFolder: true})
+	if err != nil {
+		return in, fmt.Errorf("--base: %w", err)
+	}
+	// Removing the last manifest leaves an empty folder, and the plan then shows the deletions.
+	after, err := input.Read(o.paths, input.Options{Stdin: app.In, AllowEmptyFolder: !base.Empty || o.controlPlane, Bases: base.Bases})
 	if err != nil {
 		return in, err
 	}
+	manifests := after.Objects
 	if problems := validate.Check(manifests); len(problems) > 0 {
 		for _, p := range problems {
 			fmt.Fprintln(app.Err, p)
@@ -44,12 +50,9 @@ func (app *App) planInput(ctx context.Context, o planOptions) (in forecast.Input
 	namespace := cmp.Or(o.namespace, metav1.NamespaceDefault)
 	if len(o.base) > 0 {
 		// These are not validated, as the change may be the very one that corrects them.
-		base, err := input.Load(o.base, app.In)
+		in.Before, err = managedIn(base.Objects, namespace, in.Projects)
 		if err == nil {
-			in.Before, err = managedIn(base, namespace, in.Projects)
-		}
-		if err == nil {
-			in.PoliciesBefore, err = policiesIn(base)
+			in.PoliciesBefore, err = policiesIn(base.Objects)
 		}
 		if err != nil {
 			return in, fmt.Errorf("--base: %w", err)

@@ -18,8 +18,9 @@ func (app *App) validateCommand() *cobra.Command {
 		Short: "Check manifests offline, as the API server and the provider would",
 		Long: `Check manifests offline, as the API server and the provider would.
 
-Each problem is a line with its file, line and field. Kinds of other providers are
-skipped. The exit status is 1 if there is a problem.`,
+A folder with a kustomization is built. Each problem is a line with its file, line
+and field. Kinds of other providers are skipped. The exit status is 1 if there is a
+problem, or if the input is empty.`,
 		Example: `  kubectl gke-pools validate -f pools/
   helm template ./chart | kubectl gke-pools validate -f -`,
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -1,7 +1,9 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,82 +20,116 @@ import (
 type identity struct {
 	kind            schema.GroupKind
 	namespace, name string
+	// kustomization is set if kustomizations are read apart from each other.
+	kustomization string
 }
 
-// collect takes the provider's objects from a document or an item of a List.
-func (l *loader) collect(value any, n *yaml.Node) {
-	if items, ok := value.([]any); ok && slices.ContainsFunc(items, isOurs) {
+// collect takes the provider's objects from a document.
+func (l *loader) collect(root *yaml.Node) { l.collectAs(root, "", "") }
+
+// collectAs is collect for what has the given apiVersion and kind unless it names its own.
+func (l *loader) collectAs(n *yaml.Node, apiVersion, kind string) {
+	if target(n).Kind == yaml.SequenceNode && slices.ContainsFunc(target(n).Content, isOurs) {
 		l.fail(n.Line, "kubectl takes no bare list of objects; put them in the items of a List, or between lines with ---")
 	}
-	fields, ok := value.(map[string]any)
-	if !ok {
+	if target(n).Kind != yaml.MappingNode || l.stopped() {
 		return
 	}
-	u := &unstructured.Unstructured{Object: fields}
-	if u.IsList() {
-		l.collectItems(u, n)
+	// A missing --- shows as repeated keys, and the object that is lost may be ours whatever the other is.
+	if first, again := repeatedKey(n, "apiVersion", "kind", "items"); again != nil {
+		l.fail(again.Line, "%s is already set on line %d; is a line with --- missing?", again.Value, first.Line)
 		return
 	}
-	o := Object{File: l.file, Line: n.Line, Raw: u, Node: target(n)}
-	kind := crds.KindOf(u.GroupVersionKind().GroupKind())
-	// A missing --- shows as repeated keys, and the last object may be of another kind.
-	if first, again := repeatedKey(n); again != nil && (kind != nil || again.Value == "apiVersion" || again.Value == "kind") {
-		hint := "remove one"
-		if again.Value == "apiVersion" || again.Value == "kind" {
-			hint = "is a line with --- missing?"
+	if textOf(n, "apiVersion") != "" || textOf(n, "kind") != "" {
+		apiVersion, kind = textOf(n, "apiVersion"), textOf(n, "kind")
+	}
+	if items := listItems(n); items != nil {
+		for _, item := range items.Content {
+			// The items of a typed list may leave out what the list says.
+			l.collectAs(item, apiVersion, strings.TrimSuffix(kind, "List"))
 		}
-		l.fail(again.Line, "%s is already set on line %d; %s", again.Value, first.Line, hint)
 		return
 	}
-	if field, problem := misnamed(u, kind); problem != "" {
-		l.fail(o.LineOf(field), "%s: %s", field, problem)
+
+	// Objects of other providers may be large and many, so no more than their head is read.
+	head := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
+	served := crds.KindOf(head.GroupVersionKind().GroupKind())
+	_, spec := member(n, "spec")
+	if field, problem := misnamed(head, served, spec != nil); problem != "" {
+		key, _ := member(n, field)
+		l.fail(cmp.Or(key, n).Line, "%s: %s", field, problem)
 		return
 	}
-	if kind != nil {
-		l.add(o, kind)
+	if served == nil {
+		return
 	}
+	fields, at := l.convert(n)
+	if fields == nil {
+		return
+	}
+	maps.Copy(fields, head.Object)
+	o := Object{File: l.file, Line: n.Line, Raw: &unstructured.Unstructured{Object: fields}, fields: at}
+	if l.build != nil {
+		o.built = l.build.sources.of(o.Raw, l.file)
+		o.Line = o.built.origin.fields.line
+	}
+	l.add(o, served)
 }
 
-func isOurs(value any) bool {
-	fields, _ := value.(map[string]any)
-	return crds.KindOf((&unstructured.Unstructured{Object: fields}).GroupVersionKind().GroupKind()) != nil
-}
-
-func (l *loader) collectItems(list *unstructured.Unstructured, n *yaml.Node) {
-	items, _ := list.Object["items"].([]any)
-	_, nodes := member(n, "items")
-	if nodes == nil || len(nodes.Content) != len(items) {
-		l.fail(n.Line, "items is set twice; is a line with --- missing?")
-		return
-	}
-	for i, item := range items {
-		// The items of a typed list may leave out what the list says.
-		if fields, ok := item.(map[string]any); ok && fields["kind"] == nil && fields["apiVersion"] == nil {
-			fields["apiVersion"], fields["kind"] = list.GetAPIVersion(), strings.TrimSuffix(list.GetKind(), "List")
-		}
-		l.collect(item, nodes.Content[i])
-	}
+func isOurs(n *yaml.Node) bool {
+	return crds.KindOf(schema.FromAPIVersionAndKind(textOf(n, "apiVersion"), textOf(n, "kind")).GroupKind()) != nil
 }
 
 func (l *loader) add(o Object, kind *crds.Kind) {
-	if line := placeholderLine(o.Node); line > 0 {
-		l.fail(line, unrendered)
+	if path := placeholderPath(o.fields); path != "" {
+		l.failAt(o.PlaceOf(path), unrendered)
 		return
 	}
 	id := identity{kind: kind.GroupKind, name: o.Raw.GetName()}
 	if kind.Namespaced {
 		id.namespace = o.Raw.GetNamespace()
 	}
-	if first, repeated := l.seen[id]; repeated && id.name != "" {
-		l.fail(o.Line, "%s is already defined at %s:%d; remove one or, if one is a patch, pipe the output of kustomize build to -f -", o, first.File, first.Line)
-		return
+	if l.build != nil && l.options.Apart {
+		id.kustomization = l.build.dir
 	}
-	l.seen[id], l.objects = o, append(l.objects, o)
+	if id.name == "" && o.Raw.GetGenerateName() != "" {
+		id.name = l.unusedName(o, id)
+	}
+	o.name = id.name
+
+	first, repeated := l.seen[id]
+	switch {
+	case repeated && id.name != "" && l.build != nil:
+		l.failAt(Place{File: l.build.root.file}, "%s is already defined at %s:%d; if these are for different control planes, plan one overlay at a time", o, first.File, first.Line)
+	case repeated && id.name != "":
+		l.fail(o.Line, "%s is already defined at %s:%d; remove one or, if one is a patch, name the folder of its kustomization", o, first.File, first.Line)
+	case len(l.set.Objects) == MaxObjects:
+		l.stop(o.Line, "with this object the input has more than the limit of %d objects; give less at a time", MaxObjects)
+	default:
+		l.seen[id] = Place{File: o.File, Line: o.Line}
+		if l.build != nil {
+			l.seen[id] = Place{File: l.build.root.file, Line: 1}
+		}
+		l.set.Objects = append(l.set.Objects, o)
+	}
+}
+
+// unusedName returns a stand-in for the name that the API server would generate.
+func (l *loader) unusedName(o Object, id identity) string {
+	id.name = standInName(o.Raw, 0)
+	first := id
+	for {
+		if _, taken := l.seen[id]; !taken {
+			return id.name
+		}
+		l.repeats[first]++
+		id.name = standInName(o.Raw, l.repeats[first])
+	}
 }
 
 // misnamed says what is wrong with the apiVersion or kind of an object that seems
 // meant for this provider. Skipped, it would look deleted.
-func misnamed(u *unstructured.Unstructured, kind *crds.Kind) (field, problem string) {
+func misnamed(u *unstructured.Unstructured, kind *crds.Kind, hasSpec bool) (field, problem string) {
 	if kind != nil {
 		if crds.VersionOf(u.GroupVersionKind()) != nil {
 			return "", ""
@@ -123,7 +159,7 @@ func misnamed(u *unstructured.Unstructured, kind *crds.Kind) (field, problem str
 	switch {
 	case len(kinds) > 0 && u.GetKind() == "":
 		return "kind", "is missing; use " + strings.Join(kinds, " or ")
-	case len(groups) > 0 && group == "" && u.Object["spec"] != nil:
+	case len(groups) > 0 && group == "" && hasSpec:
 		return "apiVersion", "is missing"
 	case nearGroup != "":
 		return "apiVersion", fmt.Sprintf("%q is not served; did you mean %q?", u.GetAPIVersion(), crds.KindOf(schema.GroupKind{Group: nearGroup, Kind: u.GetKind()}).Versions()[0].Stored().GroupVersion())

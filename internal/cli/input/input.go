@@ -1,165 +1,181 @@
-// Package input reads manifests as people save them, and as kubectl would read them.
+// Package input reads manifests as people save them, and as kubectl and kustomize would read them.
 package input
 
 import (
+	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/providergke/provider-gke/internal/cli/text"
-)
-
-// The limits on input. docs/cli.md states them.
-const (
-	// MaxFileSize is the most bytes in one file, or on standard input.
-	MaxFileSize = 32 << 20
-	// MaxTotalSize is the most bytes in all files together.
-	MaxTotalSize = 128 << 20
-	// MaxAliasSize is the most bytes that aliases may stand for, in all files together.
-	MaxAliasSize = 8 << 20
 )
 
 // Stdin is the File of what was read from standard input.
 const Stdin = "<stdin>"
 
-var extensions = []string{".yaml", ".yml", ".json"}
-
-// An Error is a reason why a file, or an object in it, cannot be used.
-type Error struct {
-	File string
-	// Line is 0 if the cause is not on one line.
-	Line    int
-	Message string
+// Options say how the paths of one side of a change are read.
+type Options struct {
+	Stdin io.Reader
+	// Apart lets several kustomizations define the same object, as overlays for different control planes do.
+	Apart bool
+	// AllowEmptyFolder takes a folder with no manifests to mean that there are no objects.
+	AllowEmptyFolder bool
+	// Bases are those of the Set before the change. They are not built by themselves even
+	// if no overlay uses them any more, since that would hide the deletion of their objects.
+	Bases []string
 }
 
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return text.Line(e.File + ": " + e.Message)
-	}
-	return text.Line(fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message))
-}
-
-// Errors is all that Load found wrong.
-type Errors []*Error
-
-func (es Errors) Error() string {
-	lines := make([]string, len(es))
-	for i, e := range es {
-		lines[i] = e.Error()
-	}
-	return strings.Join(lines, "\n")
+// A Set is what some paths hold.
+type Set struct {
+	Objects []Object
+	// Bases are the kustomizations that others build on, as paths below the folder that was named.
+	Bases []string
+	// Empty means that there was no manifest, of any kind.
+	Empty bool
 }
 
 type loader struct {
-	objects []Object
+	options Options
+	set     Set
 	errs    Errors
-	// file is the one being read.
-	file          string
-	read          map[string]bool
-	seen          map[identity]Object
-	size, aliased int
+	// usage is shared with the loaders that look at files for kustomize.
+	usage *usage
+	// file is the one being read, and build the kustomization whose output that is, if any.
+	file  string
+	build *build
+	// manifests counts the files and kustomizations that were found.
+	manifests int
+
+	read           map[string]bool
+	seen           map[identity]Place
+	kustomizations map[string]*kustomization
+	// repeats counts the objects for which a stand-in name was already taken.
+	repeats map[identity]int
 }
 
-// Load returns the objects of the provider's kinds in files, in folders, and for
-// "-" on standard input. Its error is an Errors, and comes with the objects that
-// could be read.
+// Load returns the objects of manifests that are each checked by themselves. Its error is as Read's.
 func Load(paths []string, stdin io.Reader) ([]Object, error) {
-	l := &loader{read: map[string]bool{}, seen: map[identity]Object{}}
-	for _, path := range paths {
-		info, err := os.Stat(path)
-		switch {
-		case path == "-":
-			l.stream(Stdin, stdin)
-		case path == "":
-			l.unreadable(`""`, errors.New("the path is empty"))
-		case err != nil:
-			l.unreadable(path, err)
-		case info.IsDir():
-			l.folder(path)
-		default:
-			l.open(path)
-		}
+	set, err := Read(paths, Options{Stdin: stdin, Apart: true})
+	return set.Objects, err
+}
+
+// Read returns the objects of the provider's kinds in files, in folders, and for
+// "-" on standard input. Its error is an Errors, and comes with the objects that
+// could be read, unless the input is past a limit.
+func Read(paths []string, o Options) (Set, error) {
+	l := &loader{
+		options: o, usage: &usage{},
+		read: map[string]bool{}, seen: map[identity]Place{}, kustomizations: map[string]*kustomization{},
+		repeats: map[identity]int{},
 	}
+	for _, path := range withoutKustomized(paths) {
+		l.named(path)
+	}
+	if l.usage.refusal != nil {
+		return Set{}, append(l.errs, l.usage.refusal)
+	}
+	l.set.Empty = l.manifests == 0
 	if len(l.errs) > 0 {
-		return l.objects, l.errs
+		return l.set, l.errs
 	}
-	return l.objects, nil
+	return l.set, nil
 }
 
-func (l *loader) folder(dir string) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		l.unreadable(dir, err)
+// withoutKustomized leaves out the files beside a kustomization that is named too,
+// as a shell does for *.yaml. The kustomization decides which of them count.
+func withoutKustomized(paths []string) []string {
+	built := map[string]bool{}
+	for _, path := range paths {
+		if isKustomization(path) {
+			built[filepath.Dir(path)] = true
+		}
 	}
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if strings.HasPrefix(entry.Name(), ".") {
-			continue
-		}
-		if entry.IsDir() {
-			l.folder(path)
-			continue
-		}
-		if !slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) {
-			continue
-		}
-		// Opening a pipe would wait for ever.
-		if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
-			l.open(path)
-		}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return built[filepath.Dir(path)] && hasManifestExtension(path) && !isKustomization(path)
+	})
+}
+
+// named reads a path from the command line.
+func (l *loader) named(path string) {
+	info, err := os.Stat(path)
+	switch {
+	case path == "-":
+		l.namedFile(Stdin, l.readAll(Stdin, l.options.Stdin))
+	case path == "":
+		l.unreadable(`""`, errors.New("the path is empty"))
+	case err != nil:
+		l.unreadable(path, err)
+	case path == os.DevNull && l.options.AllowEmptyFolder:
+		// Nothing can have failed to render into it.
+	case info.IsDir():
+		l.namedFolder(path)
+	case isKustomization(path):
+		l.kustomize(l.kustomizationAt(path))
+	case l.firstVisit(path):
+		l.namedFile(path, l.readFile(path))
 	}
 }
 
-func (l *loader) open(path string) {
-	// A file may be named both by itself and through its folder.
-	if absolute, err := filepath.Abs(path); err == nil {
-		if l.read[absolute] {
-			return
-		}
-		l.read[absolute] = true
+// namedFile refuses an empty file. A tool that fails to render prints nothing, and
+// a plan of that would delete every object or, as its base, hide every deletion.
+func (l *loader) namedFile(name string, data []byte) {
+	if data != nil && len(bytes.TrimSpace(data)) == 0 {
+		l.fail(0, "the input is empty; did the command that renders it fail? To say that there are no objects, write a comment in it")
 	}
+	l.manifest(name, data)
+}
+
+func (l *loader) manifest(name string, data []byte) {
+	l.manifests++
+	l.file = name
+	l.documents(data, l.collect)
+}
+
+// firstVisit is false for a file that is named both by itself and through its folder.
+func (l *loader) firstVisit(path string) bool {
+	path = realPath(path)
+	first := !l.read[path]
+	l.read[path] = true
+	return first
+}
+
+// readFile returns a file's text. If it cannot, it reports why and returns nil.
+func (l *loader) readFile(path string) []byte {
 	f, err := os.Open(path)
 	if err != nil {
 		l.unreadable(path, err)
-		return
+		return nil
 	}
 	defer f.Close() //nolint:errcheck // It was only read.
-	l.stream(path, f)
+	return l.readAll(path, f)
 }
 
-func (l *loader) stream(name string, r io.Reader) {
-	if l.size > MaxTotalSize {
-		return
+func (l *loader) readAll(name string, r io.Reader) []byte {
+	if l.stopped() {
+		return nil
 	}
 	l.file = name
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFileSize+1))
-	switch l.size += len(data); {
-	case err != nil:
+	if err != nil {
 		l.unreadable(name, err)
-	case l.size > MaxTotalSize:
-		l.fail(0, "with this file the input is larger than the limit of %d MiB; name fewer files", MaxTotalSize>>20)
-	case len(data) > MaxFileSize:
-		l.fail(0, "larger than the limit of %d MiB for one file; split it", MaxFileSize>>20)
-	default:
-		l.documents(data)
+		return nil
 	}
+	if !l.fileFits(data) {
+		return nil
+	}
+	return data
 }
 
-func (l *loader) unreadable(path string, err error) {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+// realPath returns the absolute path with no links in it, as far as that can be learned.
+func realPath(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
 	}
-	l.errs = append(l.errs, &Error{File: path, Message: err.Error()})
-}
-
-func (l *loader) fail(line int, format string, args ...any) {
-	l.errs = append(l.errs, &Error{File: l.file, Line: line, Message: fmt.Sprintf(format, args...)})
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	return path
 }

@@ -82,7 +82,7 @@ func TestEveryFormGivesTheSameObject(t *testing.T) {
 			if diff := cmp.Diff(want, got.Raw); diff != "" {
 				t.Errorf("-want +got:\n%s", diff)
 			}
-			if line := got.LineOf("spec.forProvider.nodeCount"); line != tc.line {
+			if line := got.PlaceOf("spec.forProvider.nodeCount").Line; line != tc.line {
 				t.Errorf("got line %d, want %d", line, tc.line)
 			}
 		})
@@ -91,7 +91,7 @@ func TestEveryFormGivesTheSameObject(t *testing.T) {
 
 func TestInputWithNothingOfOurs(t *testing.T) {
 	for _, text := range []string{
-		"", "\n", bom, "# comment", "---", "null", "[]", other, "kind: List\nitems: []",
+		"# comment", "---", "null", "[]", other, "kind: List\nitems: []",
 		"apiVersion: karpenter.sh/v1\nkind: NodePool\nspec: {}", "apiVersion: aws.upbound.io/v1beta1\nkind: ProviderConfig",
 	} {
 		if objects, err := load(text); len(objects) > 0 || err != nil {
@@ -107,36 +107,40 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 	}
 	const template = ": this is a template that has not been rendered"
 	for name, tc := range map[string]struct{ text, want string }{
-		"Duplicate":         {pool + "---\n" + pool, ":10: NodePool web is already defined at <stdin>:1"},
-		"DuplicateVersions": {pool + "---\n" + with("v1beta2", "v1beta1"), ":10: NodePool web is already defined"},
-		"IgnoredNamespace":  {pool + "---\n" + with("name: web", "name: web\n  namespace: a"), ":10: NodePool a/web is already defined"},
-		"RepeatedKey":       {pool + "    nodeCount: 4\n", ":9: nodeCount is already set on line 7"},
-		"NoSeparator":       {pool + other, ":9: apiVersion is already set on line 1; is a line with --- missing?"},
-		"HelmValue":         {other + "---\n" + with("3", "{{ .Values.count }}"), ":11" + template},
-		"HelmCondition":     {"{{- if .Values.on }}\n" + pool + "{{- end }}\n", ":1" + template},
-		"HelmInText":        {with("web", "web-{{ .Release.Name }}"), ":4" + template},
-		"HelmQuoted":        {with("3", `"{{ .Values.count }}"`), ":7" + template},
-		"Envsubst":          {with("3", "${COUNT:=3}"), ":7" + template},
-		"Syntax":            {other + "---\n" + with("nodeCount: 3", "nodeCount: a: b"), ":11: not valid YAML or JSON: mapping values"},
-		"Tab":               {with("  name", "\tname"), ":4: not valid YAML or JSON: found character that cannot start any token; indent with spaces"},
-		"Binary":            {"\x00\x01\xff", ":1: not valid YAML or JSON: control characters are not allowed; save the file as UTF-8"},
-		"CutJSON":           {poolJSON + "\n" + poolJSON[:40], "not valid YAML or JSON"},
-		"BareList":          {"[" + poolJSON + "]", ":1: kubectl takes no bare list"},
-		"AfterSeparator":    {pool + "--- x\n", ": only a comment may follow ---"},
-		"UnknownAnchor":     {with("3", "*count"), "unknown anchor 'count'"},
-		"AliasLoop":         {"a: &a [*a]", ":1: the alias *a is inside its own anchor"},
-		"ManyAliases":       {laughs, ":6: aliases stand for more than the limit of 8 MiB"},
-		"LargeAliases":      {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 9) + "]", ":2: aliases stand for more"},
-		"Deep":              {strings.Repeat("[", 20000), "exceeded max depth"},
-		"Version":           {with("v1beta2", "v1"), `:1: apiVersion: "container.gcp.upbound.io/v1" is not served; use container.gcp.upbound.io/v1beta1 or`},
-		"Group":             {with("upbound", "upbond"), `did you mean "container.gcp.upbound.io/v1beta2"?`},
-		"PolicyDomain":      {"apiVersion: fleet.provider-gke.io/v1alpha1\nkind: RolloutPolicy\nspec: {}\n", `did you mean "fleet.provider-gke.dev/v1alpha1"?`},
-		"Kind":              {with("NodePool", "Nodepool"), `:2: kind: "Nodepool" is not served; did you mean "NodePool"?`},
-		"WideKind":          {with("NodePool", "ＮｏｄｅＰｏｏｌ"), `is not the name of a kind; use Cluster or NodePool`},
-		"WideGroup":         {with("container", "ｃｏｎｔａｉｎｅｒ"), `does not name an API group; use container.gcp`},
-		"NoKind":            {with("kind: NodePool\n", ""), ":1: kind: is missing"},
-		"NoAPIVersion":      {with("apiVersion", "apiversion"), ":1: apiVersion: is missing"},
-		"TerminalEscape":    {pool + strings.Repeat(`"\e[2J": 1`+"\n", 2), `:10: \x1b[2J is already set`},
+		"Duplicate":            {pool + "---\n" + pool, ":10: NodePool web is already defined at <stdin>:1"},
+		"DuplicateVersions":    {pool + "---\n" + with("v1beta2", "v1beta1"), ":10: NodePool web is already defined"},
+		"IgnoredNamespace":     {pool + "---\n" + with("name: web", "name: web\n  namespace: a"), ":10: NodePool a/web is already defined"},
+		"RepeatedKey":          {pool + "    nodeCount: 4\n", ":9: nodeCount is already set on line 7"},
+		"ListWithoutSeparator": {"kind: List\nitems: []\n" + pool, ":4: kind is already set on line 1; is a line with --- missing?"},
+		"HelmKind":             {with("NodePool", "{{ .Values.kind }}"), ":2" + template},
+		"Infinity":             {with("3", ".inf"), ":7: JSON has no form for this value"},
+		"DeepJSON":             {strings.Repeat(`{"a":`, 20000), "exceeded max depth"},
+		"NoSeparator":          {pool + other, ":9: apiVersion is already set on line 1; is a line with --- missing?"},
+		"HelmValue":            {other + "---\n" + with("3", "{{ .Values.count }}"), ":11" + template},
+		"HelmCondition":        {"{{- if .Values.on }}\n" + pool + "{{- end }}\n", ":1" + template},
+		"HelmInText":           {with("web", "web-{{ .Release.Name }}"), ":4" + template},
+		"HelmQuoted":           {with("3", `"{{ .Values.count }}"`), ":7" + template},
+		"Envsubst":             {with("3", "${COUNT:=3}"), ":7" + template},
+		"Syntax":               {other + "---\n" + with("nodeCount: 3", "nodeCount: a: b"), ":11: not valid YAML or JSON: mapping values"},
+		"Tab":                  {with("  name", "\tname"), ":4: not valid YAML or JSON: found character that cannot start any token; indent with spaces"},
+		"Binary":               {"\x00\x01\xff", ":1: not valid YAML or JSON: control characters are not allowed; save the file as UTF-8"},
+		"CutJSON":              {poolJSON + "\n" + poolJSON[:40], "not valid YAML or JSON"},
+		"BareList":             {"[" + poolJSON + "]", ":1: kubectl takes no bare list"},
+		"AfterSeparator":       {pool + "--- x\n", ": only a comment may follow ---"},
+		"UnknownAnchor":        {with("3", "*count"), "unknown anchor 'count'"},
+		"AliasLoop":            {"a: &a [*a]", ":1: the alias *a is inside its own anchor"},
+		"ManyAliases":          {laughs, ":6: aliases stand for more than the limit of 8 MiB"},
+		"LargeAliases":         {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 9) + "]", ":2: aliases stand for more"},
+		"Deep":                 {strings.Repeat("[", 20000), "exceeded max depth"},
+		"Version":              {with("v1beta2", "v1"), `:1: apiVersion: "container.gcp.upbound.io/v1" is not served; use container.gcp.upbound.io/v1beta1 or`},
+		"Group":                {with("upbound", "upbond"), `did you mean "container.gcp.upbound.io/v1beta2"?`},
+		"PolicyDomain":         {"apiVersion: fleet.provider-gke.io/v1alpha1\nkind: RolloutPolicy\nspec: {}\n", `did you mean "fleet.provider-gke.dev/v1alpha1"?`},
+		"Kind":                 {with("NodePool", "Nodepool"), `:2: kind: "Nodepool" is not served; did you mean "NodePool"?`},
+		"WideKind":             {with("NodePool", "ＮｏｄｅＰｏｏｌ"), `is not the name of a kind; use Cluster or NodePool`},
+		"WideGroup":            {with("container", "ｃｏｎｔａｉｎｅｒ"), `does not name an API group; use container.gcp`},
+		"NoKind":               {with("kind: NodePool\n", ""), ":1: kind: is missing"},
+		"NoAPIVersion":         {with("apiVersion", "apiversion"), ":1: apiVersion: is missing"},
+		"TerminalEscape":       {pool + strings.Repeat(`"\e[2J": 1`+"\n", 2), `:10: \x1b[2J is already set`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := load(tc.text); err == nil || !strings.HasPrefix(err.Error(), input.Stdin) || !strings.Contains(err.Error(), tc.want) {
@@ -160,30 +164,57 @@ func TestOneNameInSeveralNamespaces(t *testing.T) {
 	}
 }
 
-type endless struct{}
-
-func (endless) Read(p []byte) (int, error) { return len(p), nil }
-
-func TestSizeLimits(t *testing.T) {
-	if _, err := input.Load([]string{"-"}, endless{}); err == nil || !strings.Contains(err.Error(), "<stdin>: larger than the limit of 32 MiB") {
-		t.Errorf("got %v", err)
-	}
-	_, err := input.Load(strings.Fields("- - - - - -"), endless{})
-	if errs, _ := errors.AsType[input.Errors](err); len(errs) != 4 || !strings.Contains(errs[3].Message, "limit of 128 MiB") {
-		t.Errorf("got %v", err)
+func TestEmptyInput(t *testing.T) {
+	const empty, noFiles = "the input is empty; did the command that renders it fail?", "the folder has no .yaml"
+	inFolder(t, files{"failed.yaml": "", "none/README.md": "x", "placeholder/empty.yaml": ""})
+	for name, tc := range map[string]struct {
+		path, stdin string
+		allowFolder bool
+		want        string
+	}{
+		"Stdin":                  {path: "-", want: empty},
+		"StdinWithWhiteSpace":    {path: "-", stdin: bom + " \r\n", want: empty},
+		"StdinAsBase":            {path: "-", allowFolder: true, want: empty},
+		"NamedFile":              {path: "failed.yaml", allowFolder: true, want: empty},
+		"Folder":                 {path: "none", want: noFiles},
+		"FolderInAChange":        {path: "none", allowFolder: true},
+		"NullDeviceInAChange":    {path: os.DevNull, allowFolder: true},
+		"EmptyFileWithinAFolder": {path: "placeholder"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := input.Read([]string{tc.path}, input.Options{Stdin: strings.NewReader(tc.stdin), AllowEmptyFolder: tc.allowFolder})
+			wantError(t, err, tc.want)
+		})
 	}
 }
 
-func TestFoldersAndFiles(t *testing.T) {
+// files are texts by their paths.
+type files map[string]string
+
+// inFolder makes a folder with the files the working directory.
+func inFolder(t *testing.T, all files) {
+	t.Helper()
 	t.Chdir(t.TempDir())
-	for path, text := range map[string]string{
-		"in/a.yaml": with("web", "a"), "in/deep/er/B.YML": with("web", "b"), "in/c.json": poolJSON, "in/empty.yaml": "",
-		"in/broken.yaml": "a: [", "in/README.md": "{{", "in/.git/x.yaml": "{{", "named.txt": with("web", "d"),
-	} {
+	for path, text := range all {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}
+}
+
+// wantError checks that an error has this text in it, or for "" that there is none.
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if (err == nil) != (want == "") || (err != nil && !strings.Contains(filepath.ToSlash(err.Error()), want)) {
+		t.Errorf("got error %.500v, want %q", err, want)
+	}
+}
+
+func TestFoldersAndFiles(t *testing.T) {
+	inFolder(t, files{
+		"in/a.yaml": with("web", "a"), "in/deep/er/B.YML": with("web", "b"), "in/c.json": poolJSON, "in/empty.yaml": "",
+		"in/broken.yaml": "a: [", "in/README.md": "{{", "in/.git/x.yaml": "{{", "named.txt": with("web", "d"),
+	})
 	objects, err := input.Load([]string{"in", "./in/a.yaml", "missing.yaml", "named.txt"}, io.MultiReader())
 	var got []string
 	for _, o := range objects {
@@ -228,7 +259,7 @@ func FuzzLoad(f *testing.F) {
 			t.Errorf("the error has a control character: %q", err)
 		}
 		for _, o := range objects {
-			if mg, err := o.Managed(); o.LineOf("spec.forProvider.nodeConfig.taint[0].key") < 1 || (mg != nil) == (err != nil) && o.Table() != nil {
+			if mg, err := o.Managed(); o.PlaceOf("spec.forProvider.nodeConfig.taint[0].key").Line < 1 || (mg != nil) == (err != nil) && o.Table() != nil {
 				t.Errorf("%s has no line, or gave %v and error %v", o, mg, err)
 			}
 		}

@@ -2,50 +2,11 @@ package input
 
 import (
 	"iter"
-	"strconv"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
-
-// LineOf returns the line of a field, such as spec.forProvider.nodeConfig.taint[0].key.
-// For one that is not written, it is the line of the nearest that is.
-func (o Object) LineOf(path string) int {
-	line, n := o.Line, o.Node
-	for path != "" && n != nil {
-		var at *yaml.Node
-		if at, n, path = step(target(n), path); at != nil {
-			line = at.Line
-		}
-	}
-	return line
-}
-
-// step follows the start of a path. It returns where that is written, its value,
-// and the rest of the path.
-func step(n *yaml.Node, path string) (at, value *yaml.Node, rest string) {
-	path = strings.TrimPrefix(path, ".")
-	if inner, bracketed := strings.CutPrefix(path, "["); bracketed {
-		name, rest, _ := strings.Cut(inner, "]")
-		if i, err := strconv.Atoi(name); err == nil && n.Kind == yaml.SequenceNode && i >= 0 && i < len(n.Content) {
-			return n.Content[i], n.Content[i], rest
-		}
-		at, value = member(n, name)
-		return at, value, rest
-	}
-	if n.Kind == yaml.SequenceNode && len(n.Content) == 1 {
-		// A block that this version writes as a list of one.
-		return nil, n.Content[0], path
-	}
-	// Keys may have dots in them, so the longest that fits is the one.
-	for k, v := range members(n) {
-		after, ok := strings.CutPrefix(path, k.Value)
-		if ok && (after == "" || after[0] == '.' || after[0] == '[') && (at == nil || len(k.Value) > len(at.Value)) {
-			at, value, rest = k, v, after
-		}
-	}
-	return at, value, rest
-}
 
 // member returns a map's key and value, or nils.
 func member(n *yaml.Node, name string) (key, value *yaml.Node) {
@@ -88,22 +49,64 @@ func target(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-// repeatedKey returns the first key that one map has twice, or nils.
-func repeatedKey(n *yaml.Node) (first, again *yaml.Node) {
-	if n = target(n); n.Kind == yaml.MappingNode {
-		keys := make(map[string]*yaml.Node, len(n.Content)/2)
-		for i := 0; i < len(n.Content); i += 2 {
-			key := n.Content[i]
-			if keys[key.Value] != nil && key.Tag != mergeTag {
-				return keys[key.Value], key
-			}
-			keys[key.Value] = key
+// textOf returns the text of a map's value, or "".
+func textOf(n *yaml.Node, name string) string {
+	if _, value := member(n, name); value != nil {
+		return value.Value
+	}
+	return ""
+}
+
+// listItems returns the items of a List, or nil if n is none.
+func listItems(n *yaml.Node) *yaml.Node {
+	if _, items := member(n, "items"); items != nil && items.Kind == yaml.SequenceNode {
+		return items
+	}
+	return nil
+}
+
+// repeatedKey returns the first of these keys that a map has twice, or nils.
+func repeatedKey(n *yaml.Node, names ...string) (first, again *yaml.Node) {
+	seen := map[string]*yaml.Node{}
+	for pair := range slices.Chunk(target(n).Content, 2) {
+		key := pair[0]
+		if seen[key.Value] != nil {
+			return seen[key.Value], key
 		}
+		if slices.Contains(names, key.Value) {
+			seen[key.Value] = key
+		}
+	}
+	return nil, nil
+}
+
+// keyThatIsNoText returns the first key at or below n that JSON cannot have, or nil. YAML takes {{ .Name }} for one.
+func keyThatIsNoText(n *yaml.Node) *yaml.Node {
+	for i, child := range n.Content {
+		isKey := n.Kind == yaml.MappingNode && i%2 == 0
+		if isKey && (target(child).Kind != yaml.ScalarNode || target(child).Tag == "!!null") {
+			return child
+		}
+		if key := keyThatIsNoText(child); key != nil {
+			return key
+		}
+	}
+	return nil
+}
+
+// lineOfText returns the first line at or below n that has text for a key or a value, or 0.
+func lineOfText(n *yaml.Node, text string) int {
+	if n == nil || text == "" {
+		return 0
+	}
+	// A generator's file may be written as KEY=PATH.
+	if n.Value == text || strings.HasSuffix(n.Value, "="+text) {
+		return n.Line
 	}
 	for _, child := range n.Content {
-		if first, again = repeatedKey(child); again != nil {
-			break
+		if line := lineOfText(child, text); line > 0 {
+			return line
 		}
 	}
-	return first, again
+	return 0
 }

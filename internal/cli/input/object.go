@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -21,18 +20,22 @@ import (
 type Object struct {
 	File string
 	Line int
-	// Raw is the object as written.
+	// Raw is the object as written, or as kustomize built it, without its status.
 	Raw *unstructured.Unstructured
-	// Node has the lines of its fields.
-	Node *yaml.Node
+
+	// name is Raw's, or a stand-in if Raw has only a generateName.
+	name   string
+	fields *written
+	// built is set for an object of a kustomization, whose fields stand in no file as they are.
+	built *provenance
 }
 
 // String returns the object's kind and name.
 func (o Object) String() string {
 	if namespace := o.Raw.GetNamespace(); namespace != "" {
-		return o.Raw.GetKind() + " " + namespace + "/" + o.Raw.GetName()
+		return o.Raw.GetKind() + " " + namespace + "/" + o.name
 	}
-	return o.Raw.GetKind() + " " + o.Raw.GetName()
+	return o.Raw.GetKind() + " " + o.name
 }
 
 // Table returns the rows of a NodePool or Cluster, and nil for another kind.
@@ -59,7 +62,7 @@ func (o Object) Managed() (shared.Managed, error) {
 }
 
 func (o Object) stored() (shared.Managed, error) {
-	version, u := crds.VersionOf(o.Raw.GroupVersionKind()), o.Raw.DeepCopy()
+	version, u := crds.VersionOf(o.Raw.GroupVersionKind()), o.Completed()
 	if version == nil {
 		return nil, errors.New("its apiVersion is not served")
 	}
@@ -95,7 +98,7 @@ func (o Object) Policy() (*fleet.RolloutPolicy, error) {
 	if o.Raw.GroupVersionKind() != fleet.RolloutPolicyGroupVersionKind {
 		return nil, nil
 	}
-	u, policy := o.Raw.DeepCopy(), &fleet.RolloutPolicy{}
+	u, policy := o.Completed(), &fleet.RolloutPolicy{}
 	_, err := crds.VersionOf(u.GroupVersionKind()).Coerce(u)
 	if err == nil {
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, policy)

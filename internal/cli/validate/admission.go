@@ -49,7 +49,7 @@ func validatorsOf(version *crds.Version) (validators, error) {
 // admission takes the API server's steps for a create with strict field validation.
 // It reports whether the object has the right shape for further checks.
 func (c *check) admission() bool {
-	u := c.object.Raw.DeepCopy()
+	u := c.object.Completed()
 	unknown, err := c.version.Coerce(u)
 	if err != nil {
 		c.badMetadata(err)
@@ -67,6 +67,9 @@ func (c *check) admission() bool {
 		errs = append(errs, broken...)
 	}
 	for _, path := range unknown {
+		if c.full() {
+			break
+		}
 		// In a value of the wrong type every field is unknown, which says nothing more.
 		if !slices.ContainsFunc(errs, func(e *field.Error) bool { return e.Type == field.ErrorTypeTypeInvalid && within(path, e.Field) }) {
 			c.report(path, "unknown field"+c.suggestField(path))
@@ -86,12 +89,9 @@ func blocksRules(e *field.Error) bool {
 }
 
 func (c *check) metadata(u *unstructured.Unstructured) field.ErrorList {
-	// kubectl and the API server fill these in.
+	// kubectl fills this in.
 	if c.version.Namespaced && u.GetNamespace() == "" {
 		u.SetNamespace(metav1.NamespaceDefault)
-	}
-	if u.GetName() == "" && u.GetGenerateName() != "" {
-		u.SetName(u.GetGenerateName() + "x")
 	}
 	return metavalidation.ValidateObjectMetaAccessor(u, c.version.Namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 }

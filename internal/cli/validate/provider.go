@@ -88,9 +88,8 @@ func (c *check) reportWithin(path, message string) {
 
 // reportAdmitted leaves out a field that admission has already refused.
 func (c *check) reportAdmitted(path, message string) {
-	if !c.refused(path) {
-		c.report(path, message)
-		c.problems[len(c.problems)-1].Admitted = true
+	if !c.full() && !c.refused(path) {
+		c.add(Problem{Field: path, Message: message, Admitted: true})
 	}
 }
 

@@ -33,20 +33,31 @@ func (p Problem) String() string {
 }
 
 // Check returns the problems of objects that are to be created, object by object and by line.
+// After input.MaxProblems it looks no further, and ends with one that says so.
 func Check(objects []input.Object) []Problem {
 	var all []Problem
+	// A base that several overlays use has the same problems in each.
+	reported := map[Problem]bool{}
 	for _, o := range objects {
-		c := &check{object: o, version: crds.VersionOf(o.Raw.GroupVersionKind())}
+		c := &check{object: o, version: crds.VersionOf(o.Raw.GroupVersionKind()), room: input.MaxProblems - len(all)}
 		if c.version == nil {
 			c.report("apiVersion", "is not served")
-		} else if c.admission() {
+		} else if c.admission() && !c.full() {
 			c.provider()
 			c.policy()
 		}
 		slices.SortFunc(c.problems, func(a, b Problem) int {
-			return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
+			return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
 		})
-		all = append(all, slices.Compact(c.problems)...)
+		for _, p := range c.problems {
+			if !reported[p] {
+				all = append(all, p)
+			}
+			reported[p] = true
+		}
+		if c.full() {
+			return append(all, Problem{File: o.File, Line: o.Line, Message: fmt.Sprintf("stopped after %d problems; correct those first", input.MaxProblems)})
+		}
 	}
 	return all
 }
@@ -56,8 +67,19 @@ type check struct {
 	object   input.Object
 	version  *crds.Version
 	problems []Problem
+	// room is how many problems may be reported. Finding each one's line and a suggestion takes time.
+	room int
 }
 
-func (c *check) report(field, message string) {
-	c.problems = append(c.problems, Problem{File: c.object.File, Line: c.object.LineOf(field), Field: field, Message: message})
+func (c *check) full() bool { return len(c.problems) >= c.room }
+
+func (c *check) report(field, message string) { c.add(Problem{Field: field, Message: message}) }
+
+func (c *check) add(p Problem) {
+	if c.full() {
+		return
+	}
+	at := c.object.PlaceOf(p.Field)
+	p.File, p.Line = at.File, at.Line
+	c.problems = append(c.problems, p)
 }

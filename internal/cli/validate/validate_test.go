@@ -86,3 +86,18 @@ func BenchmarkThousandPools(b *testing.B) {
 		}
 	}
 }
+
+func TestTheSearchForProblemsEndsAtTheLimit(t *testing.T) {
+	var text strings.Builder
+	for object := range 3 {
+		fmt.Fprintf(&text, pool, fmt.Sprint("pool-", object), "{}")
+		for i := range input.MaxProblems * 2 / 3 {
+			fmt.Fprintf(&text, "    nodeCount%d: 1\n", i)
+		}
+		text.WriteString("---\n")
+	}
+	problems := check(t, "-", text.String())
+	if last := problems[len(problems)-1]; len(problems) != input.MaxProblems+1 || !strings.Contains(last.Message, "stopped after") {
+		t.Errorf("got %d problems, ending with %s", len(problems), last)
+	}
+}
