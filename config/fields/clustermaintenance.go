@@ -249,11 +249,21 @@ func timeRow(name, layout, example, doc string) *Field {
 			}
 			return nil
 		},
-		Compare: &Comparison{Doc: "as times", Equal: func(wanted, live any, _ Sides) bool {
-			a, errWanted := parse(wanted)
-			b, errLive := parse(live)
-			return errWanted == nil && errLive == nil && a.Equal(b)
-		}},
+		Compare: &Comparison{
+			Doc: "as times",
+			Equal: func(wanted, live any, _ Sides) bool {
+				a, errWanted := parse(wanted)
+				b, errLive := parse(live)
+				return errWanted == nil && errLive == nil && a.Equal(b)
+			},
+			Canonical: func(value any) any {
+				t, err := parse(value)
+				if err != nil {
+					return value
+				}
+				return t.UTC().Format(layout)
+			},
+		},
 	}
 }
 
@@ -262,6 +272,7 @@ var sameRecurrence = &Comparison{
 	Equal: func(wanted, live any, _ Sides) bool {
 		return normalRecurrence(wanted) == normalRecurrence(live)
 	},
+	Canonical: func(value any) any { return normalRecurrence(value) },
 }
 
 func normalRecurrence(value any) string {

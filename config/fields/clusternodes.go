@@ -93,7 +93,7 @@ func clusterZonesRow() *Field {
 			}
 			return nil
 		},
-		Compare: &Comparison{Doc: "as a set, without a zonal cluster's own zone", Equal: func(wanted, live any, s Sides) bool {
+		Compare: &Comparison{Doc: "as a set, without a zonal cluster's own zone", Canonical: asSet.Canonical, Equal: func(wanted, live any, s Sides) bool {
 			return asSet.Equal(stringsExcept(wanted, []any{s.Live["location"]}), live, s)
 		}},
 	})))

@@ -153,6 +153,12 @@ func databaseEncryptionRow() *Field {
 				Compare: &Comparison{
 					Doc:   "as on or off, since GKE picks between the two encrypted states by version",
 					Equal: func(wanted, live any, _ Sides) bool { return encrypts(wanted) == encrypts(live) },
+					Canonical: func(value any) any {
+						if encrypts(value) {
+							return "ENCRYPTED"
+						}
+						return decrypted
+					},
 				},
 			},
 			{

@@ -33,8 +33,9 @@ func clusterUpgradeRows() []*Field {
 			Name: "desiredEmulatedVersion", Type: String, AfterCreation: true, Check: checkMinorVersion,
 			Doc: "Ends the soak of a two-step upgrade early when set to the new minor version, such as 1.34.",
 			Compare: &Comparison{
-				Doc:   "as a minimum, and only while an upgrade soaks",
-				Equal: byText(func(wanted, live string) bool { return live == "" || VersionSatisfies(wanted, live, true) }),
+				Doc:       "as a minimum, and only while an upgrade soaks",
+				Equal:     byText(func(wanted, live string) bool { return live == "" || VersionSatisfies(wanted, live, true) }),
+				Canonical: versionFloor.Canonical,
 			},
 		}),
 		{

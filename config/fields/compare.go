@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,27 +9,59 @@ import (
 )
 
 var (
-	anyCase = &Comparison{Doc: "without regard to letter case", Equal: byText(strings.EqualFold)}
+	anyCase = &Comparison{Doc: "without regard to letter case", Equal: byText(strings.EqualFold), Canonical: textForm(strings.ToUpper)}
 
-	asSet = &Comparison{Doc: "as a set", Equal: bySet(func(wanted, live string) bool { return wanted == live })}
+	asSet = &Comparison{
+		Doc:       "as a set",
+		Equal:     bySet(func(wanted, live string) bool { return wanted == live }),
+		Canonical: setForm(func(member string) string { return member }),
+	}
 
-	asSetInAnyCase = &Comparison{Doc: "as a set, without regard to letter case", Equal: bySet(strings.EqualFold)}
+	asSetInAnyCase = &Comparison{Doc: "as a set, without regard to letter case", Equal: bySet(strings.EqualFold), Canonical: setForm(strings.ToUpper)}
 
-	sameDuration = &Comparison{Doc: "as a length of time", Equal: byText(equalDurations)}
+	sameDuration = &Comparison{Doc: "as a length of time", Equal: byText(equalDurations), Canonical: toSeconds}
 
-	sameResource = &Comparison{Doc: "as a resource, given by its name, path or URL", Equal: byText(equalResources)}
+	sameResource = &Comparison{Doc: "as a resource, given by its name, path or URL", Equal: byText(equalResources), Canonical: textForm(path.Base)}
 
-	sameResources = &Comparison{Doc: "as a set of resources, given by their names, paths or URLs", Equal: bySet(equalResources)}
+	sameResources = &Comparison{
+		Doc: "as a set of resources, given by their names, paths or URLs", Equal: bySet(equalResources), Canonical: setForm(path.Base),
+	}
 
 	sameCIDR = &Comparison{Doc: "as a range; a bare size such as /14 matches any range of that size", Equal: byText(equalCIDRs)}
 
 	// GKE keeps fractions in 32 bits, so it echoes 0.3333333333 as 0.33333334.
-	sameFraction = &Comparison{Doc: "to about seven digits", Equal: func(wanted, live any, _ Sides) bool {
-		w, _ := AsNumber(wanted)
-		l, _ := AsNumber(live)
-		return float32(w) == float32(l)
-	}}
+	sameFraction = &Comparison{
+		Doc:       "to about seven digits",
+		Equal:     func(wanted, live any, _ Sides) bool { return inSinglePrecision(wanted) == inSinglePrecision(live) },
+		Canonical: inSinglePrecision,
+	}
 )
+
+func inSinglePrecision(value any) any {
+	n, _ := AsNumber(value)
+	return float64(float32(n))
+}
+
+// textForm returns the Canonical of a string.
+func textForm(form func(string) string) func(any) any {
+	return func(value any) any { return form(asText(value)) }
+}
+
+// setForm returns the Canonical of a set: its members' forms, sorted and without repeats.
+func setForm(form func(string) string) func(any) any {
+	return func(value any) any {
+		members := AsStrings(value)
+		for i, member := range members {
+			members[i] = form(member)
+		}
+		slices.Sort(members)
+		set := []any{}
+		for _, member := range slices.Compact(members) {
+			set = append(set, member)
+		}
+		return set
+	}
+}
 
 // orOmitted is anyCase for a field whose default GKE may leave out of a reply.
 func orOmitted(fallback string) *Comparison {
@@ -37,6 +70,7 @@ func orOmitted(fallback string) *Comparison {
 		Equal: byText(func(wanted, live string) bool {
 			return strings.EqualFold(wanted, live) || live == "" && strings.EqualFold(wanted, fallback)
 		}),
+		Canonical: anyCase.Canonical,
 	}
 }
 

@@ -47,6 +47,7 @@ var sameScopes = &Comparison{
 		}
 		return asSet.Equal(urls, shown, s)
 	},
+	Canonical: setForm(scopeURL),
 }
 
 // expandScopes is the ToAPI of a list of OAuth scopes.

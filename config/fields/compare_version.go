@@ -13,8 +13,9 @@ var versionSyntax = regexp.MustCompile(`^(\d{1,9})(?:\.(\d{1,9})(?:\.(\d{1,9})(?
 var (
 	// versionFloor never asks for a downgrade.
 	versionFloor = &Comparison{
-		Doc:   "by dotted prefix; a newer version matches too",
-		Equal: byText(func(wanted, live string) bool { return VersionSatisfies(wanted, live, true) }),
+		Doc:       "by dotted prefix; a newer version matches too",
+		Equal:     byText(func(wanted, live string) bool { return VersionSatisfies(wanted, live, true) }),
+		Canonical: textForm(canonicalVersion),
 	}
 
 	// sameNodeVersion is a floor under auto-upgrade, or every automatic upgrade
@@ -25,8 +26,26 @@ var (
 			floor := s.Live.Flag("management.autoUpgrade") || s.Spec.Flag("management.autoUpgrade")
 			return VersionSatisfies(asText(wanted), asText(live), floor)
 		},
+		Canonical: textForm(canonicalVersion),
 	}
 )
+
+// canonicalVersion drops what comparisons overlook: a trailing dot, leading zeros and a build suffix.
+func canonicalVersion(version string) string {
+	if IsVersionAlias(version) {
+		return "latest"
+	}
+	numbers := parseVersion(version)
+	if numbers == nil {
+		return version
+	}
+	separators := []string{"", ".", ".", "-gke."}
+	var text strings.Builder
+	for i, n := range numbers {
+		text.WriteString(separators[i] + strconv.Itoa(n))
+	}
+	return text.String()
+}
 
 // IsVersionAlias reports whether version leaves the choice to GKE.
 func IsVersionAlias(version string) bool { return version == "latest" || version == "-" }

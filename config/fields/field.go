@@ -203,6 +203,9 @@ type Comparison struct {
 	Doc string
 	// Equal is given both values in manifest shape; live may be a zero value.
 	Equal func(wanted, live any, s Sides) bool
+	// Canonical returns the same form for any two values that satisfy each other.
+	// It is never given nil. Leave it out if a value has only one spelling.
+	Canonical func(value any) any
 }
 
 // A Rule is a CEL validation rule.

@@ -68,7 +68,7 @@ func autoscaledRolloutPolicyRow() *Field {
 	wait.Check = durationWithin(0, maxDrainWait)
 	// An empty block selects the policy, so it needs a value that can differ.
 	wait.Implied = defaultDrainWait
-	wait.Compare = &Comparison{Doc: sameDuration.Doc, Equal: func(wanted, live any, s Sides) bool {
+	wait.Compare = &Comparison{Doc: sameDuration.Doc, Canonical: sameDuration.Canonical, Equal: func(wanted, live any, s Sides) bool {
 		const policy = "upgradeSettings.blueGreenSettings.autoscaledRolloutPolicy"
 		if live == "" && (s.Live.Get(policy) != nil || s.Live.Get("autoscaling.autoprovisioningNodePoolDefaults."+policy) != nil) {
 			live = defaultDrainWait
