@@ -7,6 +7,7 @@ def not_in_upjet: {
     "addonsConfig.wizSensorConfig",
     "alphaClusterFeatureGates",
     "ambientNetworkingConfig",
+    "authenticatorGroupsConfig.enabled",
     "autopilotCompatibilityAuditingEnabled",
     "clusterAutoscaling.autoProvisioningDefaults.upgradeSettings.blueGreenSettings.autoscaledRolloutPolicy",
     "clusterAutoscaling.autopilotGeneralProfile",
@@ -17,11 +18,16 @@ def not_in_upjet: {
     "ipAllocationPolicy.ipv6AccessType",
     "ipAllocationPolicy.nodeIpv4CidrBlock",
     "ipAllocationPolicy.subnetworkName",
+    "maintenancePolicy.dailyMaintenanceWindow.enabled",
+    "maintenancePolicy.maintenanceExclusion[].enabled",
     "maintenancePolicy.recurringMaintenanceWindow",
+    "maintenancePolicy.recurringWindow.enabled",
     "managedMachineLearningDiagnosticsConfig",
     "managedOpentelemetryConfig",
+    "masterAuthorizedNetworksConfig.enabled",
     "rollbackSafeUpgrade",
     "scheduleUpgradeConfig",
+    "workloadIdentityConfig.enabled",
     "nodeConfig.consolidationDelay",
     "nodeConfig.ephemeralStorageLocalSsdConfig.ephemeralCapacityGb",
     "nodeConfig.guestAccelerator[].gpuDriverInstallationConfig.specificVersion",
@@ -36,7 +42,8 @@ def not_in_upjet: {
     "nodeConfig.linuxNodeConfig.diskIoScheduler",
     "nodeConfig.linuxNodeConfig.kernelOverrides",
     "nodeConfig.linuxNodeConfig.nodeVfioConfig",
-    "nodeConfig.linuxNodeConfig.timeZone"
+    "nodeConfig.linuxNodeConfig.timeZone",
+    "nodeConfig.sandboxConfig.enabled"
   ],
   "NodePool": [
     "bestEffortProvisioning",
@@ -59,6 +66,7 @@ def not_in_upjet: {
     "nodeConfig.linuxNodeConfig.diskIoScheduler",
     "nodeConfig.linuxNodeConfig.kernelOverrides",
     "nodeConfig.linuxNodeConfig.nodeVfioConfig",
-    "nodeConfig.linuxNodeConfig.timeZone"
+    "nodeConfig.linuxNodeConfig.timeZone",
+    "nodeConfig.sandboxConfig.enabled"
   ]
 };

@@ -137,24 +137,37 @@ func comparedHow(f *fields.Field) string {
 
 // removal says what happens when a field leaves the manifest.
 func removal(t *fields.Table, f *fields.Field) string {
-	if f.Switch != "" && f.Removal == fields.Clear {
+	const stays = "leaves GKE's value as it is."
+	switch {
+	case f.Switch != "" && f.Removal == fields.Clear:
 		return "Removing it turns it off in GKE."
-	}
-	if f.Type == fields.Block {
+	case f.Type == fields.Block && f.PresenceRow() != nil:
+		return "Removing it " + stays + " To turn it off, set enabled to false."
+	case f.Type == fields.Block && f.RemovalIf == nil:
 		return agreed(t, f, removal, "")
-	}
-	if !compared(f) || deciding(t, f) != f {
+	case !compared(f), deciding(t, f) != f, f.Presence:
 		return ""
 	}
+	subject, outcome := "Removing it ", ""
 	switch f.Removal {
+	case fields.Release:
+		return subject + stays
 	case fields.Clear:
-		return "Removing it" + when(f.Type == fields.Map || f.Shared, ", or an entry,") + " clears it in GKE."
+		subject, outcome = "Removing it"+when(f.Type == fields.Map || f.Shared, ", or an entry,")+" ", "clears it in GKE"
 	case fields.Reset:
 		value, _ := json.Marshal(f.ResetTo) // A row's values are decoded JSON.
-		return fmt.Sprintf("Removing it resets it to %s.", value)
-	case fields.Release:
+		outcome = fmt.Sprintf("resets it to %s", value)
+		if f.Effect == fields.Replace {
+			outcome = fmt.Sprintf("is a change to %s", value)
+		}
 	}
-	return "Removing it leaves GKE's value as it is."
+	if f.RemovalIf == nil {
+		return subject + outcome + "."
+	}
+	if f.Shared {
+		subject = "Removing an entry "
+	}
+	return fmt.Sprintf("%s%s if %s, and otherwise %s", subject, outcome, f.RemovalIf.Doc, stays)
 }
 
 // deciding returns the row that decides what a change to f does: a List is

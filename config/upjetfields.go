@@ -27,7 +27,8 @@ var (
 		nodeConfig.linuxNodeConfig.diskIoScheduler
 		nodeConfig.linuxNodeConfig.kernelOverrides
 		nodeConfig.linuxNodeConfig.nodeVfioConfig
-		nodeConfig.linuxNodeConfig.timeZone`)
+		nodeConfig.linuxNodeConfig.timeZone
+		nodeConfig.sandboxConfig.enabled`)
 
 	notInUpjet = map[string][]string{
 		"NodePool": append(strings.Fields(`
@@ -43,6 +44,7 @@ var (
 			addonsConfig.wizSensorConfig
 			alphaClusterFeatureGates
 			ambientNetworkingConfig
+			authenticatorGroupsConfig.enabled
 			autopilotCompatibilityAuditingEnabled
 			clusterAutoscaling.autoProvisioningDefaults.upgradeSettings.blueGreenSettings.autoscaledRolloutPolicy
 			clusterAutoscaling.autopilotGeneralProfile
@@ -53,11 +55,16 @@ var (
 			ipAllocationPolicy.ipv6AccessType
 			ipAllocationPolicy.nodeIpv4CidrBlock
 			ipAllocationPolicy.subnetworkName
+			maintenancePolicy.dailyMaintenanceWindow.enabled
+			maintenancePolicy.maintenanceExclusion[].enabled
 			maintenancePolicy.recurringMaintenanceWindow
+			maintenancePolicy.recurringWindow.enabled
 			managedMachineLearningDiagnosticsConfig
 			managedOpentelemetryConfig
+			masterAuthorizedNetworksConfig.enabled
 			rollbackSafeUpgrade
-			scheduleUpgradeConfig`), nodeConfigNotInUpjet...),
+			scheduleUpgradeConfig
+			workloadIdentityConfig.enabled`), nodeConfigNotInUpjet...),
 	}
 )
 

@@ -40,14 +40,9 @@ func clusterBasicRows() []*Field {
 				Sends: []Send{{From: "resourceLabels", To: "resourceLabels"}},
 			},
 		},
-		{
-			Name: "enableAutopilot", Type: Bool, API: "autopilot.enabled", Effect: Replace,
-			Doc: "Makes this an Autopilot cluster, whose nodes GKE manages.",
-		},
-		{
-			Name: "enableKubernetesAlpha", Type: Bool, Effect: Replace,
-			Doc: "Turns on Kubernetes alpha features, after which the cluster cannot be upgraded and expires in 30 days.",
-		},
+		immutableRow(atAPI(autopilotEnabled, offByDefault("enableAutopilot", "Makes this an Autopilot cluster, whose nodes GKE manages."))),
+		immutableRow(offByDefault("enableKubernetesAlpha",
+			"Turns on Kubernetes alpha features, after which the cluster cannot be upgraded and expires in 30 days.")),
 		{
 			Name: "alphaClusterFeatureGates", Type: Strings, Effect: Replace, Compare: asSet,
 			Doc: "Kubernetes feature gates of an alpha cluster, each as NAME=true or NAME=false.",

@@ -37,8 +37,8 @@ func addonsRow() *Field {
 		featureBlock("highScaleCheckpointingConfig", "The driver that keeps checkpoints of large training jobs in several tiers."),
 		// It needs kernel modules on the nodes.
 		recreatingNodes(ReasonNodeConfig, featureBlock("lustreCsiDriverConfig", "The storage driver for Managed Lustre.",
-			&Field{Name: "disableMultiNic", Type: Bool, Doc: "Keeps Lustre traffic on one network interface."},
-			&Field{Name: "enableLegacyLustrePort", Type: Bool, Doc: "Talks to Lustre on port 6988, as older instances need."})),
+			offWithinBlock("disableMultiNic", "Keeps Lustre traffic on one network interface."),
+			offWithinBlock("enableLegacyLustrePort", "Talks to Lustre on port 6988, as older instances need."))),
 		featureBlock("nodeReadinessConfig", "The controller that keeps pods off a node until it meets your conditions."),
 		featureBlock("parallelstoreCsiDriverConfig", "The storage driver for Parallelstore."),
 		featureBlock("podSnapshotConfig", "Snapshots of running pods."),
@@ -68,7 +68,6 @@ func networkPolicyRow() *Field {
 		return isUnspecified(wanted, s) || saysNo(s.Spec, "networkPolicy.enabled")
 	}
 	row := recreatingNodes(ReasonNetwork, featureBlock("networkPolicy", "Enforcement of NetworkPolicy objects on the nodes.", provider))
-	row.Removal = Clear
 	// GKE refuses enforcement until the add-on is on, so that change goes first.
 	row.Ignore = func(_ any, s Sides) bool {
 		return s.Live.Flag(networkPolicyAddonOff) && saysNo(s.Spec, networkPolicyAddonOff)
@@ -82,5 +81,5 @@ func networkPolicyRow() *Field {
 			}
 		},
 	}
-	return row
+	return protection(row)
 }

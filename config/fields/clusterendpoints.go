@@ -44,9 +44,15 @@ func settleEndpoints(endpoints, was Doc) {
 	setUnlessSet(ip, "authorizedNetworksConfig.enabled", false)
 }
 
-// withoutIPEndpoints is an Ignore for settings that mean nothing once the spec
-// turns IP endpoints off.
-func withoutIPEndpoints(_ any, s Sides) bool { return saysNo(s.Spec, ipEndpoints+".enabled") }
+// withoutIPEndpoints is an Ignore for settings that mean nothing while IP endpoints
+// are off: because the spec says so, or because GKE has them off and the spec leaves that alone.
+func withoutIPEndpoints(_ any, s Sides) bool {
+	const enabled = ipEndpoints + ".enabled"
+	if s.Spec.Get(enabled) == nil {
+		return saysNo(s.Live, enabled)
+	}
+	return saysNo(s.Spec, enabled)
+}
 
 // samePrivacy differs while IP endpoints are being turned on. The choice then
 // travels in that request, or the control plane would be public until the next.
@@ -80,22 +86,24 @@ func controlPlaneEndpointsRow(call *Call) *Field {
 }
 
 func authorizedNetworksRow(call *Call) *Field {
-	return &Field{
+	return protection(&Field{
 		Name: "masterAuthorizedNetworksConfig", Type: Block, API: ipEndpoints + ".authorizedNetworksConfig", Switch: "enabled",
-		Effect: InPlace, Call: call, Removal: Clear, Ignore: withoutIPEndpoints,
+		Effect: InPlace, Call: call, Ignore: withoutIPEndpoints,
 		Doc: "Limits who may reach the control plane's IP endpoints, if those are on; even an empty block turns the limit on.",
 		Fields: []*Field{
+			presenceRow("lifts the limit"),
+			// A range that leaves a block that stays is shut out, even if it was the last.
 			{
-				Name: "cidrBlocks", Type: List, Key: []string{"cidrBlock"}, Doc: "The address ranges that are let in.",
+				Name: "cidrBlocks", Type: List, Key: []string{"cidrBlock"}, Removal: Clear, RemovalIf: blockStays, Doc: "The address ranges that are let in.",
 				Fields: []*Field{
 					{Name: "cidrBlock", Type: String, Doc: "A range in CIDR notation."},
 					{Name: "displayName", Type: String, Doc: "A name for the range."},
 				},
 			},
-			{Name: "gcpPublicCidrsAccessEnabled", Type: Bool, Removal: Release, Doc: "Also lets in Google Cloud's public addresses."},
-			{Name: "privateEndpointEnforcementEnabled", Type: Bool, Removal: Release, Doc: "Applies the limit to the private endpoint too."},
+			{Name: "gcpPublicCidrsAccessEnabled", Type: Bool, Doc: "Also lets in Google Cloud's public addresses."},
+			{Name: "privateEndpointEnforcementEnabled", Type: Bool, Doc: "Applies the limit to the private endpoint too."},
 		},
-	}
+	})
 }
 
 func privateClusterRow(call *Call) *Field {

@@ -11,8 +11,8 @@ import (
 )
 
 func maintenanceRow() *Field {
-	return &Field{
-		Name: "maintenancePolicy", Type: Block, Effect: InPlace, Removal: Clear, Doc: "When GKE may upgrade and maintain the cluster.",
+	return protection(&Field{
+		Name: "maintenancePolicy", Type: Block, Effect: InPlace, Doc: "When GKE may upgrade and maintain the cluster.",
 		Call: &Call{
 			Name: "cluster.maintenancePolicy", Method: SetMaintenancePolicy, Finish: finishMaintenance,
 			Sends: []Send{{From: "maintenancePolicy", To: "maintenancePolicy"}},
@@ -33,13 +33,16 @@ func maintenanceRow() *Field {
 				},
 			},
 		},
-	}
+	})
 }
+
+func windowPresenceRow() *Field { return presenceRow("removes such a window") }
 
 func dailyWindowRow() *Field {
 	return &Field{
 		Name: "dailyMaintenanceWindow", Type: Block, API: "window.dailyMaintenanceWindow", Doc: "A window at the same time every day.",
 		Fields: []*Field{
+			windowPresenceRow(),
 			timeRow("startTime", "15:04", "03:00", "When it opens, as HH:MM in UTC."),
 			{Name: "duration", Type: String, Effect: Output, Doc: "How long it stays open."},
 		},
@@ -50,6 +53,7 @@ func recurringWindowRow() *Field {
 	return &Field{
 		Name: "recurringWindow", Type: Block, API: "window.recurringWindow", Doc: "A window that repeats by a rule.",
 		Fields: []*Field{
+			windowPresenceRow(),
 			atAPI("window.startTime", instantRow("startTime", "When the first window opens, as an RFC 3339 time.")),
 			atAPI("window.endTime", instantRow("endTime", "When the first window closes, as an RFC 3339 time.")),
 			{Name: "recurrence", Type: String, Compare: sameRecurrence, Doc: "How it repeats, as an RFC 5545 rule such as FREQ=WEEKLY;BYDAY=SA,SU."},
@@ -59,11 +63,14 @@ func recurringWindowRow() *Field {
 
 func timeOfDayWindowRow() *Field {
 	// A time of day is one value, so a part that is left out is 0.
-	part := func(name, doc string) *Field { return &Field{Name: name, Type: Int, Implied: 0.0, Doc: doc} }
+	part := func(name, doc string) *Field {
+		return &Field{Name: name, Type: Int, Implied: 0.0, Removal: Clear, RemovalIf: blockStays, Doc: doc}
+	}
 	return &Field{
 		Name: "recurringMaintenanceWindow", Type: Block, API: "window.recurringMaintenanceWindow",
 		Doc: "A window that repeats by a rule, given by its time of day and length.",
 		Fields: []*Field{
+			windowPresenceRow(),
 			{
 				Name: "windowStartTime", Type: Block, Check: checkTimeOfDay, Doc: "When it opens, in UTC.",
 				Fields: []*Field{
@@ -74,7 +81,7 @@ func timeOfDayWindowRow() *Field {
 			secondsRow("windowDuration", "How long it stays open, such as 4h."),
 			{Name: "recurrence", Type: String, Compare: sameRecurrence, Doc: "The days on which it opens, as an RFC 5545 rule such as FREQ=WEEKLY;BYDAY=SA,SU."},
 			{
-				Name: delayUntil, Type: Block, Check: checkDate, Doc: "The first day on which it may open, from which a rule with INTERVAL counts.",
+				Name: delayUntil, Type: Block, Removal: Clear, RemovalIf: blockStays, Check: checkDate, Doc: "The first day on which it may open, from which a rule with INTERVAL counts.",
 				Fields: []*Field{
 					{Name: "year", Type: Int, Doc: "The year."},
 					{Name: "month", Type: Int, Doc: "The month, from 1 to 12."},
@@ -110,11 +117,13 @@ func windowRows() []*Field {
 	return []*Field{dailyWindowRow(), recurringWindowRow(), timeOfDayWindowRow()}
 }
 
+func asksForWindow(window Doc) bool { return len(window) > 0 && !saysNo(window, presenceName) }
+
 // checkWindow judges the window as a whole. If only a bad field were held back,
 // the old window would be dropped for half of a new one.
 func checkWindow(wanted any) error {
 	policy := AsDoc(wanted)
-	windows := slices.DeleteFunc(windowRows(), func(w *Field) bool { return len(policy.Object(w.Name)) == 0 })
+	windows := slices.DeleteFunc(windowRows(), func(w *Field) bool { return !asksForWindow(policy.Object(w.Name)) })
 	if len(windows) > 1 {
 		return errors.New("set only one of dailyMaintenanceWindow, recurringWindow and recurringMaintenanceWindow")
 	}
@@ -122,7 +131,7 @@ func checkWindow(wanted any) error {
 		for _, f := range window.Fields {
 			path := window.Name + "." + f.Name
 			switch value := policy.Get(path); {
-			case value == nil && f.Effect != Output && f.Name != delayUntil:
+			case value == nil && f.Effect != Output && !f.Presence && f.Name != delayUntil:
 				return fmt.Errorf("%s must be set", path)
 			case value != nil && f.Check != nil:
 				if err := f.Check(value); err != nil {
@@ -137,7 +146,7 @@ func checkWindow(wanted any) error {
 // keepOneWindow drops the other kinds of window, of which GKE holds one at a time.
 func keepOneWindow(api, wanted Doc) {
 	kinds := []string{"dailyMaintenanceWindow", "recurringWindow", "recurringMaintenanceWindow"}
-	i := slices.IndexFunc(kinds, func(kind string) bool { return len(wanted.Object(kind)) > 0 })
+	i := slices.IndexFunc(kinds, func(kind string) bool { return asksForWindow(wanted.Object(kind)) })
 	if i < 0 {
 		return
 	}
@@ -150,16 +159,7 @@ func finishMaintenance(body, live, _ Doc) {
 	policy := body.Ensure("maintenancePolicy")
 	policy["resourceVersion"] = live.Text("maintenancePolicy.resourceVersion")
 	window := policy.Ensure("window")
-	// A window whose fields were all cleared would be refused as incomplete.
-	if window.Text("dailyMaintenanceWindow.startTime") == "" {
-		window.Delete("dailyMaintenanceWindow")
-	}
-	if window.Text("recurringWindow.window.startTime") == "" {
-		window.Delete("recurringWindow")
-	}
-	if window.Text("recurringMaintenanceWindow.recurrence") == "" {
-		window.Delete("recurringMaintenanceWindow")
-	} else {
+	if window.Object("recurringMaintenanceWindow") != nil {
 		// Midnight is all zeros, and so no change from nothing, but must be sent.
 		window.Ensure("recurringMaintenanceWindow.windowStartTime")
 	}
@@ -180,9 +180,14 @@ func exclusionsRow() *Field {
 	return &Field{
 		Name: "maintenanceExclusion", Type: List, API: "window.maintenanceExclusions", Key: []string{exclusionName}, Shared: true,
 		ToAPI: exclusionsByName, FromAPI: exclusionsInOrder, Check: checkExclusions,
+		Removal: Clear, RemovalIf: &Condition{
+			Doc:   "the list keeps another item",
+			Holds: func(policy Doc) bool { return policy["maintenanceExclusion"] != nil },
+		},
 		Doc: "Periods in which GKE holds back automatic upgrades.",
 		Fields: []*Field{
 			{Name: exclusionName, Type: String, Doc: "A name that is unique in the cluster."},
+			presenceRow("removes the exclusion of this name"),
 			instantRow("startTime", "When the period begins, as an RFC 3339 time."),
 			end,
 			{

@@ -37,7 +37,7 @@ func clusterAutoscalingRow() *Field {
 			{
 				Name: "autoprovisioningRestrictionConfig", Type: Block, Doc: "Limits on the service accounts of the pools that it creates.",
 				Fields: []*Field{
-					{Name: "authorizedServiceAccounts", Type: Strings, Compare: asSet, Removal: Clear, Doc: "The accounts that those pools and compute classes may use."},
+					protection(&Field{Name: "authorizedServiceAccounts", Type: Strings, Compare: asSet, Doc: "The accounts that those pools and compute classes may use."}),
 					enumRow("serviceAccountPermissionCheck", "Whether GKE checks the account before it creates a pool.", "PERMISSION_CHECK_MODE_UNSPECIFIED", "DISABLED", "ENABLED"),
 				},
 			},

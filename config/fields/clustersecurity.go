@@ -18,19 +18,7 @@ func clusterSecurityRows() []*Field {
 		})),
 		immutableRow(featureBlock("confidentialNodes", "Memory encryption on every node.",
 			enumRow("confidentialInstanceType", "The technology that does it.", "CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED", "SEV", "SEV_SNP", "TDX"))),
-		clusterSetting("binaryAuthorization", "desiredBinaryAuthorization", &Field{
-			Name: "binaryAuthorization", Type: Block, Removal: Clear, Doc: "The checking of images against a policy before they run.",
-			// GKE takes the deprecated flag or the mode, never both.
-			Complete: func(api, wanted Doc) {
-				if wanted.Text("evaluationMode") != "" && !wanted.Flag("enabled") {
-					api.Delete("enabled")
-				}
-			},
-			Fields: []*Field{
-				{Name: "enabled", Type: Bool, Doc: "The older way to turn it on, which evaluationMode replaces."},
-				enumRow("evaluationMode", "Which policy is enforced.", "EVALUATION_MODE_UNSPECIFIED", "DISABLED", "PROJECT_SINGLETON_POLICY_ENFORCE"),
-			},
-		}),
+		binaryAuthorizationRow(),
 		clusterSetting("securityPostureConfig", "desiredSecurityPostureConfig", &Field{
 			Name: "securityPostureConfig", Type: Block, Doc: "What the security posture dashboard looks at.",
 			Fields: []*Field{
@@ -42,7 +30,32 @@ func clusterSecurityRows() []*Field {
 	}, clusterIdentityRows(), clusterKeyRows(), autopilotPolicyRows())
 }
 
+func binaryAuthorizationRow() *Field {
+	mode := enumRow("evaluationMode", "Which policy is enforced.", "EVALUATION_MODE_UNSPECIFIED", "DISABLED", "PROJECT_SINGLETON_POLICY_ENFORCE")
+	// A mode that stayed would go on enforcing, although the manifest says that the feature is off.
+	mode.Removal = Clear
+	mode.RemovalIf = &Condition{Doc: "enabled is false", Holds: func(block Doc) bool { return saysNo(block, "enabled") }}
+	return clusterSetting("binaryAuthorization", "desiredBinaryAuthorization", protection(&Field{
+		Name: "binaryAuthorization", Type: Block, Doc: "The checking of images against a policy before they run.",
+		// GKE takes the deprecated flag or the mode, never both.
+		Complete: func(api, wanted Doc) {
+			switch hasMode := wanted.Text(mode.Name) != ""; {
+			case hasMode && !wanted.Flag("enabled"):
+				api.Delete("enabled")
+			case !hasMode && wanted.Flag("enabled"):
+				api.Delete(mode.Name)
+			}
+		},
+		Fields: []*Field{{Name: "enabled", Type: Bool, Doc: "The older way to turn it on, which evaluationMode replaces."}, mode},
+	}))
+}
+
 func clusterIdentityRows() []*Field {
+	insecureBinding := func(name, doc string) *Field {
+		row := offWithinBlock(name, doc)
+		row.Sibling = true
+		return row
+	}
 	return []*Field{
 		{
 			Name: "masterAuth", Type: Block, Effect: Replace, Doc: "Certificates for talking to the control plane.",
@@ -61,19 +74,25 @@ func clusterIdentityRows() []*Field {
 			},
 		},
 		// Secret Manager, secret sync and mesh certificates need this first.
-		clusterSetting("workloadIdentityConfig", "desiredWorkloadIdentityConfig", &Field{
-			Name: "workloadIdentityConfig", Type: Block, Removal: Clear, Doc: "Lets Kubernetes service accounts act as IAM principals.",
-			Fields: []*Field{{Name: "workloadPool", Type: String, Doc: "The identity pool, which is PROJECT.svc.id.goog."}},
-		}),
+		clusterSetting("workloadIdentityConfig", "desiredWorkloadIdentityConfig", protection(&Field{
+			Name: "workloadIdentityConfig", Type: Block, Doc: "Lets Kubernetes service accounts act as IAM principals.",
+			Fields: []*Field{
+				presenceRow("turns Workload Identity off"),
+				{Name: "workloadPool", Type: String, Doc: "The identity pool, which is PROJECT.svc.id.goog."},
+			},
+		})),
 		clusterSetting("anonymousAuthenticationConfig", "desiredAnonymousAuthenticationConfig", &Field{
 			Name: "anonymousAuthenticationConfig", Type: Block, Doc: "Requests to the control plane that carry no credentials.",
 			Fields: []*Field{enumRow("mode", "Whether they may reach every path, or only health checks.", "MODE_UNSPECIFIED", "ENABLED", "LIMITED")},
 		}),
 		finishing(func(body, _, _ Doc) { settleGroups(body.Ensure("update.desiredAuthenticatorGroupsConfig")) },
-			clusterSetting("authenticatorGroupsConfig", "desiredAuthenticatorGroupsConfig", &Field{
-				Name: "authenticatorGroupsConfig", Type: Block, Removal: Clear, Doc: "The use of Google Groups in RBAC.",
-				Fields: []*Field{{Name: "securityGroup", Type: String, Doc: "The parent group, which is gke-security-groups@DOMAIN."}},
-			})),
+			clusterSetting("authenticatorGroupsConfig", "desiredAuthenticatorGroupsConfig", protection(&Field{
+				Name: "authenticatorGroupsConfig", Type: Block, Doc: "The use of Google Groups in RBAC.",
+				Fields: []*Field{
+					presenceRow("turns the use of groups off"),
+					{Name: "securityGroup", Type: String, Doc: "The parent group, which is gke-security-groups@DOMAIN."},
+				},
+			}))),
 		clusterSetting("identityServiceConfig", "desiredIdentityServiceConfig",
 			featureBlock("identityServiceConfig", "Sign-in through an external OIDC provider.")),
 		clusterSetting("meshCertificates", "desiredMeshCertificates", &Field{
@@ -87,8 +106,8 @@ func clusterIdentityRows() []*Field {
 		clusterSetting("rbacBindingConfig", "desiredRbacBindingConfig", &Field{
 			Name: "rbacBindingConfig", Type: Block, Doc: "Which broad groups may be bound to roles.",
 			Fields: []*Field{
-				{Name: "enableInsecureBindingSystemAuthenticated", Type: Bool, Sibling: true, Doc: "Allows bindings to system:authenticated."},
-				{Name: "enableInsecureBindingSystemUnauthenticated", Type: Bool, Sibling: true, Doc: "Allows bindings to system:anonymous and system:unauthenticated."},
+				insecureBinding("enableInsecureBindingSystemAuthenticated", "Allows bindings to system:authenticated."),
+				insecureBinding("enableInsecureBindingSystemUnauthenticated", "Allows bindings to system:anonymous and system:unauthenticated."),
 			},
 		}),
 	}
@@ -183,11 +202,11 @@ func autopilotPolicyRows() []*Field {
 	return []*Field{
 		workloadPolicy("allowNetAdmin", "Lets Autopilot workloads have the NET_ADMIN capability."),
 		workloadPolicy("autopilotCompatibilityAuditingEnabled", "Reports the workloads of a Standard cluster that Autopilot would refuse."),
-		clusterSetting(allowlistPaths, "desiredPrivilegedAdmissionConfig.allowlistPaths", &Field{
+		clusterSetting(allowlistPaths, "desiredPrivilegedAdmissionConfig.allowlistPaths", protection(&Field{
 			Name: "autopilotPrivilegedAdmission", Type: Strings, Compare: asSet, Check: checkAllowlistPaths,
-			Absent: []any{partnerAllowlist}, Removal: Reset, ResetTo: []any{partnerAllowlist},
-			Doc: "Where allowlists for privileged Autopilot workloads may come from, with one empty string for nowhere.",
-		}),
+			Absent: []any{partnerAllowlist},
+			Doc:    "Where allowlists for privileged Autopilot workloads may come from, with one empty string for nowhere.",
+		})),
 		clusterSetting("autopilot.clusterPolicyConfig", "desiredAutopilotClusterPolicyConfig", &Field{
 			Name: "autopilotClusterPolicyConfig", Type: Block, Doc: "Autopilot's restrictions, applied to the whole cluster.",
 			Fields: []*Field{

@@ -67,12 +67,12 @@ type Removal string
 // The removals.
 const (
 	// Release leaves the live value alone. It is the default, and the only
-	// choice for a field that GKE fills in again or cannot update.
+	// choice for a protection, and for a field that GKE fills in again.
 	Release Removal = "Release"
 	// Clear drops the value from the next request, or sends an empty
 	// collection. It is done once GKE shows nothing, a zero or Absent.
 	Clear Removal = "Clear"
-	// Reset sends the row's ResetTo.
+	// Reset makes the row's ResetTo the wanted value.
 	Reset Removal = "Reset"
 )
 
@@ -87,7 +87,7 @@ const (
 // A Field is one row. Effect, Reason, Call, Removal, Refuse, Sensitive and
 // OfDefaultPool are inherited from the parent when left unset; Effect Output
 // always is. A row whose Effect is not InPlace or RollsNodes inherits no Call
-// and is released on removal.
+// and no Removal.
 //
 // Values are as encoding/json decodes them: string, bool, float64, []any and
 // map[string]any. An empty string, list or map in a manifest means unset.
@@ -110,6 +110,8 @@ type Field struct {
 	Call    *Call
 	Removal Removal
 	ResetTo any
+	// RemovalIf limits the Removal to some manifests. In any other the field is released.
+	RemovalIf *Condition
 	// AfterCreation keeps the field out of the create request, as GKE takes it
 	// only in an update.
 	AfterCreation bool
@@ -150,6 +152,10 @@ type Field struct {
 	Read func(api Doc) any
 	// Switch names the API boolean that a Block's mere presence turns on.
 	Switch string
+	// Presence marks a boolean that stands for the Block or List item around it, so
+	// that a manifest can ask for there to be none. False removes that object from
+	// GKE, whatever its other rows say. It is never part of an observation.
+	Presence bool
 	// Complete settles rules that span a Block's rows, after they were written
 	// to its API object. It is given the Block as the manifest has it.
 	Complete func(api, wanted Doc)
@@ -206,6 +212,14 @@ type Comparison struct {
 	// Canonical returns the same form for any two values that satisfy each other.
 	// It is never given nil. Leave it out if a value has only one spelling.
 	Canonical func(value any) any
+}
+
+// A Condition is a test of the Block around a field, as the manifest has it.
+type Condition struct {
+	// Doc completes the sentence "Removing it clears it if ...".
+	Doc string
+	// Holds is given nil if the Block has left the manifest too.
+	Holds func(block Doc) bool
 }
 
 // A Rule is a CEL validation rule.

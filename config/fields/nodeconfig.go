@@ -36,18 +36,17 @@ func nodeFeatureRows() []*Field {
 		rolled(ReasonNodeConfig, configUpdate("gcfsConfig"), featureBlock("gcfsConfig", "Image streaming, which starts containers before their images are fully pulled.")),
 		rolled(ReasonNetwork, configUpdate("gvnic"), featureBlock("gvnic", "Google's virtual network interface, in place of VirtIO.")),
 		rolled(ReasonNetwork, configUpdate("fastSocket"), featureBlock("fastSocket", "NCCL Fast Socket, which speeds up traffic between GPUs and needs gvnic.")),
-		finishing(dropConfidentialType, rolled(ReasonNodeConfig, configUpdate("confidentialNodes"), &Field{
+		finishing(dropConfidentialType, rolled(ReasonNodeConfig, configUpdate("confidentialNodes"), protection(&Field{
 			Name: "confidentialNodes", Type: Block, Doc: "Runs the nodes as Confidential VMs, whose memory is encrypted.",
 			Fields: []*Field{
 				{Name: "enabled", Type: Bool, Doc: "Whether the nodes are Confidential VMs."},
-				// Released: GKE fills in SEV.
 				{
-					Name: "confidentialInstanceType", Type: String, Ignore: isUnspecified, Removal: Release,
+					Name: "confidentialInstanceType", Type: String, Ignore: isUnspecified,
 					Enum: []string{"CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED", "SEV", "SEV_SNP", "TDX"},
 					Doc:  "The processor technology that protects the memory.",
 				},
 			},
-		})),
+		}))),
 		rolled(ReasonNodeConfig, configUpdate("loggingConfig"), &Field{
 			Name: "loggingVariant", Type: String, API: "loggingConfig.variantConfig.variant",
 			Enum: []string{"DEFAULT", "MAX_THROUGHPUT"}, Absent: "DEFAULT", Removal: Reset, ResetTo: "DEFAULT",
@@ -114,15 +113,18 @@ func nodeIdentityRows() []*Field {
 		},
 		{
 			Name: "sandboxConfig", Type: Block, Effect: Replace, Doc: "Isolates pods from the kernel of the node.",
-			Fields: []*Field{{Name: "type", Type: String, Enum: []string{"UNSPECIFIED", "GVISOR", "MICROVM"}, Ignore: isUnspecified, Doc: "The kind of sandbox."}},
+			Fields: []*Field{
+				presenceRow("asks for nodes without a sandbox"),
+				{Name: "type", Type: String, Enum: []string{"UNSPECIFIED", "GVISOR", "MICROVM"}, Ignore: isUnspecified, Doc: "The kind of sandbox."},
+			},
 		},
 	}
 }
 
 func nodePlacementRows() []*Field {
 	return []*Field{
-		{Name: "spot", Type: Bool, Effect: Replace, Doc: "Whether the nodes are Spot VMs, which cost less and can be taken back at any time."},
-		{Name: "preemptible", Type: Bool, Effect: Replace, Doc: "Whether the nodes are preemptible VMs, which last a day at most."},
+		immutableRow(offByDefault("spot", "Whether the nodes are Spot VMs, which cost less and can be taken back at any time.")),
+		immutableRow(offByDefault("preemptible", "Whether the nodes are preemptible VMs, which last a day at most.")),
 		{
 			Name: "reservationAffinity", Type: Block, Effect: Replace, Doc: "Which Compute Engine reservations the nodes draw on.",
 			Fields: []*Field{

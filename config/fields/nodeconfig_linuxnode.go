@@ -33,14 +33,14 @@ func linuxNodeConfigRow() *Field {
 				Enum: prefixed("TRANSPARENT_HUGEPAGE_DEFRAG_", "UNSPECIFIED", "ALWAYS", "DEFER", "DEFER_WITH_MADVISE", "MADVISE", "NEVER"),
 				Doc:  "When the kernel compacts memory to make a transparent huge page.",
 			},
-			{
+			protection(&Field{
 				Name: "nodeKernelModuleLoading", Type: Block, Doc: "Which kernel modules may be loaded.",
 				Fields: []*Field{{
 					Name: "policy", Type: String, Ignore: isUnspecified,
 					Enum: []string{"POLICY_UNSPECIFIED", "ENFORCE_SIGNED_MODULES", "DO_NOT_ENFORCE_SIGNED_MODULES"},
 					Doc:  "Whether modules must be signed by Google.",
 				}},
-			},
+			}),
 			{
 				Name: "accurateTimeConfig", Type: Block, Doc: "How the nodes keep time.",
 				Fields: []*Field{{Name: "enablePtpKvmTimeSync", Type: Bool, Doc: "Whether the clock follows the host's through PTP."}},

@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 )
@@ -25,7 +26,7 @@ func machineRows() []*Field {
 			Name: "advancedMachineFeatures", Type: Block, Effect: Replace, Doc: "Processor features of the nodes.",
 			Fields: []*Field{
 				{Name: "threadsPerCore", Type: Int, Ignore: isZero, Doc: "The number of threads on each physical core; 1 turns simultaneous multithreading off."},
-				{Name: "enableNestedVirtualization", Type: Bool, Doc: "Whether the nodes can run virtual machines."},
+				offByDefault("enableNestedVirtualization", "Whether the nodes can run virtual machines."),
 				{
 					Name: "performanceMonitoringUnit", Type: String, Ignore: isUnspecified,
 					Enum: []string{"PERFORMANCE_MONITORING_UNIT_UNSPECIFIED", "ARCHITECTURAL", "STANDARD", "ENHANCED"},
@@ -59,8 +60,27 @@ func bootDiskRows() []*Field {
 			Name: "storagePools", Type: Strings, Effect: RollsNodes, Reason: ReasonDisk, Call: byStrategy(configUpdate("storagePools")), Compare: sameResources,
 			Doc: "The Hyperdisk storage pools that boot disks are made in.",
 		},
-		{Name: "bootDiskKmsKey", Type: String, Effect: Replace, Compare: sameResource, Doc: "The Cloud KMS key that encrypts the boot disks."},
+		bootDiskKeyRow(),
 		{Name: "enableConfidentialStorage", Type: Bool, Effect: Replace, Doc: "Whether the boot disks are Hyperdisks in confidential mode."},
+	}
+}
+
+// bootDiskKeyRow takes a word for "no key", since removing the field keeps the key.
+func bootDiskKeyRow() *Field {
+	const noKey = "none"
+	return &Field{
+		Name: "bootDiskKmsKey", Type: String, Effect: Replace,
+		Doc: "The Cloud KMS key that encrypts the boot disks, or " + noKey + " for a key that Google manages.",
+		Compare: &Comparison{
+			Doc: sameResource.Doc, Canonical: sameResource.Canonical,
+			Equal: byText(func(wanted, live string) bool { return equalResources(wanted, cmp.Or(live, noKey)) }),
+		},
+		ToAPI: func(key any) any {
+			if key == noKey {
+				return nil
+			}
+			return key
+		},
 	}
 }
 

@@ -130,15 +130,15 @@ func managementRow() *Field {
 }
 
 func nodeDrainConfigRow() *Field {
-	return &Field{
+	return protection(&Field{
 		Name: "nodeDrainConfig", Type: Block, Listed: true, Doc: "How nodes are drained when the pool is deleted.",
-		Effect: InPlace, Removal: Clear, Call: poolUpdate("nodeDrainConfig", "nodeDrainConfig", "nodeDrainConfig"),
+		Effect: InPlace, Call: poolUpdate("nodeDrainConfig", "nodeDrainConfig", "nodeDrainConfig"),
 		Fields: []*Field{
 			secondsRow("graceTerminationDuration", "How long an evicted pod may take to stop."),
 			secondsRow("pdbTimeoutDuration", "How long a PodDisruptionBudget may hold up the drain."),
 			{Name: "respectPdbDuringNodePoolDeletion", Type: Bool, Doc: "Whether deleting the pool waits for PodDisruptionBudgets."},
 		},
-	}
+	})
 }
 
 func poolMaintenancePolicyRow() *Field {
@@ -148,7 +148,7 @@ func poolMaintenancePolicyRow() *Field {
 		Fields: []*Field{{
 			Name: "exclusionUntilEndOfSupport", Type: Block, Doc: "Holds automatic upgrades back for as long as the control plane's version is supported.",
 			Fields: []*Field{
-				offByDefault("enabled", "Whether they are held back."),
+				protection(&Field{Name: "enabled", Type: Bool, Doc: "Whether they are held back."}),
 				{Name: "startTime", Type: String, Effect: Output, Doc: "When the exclusion was turned on."},
 				{Name: "endTime", Type: String, Effect: Output, Doc: "When support ends, and the exclusion with it."},
 			},

@@ -13,11 +13,6 @@ func (f *Field) updatedBy(effect Effect, call *Call) *Field {
 	return f
 }
 
-// offByDefault returns a boolean that goes back to false when it is removed.
-func offByDefault(name, doc string) *Field {
-	return &Field{Name: name, Type: Bool, Doc: doc, Removal: Reset, ResetTo: false}
-}
-
 // featureBlock is a block that holds enabled, and any more rows.
 func featureBlock(name, doc string, more ...*Field) *Field {
 	enabled := &Field{Name: "enabled", Type: Bool, Doc: "Whether this is on."}
@@ -63,10 +58,4 @@ func keepOneOf(names ...string) func(api, wanted Doc) {
 		}
 		deleteKeys(api, slices.DeleteFunc(slices.Clone(names), picked)...)
 	}
-}
-
-// released marks a row whose live value stays when it leaves the manifest.
-func released(f *Field) *Field {
-	f.Removal = Release
-	return f
 }

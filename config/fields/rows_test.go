@@ -115,7 +115,8 @@ func TestSendsBelongToTheirRequests(t *testing.T) {
 func TestEveryUpdatableRowIsSent(t *testing.T) {
 	forEachTable(t, func(t *testing.T, table *fields.Table) {
 		for row := range table.Rows() {
-			if !sent(row) {
+			// A Presence row is sent as the block around it.
+			if !sent(row) || row.Presence {
 				continue
 			}
 			if row.Call == nil {

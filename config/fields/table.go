@@ -73,7 +73,10 @@ func (f *Field) inherit(parent *Field) {
 	f.OfDefaultPool = f.OfDefaultPool || parent.OfDefaultPool
 	// A Block without an Effect only groups rows that bring their own.
 	if !f.Updatable() && f.Effect != "" {
-		f.Call, f.Removal = nil, Release
+		f.Call = nil
+		if f.Effect != Replace || f.Removal == "" {
+			f.Removal = Release
+		}
 		return
 	}
 	f.Call = cmp.Or(f.Call, parent.Call)

@@ -280,7 +280,7 @@ func TestPlanCases(t *testing.T) {
 		"Moved":               {base: planPool("web", "", ""), files: planManifest("NodePool", "web", "cluster: other, location: us-central1", ""), want: []string{"1 blocked", "revert that"}},
 		"ProtectionsOff": {
 			base:  planProd(networks) + planPool("web", "", "disruption: {deletionProtection: true}"),
-			files: planProd("deletionProtection: false") + planPool("web", "nodeConfig: {workloadMetadataConfig: {mode: GCE_METADATA}}", ""),
+			files: planProd("deletionProtection: false, masterAuthorizedNetworksConfig: {enabled: false}") + planPool("web", "nodeConfig: {workloadMetadataConfig: {mode: GCE_METADATA}}", ""),
 			want:  []string{"Turns off authorized networks: Cluster prod", "Turns off Workload Identity: NodePool web", "Turns off deletion protection: Cluster prod, NodePool web"},
 		},
 		"OpensToAll":        {files: planProd(strings.ReplaceAll(networks, "10.0.0.0/8", "0.0.0.0/0")), want: []string{"Turns off authorized networks"}},

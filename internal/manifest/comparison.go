@@ -15,8 +15,9 @@ type Comparison struct {
 	// Observed is the resource in the shape of a Spec.
 	Observed fields.Doc
 
-	differ  differ
-	initial fields.Doc
+	differ differ
+	// written is forProvider as the user wrote it, and initial is initProvider.
+	written, initial fields.Doc
 }
 
 // Compare sets a spec beside a resource. The record says what has left the spec.
@@ -24,7 +25,7 @@ func Compare(t *fields.Table, spec Spec, record journal.Record, live fields.Doc,
 	sides := fields.Sides{Spec: spec.For, Live: live}
 	sides.Spec = effective(t.Fields, spec.For, spec.Init, sides)
 	return &Comparison{
-		Table: t, Sides: sides, Observed: Observe(t, live), initial: spec.Init,
+		Table: t, Sides: sides, Observed: Observe(t, live), written: spec.For, initial: spec.Init,
 		differ: differ{sides: sides, record: record, skipDefaultPool: skipDefaultPool},
 	}
 }
@@ -76,7 +77,7 @@ func (c *Comparison) Enforced() []*fields.Field {
 	walk = func(rows []*fields.Field, wanted fields.Doc) (found []*fields.Field) {
 		for _, row := range rows {
 			switch v := wanted[row.Name]; {
-			case v == nil, !compared(row), row.OfDefaultPool && c.differ.skipDefaultPool:
+			case v == nil, c.differ.skips(row):
 			case row.Type == fields.Block:
 				found = append(found, walk(row.Fields, fields.AsDoc(v))...)
 			default:

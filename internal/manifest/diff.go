@@ -68,13 +68,21 @@ func compared(row *fields.Field) bool {
 	return row.Effect != fields.Local && row.Effect != fields.CreateOnly && row.Effect != fields.Output
 }
 
+// skips reports whether a row is left out of this comparison.
+func (d differ) skips(row *fields.Field) bool {
+	return !compared(row) || (row.OfDefaultPool && d.skipDefaultPool)
+}
+
 // changes compares only what the spec sets or used to set. Whatever else GKE
 // holds is not ours to have an opinion on.
 func (d differ) changes(rows []*fields.Field, wanted, initial, live fields.Doc) []Change {
 	var out []Change
 	for _, row := range rows {
 		w := wanted[row.Name]
-		if (w == nil && !d.record.Has(row.Path)) || !compared(row) || (row.OfDefaultPool && d.skipDefaultPool) {
+		if d.skips(row) || row.Presence {
+			continue
+		}
+		if w == nil && (!d.record.Has(row.Path) || row.RemovalIf != nil && !row.RemovalIf.Holds(wanted)) {
 			continue
 		}
 		if row.Type == fields.Block {
@@ -90,6 +98,13 @@ func (d differ) changes(rows []*fields.Field, wanted, initial, live fields.Doc) 
 
 func (d differ) block(row *fields.Field, wanted, initial, live fields.Doc) []Change {
 	switch {
+	case row.TurnedOff(wanted) && row.IsOn(live):
+		return []Change{Set(row.PresenceRow(), false, true)}
+	case row.TurnedOff(wanted):
+		return nil
+	case lacksValues(row, wanted) && !row.IsOn(live):
+		// This change is invalid, and is there so that the spec is not taken to be in sync.
+		return []Change{Set(row.PresenceRow(), true, false)}
 	case row.Switch == "":
 	case wanted != nil && live == nil:
 		return []Change{{Row: row, Wanted: wanted, value: wanted}}
@@ -161,6 +176,8 @@ func (d differ) entries(row *fields.Field, wanted, initial, live any) (Change, b
 		_, wasOurs := slices.BinarySearch(d.record.Keys[row.Path], have.key)
 		want := entry{have.key, value}
 		switch {
+		case isWanted && row.TurnedOff(fields.AsDoc(value)):
+			stale = append(stale, have)
 		case isWanted && !d.equalEntry(row, want.value, have.value):
 			missing, stale, next = append(missing, want), append(stale, have), append(next, want)
 		case !isWanted && !isReleased && row.Removal == fields.Clear && wasOurs:
@@ -171,7 +188,7 @@ func (d differ) entries(row *fields.Field, wanted, initial, live any) (Change, b
 	}
 	kept := index(next)
 	for _, want := range ours {
-		if _, found := kept[want.key]; !found {
+		if _, found := kept[want.key]; !found && !row.TurnedOff(fields.AsDoc(want.value)) {
 			missing, next, kept[want.key] = append(missing, want), append(next, want), want.value
 		}
 	}

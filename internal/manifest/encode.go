@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/providergke/provider-gke/config/fields"
@@ -59,6 +60,10 @@ func writeBlock(row *fields.Field, api, wanted fields.Doc) {
 // complete finishes a block once its rows are written. known says whether GKE
 // already had the block.
 func complete(row *fields.Field, api, wanted fields.Doc, known bool) {
+	if row.TurnedOff(wanted) {
+		api.Delete(row.APIPath)
+		return
+	}
 	for _, child := range row.Fields {
 		if child.Sibling == nil || child.APIPath == "" || api.Get(child.APIPath) != nil {
 			continue
@@ -77,7 +82,9 @@ func complete(row *fields.Field, api, wanted fields.Doc, known bool) {
 func toAPI(row *fields.Field, v any) any {
 	switch {
 	case row.Type == fields.List:
-		v = mapItems(v, func(item fields.Doc) fields.Doc {
+		items, _ := v.([]any)
+		items = slices.DeleteFunc(slices.Clone(items), func(item any) bool { return row.TurnedOff(fields.AsDoc(item)) })
+		v = mapItems(items, func(item fields.Doc) fields.Doc {
 			api := fields.Doc{}
 			build(row.Fields, item, api)
 			return api

@@ -81,17 +81,10 @@ func mirror(rows []*fields.Field, observed, wanted fields.Doc) fields.Doc {
 
 func mirrorValue(row *fields.Field, live, wanted any) any {
 	switch {
-	case row.Refuse != "":
+	case row.Refuse != "", row.Presence:
 		return nil
 	case row.Type == fields.Block:
-		if live == nil && (wanted == nil || row.Switch != "") {
-			return nil
-		}
-		block := map[string]any(mirror(row.Fields, fields.AsDoc(live), fields.AsDoc(wanted)))
-		if row.Listed {
-			return []any{block}
-		}
-		return block
+		return mirrorBlock(row, fields.AsDoc(live), fields.AsDoc(wanted))
 	case live != nil && row.Type == fields.List:
 		return mapItems(live, func(item fields.Doc) fields.Doc { return mirror(row.Fields, item, nil) })
 	case live != nil:
@@ -102,4 +95,20 @@ func mirrorValue(row *fields.Field, live, wanted any) any {
 		return orAbsent(row, nil)
 	}
 	return nil
+}
+
+func mirrorBlock(row *fields.Field, live, wanted fields.Doc) any {
+	presence := row.PresenceRow()
+	showsPresence := presence != nil && wanted[presence.Name] != nil
+	if live == nil && !showsPresence && (wanted == nil || row.Switch != "") {
+		return nil
+	}
+	block := map[string]any(mirror(row.Fields, live, wanted))
+	if showsPresence {
+		block[presence.Name] = row.IsOn(live)
+	}
+	if row.Listed {
+		return []any{block}
+	}
+	return block
 }

@@ -28,8 +28,13 @@ func record(r *journal.Record, old journal.Record, rows []*fields.Field, wanted 
 		if v == nil || !compared(row) {
 			continue
 		}
+		// Taking back a "spot: false" that GKE could not apply must end the difference,
+		// so only a switch that was turned on counts as set.
+		if row.Effect == fields.Replace && row.Removal == fields.Reset && v == row.ResetTo {
+			continue
+		}
 		r.Paths = append(r.Paths, row.Path)
-		if byKey(row) && row.Removal != fields.Release {
+		if byKey(row) {
 			var keys []string
 			for _, e := range entriesOf(row, v) {
 				keys = append(keys, e.key)

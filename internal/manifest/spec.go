@@ -107,7 +107,9 @@ func effective(rows []*fields.Field, doc, initial fields.Doc, s fields.Sides) fi
 				continue
 			}
 		}
-		if row.Type == fields.Block {
+		if row.TurnedOff(fields.AsDoc(v)) {
+			v = map[string]any{row.PresenceRow().Name: false}
+		} else if row.Type == fields.Block {
 			v = map[string]any(effective(row.Fields, fields.AsDoc(v), initial.Object(row.Name), s))
 		}
 		if row.Type == fields.List {

@@ -81,6 +81,9 @@ func check(row *fields.Field, v any) error {
 	if row.Refuse != "" && row.Type != fields.Block {
 		return errors.New(strings.TrimSuffix(row.Refuse, "."))
 	}
+	if lacksValues(row, fields.AsDoc(v)) {
+		return errors.New("enabled: true does not say enough; set the block's other fields")
+	}
 	if n, ok := v.(float64); ok {
 		if row.Type == fields.Int && n != math.Trunc(n) {
 			return fmt.Errorf("%v is not a whole number", n)
@@ -104,6 +107,12 @@ func check(row *fields.Field, v any) error {
 		return row.Check(v)
 	}
 	return nil
+}
+
+// lacksValues reports whether a block asks to be on, and gives GKE nothing to turn it on with.
+func lacksValues(row *fields.Field, wanted fields.Doc) bool {
+	presence := row.PresenceRow()
+	return presence != nil && row.Switch == "" && len(wanted) == 1 && wanted.Flag(presence.Name)
 }
 
 func faultError(faults []fault) error {

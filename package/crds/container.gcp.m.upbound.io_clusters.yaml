@@ -297,19 +297,21 @@ spec:
                       lustreCsiDriverConfig:
                         description: The storage driver for Managed Lustre. A change
                           rolls nodes (reason NodeConfig), by surge even in a blue-green
-                          pool. Removing it leaves GKE's value as it is.
+                          pool.
                         properties:
                           disableMultiNic:
                             description: Keeps Lustre traffic on one network interface.
                               A change rolls nodes (reason NodeConfig), by surge even
                               in a blue-green pool. Compared exactly. Removing it
-                              leaves GKE's value as it is.
+                              resets it to false if its block stays in the manifest,
+                              and otherwise leaves GKE's value as it is.
                             type: boolean
                           enableLegacyLustrePort:
                             description: Talks to Lustre on port 6988, as older instances
                               need. A change rolls nodes (reason NodeConfig), by surge
                               even in a blue-green pool. Compared exactly. Removing
-                              it leaves GKE's value as it is.
+                              it resets it to false if its block stays in the manifest,
+                              and otherwise leaves GKE's value as it is.
                             type: boolean
                           enabled:
                             description: Whether this is on. A change rolls nodes
@@ -494,12 +496,18 @@ spec:
                     type: object
                   authenticatorGroupsConfig:
                     description: The use of Google Groups in RBAC. A change is made
-                      in place. Removing it clears it in GKE.
+                      in place. Removing it leaves GKE's value as it is. To turn it
+                      off, set enabled to false.
                     properties:
+                      enabled:
+                        description: False turns the use of groups off, whatever the
+                          fields beside this one say. A change is made in place. Compared
+                          exactly.
+                        type: boolean
                       securityGroup:
                         description: The parent group, which is gke-security-groups@DOMAIN.
                           A change is made in place. Compared exactly. Removing it
-                          clears it in GKE.
+                          leaves GKE's value as it is.
                         type: string
                     type: object
                   autopilotClusterPolicyConfig:
@@ -536,25 +544,27 @@ spec:
                   autopilotPrivilegedAdmission:
                     description: Where allowlists for privileged Autopilot workloads
                       may come from, with one empty string for nowhere. A change is
-                      made in place. Compared as a set. Removing it resets it to ["gke://*"].
+                      made in place. Compared as a set. Removing it leaves GKE's value
+                      as it is.
                     items:
                       type: string
                     type: array
                   binaryAuthorization:
                     description: The checking of images against a policy before they
-                      run. A change is made in place. Removing it clears it in GKE.
+                      run. A change is made in place.
                     properties:
                       enabled:
                         description: The older way to turn it on, which evaluationMode
                           replaces. A change is made in place. Compared exactly. Removing
-                          it clears it in GKE.
+                          it leaves GKE's value as it is.
                         type: boolean
                       evaluationMode:
                         description: 'Which policy is enforced. Allowed values, in
                           any letter case: EVALUATION_MODE_UNSPECIFIED, DISABLED,
                           PROJECT_SINGLETON_POLICY_ENFORCE. EVALUATION_MODE_UNSPECIFIED
                           counts as unset. A change is made in place. Compared ignoring
-                          letter case. Removing it clears it in GKE.'
+                          letter case. Removing it clears it in GKE if enabled is
+                          false, and otherwise leaves GKE''s value as it is.'
                         pattern: ^(?i:EVALUATION_MODE_UNSPECIFIED|DISABLED|PROJECT_SINGLETON_POLICY_ENFORCE)?$
                         type: string
                     type: object
@@ -569,9 +579,10 @@ spec:
                         properties:
                           bootDiskKmsKey:
                             description: The Cloud KMS key that encrypts the boot
-                              disks. A change is made in place. Compared as a resource,
-                              given by its name, path or URL. Removing it leaves GKE's
-                              value as it is.
+                              disks, or none for a key that Google manages. A change
+                              is made in place. Compared as a resource, given by its
+                              name, path or URL. Removing it leaves GKE's value as
+                              it is.
                             type: string
                           diskSize:
                             description: The size of each boot disk, in GB. 0 counts
@@ -762,12 +773,13 @@ spec:
                         type: string
                       autoprovisioningRestrictionConfig:
                         description: Limits on the service accounts of the pools that
-                          it creates. A change is made in place.
+                          it creates. A change is made in place. Removing it leaves
+                          GKE's value as it is.
                         properties:
                           authorizedServiceAccounts:
                             description: The accounts that those pools and compute
                               classes may use. A change is made in place. Compared
-                              as a set. Removing it clears it in GKE.
+                              as a set. Removing it leaves GKE's value as it is.
                             items:
                               type: string
                             type: array
@@ -992,7 +1004,7 @@ spec:
                   disableL4LbFirewallReconciliation:
                     description: Leaves the firewall rules of LoadBalancer Services
                       to you. A change is made in place. Compared exactly. Removing
-                      it resets it to false.
+                      it leaves GKE's value as it is.
                     type: boolean
                   dnsConfig:
                     description: How names inside the cluster are resolved. A change
@@ -1028,17 +1040,17 @@ spec:
                   enableAutopilot:
                     description: Makes this an Autopilot cluster, whose nodes GKE
                       manages. A change is blocked. Compared exactly. Removing it
-                      leaves GKE's value as it is.
+                      is a change to false.
                     type: boolean
                   enableCiliumClusterwideNetworkPolicy:
                     description: Enforces CiliumClusterwideNetworkPolicy objects.
-                      A change is made in place. Compared exactly. Removing it resets
-                      it to false.
+                      A change is made in place. Compared exactly. Removing it leaves
+                      GKE's value as it is.
                     type: boolean
                   enableFqdnNetworkPolicy:
                     description: Enforces network policies that name domains. A change
-                      is made in place. Compared exactly. Removing it resets it to
-                      false.
+                      is made in place. Compared exactly. Removing it leaves GKE's
+                      value as it is.
                     type: boolean
                   enableIntranodeVisibility:
                     description: Sends traffic between pods of one node through the
@@ -1063,8 +1075,7 @@ spec:
                   enableKubernetesAlpha:
                     description: Turns on Kubernetes alpha features, after which the
                       cluster cannot be upgraded and expires in 30 days. A change
-                      is blocked. Compared exactly. Removing it leaves GKE's value
-                      as it is.
+                      is blocked. Compared exactly. Removing it is a change to false.
                     type: boolean
                   enableL4IlbSubsetting:
                     description: Backs internal load balancers with a subset of nodes,
@@ -1353,38 +1364,52 @@ spec:
                     properties:
                       dailyMaintenanceWindow:
                         description: A window at the same time every day. A change
-                          is made in place. Removing it clears it in GKE.
+                          is made in place. Removing it leaves GKE's value as it is.
+                          To turn it off, set enabled to false.
                         properties:
+                          enabled:
+                            description: False removes such a window, whatever the
+                              fields beside this one say. A change is made in place.
+                              Compared exactly.
+                            type: boolean
                           startTime:
                             description: When it opens, as HH:MM in UTC. A change
-                              is made in place. Compared as times. Removing it clears
-                              it in GKE.
+                              is made in place. Compared as times. Removing it leaves
+                              GKE's value as it is.
                             type: string
                         type: object
                       disruptionBudget:
                         description: How often GKE may upgrade the control plane by
-                          itself. A change is made in place. Removing it clears it
-                          in GKE.
+                          itself. A change is made in place. Removing it leaves GKE's
+                          value as it is.
                         properties:
                           minorVersionDisruptionInterval:
                             description: The least time between upgrades to a new
                               minor version, such as 2592000s. A change is made in
-                              place. Compared as a length of time. Removing it clears
-                              it in GKE.
+                              place. Compared as a length of time. Removing it leaves
+                              GKE's value as it is.
                             type: string
                           patchVersionDisruptionInterval:
                             description: The least time between upgrades to a new
                               patch, such as 86400s. A change is made in place. Compared
-                              as a length of time. Removing it clears it in GKE.
+                              as a length of time. Removing it leaves GKE's value
+                              as it is.
                             type: string
                         type: object
                       maintenanceExclusion:
                         description: Periods in which GKE holds back automatic upgrades.
                           A change is made in place. Compared in any order, matching
                           items by exclusionName. Entries that the manifest never
-                          had are kept. Removing it, or an entry, clears it in GKE.
+                          had are kept. Removing an entry clears it in GKE if the
+                          list keeps another item, and otherwise leaves GKE's value
+                          as it is.
                         items:
                           properties:
+                            enabled:
+                              description: False removes the exclusion of this name,
+                                whatever the fields beside this one say. A change
+                                is made in place. Compared exactly.
+                              type: boolean
                             endTime:
                               description: When the period ends, as an RFC 3339 time.
                                 A change is made in place. Compared as times.
@@ -1423,12 +1448,15 @@ spec:
                       recurringMaintenanceWindow:
                         description: A window that repeats by a rule, given by its
                           time of day and length. A change is made in place. Removing
-                          it clears it in GKE.
+                          it leaves GKE's value as it is. To turn it off, set enabled
+                          to false.
                         properties:
                           delayUntil:
                             description: The first day on which it may open, from
                               which a rule with INTERVAL counts. A change is made
-                              in place. Removing it clears it in GKE.
+                              in place. Removing it clears it in GKE if its block
+                              stays in the manifest, and otherwise leaves GKE's value
+                              as it is.
                             properties:
                               day:
                                 description: The day of the month. A change is made
@@ -1460,25 +1488,34 @@ spec:
                                 - message: must be a whole number
                                   rule: self == double(int(self))
                             type: object
+                          enabled:
+                            description: False removes such a window, whatever the
+                              fields beside this one say. A change is made in place.
+                              Compared exactly.
+                            type: boolean
                           recurrence:
                             description: The days on which it opens, as an RFC 5545
                               rule such as FREQ=WEEKLY;BYDAY=SA,SU. A change is made
                               in place. Compared as rules, so every day of the week
-                              equals FREQ=DAILY. Removing it clears it in GKE.
+                              equals FREQ=DAILY. Removing it leaves GKE's value as
+                              it is.
                             type: string
                           windowDuration:
                             description: How long it stays open, such as 4h. A change
                               is made in place. Compared as a length of time. Removing
-                              it clears it in GKE.
+                              it leaves GKE's value as it is.
                             type: string
                           windowStartTime:
                             description: When it opens, in UTC. A change is made in
-                              place. Removing it clears it in GKE.
+                              place. Removing it clears it in GKE if its block stays
+                              in the manifest, and otherwise leaves GKE's value as
+                              it is.
                             properties:
                               hours:
                                 description: The hour, from 0 to 23. A change is made
                                   in place. Compared exactly. Removing it clears it
-                                  in GKE.
+                                  in GKE if its block stays in the manifest, and otherwise
+                                  leaves GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1487,7 +1524,9 @@ spec:
                                   rule: self == double(int(self))
                               minutes:
                                 description: The minute. A change is made in place.
-                                  Compared exactly. Removing it clears it in GKE.
+                                  Compared exactly. Removing it clears it in GKE if
+                                  its block stays in the manifest, and otherwise leaves
+                                  GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1496,7 +1535,9 @@ spec:
                                   rule: self == double(int(self))
                               nanos:
                                 description: The nanosecond. A change is made in place.
-                                  Compared exactly. Removing it clears it in GKE.
+                                  Compared exactly. Removing it clears it in GKE if
+                                  its block stays in the manifest, and otherwise leaves
+                                  GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1505,7 +1546,9 @@ spec:
                                   rule: self == double(int(self))
                               seconds:
                                 description: The second. A change is made in place.
-                                  Compared exactly. Removing it clears it in GKE.
+                                  Compared exactly. Removing it clears it in GKE if
+                                  its block stays in the manifest, and otherwise leaves
+                                  GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -1516,23 +1559,29 @@ spec:
                         type: object
                       recurringWindow:
                         description: A window that repeats by a rule. A change is
-                          made in place. Removing it clears it in GKE.
+                          made in place. Removing it leaves GKE's value as it is.
+                          To turn it off, set enabled to false.
                         properties:
+                          enabled:
+                            description: False removes such a window, whatever the
+                              fields beside this one say. A change is made in place.
+                              Compared exactly.
+                            type: boolean
                           endTime:
                             description: When the first window closes, as an RFC 3339
                               time. A change is made in place. Compared as times.
-                              Removing it clears it in GKE.
+                              Removing it leaves GKE's value as it is.
                             type: string
                           recurrence:
                             description: How it repeats, as an RFC 5545 rule such
                               as FREQ=WEEKLY;BYDAY=SA,SU. A change is made in place.
                               Compared as rules, so every day of the week equals FREQ=DAILY.
-                              Removing it clears it in GKE.
+                              Removing it leaves GKE's value as it is.
                             type: string
                           startTime:
                             description: When the first window opens, as an RFC 3339
                               time. A change is made in place. Compared as times.
-                              Removing it clears it in GKE.
+                              Removing it leaves GKE's value as it is.
                             type: string
                         type: object
                     type: object
@@ -1579,12 +1628,15 @@ spec:
                   masterAuthorizedNetworksConfig:
                     description: Limits who may reach the control plane's IP endpoints,
                       if those are on; even an empty block turns the limit on. A change
-                      is made in place. Removing it turns it off in GKE.
+                      is made in place. Removing it leaves GKE's value as it is. To
+                      turn it off, set enabled to false.
                     properties:
                       cidrBlocks:
                         description: The address ranges that are let in. A change
                           is made in place. Compared in any order, matching items
-                          by cidrBlock. Removing it clears it in GKE.
+                          by cidrBlock. Removing it clears it in GKE if its block
+                          stays in the manifest, and otherwise leaves GKE's value
+                          as it is.
                         items:
                           properties:
                             cidrBlock:
@@ -1597,6 +1649,10 @@ spec:
                               type: string
                           type: object
                         type: array
+                      enabled:
+                        description: False lifts the limit, whatever the fields beside
+                          this one say. A change is made in place. Compared exactly.
+                        type: boolean
                       gcpPublicCidrsAccessEnabled:
                         description: Also lets in Google Cloud's public addresses.
                           A change is made in place. Compared exactly. Removing it
@@ -1712,19 +1768,19 @@ spec:
                   networkPolicy:
                     description: Enforcement of NetworkPolicy objects on the nodes.
                       A change rolls nodes (reason Network), by surge even in a blue-green
-                      pool. Removing it clears it in GKE.
+                      pool. Removing it leaves GKE's value as it is.
                     properties:
                       enabled:
                         description: Whether this is on. A change rolls nodes (reason
                           Network), by surge even in a blue-green pool. Compared exactly.
-                          Removing it clears it in GKE.
+                          Removing it leaves GKE's value as it is.
                         type: boolean
                       provider:
                         description: 'What enforces the policies. Allowed values,
                           in any letter case: PROVIDER_UNSPECIFIED, CALICO. PROVIDER_UNSPECIFIED
                           counts as unset. A change rolls nodes (reason Network),
                           by surge even in a blue-green pool. Compared ignoring letter
-                          case. Removing it clears it in GKE.'
+                          case. Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:PROVIDER_UNSPECIFIED|CALICO)?$
                         type: string
                     type: object
@@ -1821,12 +1877,12 @@ spec:
                     properties:
                       advancedMachineFeatures:
                         description: Processor features of the nodes. A change is
-                          blocked. Removing it leaves GKE's value as it is.
+                          blocked.
                         properties:
                           enableNestedVirtualization:
                             description: Whether the nodes can run virtual machines.
-                              A change is blocked. Compared exactly. Removing it leaves
-                              GKE's value as it is.
+                              A change is blocked. Compared exactly. Removing it is
+                              a change to false.
                             type: boolean
                           performanceMonitoringUnit:
                             description: 'Which hardware performance counters the
@@ -1894,15 +1950,16 @@ spec:
                               rule: self == double(int(self))
                         type: object
                       bootDiskKmsKey:
-                        description: The Cloud KMS key that encrypts the boot disks.
-                          A change is blocked. Compared as a resource, given by its
-                          name, path or URL. Removing it leaves GKE's value as it
-                          is.
+                        description: The Cloud KMS key that encrypts the boot disks,
+                          or none for a key that Google manages. A change is blocked.
+                          Compared as a resource, given by its name, path or URL.
+                          Removing it leaves GKE's value as it is.
                         type: string
                       confidentialNodes:
                         description: Runs the nodes as Confidential VMs, whose memory
                           is encrypted. A change rolls nodes (reason NodeConfig),
-                          by surge even in a blue-green pool.
+                          by surge even in a blue-green pool. Removing it leaves GKE's
+                          value as it is.
                         properties:
                           confidentialInstanceType:
                             description: 'The processor technology that protects the
@@ -1917,7 +1974,7 @@ spec:
                             description: Whether the nodes are Confidential VMs. A
                               change rolls nodes (reason NodeConfig), by surge even
                               in a blue-green pool. Compared exactly. Removing it
-                              clears it in GKE.
+                              leaves GKE's value as it is.
                             type: boolean
                         type: object
                       consolidationDelay:
@@ -2973,7 +3030,8 @@ spec:
                           nodeKernelModuleLoading:
                             description: Which kernel modules may be loaded. A change
                               rolls nodes (reason NodeConfig), by surge even in a
-                              blue-green pool. Removing it clears it in GKE.
+                              blue-green pool. Removing it leaves GKE's value as it
+                              is.
                             properties:
                               policy:
                                 description: 'Whether modules must be signed by Google.
@@ -2982,7 +3040,7 @@ spec:
                                   POLICY_UNSPECIFIED counts as unset. A change rolls
                                   nodes (reason NodeConfig), by surge even in a blue-green
                                   pool. Compared ignoring letter case. Removing it
-                                  clears it in GKE.'
+                                  leaves GKE''s value as it is.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
                             type: object
@@ -3256,7 +3314,7 @@ spec:
                       preemptible:
                         description: Whether the nodes are preemptible VMs, which
                           last a day at most. A change is blocked. Compared exactly.
-                          Removing it leaves GKE's value as it is.
+                          Removing it is a change to false.
                         type: boolean
                       reservationAffinity:
                         description: Which Compute Engine reservations the nodes draw
@@ -3312,8 +3370,13 @@ spec:
                       sandboxConfig:
                         description: Isolates pods from the kernel of the node. A
                           change is blocked. Removing it leaves GKE's value as it
-                          is.
+                          is. To turn it off, set enabled to false.
                         properties:
+                          enabled:
+                            description: False asks for nodes without a sandbox, whatever
+                              the fields beside this one say. A change is blocked.
+                              Compared exactly.
+                            type: boolean
                           type:
                             description: 'The kind of sandbox. Allowed values, in
                               any letter case: UNSPECIFIED, GVISOR, MICROVM. UNSPECIFIED
@@ -3491,7 +3554,7 @@ spec:
                       spot:
                         description: Whether the nodes are Spot VMs, which cost less
                           and can be taken back at any time. A change is blocked.
-                          Compared exactly. Removing it leaves GKE's value as it is.
+                          Compared exactly. Removing it is a change to false.
                         type: boolean
                       storagePools:
                         description: The Hyperdisk storage pools that boot disks are
@@ -3611,7 +3674,7 @@ spec:
                       linuxNodeConfig:
                         description: Settings of their Linux kernel. A change rolls
                           nodes (reason NodeConfig), by surge even in a blue-green
-                          pool.
+                          pool. Removing it leaves GKE's value as it is.
                         properties:
                           cgroupMode:
                             description: 'The version of control groups. Allowed values,
@@ -3625,7 +3688,8 @@ spec:
                           nodeKernelModuleLoading:
                             description: Which kernel modules may be loaded. A change
                               rolls nodes (reason NodeConfig), by surge even in a
-                              blue-green pool. Removing it clears it in GKE.
+                              blue-green pool. Removing it leaves GKE's value as it
+                              is.
                             properties:
                               policy:
                                 description: 'Whether modules must be signed by Google.
@@ -3634,7 +3698,7 @@ spec:
                                   POLICY_UNSPECIFIED counts as unset. A change rolls
                                   nodes (reason NodeConfig), by surge even in a blue-green
                                   pool. Compared ignoring letter case. Removing it
-                                  clears it in GKE.'
+                                  leaves GKE''s value as it is.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
                             type: object
@@ -4113,17 +4177,21 @@ spec:
                     type: string
                   rbacBindingConfig:
                     description: Which broad groups may be bound to roles. A change
-                      is made in place. Removing it leaves GKE's value as it is.
+                      is made in place. Removing it resets it to false if its block
+                      stays in the manifest, and otherwise leaves GKE's value as it
+                      is.
                     properties:
                       enableInsecureBindingSystemAuthenticated:
                         description: Allows bindings to system:authenticated. A change
-                          is made in place. Compared exactly. Removing it leaves GKE's
-                          value as it is.
+                          is made in place. Compared exactly. Removing it resets it
+                          to false if its block stays in the manifest, and otherwise
+                          leaves GKE's value as it is.
                         type: boolean
                       enableInsecureBindingSystemUnauthenticated:
                         description: Allows bindings to system:anonymous and system:unauthenticated.
                           A change is made in place. Compared exactly. Removing it
-                          leaves GKE's value as it is.
+                          resets it to false if its block stays in the manifest, and
+                          otherwise leaves GKE's value as it is.
                         type: boolean
                     type: object
                   releaseChannel:
@@ -4428,12 +4496,18 @@ spec:
                     type: object
                   workloadIdentityConfig:
                     description: Lets Kubernetes service accounts act as IAM principals.
-                      A change is made in place. Removing it clears it in GKE.
+                      A change is made in place. Removing it leaves GKE's value as
+                      it is. To turn it off, set enabled to false.
                     properties:
+                      enabled:
+                        description: False turns Workload Identity off, whatever the
+                          fields beside this one say. A change is made in place. Compared
+                          exactly.
+                        type: boolean
                       workloadPool:
                         description: The identity pool, which is PROJECT.svc.id.goog.
                           A change is made in place. Compared exactly. Removing it
-                          clears it in GKE.
+                          leaves GKE's value as it is.
                         type: string
                     type: object
                 required:
@@ -4598,6 +4672,8 @@ spec:
                     type: object
                   authenticatorGroupsConfig:
                     properties:
+                      enabled:
+                        type: boolean
                       securityGroup:
                         type: string
                     type: object
@@ -4992,6 +5068,8 @@ spec:
                     properties:
                       dailyMaintenanceWindow:
                         properties:
+                          enabled:
+                            type: boolean
                           startTime:
                             type: string
                         type: object
@@ -5005,6 +5083,8 @@ spec:
                       maintenanceExclusion:
                         items:
                           properties:
+                            enabled:
+                              type: boolean
                             endTime:
                               type: string
                             exclusionName:
@@ -5048,6 +5128,8 @@ spec:
                                 - message: must be a whole number
                                   rule: self == double(int(self))
                             type: object
+                          enabled:
+                            type: boolean
                           recurrence:
                             type: string
                           windowDuration:
@@ -5086,6 +5168,8 @@ spec:
                         type: object
                       recurringWindow:
                         properties:
+                          enabled:
+                            type: boolean
                           endTime:
                             type: string
                           recurrence:
@@ -5124,6 +5208,8 @@ spec:
                               type: string
                           type: object
                         type: array
+                      enabled:
+                        type: boolean
                       gcpPublicCidrsAccessEnabled:
                         type: boolean
                       privateEndpointEnforcementEnabled:
@@ -5961,6 +6047,8 @@ spec:
                         x-kubernetes-map-type: granular
                       sandboxConfig:
                         properties:
+                          enabled:
+                            type: boolean
                           type:
                             pattern: ^(?i:UNSPECIFIED|GVISOR|MICROVM)?$
                             type: string
@@ -6598,6 +6686,8 @@ spec:
                     type: object
                   workloadIdentityConfig:
                     properties:
+                      enabled:
+                        type: boolean
                       workloadPool:
                         type: string
                     type: object
@@ -6820,6 +6910,8 @@ spec:
                     type: object
                   authenticatorGroupsConfig:
                     properties:
+                      enabled:
+                        type: boolean
                       securityGroup:
                         type: string
                     type: object
@@ -7204,6 +7296,8 @@ spec:
                           duration:
                             description: How long it stays open.
                             type: string
+                          enabled:
+                            type: boolean
                           startTime:
                             type: string
                         type: object
@@ -7223,6 +7317,8 @@ spec:
                       maintenanceExclusion:
                         items:
                           properties:
+                            enabled:
+                              type: boolean
                             endTime:
                               type: string
                             exclusionName:
@@ -7249,6 +7345,8 @@ spec:
                               year:
                                 type: number
                             type: object
+                          enabled:
+                            type: boolean
                           recurrence:
                             type: string
                           windowDuration:
@@ -7267,6 +7365,8 @@ spec:
                         type: object
                       recurringWindow:
                         properties:
+                          enabled:
+                            type: boolean
                           endTime:
                             type: string
                           recurrence:
@@ -7311,6 +7411,8 @@ spec:
                               type: string
                           type: object
                         type: array
+                      enabled:
+                        type: boolean
                       gcpPublicCidrsAccessEnabled:
                         type: boolean
                       privateEndpointEnforcementEnabled:
@@ -7892,6 +7994,8 @@ spec:
                         x-kubernetes-map-type: granular
                       sandboxConfig:
                         properties:
+                          enabled:
+                            type: boolean
                           type:
                             type: string
                         type: object
@@ -8202,7 +8306,7 @@ spec:
                               type: object
                             bootDiskKmsKey:
                               description: The Cloud KMS key that encrypts the boot
-                                disks.
+                                disks, or none for a key that Google manages.
                               type: string
                             confidentialNodes:
                               description: Runs the nodes as Confidential VMs, whose
@@ -9018,7 +9122,13 @@ spec:
                               x-kubernetes-map-type: granular
                             sandboxConfig:
                               description: Isolates pods from the kernel of the node.
+                                Removing it leaves GKE's value as it is. To turn it
+                                off, set enabled to false.
                               properties:
+                                enabled:
+                                  description: False asks for nodes without a sandbox,
+                                    whatever the fields beside this one say.
+                                  type: boolean
                                 type:
                                   description: The kind of sandbox.
                                   type: string
@@ -9558,6 +9668,8 @@ spec:
                     type: object
                   workloadIdentityConfig:
                     properties:
+                      enabled:
+                        type: boolean
                       workloadPool:
                         type: string
                     type: object

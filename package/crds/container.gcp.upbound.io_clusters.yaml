@@ -356,20 +356,24 @@ spec:
                         lustreCsiDriverConfig:
                           description: The storage driver for Managed Lustre. A change
                             rolls nodes (reason NodeConfig), by surge even in a blue-green
-                            pool. Removing it leaves GKE's value as it is.
+                            pool.
                           items:
                             properties:
                               disableMultiNic:
                                 description: Keeps Lustre traffic on one network interface.
                                   A change rolls nodes (reason NodeConfig), by surge
                                   even in a blue-green pool. Compared exactly. Removing
-                                  it leaves GKE's value as it is.
+                                  it resets it to false if its block stays in the
+                                  manifest, and otherwise leaves GKE's value as it
+                                  is.
                                 type: boolean
                               enableLegacyLustrePort:
                                 description: Talks to Lustre on port 6988, as older
                                   instances need. A change rolls nodes (reason NodeConfig),
                                   by surge even in a blue-green pool. Compared exactly.
-                                  Removing it leaves GKE's value as it is.
+                                  Removing it resets it to false if its block stays
+                                  in the manifest, and otherwise leaves GKE's value
+                                  as it is.
                                 type: boolean
                               enabled:
                                 description: Whether this is on. A change rolls nodes
@@ -598,13 +602,19 @@ spec:
                     type: array
                   authenticatorGroupsConfig:
                     description: The use of Google Groups in RBAC. A change is made
-                      in place. Removing it clears it in GKE.
+                      in place. Removing it leaves GKE's value as it is. To turn it
+                      off, set enabled to false.
                     items:
                       properties:
+                        enabled:
+                          description: False turns the use of groups off, whatever
+                            the fields beside this one say. A change is made in place.
+                            Compared exactly.
+                          type: boolean
                         securityGroup:
                           description: The parent group, which is gke-security-groups@DOMAIN.
                             A change is made in place. Compared exactly. Removing
-                            it clears it in GKE.
+                            it leaves GKE's value as it is.
                           type: string
                       type: object
                     maxItems: 1
@@ -646,26 +656,28 @@ spec:
                   autopilotPrivilegedAdmission:
                     description: Where allowlists for privileged Autopilot workloads
                       may come from, with one empty string for nowhere. A change is
-                      made in place. Compared as a set. Removing it resets it to ["gke://*"].
+                      made in place. Compared as a set. Removing it leaves GKE's value
+                      as it is.
                     items:
                       type: string
                     type: array
                   binaryAuthorization:
                     description: The checking of images against a policy before they
-                      run. A change is made in place. Removing it clears it in GKE.
+                      run. A change is made in place.
                     items:
                       properties:
                         enabled:
                           description: The older way to turn it on, which evaluationMode
                             replaces. A change is made in place. Compared exactly.
-                            Removing it clears it in GKE.
+                            Removing it leaves GKE's value as it is.
                           type: boolean
                         evaluationMode:
                           description: 'Which policy is enforced. Allowed values,
                             in any letter case: EVALUATION_MODE_UNSPECIFIED, DISABLED,
                             PROJECT_SINGLETON_POLICY_ENFORCE. EVALUATION_MODE_UNSPECIFIED
                             counts as unset. A change is made in place. Compared ignoring
-                            letter case. Removing it clears it in GKE.'
+                            letter case. Removing it clears it in GKE if enabled is
+                            false, and otherwise leaves GKE''s value as it is.'
                           pattern: ^(?i:EVALUATION_MODE_UNSPECIFIED|DISABLED|PROJECT_SINGLETON_POLICY_ENFORCE)?$
                           type: string
                       type: object
@@ -684,9 +696,10 @@ spec:
                             properties:
                               bootDiskKmsKey:
                                 description: The Cloud KMS key that encrypts the boot
-                                  disks. A change is made in place. Compared as a
-                                  resource, given by its name, path or URL. Removing
-                                  it leaves GKE's value as it is.
+                                  disks, or none for a key that Google manages. A
+                                  change is made in place. Compared as a resource,
+                                  given by its name, path or URL. Removing it leaves
+                                  GKE's value as it is.
                                 type: string
                               diskSize:
                                 description: The size of each boot disk, in GB. 0
@@ -912,13 +925,14 @@ spec:
                           type: string
                         autoprovisioningRestrictionConfig:
                           description: Limits on the service accounts of the pools
-                            that it creates. A change is made in place.
+                            that it creates. A change is made in place. Removing it
+                            leaves GKE's value as it is.
                           items:
                             properties:
                               authorizedServiceAccounts:
                                 description: The accounts that those pools and compute
                                   classes may use. A change is made in place. Compared
-                                  as a set. Removing it clears it in GKE.
+                                  as a set. Removing it leaves GKE's value as it is.
                                 items:
                                   type: string
                                 type: array
@@ -1175,7 +1189,7 @@ spec:
                   disableL4LbFirewallReconciliation:
                     description: Leaves the firewall rules of LoadBalancer Services
                       to you. A change is made in place. Compared exactly. Removing
-                      it resets it to false.
+                      it leaves GKE's value as it is.
                     type: boolean
                   dnsConfig:
                     description: How names inside the cluster are resolved. A change
@@ -1214,17 +1228,17 @@ spec:
                   enableAutopilot:
                     description: Makes this an Autopilot cluster, whose nodes GKE
                       manages. A change is blocked. Compared exactly. Removing it
-                      leaves GKE's value as it is.
+                      is a change to false.
                     type: boolean
                   enableCiliumClusterwideNetworkPolicy:
                     description: Enforces CiliumClusterwideNetworkPolicy objects.
-                      A change is made in place. Compared exactly. Removing it resets
-                      it to false.
+                      A change is made in place. Compared exactly. Removing it leaves
+                      GKE's value as it is.
                     type: boolean
                   enableFqdnNetworkPolicy:
                     description: Enforces network policies that name domains. A change
-                      is made in place. Compared exactly. Removing it resets it to
-                      false.
+                      is made in place. Compared exactly. Removing it leaves GKE's
+                      value as it is.
                     type: boolean
                   enableIntranodeVisibility:
                     description: Sends traffic between pods of one node through the
@@ -1252,8 +1266,7 @@ spec:
                   enableKubernetesAlpha:
                     description: Turns on Kubernetes alpha features, after which the
                       cluster cannot be upgraded and expires in 30 days. A change
-                      is blocked. Compared exactly. Removing it leaves GKE's value
-                      as it is.
+                      is blocked. Compared exactly. Removing it is a change to false.
                     type: boolean
                   enableL4IlbSubsetting:
                     description: Backs internal load balancers with a subset of nodes,
@@ -1580,34 +1593,40 @@ spec:
                       properties:
                         dailyMaintenanceWindow:
                           description: A window at the same time every day. A change
-                            is made in place. Removing it clears it in GKE.
+                            is made in place. Removing it leaves GKE's value as it
+                            is. To turn it off, set enabled to false.
                           items:
                             properties:
+                              enabled:
+                                description: False removes such a window, whatever
+                                  the fields beside this one say. A change is made
+                                  in place. Compared exactly.
+                                type: boolean
                               startTime:
                                 description: When it opens, as HH:MM in UTC. A change
                                   is made in place. Compared as times. Removing it
-                                  clears it in GKE.
+                                  leaves GKE's value as it is.
                                 type: string
                             type: object
                           maxItems: 1
                           type: array
                         disruptionBudget:
                           description: How often GKE may upgrade the control plane
-                            by itself. A change is made in place. Removing it clears
-                            it in GKE.
+                            by itself. A change is made in place. Removing it leaves
+                            GKE's value as it is.
                           items:
                             properties:
                               minorVersionDisruptionInterval:
                                 description: The least time between upgrades to a
                                   new minor version, such as 2592000s. A change is
                                   made in place. Compared as a length of time. Removing
-                                  it clears it in GKE.
+                                  it leaves GKE's value as it is.
                                 type: string
                               patchVersionDisruptionInterval:
                                 description: The least time between upgrades to a
                                   new patch, such as 86400s. A change is made in place.
-                                  Compared as a length of time. Removing it clears
-                                  it in GKE.
+                                  Compared as a length of time. Removing it leaves
+                                  GKE's value as it is.
                                 type: string
                             type: object
                           maxItems: 1
@@ -1616,9 +1635,16 @@ spec:
                           description: Periods in which GKE holds back automatic upgrades.
                             A change is made in place. Compared in any order, matching
                             items by exclusionName. Entries that the manifest never
-                            had are kept. Removing it, or an entry, clears it in GKE.
+                            had are kept. Removing an entry clears it in GKE if the
+                            list keeps another item, and otherwise leaves GKE's value
+                            as it is.
                           items:
                             properties:
+                              enabled:
+                                description: False removes the exclusion of this name,
+                                  whatever the fields beside this one say. A change
+                                  is made in place. Compared exactly.
+                                type: boolean
                               endTime:
                                 description: When the period ends, as an RFC 3339
                                   time. A change is made in place. Compared as times.
@@ -1661,13 +1687,16 @@ spec:
                         recurringMaintenanceWindow:
                           description: A window that repeats by a rule, given by its
                             time of day and length. A change is made in place. Removing
-                            it clears it in GKE.
+                            it leaves GKE's value as it is. To turn it off, set enabled
+                            to false.
                           items:
                             properties:
                               delayUntil:
                                 description: The first day on which it may open, from
                                   which a rule with INTERVAL counts. A change is made
-                                  in place. Removing it clears it in GKE.
+                                  in place. Removing it clears it in GKE if its block
+                                  stays in the manifest, and otherwise leaves GKE's
+                                  value as it is.
                                 items:
                                   properties:
                                     day:
@@ -1703,27 +1732,36 @@ spec:
                                   type: object
                                 maxItems: 1
                                 type: array
+                              enabled:
+                                description: False removes such a window, whatever
+                                  the fields beside this one say. A change is made
+                                  in place. Compared exactly.
+                                type: boolean
                               recurrence:
                                 description: The days on which it opens, as an RFC
                                   5545 rule such as FREQ=WEEKLY;BYDAY=SA,SU. A change
                                   is made in place. Compared as rules, so every day
-                                  of the week equals FREQ=DAILY. Removing it clears
-                                  it in GKE.
+                                  of the week equals FREQ=DAILY. Removing it leaves
+                                  GKE's value as it is.
                                 type: string
                               windowDuration:
                                 description: How long it stays open, such as 4h. A
                                   change is made in place. Compared as a length of
-                                  time. Removing it clears it in GKE.
+                                  time. Removing it leaves GKE's value as it is.
                                 type: string
                               windowStartTime:
                                 description: When it opens, in UTC. A change is made
-                                  in place. Removing it clears it in GKE.
+                                  in place. Removing it clears it in GKE if its block
+                                  stays in the manifest, and otherwise leaves GKE's
+                                  value as it is.
                                 items:
                                   properties:
                                     hours:
                                       description: The hour, from 0 to 23. A change
                                         is made in place. Compared exactly. Removing
-                                        it clears it in GKE.
+                                        it clears it in GKE if its block stays in
+                                        the manifest, and otherwise leaves GKE's value
+                                        as it is.
                                       maximum: 9007199254740991
                                       minimum: 0
                                       type: number
@@ -1733,7 +1771,8 @@ spec:
                                     minutes:
                                       description: The minute. A change is made in
                                         place. Compared exactly. Removing it clears
-                                        it in GKE.
+                                        it in GKE if its block stays in the manifest,
+                                        and otherwise leaves GKE's value as it is.
                                       maximum: 9007199254740991
                                       minimum: 0
                                       type: number
@@ -1743,7 +1782,8 @@ spec:
                                     nanos:
                                       description: The nanosecond. A change is made
                                         in place. Compared exactly. Removing it clears
-                                        it in GKE.
+                                        it in GKE if its block stays in the manifest,
+                                        and otherwise leaves GKE's value as it is.
                                       maximum: 9007199254740991
                                       minimum: 0
                                       type: number
@@ -1753,7 +1793,8 @@ spec:
                                     seconds:
                                       description: The second. A change is made in
                                         place. Compared exactly. Removing it clears
-                                        it in GKE.
+                                        it in GKE if its block stays in the manifest,
+                                        and otherwise leaves GKE's value as it is.
                                       maximum: 9007199254740991
                                       minimum: 0
                                       type: number
@@ -1768,24 +1809,31 @@ spec:
                           type: array
                         recurringWindow:
                           description: A window that repeats by a rule. A change is
-                            made in place. Removing it clears it in GKE.
+                            made in place. Removing it leaves GKE's value as it is.
+                            To turn it off, set enabled to false.
                           items:
                             properties:
+                              enabled:
+                                description: False removes such a window, whatever
+                                  the fields beside this one say. A change is made
+                                  in place. Compared exactly.
+                                type: boolean
                               endTime:
                                 description: When the first window closes, as an RFC
                                   3339 time. A change is made in place. Compared as
-                                  times. Removing it clears it in GKE.
+                                  times. Removing it leaves GKE's value as it is.
                                 type: string
                               recurrence:
                                 description: How it repeats, as an RFC 5545 rule such
                                   as FREQ=WEEKLY;BYDAY=SA,SU. A change is made in
                                   place. Compared as rules, so every day of the week
-                                  equals FREQ=DAILY. Removing it clears it in GKE.
+                                  equals FREQ=DAILY. Removing it leaves GKE's value
+                                  as it is.
                                 type: string
                               startTime:
                                 description: When the first window opens, as an RFC
                                   3339 time. A change is made in place. Compared as
-                                  times. Removing it clears it in GKE.
+                                  times. Removing it leaves GKE's value as it is.
                                 type: string
                             type: object
                           maxItems: 1
@@ -1849,13 +1897,16 @@ spec:
                   masterAuthorizedNetworksConfig:
                     description: Limits who may reach the control plane's IP endpoints,
                       if those are on; even an empty block turns the limit on. A change
-                      is made in place. Removing it turns it off in GKE.
+                      is made in place. Removing it leaves GKE's value as it is. To
+                      turn it off, set enabled to false.
                     items:
                       properties:
                         cidrBlocks:
                           description: The address ranges that are let in. A change
                             is made in place. Compared in any order, matching items
-                            by cidrBlock. Removing it clears it in GKE.
+                            by cidrBlock. Removing it clears it in GKE if its block
+                            stays in the manifest, and otherwise leaves GKE's value
+                            as it is.
                           items:
                             properties:
                               cidrBlock:
@@ -1868,6 +1919,11 @@ spec:
                                 type: string
                             type: object
                           type: array
+                        enabled:
+                          description: False lifts the limit, whatever the fields
+                            beside this one say. A change is made in place. Compared
+                            exactly.
+                          type: boolean
                         gcpPublicCidrsAccessEnabled:
                           description: Also lets in Google Cloud's public addresses.
                             A change is made in place. Compared exactly. Removing
@@ -2006,20 +2062,20 @@ spec:
                   networkPolicy:
                     description: Enforcement of NetworkPolicy objects on the nodes.
                       A change rolls nodes (reason Network), by surge even in a blue-green
-                      pool. Removing it clears it in GKE.
+                      pool. Removing it leaves GKE's value as it is.
                     items:
                       properties:
                         enabled:
                           description: Whether this is on. A change rolls nodes (reason
                             Network), by surge even in a blue-green pool. Compared
-                            exactly. Removing it clears it in GKE.
+                            exactly. Removing it leaves GKE's value as it is.
                           type: boolean
                         provider:
                           description: 'What enforces the policies. Allowed values,
                             in any letter case: PROVIDER_UNSPECIFIED, CALICO. PROVIDER_UNSPECIFIED
                             counts as unset. A change rolls nodes (reason Network),
                             by surge even in a blue-green pool. Compared ignoring
-                            letter case. Removing it clears it in GKE.'
+                            letter case. Removing it leaves GKE''s value as it is.'
                           pattern: ^(?i:PROVIDER_UNSPECIFIED|CALICO)?$
                           type: string
                       type: object
@@ -2113,13 +2169,13 @@ spec:
                       properties:
                         advancedMachineFeatures:
                           description: Processor features of the nodes. A change is
-                            blocked. Removing it leaves GKE's value as it is.
+                            blocked.
                           items:
                             properties:
                               enableNestedVirtualization:
                                 description: Whether the nodes can run virtual machines.
                                   A change is blocked. Compared exactly. Removing
-                                  it leaves GKE's value as it is.
+                                  it is a change to false.
                                 type: boolean
                               performanceMonitoringUnit:
                                 description: 'Which hardware performance counters
@@ -2194,15 +2250,16 @@ spec:
                           maxItems: 1
                           type: array
                         bootDiskKmsKey:
-                          description: The Cloud KMS key that encrypts the boot disks.
-                            A change is blocked. Compared as a resource, given by
-                            its name, path or URL. Removing it leaves GKE's value
-                            as it is.
+                          description: The Cloud KMS key that encrypts the boot disks,
+                            or none for a key that Google manages. A change is blocked.
+                            Compared as a resource, given by its name, path or URL.
+                            Removing it leaves GKE's value as it is.
                           type: string
                         confidentialNodes:
                           description: Runs the nodes as Confidential VMs, whose memory
                             is encrypted. A change rolls nodes (reason NodeConfig),
-                            by surge even in a blue-green pool.
+                            by surge even in a blue-green pool. Removing it leaves
+                            GKE's value as it is.
                           items:
                             properties:
                               confidentialInstanceType:
@@ -2220,7 +2277,7 @@ spec:
                                 description: Whether the nodes are Confidential VMs.
                                   A change rolls nodes (reason NodeConfig), by surge
                                   even in a blue-green pool. Compared exactly. Removing
-                                  it clears it in GKE.
+                                  it leaves GKE's value as it is.
                                 type: boolean
                             type: object
                           maxItems: 1
@@ -3431,8 +3488,8 @@ spec:
                               nodeKernelModuleLoading:
                                 description: Which kernel modules may be loaded. A
                                   change rolls nodes (reason NodeConfig), by surge
-                                  even in a blue-green pool. Removing it clears it
-                                  in GKE.
+                                  even in a blue-green pool. Removing it leaves GKE's
+                                  value as it is.
                                 items:
                                   properties:
                                     policy:
@@ -3443,7 +3500,7 @@ spec:
                                         counts as unset. A change rolls nodes (reason
                                         NodeConfig), by surge even in a blue-green
                                         pool. Compared ignoring letter case. Removing
-                                        it clears it in GKE.'
+                                        it leaves GKE''s value as it is.'
                                       pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                       type: string
                                   type: object
@@ -3753,7 +3810,7 @@ spec:
                         preemptible:
                           description: Whether the nodes are preemptible VMs, which
                             last a day at most. A change is blocked. Compared exactly.
-                            Removing it leaves GKE's value as it is.
+                            Removing it is a change to false.
                           type: boolean
                         reservationAffinity:
                           description: Which Compute Engine reservations the nodes
@@ -3813,9 +3870,14 @@ spec:
                         sandboxConfig:
                           description: Isolates pods from the kernel of the node.
                             A change is blocked. Removing it leaves GKE's value as
-                            it is.
+                            it is. To turn it off, set enabled to false.
                           items:
                             properties:
+                              enabled:
+                                description: False asks for nodes without a sandbox,
+                                  whatever the fields beside this one say. A change
+                                  is blocked. Compared exactly.
+                                type: boolean
                               type:
                                 description: 'The kind of sandbox. Allowed values,
                                   in any letter case: UNSPECIFIED, GVISOR, MICROVM.
@@ -3996,8 +4058,7 @@ spec:
                         spot:
                           description: Whether the nodes are Spot VMs, which cost
                             less and can be taken back at any time. A change is blocked.
-                            Compared exactly. Removing it leaves GKE's value as it
-                            is.
+                            Compared exactly. Removing it is a change to false.
                           type: boolean
                         storagePools:
                           description: The Hyperdisk storage pools that boot disks
@@ -4133,7 +4194,7 @@ spec:
                         linuxNodeConfig:
                           description: Settings of their Linux kernel. A change rolls
                             nodes (reason NodeConfig), by surge even in a blue-green
-                            pool.
+                            pool. Removing it leaves GKE's value as it is.
                           items:
                             properties:
                               cgroupMode:
@@ -4149,8 +4210,8 @@ spec:
                               nodeKernelModuleLoading:
                                 description: Which kernel modules may be loaded. A
                                   change rolls nodes (reason NodeConfig), by surge
-                                  even in a blue-green pool. Removing it clears it
-                                  in GKE.
+                                  even in a blue-green pool. Removing it leaves GKE's
+                                  value as it is.
                                 items:
                                   properties:
                                     policy:
@@ -4161,7 +4222,7 @@ spec:
                                         counts as unset. A change rolls nodes (reason
                                         NodeConfig), by surge even in a blue-green
                                         pool. Compared ignoring letter case. Removing
-                                        it clears it in GKE.'
+                                        it leaves GKE''s value as it is.'
                                       pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                       type: string
                                   type: object
@@ -4716,18 +4777,22 @@ spec:
                     type: string
                   rbacBindingConfig:
                     description: Which broad groups may be bound to roles. A change
-                      is made in place. Removing it leaves GKE's value as it is.
+                      is made in place. Removing it resets it to false if its block
+                      stays in the manifest, and otherwise leaves GKE's value as it
+                      is.
                     items:
                       properties:
                         enableInsecureBindingSystemAuthenticated:
                           description: Allows bindings to system:authenticated. A
                             change is made in place. Compared exactly. Removing it
-                            leaves GKE's value as it is.
+                            resets it to false if its block stays in the manifest,
+                            and otherwise leaves GKE's value as it is.
                           type: boolean
                         enableInsecureBindingSystemUnauthenticated:
                           description: Allows bindings to system:anonymous and system:unauthenticated.
                             A change is made in place. Compared exactly. Removing
-                            it leaves GKE's value as it is.
+                            it resets it to false if its block stays in the manifest,
+                            and otherwise leaves GKE's value as it is.
                           type: boolean
                       type: object
                     maxItems: 1
@@ -5073,13 +5138,19 @@ spec:
                     type: array
                   workloadIdentityConfig:
                     description: Lets Kubernetes service accounts act as IAM principals.
-                      A change is made in place. Removing it clears it in GKE.
+                      A change is made in place. Removing it leaves GKE's value as
+                      it is. To turn it off, set enabled to false.
                     items:
                       properties:
+                        enabled:
+                          description: False turns Workload Identity off, whatever
+                            the fields beside this one say. A change is made in place.
+                            Compared exactly.
+                          type: boolean
                         workloadPool:
                           description: The identity pool, which is PROJECT.svc.id.goog.
                             A change is made in place. Compared exactly. Removing
-                            it clears it in GKE.
+                            it leaves GKE's value as it is.
                           type: string
                       type: object
                     maxItems: 1
@@ -5322,6 +5393,8 @@ spec:
                   authenticatorGroupsConfig:
                     items:
                       properties:
+                        enabled:
+                          type: boolean
                         securityGroup:
                           type: string
                       type: object
@@ -5816,6 +5889,8 @@ spec:
                         dailyMaintenanceWindow:
                           items:
                             properties:
+                              enabled:
+                                type: boolean
                               startTime:
                                 type: string
                             type: object
@@ -5834,6 +5909,8 @@ spec:
                         maintenanceExclusion:
                           items:
                             properties:
+                              enabled:
+                                type: boolean
                               endTime:
                                 type: string
                               exclusionName:
@@ -5884,6 +5961,8 @@ spec:
                                   type: object
                                 maxItems: 1
                                 type: array
+                              enabled:
+                                type: boolean
                               recurrence:
                                 type: string
                               windowDuration:
@@ -5928,6 +6007,8 @@ spec:
                         recurringWindow:
                           items:
                             properties:
+                              enabled:
+                                type: boolean
                               endTime:
                                 type: string
                               recurrence:
@@ -5983,6 +6064,8 @@ spec:
                                 type: string
                             type: object
                           type: array
+                        enabled:
+                          type: boolean
                         gcpPublicCidrsAccessEnabled:
                           type: boolean
                         privateEndpointEnforcementEnabled:
@@ -6965,6 +7048,8 @@ spec:
                         sandboxConfig:
                           items:
                             properties:
+                              enabled:
+                                type: boolean
                               type:
                                 pattern: ^(?i:UNSPECIFIED|GVISOR|MICROVM)?$
                                 type: string
@@ -7709,6 +7794,8 @@ spec:
                   workloadIdentityConfig:
                     items:
                       properties:
+                        enabled:
+                          type: boolean
                         workloadPool:
                           type: string
                       type: object
@@ -8012,6 +8099,8 @@ spec:
                   authenticatorGroupsConfig:
                     items:
                       properties:
+                        enabled:
+                          type: boolean
                         securityGroup:
                           type: string
                       type: object
@@ -8463,6 +8552,8 @@ spec:
                               duration:
                                 description: How long it stays open.
                                 type: string
+                              enabled:
+                                type: boolean
                               startTime:
                                 type: string
                             type: object
@@ -8485,6 +8576,8 @@ spec:
                         maintenanceExclusion:
                           items:
                             properties:
+                              enabled:
+                                type: boolean
                               endTime:
                                 type: string
                               exclusionName:
@@ -8516,6 +8609,8 @@ spec:
                                       type: number
                                   type: object
                                 type: array
+                              enabled:
+                                type: boolean
                               recurrence:
                                 type: string
                               windowDuration:
@@ -8538,6 +8633,8 @@ spec:
                         recurringWindow:
                           items:
                             properties:
+                              enabled:
+                                type: boolean
                               endTime:
                                 type: string
                               recurrence:
@@ -8593,6 +8690,8 @@ spec:
                                 type: string
                             type: object
                           type: array
+                        enabled:
+                          type: boolean
                         gcpPublicCidrsAccessEnabled:
                           type: boolean
                         privateEndpointEnforcementEnabled:
@@ -9276,6 +9375,8 @@ spec:
                         sandboxConfig:
                           items:
                             properties:
+                              enabled:
+                                type: boolean
                               type:
                                 type: string
                             type: object
@@ -9625,7 +9726,7 @@ spec:
                                 type: array
                               bootDiskKmsKey:
                                 description: The Cloud KMS key that encrypts the boot
-                                  disks.
+                                  disks, or none for a key that Google manages.
                                 type: string
                               confidentialNodes:
                                 description: Runs the nodes as Confidential VMs, whose
@@ -10550,9 +10651,15 @@ spec:
                                 x-kubernetes-map-type: granular
                               sandboxConfig:
                                 description: Isolates pods from the kernel of the
-                                  node.
+                                  node. Removing it leaves GKE's value as it is. To
+                                  turn it off, set enabled to false.
                                 items:
                                   properties:
+                                    enabled:
+                                      description: False asks for nodes without a
+                                        sandbox, whatever the fields beside this one
+                                        say.
+                                      type: boolean
                                     type:
                                       description: The kind of sandbox.
                                       type: string
@@ -11188,6 +11295,8 @@ spec:
                   workloadIdentityConfig:
                     items:
                       properties:
+                        enabled:
+                          type: boolean
                         workloadPool:
                           type: string
                       type: object
@@ -11830,19 +11939,21 @@ spec:
                       lustreCsiDriverConfig:
                         description: The storage driver for Managed Lustre. A change
                           rolls nodes (reason NodeConfig), by surge even in a blue-green
-                          pool. Removing it leaves GKE's value as it is.
+                          pool.
                         properties:
                           disableMultiNic:
                             description: Keeps Lustre traffic on one network interface.
                               A change rolls nodes (reason NodeConfig), by surge even
                               in a blue-green pool. Compared exactly. Removing it
-                              leaves GKE's value as it is.
+                              resets it to false if its block stays in the manifest,
+                              and otherwise leaves GKE's value as it is.
                             type: boolean
                           enableLegacyLustrePort:
                             description: Talks to Lustre on port 6988, as older instances
                               need. A change rolls nodes (reason NodeConfig), by surge
                               even in a blue-green pool. Compared exactly. Removing
-                              it leaves GKE's value as it is.
+                              it resets it to false if its block stays in the manifest,
+                              and otherwise leaves GKE's value as it is.
                             type: boolean
                           enabled:
                             description: Whether this is on. A change rolls nodes
@@ -12027,12 +12138,18 @@ spec:
                     type: object
                   authenticatorGroupsConfig:
                     description: The use of Google Groups in RBAC. A change is made
-                      in place. Removing it clears it in GKE.
+                      in place. Removing it leaves GKE's value as it is. To turn it
+                      off, set enabled to false.
                     properties:
+                      enabled:
+                        description: False turns the use of groups off, whatever the
+                          fields beside this one say. A change is made in place. Compared
+                          exactly.
+                        type: boolean
                       securityGroup:
                         description: The parent group, which is gke-security-groups@DOMAIN.
                           A change is made in place. Compared exactly. Removing it
-                          clears it in GKE.
+                          leaves GKE's value as it is.
                         type: string
                     type: object
                   autopilotClusterPolicyConfig:
@@ -12069,25 +12186,27 @@ spec:
                   autopilotPrivilegedAdmission:
                     description: Where allowlists for privileged Autopilot workloads
                       may come from, with one empty string for nowhere. A change is
-                      made in place. Compared as a set. Removing it resets it to ["gke://*"].
+                      made in place. Compared as a set. Removing it leaves GKE's value
+                      as it is.
                     items:
                       type: string
                     type: array
                   binaryAuthorization:
                     description: The checking of images against a policy before they
-                      run. A change is made in place. Removing it clears it in GKE.
+                      run. A change is made in place.
                     properties:
                       enabled:
                         description: The older way to turn it on, which evaluationMode
                           replaces. A change is made in place. Compared exactly. Removing
-                          it clears it in GKE.
+                          it leaves GKE's value as it is.
                         type: boolean
                       evaluationMode:
                         description: 'Which policy is enforced. Allowed values, in
                           any letter case: EVALUATION_MODE_UNSPECIFIED, DISABLED,
                           PROJECT_SINGLETON_POLICY_ENFORCE. EVALUATION_MODE_UNSPECIFIED
                           counts as unset. A change is made in place. Compared ignoring
-                          letter case. Removing it clears it in GKE.'
+                          letter case. Removing it clears it in GKE if enabled is
+                          false, and otherwise leaves GKE''s value as it is.'
                         pattern: ^(?i:EVALUATION_MODE_UNSPECIFIED|DISABLED|PROJECT_SINGLETON_POLICY_ENFORCE)?$
                         type: string
                     type: object
@@ -12102,9 +12221,10 @@ spec:
                         properties:
                           bootDiskKmsKey:
                             description: The Cloud KMS key that encrypts the boot
-                              disks. A change is made in place. Compared as a resource,
-                              given by its name, path or URL. Removing it leaves GKE's
-                              value as it is.
+                              disks, or none for a key that Google manages. A change
+                              is made in place. Compared as a resource, given by its
+                              name, path or URL. Removing it leaves GKE's value as
+                              it is.
                             type: string
                           diskSize:
                             description: The size of each boot disk, in GB. 0 counts
@@ -12295,12 +12415,13 @@ spec:
                         type: string
                       autoprovisioningRestrictionConfig:
                         description: Limits on the service accounts of the pools that
-                          it creates. A change is made in place.
+                          it creates. A change is made in place. Removing it leaves
+                          GKE's value as it is.
                         properties:
                           authorizedServiceAccounts:
                             description: The accounts that those pools and compute
                               classes may use. A change is made in place. Compared
-                              as a set. Removing it clears it in GKE.
+                              as a set. Removing it leaves GKE's value as it is.
                             items:
                               type: string
                             type: array
@@ -12525,7 +12646,7 @@ spec:
                   disableL4LbFirewallReconciliation:
                     description: Leaves the firewall rules of LoadBalancer Services
                       to you. A change is made in place. Compared exactly. Removing
-                      it resets it to false.
+                      it leaves GKE's value as it is.
                     type: boolean
                   dnsConfig:
                     description: How names inside the cluster are resolved. A change
@@ -12561,17 +12682,17 @@ spec:
                   enableAutopilot:
                     description: Makes this an Autopilot cluster, whose nodes GKE
                       manages. A change is blocked. Compared exactly. Removing it
-                      leaves GKE's value as it is.
+                      is a change to false.
                     type: boolean
                   enableCiliumClusterwideNetworkPolicy:
                     description: Enforces CiliumClusterwideNetworkPolicy objects.
-                      A change is made in place. Compared exactly. Removing it resets
-                      it to false.
+                      A change is made in place. Compared exactly. Removing it leaves
+                      GKE's value as it is.
                     type: boolean
                   enableFqdnNetworkPolicy:
                     description: Enforces network policies that name domains. A change
-                      is made in place. Compared exactly. Removing it resets it to
-                      false.
+                      is made in place. Compared exactly. Removing it leaves GKE's
+                      value as it is.
                     type: boolean
                   enableIntranodeVisibility:
                     description: Sends traffic between pods of one node through the
@@ -12596,8 +12717,7 @@ spec:
                   enableKubernetesAlpha:
                     description: Turns on Kubernetes alpha features, after which the
                       cluster cannot be upgraded and expires in 30 days. A change
-                      is blocked. Compared exactly. Removing it leaves GKE's value
-                      as it is.
+                      is blocked. Compared exactly. Removing it is a change to false.
                     type: boolean
                   enableL4IlbSubsetting:
                     description: Backs internal load balancers with a subset of nodes,
@@ -12886,38 +13006,52 @@ spec:
                     properties:
                       dailyMaintenanceWindow:
                         description: A window at the same time every day. A change
-                          is made in place. Removing it clears it in GKE.
+                          is made in place. Removing it leaves GKE's value as it is.
+                          To turn it off, set enabled to false.
                         properties:
+                          enabled:
+                            description: False removes such a window, whatever the
+                              fields beside this one say. A change is made in place.
+                              Compared exactly.
+                            type: boolean
                           startTime:
                             description: When it opens, as HH:MM in UTC. A change
-                              is made in place. Compared as times. Removing it clears
-                              it in GKE.
+                              is made in place. Compared as times. Removing it leaves
+                              GKE's value as it is.
                             type: string
                         type: object
                       disruptionBudget:
                         description: How often GKE may upgrade the control plane by
-                          itself. A change is made in place. Removing it clears it
-                          in GKE.
+                          itself. A change is made in place. Removing it leaves GKE's
+                          value as it is.
                         properties:
                           minorVersionDisruptionInterval:
                             description: The least time between upgrades to a new
                               minor version, such as 2592000s. A change is made in
-                              place. Compared as a length of time. Removing it clears
-                              it in GKE.
+                              place. Compared as a length of time. Removing it leaves
+                              GKE's value as it is.
                             type: string
                           patchVersionDisruptionInterval:
                             description: The least time between upgrades to a new
                               patch, such as 86400s. A change is made in place. Compared
-                              as a length of time. Removing it clears it in GKE.
+                              as a length of time. Removing it leaves GKE's value
+                              as it is.
                             type: string
                         type: object
                       maintenanceExclusion:
                         description: Periods in which GKE holds back automatic upgrades.
                           A change is made in place. Compared in any order, matching
                           items by exclusionName. Entries that the manifest never
-                          had are kept. Removing it, or an entry, clears it in GKE.
+                          had are kept. Removing an entry clears it in GKE if the
+                          list keeps another item, and otherwise leaves GKE's value
+                          as it is.
                         items:
                           properties:
+                            enabled:
+                              description: False removes the exclusion of this name,
+                                whatever the fields beside this one say. A change
+                                is made in place. Compared exactly.
+                              type: boolean
                             endTime:
                               description: When the period ends, as an RFC 3339 time.
                                 A change is made in place. Compared as times.
@@ -12956,12 +13090,15 @@ spec:
                       recurringMaintenanceWindow:
                         description: A window that repeats by a rule, given by its
                           time of day and length. A change is made in place. Removing
-                          it clears it in GKE.
+                          it leaves GKE's value as it is. To turn it off, set enabled
+                          to false.
                         properties:
                           delayUntil:
                             description: The first day on which it may open, from
                               which a rule with INTERVAL counts. A change is made
-                              in place. Removing it clears it in GKE.
+                              in place. Removing it clears it in GKE if its block
+                              stays in the manifest, and otherwise leaves GKE's value
+                              as it is.
                             properties:
                               day:
                                 description: The day of the month. A change is made
@@ -12993,25 +13130,34 @@ spec:
                                 - message: must be a whole number
                                   rule: self == double(int(self))
                             type: object
+                          enabled:
+                            description: False removes such a window, whatever the
+                              fields beside this one say. A change is made in place.
+                              Compared exactly.
+                            type: boolean
                           recurrence:
                             description: The days on which it opens, as an RFC 5545
                               rule such as FREQ=WEEKLY;BYDAY=SA,SU. A change is made
                               in place. Compared as rules, so every day of the week
-                              equals FREQ=DAILY. Removing it clears it in GKE.
+                              equals FREQ=DAILY. Removing it leaves GKE's value as
+                              it is.
                             type: string
                           windowDuration:
                             description: How long it stays open, such as 4h. A change
                               is made in place. Compared as a length of time. Removing
-                              it clears it in GKE.
+                              it leaves GKE's value as it is.
                             type: string
                           windowStartTime:
                             description: When it opens, in UTC. A change is made in
-                              place. Removing it clears it in GKE.
+                              place. Removing it clears it in GKE if its block stays
+                              in the manifest, and otherwise leaves GKE's value as
+                              it is.
                             properties:
                               hours:
                                 description: The hour, from 0 to 23. A change is made
                                   in place. Compared exactly. Removing it clears it
-                                  in GKE.
+                                  in GKE if its block stays in the manifest, and otherwise
+                                  leaves GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -13020,7 +13166,9 @@ spec:
                                   rule: self == double(int(self))
                               minutes:
                                 description: The minute. A change is made in place.
-                                  Compared exactly. Removing it clears it in GKE.
+                                  Compared exactly. Removing it clears it in GKE if
+                                  its block stays in the manifest, and otherwise leaves
+                                  GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -13029,7 +13177,9 @@ spec:
                                   rule: self == double(int(self))
                               nanos:
                                 description: The nanosecond. A change is made in place.
-                                  Compared exactly. Removing it clears it in GKE.
+                                  Compared exactly. Removing it clears it in GKE if
+                                  its block stays in the manifest, and otherwise leaves
+                                  GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -13038,7 +13188,9 @@ spec:
                                   rule: self == double(int(self))
                               seconds:
                                 description: The second. A change is made in place.
-                                  Compared exactly. Removing it clears it in GKE.
+                                  Compared exactly. Removing it clears it in GKE if
+                                  its block stays in the manifest, and otherwise leaves
+                                  GKE's value as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -13049,23 +13201,29 @@ spec:
                         type: object
                       recurringWindow:
                         description: A window that repeats by a rule. A change is
-                          made in place. Removing it clears it in GKE.
+                          made in place. Removing it leaves GKE's value as it is.
+                          To turn it off, set enabled to false.
                         properties:
+                          enabled:
+                            description: False removes such a window, whatever the
+                              fields beside this one say. A change is made in place.
+                              Compared exactly.
+                            type: boolean
                           endTime:
                             description: When the first window closes, as an RFC 3339
                               time. A change is made in place. Compared as times.
-                              Removing it clears it in GKE.
+                              Removing it leaves GKE's value as it is.
                             type: string
                           recurrence:
                             description: How it repeats, as an RFC 5545 rule such
                               as FREQ=WEEKLY;BYDAY=SA,SU. A change is made in place.
                               Compared as rules, so every day of the week equals FREQ=DAILY.
-                              Removing it clears it in GKE.
+                              Removing it leaves GKE's value as it is.
                             type: string
                           startTime:
                             description: When the first window opens, as an RFC 3339
                               time. A change is made in place. Compared as times.
-                              Removing it clears it in GKE.
+                              Removing it leaves GKE's value as it is.
                             type: string
                         type: object
                     type: object
@@ -13112,12 +13270,15 @@ spec:
                   masterAuthorizedNetworksConfig:
                     description: Limits who may reach the control plane's IP endpoints,
                       if those are on; even an empty block turns the limit on. A change
-                      is made in place. Removing it turns it off in GKE.
+                      is made in place. Removing it leaves GKE's value as it is. To
+                      turn it off, set enabled to false.
                     properties:
                       cidrBlocks:
                         description: The address ranges that are let in. A change
                           is made in place. Compared in any order, matching items
-                          by cidrBlock. Removing it clears it in GKE.
+                          by cidrBlock. Removing it clears it in GKE if its block
+                          stays in the manifest, and otherwise leaves GKE's value
+                          as it is.
                         items:
                           properties:
                             cidrBlock:
@@ -13130,6 +13291,10 @@ spec:
                               type: string
                           type: object
                         type: array
+                      enabled:
+                        description: False lifts the limit, whatever the fields beside
+                          this one say. A change is made in place. Compared exactly.
+                        type: boolean
                       gcpPublicCidrsAccessEnabled:
                         description: Also lets in Google Cloud's public addresses.
                           A change is made in place. Compared exactly. Removing it
@@ -13245,19 +13410,19 @@ spec:
                   networkPolicy:
                     description: Enforcement of NetworkPolicy objects on the nodes.
                       A change rolls nodes (reason Network), by surge even in a blue-green
-                      pool. Removing it clears it in GKE.
+                      pool. Removing it leaves GKE's value as it is.
                     properties:
                       enabled:
                         description: Whether this is on. A change rolls nodes (reason
                           Network), by surge even in a blue-green pool. Compared exactly.
-                          Removing it clears it in GKE.
+                          Removing it leaves GKE's value as it is.
                         type: boolean
                       provider:
                         description: 'What enforces the policies. Allowed values,
                           in any letter case: PROVIDER_UNSPECIFIED, CALICO. PROVIDER_UNSPECIFIED
                           counts as unset. A change rolls nodes (reason Network),
                           by surge even in a blue-green pool. Compared ignoring letter
-                          case. Removing it clears it in GKE.'
+                          case. Removing it leaves GKE''s value as it is.'
                         pattern: ^(?i:PROVIDER_UNSPECIFIED|CALICO)?$
                         type: string
                     type: object
@@ -13348,12 +13513,12 @@ spec:
                     properties:
                       advancedMachineFeatures:
                         description: Processor features of the nodes. A change is
-                          blocked. Removing it leaves GKE's value as it is.
+                          blocked.
                         properties:
                           enableNestedVirtualization:
                             description: Whether the nodes can run virtual machines.
-                              A change is blocked. Compared exactly. Removing it leaves
-                              GKE's value as it is.
+                              A change is blocked. Compared exactly. Removing it is
+                              a change to false.
                             type: boolean
                           performanceMonitoringUnit:
                             description: 'Which hardware performance counters the
@@ -13421,15 +13586,16 @@ spec:
                               rule: self == double(int(self))
                         type: object
                       bootDiskKmsKey:
-                        description: The Cloud KMS key that encrypts the boot disks.
-                          A change is blocked. Compared as a resource, given by its
-                          name, path or URL. Removing it leaves GKE's value as it
-                          is.
+                        description: The Cloud KMS key that encrypts the boot disks,
+                          or none for a key that Google manages. A change is blocked.
+                          Compared as a resource, given by its name, path or URL.
+                          Removing it leaves GKE's value as it is.
                         type: string
                       confidentialNodes:
                         description: Runs the nodes as Confidential VMs, whose memory
                           is encrypted. A change rolls nodes (reason NodeConfig),
-                          by surge even in a blue-green pool.
+                          by surge even in a blue-green pool. Removing it leaves GKE's
+                          value as it is.
                         properties:
                           confidentialInstanceType:
                             description: 'The processor technology that protects the
@@ -13444,7 +13610,7 @@ spec:
                             description: Whether the nodes are Confidential VMs. A
                               change rolls nodes (reason NodeConfig), by surge even
                               in a blue-green pool. Compared exactly. Removing it
-                              clears it in GKE.
+                              leaves GKE's value as it is.
                             type: boolean
                         type: object
                       consolidationDelay:
@@ -14500,7 +14666,8 @@ spec:
                           nodeKernelModuleLoading:
                             description: Which kernel modules may be loaded. A change
                               rolls nodes (reason NodeConfig), by surge even in a
-                              blue-green pool. Removing it clears it in GKE.
+                              blue-green pool. Removing it leaves GKE's value as it
+                              is.
                             properties:
                               policy:
                                 description: 'Whether modules must be signed by Google.
@@ -14509,7 +14676,7 @@ spec:
                                   POLICY_UNSPECIFIED counts as unset. A change rolls
                                   nodes (reason NodeConfig), by surge even in a blue-green
                                   pool. Compared ignoring letter case. Removing it
-                                  clears it in GKE.'
+                                  leaves GKE''s value as it is.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
                             type: object
@@ -14783,7 +14950,7 @@ spec:
                       preemptible:
                         description: Whether the nodes are preemptible VMs, which
                           last a day at most. A change is blocked. Compared exactly.
-                          Removing it leaves GKE's value as it is.
+                          Removing it is a change to false.
                         type: boolean
                       reservationAffinity:
                         description: Which Compute Engine reservations the nodes draw
@@ -14839,8 +15006,13 @@ spec:
                       sandboxConfig:
                         description: Isolates pods from the kernel of the node. A
                           change is blocked. Removing it leaves GKE's value as it
-                          is.
+                          is. To turn it off, set enabled to false.
                         properties:
+                          enabled:
+                            description: False asks for nodes without a sandbox, whatever
+                              the fields beside this one say. A change is blocked.
+                              Compared exactly.
+                            type: boolean
                           type:
                             description: 'The kind of sandbox. Allowed values, in
                               any letter case: UNSPECIFIED, GVISOR, MICROVM. UNSPECIFIED
@@ -15012,7 +15184,7 @@ spec:
                       spot:
                         description: Whether the nodes are Spot VMs, which cost less
                           and can be taken back at any time. A change is blocked.
-                          Compared exactly. Removing it leaves GKE's value as it is.
+                          Compared exactly. Removing it is a change to false.
                         type: boolean
                       storagePools:
                         description: The Hyperdisk storage pools that boot disks are
@@ -15132,7 +15304,7 @@ spec:
                       linuxNodeConfig:
                         description: Settings of their Linux kernel. A change rolls
                           nodes (reason NodeConfig), by surge even in a blue-green
-                          pool.
+                          pool. Removing it leaves GKE's value as it is.
                         properties:
                           cgroupMode:
                             description: 'The version of control groups. Allowed values,
@@ -15146,7 +15318,8 @@ spec:
                           nodeKernelModuleLoading:
                             description: Which kernel modules may be loaded. A change
                               rolls nodes (reason NodeConfig), by surge even in a
-                              blue-green pool. Removing it clears it in GKE.
+                              blue-green pool. Removing it leaves GKE's value as it
+                              is.
                             properties:
                               policy:
                                 description: 'Whether modules must be signed by Google.
@@ -15155,7 +15328,7 @@ spec:
                                   POLICY_UNSPECIFIED counts as unset. A change rolls
                                   nodes (reason NodeConfig), by surge even in a blue-green
                                   pool. Compared ignoring letter case. Removing it
-                                  clears it in GKE.'
+                                  leaves GKE''s value as it is.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
                             type: object
@@ -15628,17 +15801,21 @@ spec:
                     type: string
                   rbacBindingConfig:
                     description: Which broad groups may be bound to roles. A change
-                      is made in place. Removing it leaves GKE's value as it is.
+                      is made in place. Removing it resets it to false if its block
+                      stays in the manifest, and otherwise leaves GKE's value as it
+                      is.
                     properties:
                       enableInsecureBindingSystemAuthenticated:
                         description: Allows bindings to system:authenticated. A change
-                          is made in place. Compared exactly. Removing it leaves GKE's
-                          value as it is.
+                          is made in place. Compared exactly. Removing it resets it
+                          to false if its block stays in the manifest, and otherwise
+                          leaves GKE's value as it is.
                         type: boolean
                       enableInsecureBindingSystemUnauthenticated:
                         description: Allows bindings to system:anonymous and system:unauthenticated.
                           A change is made in place. Compared exactly. Removing it
-                          leaves GKE's value as it is.
+                          resets it to false if its block stays in the manifest, and
+                          otherwise leaves GKE's value as it is.
                         type: boolean
                     type: object
                   releaseChannel:
@@ -15937,12 +16114,18 @@ spec:
                     type: object
                   workloadIdentityConfig:
                     description: Lets Kubernetes service accounts act as IAM principals.
-                      A change is made in place. Removing it clears it in GKE.
+                      A change is made in place. Removing it leaves GKE's value as
+                      it is. To turn it off, set enabled to false.
                     properties:
+                      enabled:
+                        description: False turns Workload Identity off, whatever the
+                          fields beside this one say. A change is made in place. Compared
+                          exactly.
+                        type: boolean
                       workloadPool:
                         description: The identity pool, which is PROJECT.svc.id.goog.
                           A change is made in place. Compared exactly. Removing it
-                          clears it in GKE.
+                          leaves GKE's value as it is.
                         type: string
                     type: object
                 required:
@@ -16107,6 +16290,8 @@ spec:
                     type: object
                   authenticatorGroupsConfig:
                     properties:
+                      enabled:
+                        type: boolean
                       securityGroup:
                         type: string
                     type: object
@@ -16501,6 +16686,8 @@ spec:
                     properties:
                       dailyMaintenanceWindow:
                         properties:
+                          enabled:
+                            type: boolean
                           startTime:
                             type: string
                         type: object
@@ -16514,6 +16701,8 @@ spec:
                       maintenanceExclusion:
                         items:
                           properties:
+                            enabled:
+                              type: boolean
                             endTime:
                               type: string
                             exclusionName:
@@ -16557,6 +16746,8 @@ spec:
                                 - message: must be a whole number
                                   rule: self == double(int(self))
                             type: object
+                          enabled:
+                            type: boolean
                           recurrence:
                             type: string
                           windowDuration:
@@ -16595,6 +16786,8 @@ spec:
                         type: object
                       recurringWindow:
                         properties:
+                          enabled:
+                            type: boolean
                           endTime:
                             type: string
                           recurrence:
@@ -16633,6 +16826,8 @@ spec:
                               type: string
                           type: object
                         type: array
+                      enabled:
+                        type: boolean
                       gcpPublicCidrsAccessEnabled:
                         type: boolean
                       privateEndpointEnforcementEnabled:
@@ -17464,6 +17659,8 @@ spec:
                         x-kubernetes-map-type: granular
                       sandboxConfig:
                         properties:
+                          enabled:
+                            type: boolean
                           type:
                             pattern: ^(?i:UNSPECIFIED|GVISOR|MICROVM)?$
                             type: string
@@ -18083,6 +18280,8 @@ spec:
                     type: object
                   workloadIdentityConfig:
                     properties:
+                      enabled:
+                        type: boolean
                       workloadPool:
                         type: string
                     type: object
@@ -18333,6 +18532,8 @@ spec:
                     type: object
                   authenticatorGroupsConfig:
                     properties:
+                      enabled:
+                        type: boolean
                       securityGroup:
                         type: string
                     type: object
@@ -18717,6 +18918,8 @@ spec:
                           duration:
                             description: How long it stays open.
                             type: string
+                          enabled:
+                            type: boolean
                           startTime:
                             type: string
                         type: object
@@ -18736,6 +18939,8 @@ spec:
                       maintenanceExclusion:
                         items:
                           properties:
+                            enabled:
+                              type: boolean
                             endTime:
                               type: string
                             exclusionName:
@@ -18762,6 +18967,8 @@ spec:
                               year:
                                 type: number
                             type: object
+                          enabled:
+                            type: boolean
                           recurrence:
                             type: string
                           windowDuration:
@@ -18780,6 +18987,8 @@ spec:
                         type: object
                       recurringWindow:
                         properties:
+                          enabled:
+                            type: boolean
                           endTime:
                             type: string
                           recurrence:
@@ -18824,6 +19033,8 @@ spec:
                               type: string
                           type: object
                         type: array
+                      enabled:
+                        type: boolean
                       gcpPublicCidrsAccessEnabled:
                         type: boolean
                       privateEndpointEnforcementEnabled:
@@ -19405,6 +19616,8 @@ spec:
                         x-kubernetes-map-type: granular
                       sandboxConfig:
                         properties:
+                          enabled:
+                            type: boolean
                           type:
                             type: string
                         type: object
@@ -19715,7 +19928,7 @@ spec:
                               type: object
                             bootDiskKmsKey:
                               description: The Cloud KMS key that encrypts the boot
-                                disks.
+                                disks, or none for a key that Google manages.
                               type: string
                             confidentialNodes:
                               description: Runs the nodes as Confidential VMs, whose
@@ -20531,7 +20744,13 @@ spec:
                               x-kubernetes-map-type: granular
                             sandboxConfig:
                               description: Isolates pods from the kernel of the node.
+                                Removing it leaves GKE's value as it is. To turn it
+                                off, set enabled to false.
                               properties:
+                                enabled:
+                                  description: False asks for nodes without a sandbox,
+                                    whatever the fields beside this one say.
+                                  type: boolean
                                 type:
                                   description: The kind of sandbox.
                                   type: string
@@ -21071,6 +21290,8 @@ spec:
                     type: object
                   workloadIdentityConfig:
                     properties:
+                      enabled:
+                        type: boolean
                       workloadPool:
                         type: string
                     type: object

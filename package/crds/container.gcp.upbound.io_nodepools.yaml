@@ -432,19 +432,20 @@ spec:
                     type: string
                   maintenancePolicy:
                     description: Limits on GKE's automatic upgrades of this pool.
-                      A change is made in place. Removing it resets it to false.
+                      A change is made in place. Removing it leaves GKE's value as
+                      it is.
                     items:
                       properties:
                         exclusionUntilEndOfSupport:
                           description: Holds automatic upgrades back for as long as
                             the control plane's version is supported. A change is
-                            made in place. Removing it resets it to false.
+                            made in place. Removing it leaves GKE's value as it is.
                           items:
                             properties:
                               enabled:
                                 description: Whether they are held back. A change
                                   is made in place. Compared exactly. Removing it
-                                  resets it to false.
+                                  leaves GKE's value as it is.
                                 type: boolean
                             type: object
                           maxItems: 1
@@ -636,13 +637,13 @@ spec:
                       properties:
                         advancedMachineFeatures:
                           description: Processor features of the nodes. A change needs
-                            a new pool. Removing it leaves GKE's value as it is.
+                            a new pool.
                           items:
                             properties:
                               enableNestedVirtualization:
                                 description: Whether the nodes can run virtual machines.
                                   A change needs a new pool. Compared exactly. Removing
-                                  it leaves GKE's value as it is.
+                                  it is a change to false.
                                 type: boolean
                               performanceMonitoringUnit:
                                 description: 'Which hardware performance counters
@@ -717,15 +718,16 @@ spec:
                           maxItems: 1
                           type: array
                         bootDiskKmsKey:
-                          description: The Cloud KMS key that encrypts the boot disks.
-                            A change needs a new pool. Compared as a resource, given
-                            by its name, path or URL. Removing it leaves GKE's value
-                            as it is.
+                          description: The Cloud KMS key that encrypts the boot disks,
+                            or none for a key that Google manages. A change needs
+                            a new pool. Compared as a resource, given by its name,
+                            path or URL. Removing it leaves GKE's value as it is.
                           type: string
                         confidentialNodes:
                           description: Runs the nodes as Confidential VMs, whose memory
                             is encrypted. A change rolls nodes (reason NodeConfig),
-                            by surge even in a blue-green pool.
+                            by surge even in a blue-green pool. Removing it leaves
+                            GKE's value as it is.
                           items:
                             properties:
                               confidentialInstanceType:
@@ -743,7 +745,7 @@ spec:
                                 description: Whether the nodes are Confidential VMs.
                                   A change rolls nodes (reason NodeConfig), by surge
                                   even in a blue-green pool. Compared exactly. Removing
-                                  it clears it in GKE.
+                                  it leaves GKE's value as it is.
                                 type: boolean
                             type: object
                           maxItems: 1
@@ -1961,8 +1963,8 @@ spec:
                               nodeKernelModuleLoading:
                                 description: Which kernel modules may be loaded. A
                                   change rolls nodes (reason NodeConfig), by surge
-                                  even in a blue-green pool. Removing it clears it
-                                  in GKE.
+                                  even in a blue-green pool. Removing it leaves GKE's
+                                  value as it is.
                                 items:
                                   properties:
                                     policy:
@@ -1973,7 +1975,7 @@ spec:
                                         counts as unset. A change rolls nodes (reason
                                         NodeConfig), by surge even in a blue-green
                                         pool. Compared ignoring letter case. Removing
-                                        it clears it in GKE.'
+                                        it leaves GKE''s value as it is.'
                                       pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                       type: string
                                   type: object
@@ -2284,7 +2286,7 @@ spec:
                         preemptible:
                           description: Whether the nodes are preemptible VMs, which
                             last a day at most. A change needs a new pool. Compared
-                            exactly. Removing it leaves GKE's value as it is.
+                            exactly. Removing it is a change to false.
                           type: boolean
                         reservationAffinity:
                           description: Which Compute Engine reservations the nodes
@@ -2344,9 +2346,14 @@ spec:
                         sandboxConfig:
                           description: Isolates pods from the kernel of the node.
                             A change needs a new pool. Removing it leaves GKE's value
-                            as it is.
+                            as it is. To turn it off, set enabled to false.
                           items:
                             properties:
+                              enabled:
+                                description: False asks for nodes without a sandbox,
+                                  whatever the fields beside this one say. A change
+                                  needs a new pool. Compared exactly.
+                                type: boolean
                               type:
                                 description: 'The kind of sandbox. Allowed values,
                                   in any letter case: UNSPECIFIED, GVISOR, MICROVM.
@@ -2529,8 +2536,8 @@ spec:
                         spot:
                           description: Whether the nodes are Spot VMs, which cost
                             less and can be taken back at any time. A change needs
-                            a new pool. Compared exactly. Removing it leaves GKE's
-                            value as it is.
+                            a new pool. Compared exactly. Removing it is a change
+                            to false.
                           type: boolean
                         storagePools:
                           description: The Hyperdisk storage pools that boot disks
@@ -2647,23 +2654,24 @@ spec:
                       rule: self == double(int(self))
                   nodeDrainConfig:
                     description: How nodes are drained when the pool is deleted. A
-                      change is made in place. Removing it clears it in GKE.
+                      change is made in place. Removing it leaves GKE's value as it
+                      is.
                     items:
                       properties:
                         graceTerminationDuration:
                           description: How long an evicted pod may take to stop. A
                             change is made in place. Compared as a length of time.
-                            Removing it clears it in GKE.
+                            Removing it leaves GKE's value as it is.
                           type: string
                         pdbTimeoutDuration:
                           description: How long a PodDisruptionBudget may hold up
                             the drain. A change is made in place. Compared as a length
-                            of time. Removing it clears it in GKE.
+                            of time. Removing it leaves GKE's value as it is.
                           type: string
                         respectPdbDuringNodePoolDeletion:
                           description: Whether deleting the pool waits for PodDisruptionBudgets.
                             A change is made in place. Compared exactly. Removing
-                            it clears it in GKE.
+                            it leaves GKE's value as it is.
                           type: boolean
                       type: object
                     maxItems: 1
@@ -3835,6 +3843,8 @@ spec:
                         sandboxConfig:
                           items:
                             properties:
+                              enabled:
+                                type: boolean
                               type:
                                 pattern: ^(?i:UNSPECIFIED|GVISOR|MICROVM)?$
                                 type: string
@@ -4979,6 +4989,8 @@ spec:
                         sandboxConfig:
                           items:
                             properties:
+                              enabled:
+                                type: boolean
                               type:
                                 type: string
                             type: object
@@ -6039,17 +6051,18 @@ spec:
                     type: string
                   maintenancePolicy:
                     description: Limits on GKE's automatic upgrades of this pool.
-                      A change is made in place. Removing it resets it to false.
+                      A change is made in place. Removing it leaves GKE's value as
+                      it is.
                     properties:
                       exclusionUntilEndOfSupport:
                         description: Holds automatic upgrades back for as long as
                           the control plane's version is supported. A change is made
-                          in place. Removing it resets it to false.
+                          in place. Removing it leaves GKE's value as it is.
                         properties:
                           enabled:
                             description: Whether they are held back. A change is made
-                              in place. Compared exactly. Removing it resets it to
-                              false.
+                              in place. Compared exactly. Removing it leaves GKE's
+                              value as it is.
                             type: boolean
                         type: object
                     type: object
@@ -6220,12 +6233,12 @@ spec:
                     properties:
                       advancedMachineFeatures:
                         description: Processor features of the nodes. A change needs
-                          a new pool. Removing it leaves GKE's value as it is.
+                          a new pool.
                         properties:
                           enableNestedVirtualization:
                             description: Whether the nodes can run virtual machines.
                               A change needs a new pool. Compared exactly. Removing
-                              it leaves GKE's value as it is.
+                              it is a change to false.
                             type: boolean
                           performanceMonitoringUnit:
                             description: 'Which hardware performance counters the
@@ -6294,15 +6307,16 @@ spec:
                               rule: self == double(int(self))
                         type: object
                       bootDiskKmsKey:
-                        description: The Cloud KMS key that encrypts the boot disks.
-                          A change needs a new pool. Compared as a resource, given
-                          by its name, path or URL. Removing it leaves GKE's value
-                          as it is.
+                        description: The Cloud KMS key that encrypts the boot disks,
+                          or none for a key that Google manages. A change needs a
+                          new pool. Compared as a resource, given by its name, path
+                          or URL. Removing it leaves GKE's value as it is.
                         type: string
                       confidentialNodes:
                         description: Runs the nodes as Confidential VMs, whose memory
                           is encrypted. A change rolls nodes (reason NodeConfig),
-                          by surge even in a blue-green pool.
+                          by surge even in a blue-green pool. Removing it leaves GKE's
+                          value as it is.
                         properties:
                           confidentialInstanceType:
                             description: 'The processor technology that protects the
@@ -6317,7 +6331,7 @@ spec:
                             description: Whether the nodes are Confidential VMs. A
                               change rolls nodes (reason NodeConfig), by surge even
                               in a blue-green pool. Compared exactly. Removing it
-                              clears it in GKE.
+                              leaves GKE's value as it is.
                             type: boolean
                         type: object
                       consolidationDelay:
@@ -7373,7 +7387,8 @@ spec:
                           nodeKernelModuleLoading:
                             description: Which kernel modules may be loaded. A change
                               rolls nodes (reason NodeConfig), by surge even in a
-                              blue-green pool. Removing it clears it in GKE.
+                              blue-green pool. Removing it leaves GKE's value as it
+                              is.
                             properties:
                               policy:
                                 description: 'Whether modules must be signed by Google.
@@ -7382,7 +7397,7 @@ spec:
                                   POLICY_UNSPECIFIED counts as unset. A change rolls
                                   nodes (reason NodeConfig), by surge even in a blue-green
                                   pool. Compared ignoring letter case. Removing it
-                                  clears it in GKE.'
+                                  leaves GKE''s value as it is.'
                                 pattern: ^(?i:POLICY_UNSPECIFIED|ENFORCE_SIGNED_MODULES|DO_NOT_ENFORCE_SIGNED_MODULES)?$
                                 type: string
                             type: object
@@ -7656,7 +7671,7 @@ spec:
                       preemptible:
                         description: Whether the nodes are preemptible VMs, which
                           last a day at most. A change needs a new pool. Compared
-                          exactly. Removing it leaves GKE's value as it is.
+                          exactly. Removing it is a change to false.
                         type: boolean
                       reservationAffinity:
                         description: Which Compute Engine reservations the nodes draw
@@ -7713,8 +7728,13 @@ spec:
                       sandboxConfig:
                         description: Isolates pods from the kernel of the node. A
                           change needs a new pool. Removing it leaves GKE's value
-                          as it is.
+                          as it is. To turn it off, set enabled to false.
                         properties:
+                          enabled:
+                            description: False asks for nodes without a sandbox, whatever
+                              the fields beside this one say. A change needs a new
+                              pool. Compared exactly.
+                            type: boolean
                           type:
                             description: 'The kind of sandbox. Allowed values, in
                               any letter case: UNSPECIFIED, GVISOR, MICROVM. UNSPECIFIED
@@ -7887,8 +7907,7 @@ spec:
                       spot:
                         description: Whether the nodes are Spot VMs, which cost less
                           and can be taken back at any time. A change needs a new
-                          pool. Compared exactly. Removing it leaves GKE's value as
-                          it is.
+                          pool. Compared exactly. Removing it is a change to false.
                         type: boolean
                       storagePools:
                         description: The Hyperdisk storage pools that boot disks are
@@ -7990,23 +8009,24 @@ spec:
                       rule: self == double(int(self))
                   nodeDrainConfig:
                     description: How nodes are drained when the pool is deleted. A
-                      change is made in place. Removing it clears it in GKE.
+                      change is made in place. Removing it leaves GKE's value as it
+                      is.
                     items:
                       properties:
                         graceTerminationDuration:
                           description: How long an evicted pod may take to stop. A
                             change is made in place. Compared as a length of time.
-                            Removing it clears it in GKE.
+                            Removing it leaves GKE's value as it is.
                           type: string
                         pdbTimeoutDuration:
                           description: How long a PodDisruptionBudget may hold up
                             the drain. A change is made in place. Compared as a length
-                            of time. Removing it clears it in GKE.
+                            of time. Removing it leaves GKE's value as it is.
                           type: string
                         respectPdbDuringNodePoolDeletion:
                           description: Whether deleting the pool waits for PodDisruptionBudgets.
                             A change is made in place. Compared exactly. Removing
-                            it clears it in GKE.
+                            it leaves GKE's value as it is.
                           type: boolean
                       type: object
                     maxItems: 1
@@ -8996,6 +9016,8 @@ spec:
                         x-kubernetes-map-type: granular
                       sandboxConfig:
                         properties:
+                          enabled:
+                            type: boolean
                           type:
                             pattern: ^(?i:UNSPECIFIED|GVISOR|MICROVM)?$
                             type: string
@@ -9993,6 +10015,8 @@ spec:
                         x-kubernetes-map-type: granular
                       sandboxConfig:
                         properties:
+                          enabled:
+                            type: boolean
                           type:
                             type: string
                         type: object

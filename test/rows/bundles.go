@@ -66,6 +66,10 @@ func Pack(samples []Sample, together func(a, b Sample) bool) []*Bundle {
 func Alike(a, b Sample) bool { return a.Call == b.Call && reflect.DeepEqual(a.with, b.with) }
 
 func (b *Bundle) take(s Sample) bool {
+	// Turning a block off would undo the other samples in it.
+	if s.Row.Presence || b.Samples[0].Row.Presence {
+		return false
+	}
 	second := s.addTo(b.Second, s.Second)
 	for _, paths := range exclusive {
 		if set := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return second.Get(path) == nil }); len(set) > 1 {

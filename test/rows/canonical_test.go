@@ -19,7 +19,9 @@ func spellings(value any) []any {
 	all := []any{value}
 	switch v := value.(type) {
 	case string:
-		all = append(all, strings.ToLower(v), strings.ToUpper(v), v+".", path.Base(v), "https://www.googleapis.com/auth/"+v)
+		all = append(all, v+".", path.Base(v), "https://www.googleapis.com/auth/"+v)
+		folder, name := path.Split(v)
+		all = append(all, folder+strings.ToLower(name), folder+strings.ToUpper(name))
 		if d, err := time.ParseDuration(v); err == nil {
 			all = append(all, d.String())
 		}
@@ -51,7 +53,7 @@ func TestCanonicalFormsAgreeWithComparisons(t *testing.T) {
 	t.Parallel()
 	for _, table := range fields.Tables() {
 		for _, sample := range rows.Samples(t, table) {
-			if sample.Call == rows.None || sample.Call == rows.Refused || sample.Row.Effect == fields.Local {
+			if sample.Call == rows.None || sample.Call == rows.Refused || sample.Row.Effect == fields.Local || sample.Row.Presence {
 				continue
 			}
 			// The outermost row brings in the blocks and lists around the sample.

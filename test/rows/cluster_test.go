@@ -175,12 +175,12 @@ var clusterEdits = map[string]struct{ reason, from, inGKE, to, calls, sent, live
 		calls:  "clusters.setMaintenancePolicy maintenancePolicy",
 		sent:   `{maintenancePolicy.window.dailyMaintenanceWindow: null}`,
 	},
-	"MaintenanceRemoved": {
+	"MaintenanceTurnedOff": {
 		reason: "A freeze that someone else set outlives our window.",
 		from:   `{maintenancePolicy: {` + weekendWindow + `, maintenanceExclusion: [{exclusionName: ours, startTime: "2027-03-01T00:00:00Z", endTime: "2027-03-02T00:00:00Z"}]}}`,
 		inGKE: `{maintenancePolicy: {window: {maintenanceExclusions: {theirs: {startTime: "2027-04-01T00:00:00Z", endTime: "2027-09-01T00:00:00Z",
 			maintenanceExclusionOptions: {scope: NO_MINOR_UPGRADES, endTimeBehavior: UNTIL_END_OF_SUPPORT}}}}}}`,
-		to:    `{}`,
+		to:    `{maintenancePolicy: {recurringWindow: {enabled: false}, maintenanceExclusion: [{exclusionName: ours, enabled: false}]}}`,
 		calls: "clusters.setMaintenancePolicy maintenancePolicy",
 		sent: `{maintenancePolicy.window: {maintenanceExclusions: {theirs: {startTime: "2027-04-01T00:00:00Z",
 			maintenanceExclusionOptions: {scope: NO_MINOR_UPGRADES, endTimeBehavior: UNTIL_END_OF_SUPPORT}}}}}`,
@@ -223,9 +223,9 @@ var clusterEdits = map[string]struct{ reason, from, inGKE, to, calls, sent, live
 			update.desiredControlPlaneEndpointsConfig.ipEndpointsConfig.privateEndpoint: null,
 			update.desiredControlPlaneEndpointsConfig.dnsEndpointConfig.endpoint: null}`,
 	},
-	"AuthorizedNetworksRemoved": {
+	"AuthorizedNetworksTurnedOff": {
 		reason: "Clearing only the ranges would lock everyone out.",
-		from:   `{masterAuthorizedNetworksConfig: {cidrBlocks: [{cidrBlock: 10.0.0.0/8}]}}`, to: `{}`,
+		from:   `{masterAuthorizedNetworksConfig: {cidrBlocks: [{cidrBlock: 10.0.0.0/8}]}}`, to: `{masterAuthorizedNetworksConfig: {enabled: false}}`,
 		calls: clusterPut + "desiredControlPlaneEndpointsConfig",
 		sent:  `{update.desiredControlPlaneEndpointsConfig.ipEndpointsConfig.authorizedNetworksConfig: {enabled: false}}`,
 	},
@@ -374,10 +374,11 @@ func TestBadClusterSpecsNameTheField(t *testing.T) {
 			{windowStartTime: {hours: 24}, windowDuration: 4h, recurrence: FREQ=DAILY}}}`,
 		"delayUntil must have": `{maintenancePolicy: {recurringMaintenanceWindow:
 			{windowStartTime: {}, windowDuration: 4h, recurrence: FREQ=DAILY, delayUntil: {year: 2027, month: 2, day: 30}}}}`,
-		"controlPlaneSoakDuration":      `{minMasterVersion: "1.34", rollbackSafeUpgrade: {controlPlaneSoakDuration: soon}}`,
-		"databaseEncryption: set state": `{databaseEncryption: {keyName: k}}`,
-		"autopilotPrivilegedAdmission":  `{autopilotPrivilegedAdmission: [bucket/lists]}`,
-		"releaseChannel.channel":        `{releaseChannel: {channel: WEEKLY}}`,
+		"controlPlaneSoakDuration":                                  `{minMasterVersion: "1.34", rollbackSafeUpgrade: {controlPlaneSoakDuration: soon}}`,
+		"databaseEncryption: set state":                             `{databaseEncryption: {keyName: k}}`,
+		"autopilotPrivilegedAdmission":                              `{autopilotPrivilegedAdmission: [bucket/lists]}`,
+		"workloadIdentityConfig: enabled: true does not say enough": `{workloadIdentityConfig: {enabled: true}}`,
+		"releaseChannel.channel":                                    `{releaseChannel: {channel: WEEKLY}}`,
 	}
 	for says, spec := range cases {
 		t.Run(says, func(t *testing.T) {
@@ -398,12 +399,12 @@ func TestClusterDifferencesThatAreNotes(t *testing.T) {
 	const ranged = `{privateClusterConfig: {masterIpv4CidrBlock: 172.16.0.0/28}}`
 	for says, tc := range map[string]struct{ from, inGKE, to string }{
 		"masterIpv4CidrBlock counts only at creation": {ranged, `{privateClusterConfig: {masterIpv4CidrBlock: null}}`, ranged},
-		"dnsConfig.clusterDns has no effect":          {from: `{enableAutopilot: true}`, to: `{dnsConfig: {clusterDns: PLATFORM_DEFAULT}}`},
+		"dnsConfig.clusterDns has no effect":          {from: `{enableAutopilot: true}`, to: `{enableAutopilot: true, dnsConfig: {clusterDns: PLATFORM_DEFAULT}}`},
 		"diskType has no effect": {
-			from: `{enableAutopilot: true}`, to: `{clusterAutoscaling: {autoProvisioningDefaults: {diskSize: 100, diskType: pd-standard}}}`,
+			from: `{enableAutopilot: true}`, to: `{enableAutopilot: true, clusterAutoscaling: {autoProvisioningDefaults: {diskSize: 100, diskType: pd-standard}}}`,
 		},
 		"runs nodes as default; set clusterAutoscaling.autoProvisioningDefaults.serviceAccount": {
-			from: `{enableAutopilot: true}`, to: `{nodeConfig: {serviceAccount: a@example.com}}`,
+			from: `{enableAutopilot: true}`, to: `{enableAutopilot: true, nodeConfig: {serviceAccount: a@example.com}}`,
 		},
 	} {
 		t.Run(says, func(t *testing.T) {

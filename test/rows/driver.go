@@ -112,6 +112,8 @@ type Outcome struct {
 	Drifted string
 	// Differing are the paths that still differ.
 	Differing []string
+	// Released are the paths that any pass found to have left the spec and kept their value.
+	Released []string
 }
 
 // Apply runs the engine until there is nothing more to do, or GKE refuses.
@@ -151,15 +153,28 @@ func (r *Resource) Apply(t *testing.T, forProvider fields.Doc) Outcome {
 func (o *Outcome) note(pass engine.Outcome) {
 	if pass.Sent != nil {
 		o.Requests = append(o.Requests, pass.Sent.Request)
+		o.noteReleased(pass.Sent.Plan)
 	}
 	o.Observed, o.Differing = nil, nil
 	shown := status.Of(status.Input{Outcome: pass})
 	o.Problem, o.Drifted = shown.Condition(xpv2.TypeSynced).Message, shown.Condition(status.TypeDrifted).Message
 	if pass.Plan.Exists() {
 		o.Observed = pass.Plan.Observed
+		o.noteReleased(pass.Plan)
 	}
 	for _, c := range pass.Plan.Changes {
 		o.Differing = append(o.Differing, c.Row.Path)
+	}
+}
+
+func (o *Outcome) noteReleased(p *plan.Plan) {
+	if !p.Exists() {
+		return
+	}
+	for _, row := range p.Released() {
+		if !slices.Contains(o.Released, row.Path) {
+			o.Released = append(o.Released, row.Path)
+		}
 	}
 }
 

@@ -217,8 +217,8 @@ func addZeros(table []*fields.Field, doc fields.Doc) {
 		if block := doc.Object(row.Name); block != nil {
 			addZeros(row.Fields, block)
 		}
-		// A false that is not GKE's default is the user's opinion.
-		if zero, ok := zeros[row.Type]; ok && doc[row.Name] == nil && row.Absent != true {
+		// A false that is not GKE's default is the user's opinion, and Terraform has no Presence row.
+		if zero, ok := zeros[row.Type]; ok && doc[row.Name] == nil && row.Absent != true && !row.Presence {
 			doc[row.Name] = zero
 		}
 	}

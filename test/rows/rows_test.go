@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/test/rows"
 )
 
@@ -71,7 +72,12 @@ func (p proof) run() {
 		p.remove(r, before)
 		p.moveToInitProvider()
 	}
-	r.Converge(p.T, fields.Doc{})
+	// Of all fields, only a switch that GKE cannot turn off may keep an empty spec from being in sync.
+	for _, path := range r.Apply(p.T, fields.Doc{}).Differing {
+		if row := p.table.Row(path); row.Effect != fields.Replace || row.Removal != fields.Reset {
+			p.Errorf("with an empty spec, %s still differs", path)
+		}
+	}
 }
 
 func (p proof) want(step string, out rows.Outcome, calls string) {
@@ -129,7 +135,11 @@ func (p proof) moveToInitProvider() {
 	rest.Delete(p.Row.Path)
 	r.Init = fields.Doc{}
 	r.Init.Set(p.Row.Path, p.Second)
-	p.want("moving to initProvider", r.Converge(p.T, rest), rows.None)
+	out := r.Converge(p.T, rest)
+	p.want("moving to initProvider", out, rows.None)
+	if len(out.Released) > 0 {
+		p.Errorf("moving to initProvider is said to release %v", out.Released)
+	}
 }
 
 func (p proof) block(r *rows.Resource) {
@@ -142,12 +152,24 @@ func (p proof) block(r *rows.Resource) {
 }
 
 func (p proof) remove(r *rows.Resource, before fields.Doc) {
+	removal := p.Row.RemovalFrom(fields.AsDoc(rows.At(p.Spec(nil), p.Around())))
+	if p.Call == rows.Blocked && removal == fields.Reset {
+		p.removeImmutableSwitch()
+		return
+	}
 	out := r.Converge(p.T, p.Spec(nil))
 	got := rows.At(out.Observed, p.Row.Path)
 	p.leavesTheRest("removal", before, out.Observed)
-	switch p.Row.Removal {
+	named := slices.ContainsFunc(out.Released, func(path string) bool { return rows.Under(p.Row.Path, path) })
+	if named && removal != fields.Release {
+		p.Errorf("removal changes the field, yet %v is said to be released", out.Released)
+	}
+	switch removal {
 	case fields.Release:
 		p.want("removal", out, rows.None)
+		if !rows.IsZero(got) && !named && p.leavesTheRecord() {
+			p.Errorf("GKE keeps %v, but only %v is said to be released", got, out.Released)
+		}
 		return
 	case fields.Reset:
 		p.shows(out.Observed, p.Row.ResetTo)
@@ -158,6 +180,32 @@ func (p proof) remove(r *rows.Resource, before fields.Doc) {
 	}
 	if len(out.Requests) != strings.Count(p.Call, ";")+1 {
 		p.Errorf("removal caused %q, want as many calls as in %q", rows.Describe(out.Requests), p.Call)
+	}
+}
+
+// leavesTheRecord reports whether the field was on record, and is nowhere in the spec once it is removed.
+func (p proof) leavesTheRecord() bool {
+	if p.Call == rows.None || p.Row.Effect == fields.Local {
+		return false
+	}
+	list, field, _ := strings.Cut(p.Row.Path, "[].")
+	if slices.ContainsFunc(p.Spec(nil).Items(list), func(item any) bool { return rows.At(fields.AsDoc(item), field) != nil }) {
+		return false
+	}
+	value := p.Second
+	if p.Call == rows.Blocked {
+		value = p.First
+	}
+	return manifest.Canonical(p.Row, value) != nil
+}
+
+// removeImmutableSwitch must ask for the switch to be off, as writing false does.
+func (p proof) removeImmutableSwitch() {
+	r, _ := p.create("on", true)
+	out := r.Apply(p.T, p.Spec(nil))
+	p.want("removal", out, rows.None)
+	if !strings.Contains(out.Problem, "cannot change "+p.Row.Path+" (live true, wanted false)") {
+		p.Errorf("want the removal blocked, got %q", out.Problem)
 	}
 }
 

@@ -96,9 +96,18 @@ func (s Sample) Spec(value any) fields.Doc {
 	return spec
 }
 
+// Around returns the path of the block or list item that holds the field.
+func (s Sample) Around() string {
+	return strings.TrimSuffix(strings.TrimSuffix(s.Row.Path, s.Row.Name), ".")
+}
+
 // ShownIn reports whether an observation has the field at value, beside any entries of GKE's own.
 func (s Sample) ShownIn(observed fields.Doc, value any) bool {
 	got := At(observed, s.Row.Path)
+	if got == nil && s.Row.Presence {
+		// Only status.atProvider spells it out.
+		got = len(fields.AsDoc(At(observed, s.Around()))) > 0
+	}
 	if got == nil {
 		got = s.Row.Absent
 	}
@@ -124,6 +133,12 @@ func holds(got, want any) bool {
 // At returns the value at a row's path, or nil.
 func At(doc fields.Doc, path string) any {
 	list, rest, nested := strings.Cut(path, "[].")
+	if list, isItem := strings.CutSuffix(path, "[]"); isItem && !nested {
+		if items := doc.Items(list); len(items) > 0 {
+			return items[0]
+		}
+		return nil
+	}
 	if !nested {
 		return doc.Get(path)
 	}

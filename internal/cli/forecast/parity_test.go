@@ -127,6 +127,10 @@ func TestPlannedCallsAreThoseSentForEveryRow(t *testing.T) {
 					return
 				}
 				w.edit(t, "the edit", s.Spec(s.Second))
+				if s.Call == rows.Blocked && s.Row.Removal == fields.Reset {
+					// A manifest alone cannot show that the switch was on before a blocked edit.
+					w.edit(t, "the revert", s.Spec(s.First))
+				}
 				if !s.Required {
 					w.edit(t, "removal", s.Spec(nil))
 				}

@@ -41,7 +41,7 @@ func checksImages(value any) bool {
 	return block.Flag("enabled") || isOneOf("PROJECT_SINGLETON_POLICY_ENFORCE")(block["evaluationMode"])
 }
 
-// Each applies to the kinds that have its row. The sandbox is not here, as no edit takes it away.
+// Each applies to the kinds that have its row.
 var protections = []protection{
 	{"authorized networks", "masterAuthorizedNetworksConfig", limitsAccess},
 	{"Workload Identity", "workloadIdentityConfig.workloadPool", isSet},
@@ -53,6 +53,7 @@ var protections = []protection{
 	{"secure boot", "nodeConfig.shieldedInstanceConfig.enableSecureBoot", isTrue},
 	{"integrity monitoring", "nodeConfig.shieldedInstanceConfig.enableIntegrityMonitoring", isTrue},
 	{"confidential nodes", "nodeConfig.confidentialNodes.enabled", isTrue},
+	{"the sandbox", "nodeConfig.sandboxConfig.type", isSet},
 	{"network policy", "networkPolicy.enabled", isTrue},
 	{"Binary Authorization", "binaryAuthorization", checksImages},
 	{"encryption of secrets", "databaseEncryption.state", isOneOf("ENCRYPTED", "ALL_OBJECTS_ENCRYPTION_ENABLED")},

@@ -19,7 +19,7 @@ func TestProtectionsTurnedOff(t *testing.T) {
 		{cluster, `masterAuthorizedNetworksConfig: {cidrBlocks: [{cidrBlock: ?}]}`, "10.0.0.0/8", "0.0.0.0/0", "authorized networks"},
 		{cluster, `masterAuthorizedNetworksConfig: {cidrBlocks: [{cidrBlock: ?}]}`, "10.0.0.0/8", "10.0.0.0/16", ""},
 		{cluster, `masterAuthorizedNetworksConfig: {cidrBlocks: [{cidrBlock: ?}]}`, "10.0.0.0/8", "0.0.0.0/1}, {cidrBlock: 128.0.0.0/1", "authorized networks"},
-		{cluster, `?`, "workloadIdentityConfig: {workloadPool: " + rows.Project + ".svc.id.goog}", "", "Workload Identity"},
+		{cluster, `?`, "workloadIdentityConfig: {workloadPool: " + rows.Project + ".svc.id.goog}", "workloadIdentityConfig: {enabled: false}", "Workload Identity"},
 		{cluster, `masterAuthorizedNetworksConfig: {cidrBlocks: [{cidrBlock: 10.0.0.0/8}]}, privateClusterConfig: {enablePrivateNodes: true, enablePrivateEndpoint: ?}`, "true", "false", "the private endpoint"},
 		{cluster, `privateClusterConfig: {enablePrivateNodes: ?}`, "true", "false", "private nodes"},
 		{cluster, `enableShieldedNodes: ?`, "true", "false", "Shielded Nodes"},
@@ -35,6 +35,7 @@ func TestProtectionsTurnedOff(t *testing.T) {
 		{pool, `nodeConfig: {shieldedInstanceConfig: {enableIntegrityMonitoring: ?}}`, "true", "false", "integrity monitoring"},
 		{pool, `nodeConfig: {machineType: n2d-standard-2, confidentialNodes: {enabled: ?}}`, "true", "false", "confidential nodes"},
 		{pool, `nodeConfig: {sandboxConfig: {type: ?}}`, "GVISOR", "MICROVM", ""},
+		{pool, `nodeConfig: {sandboxConfig: {type: GVISOR, enabled: ?}}`, "true", "false", "the sandbox"},
 	} {
 		t.Run(tc.table.Kind+"/"+tc.spec+"/"+tc.to, func(t *testing.T) {
 			t.Parallel()

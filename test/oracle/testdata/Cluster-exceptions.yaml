@@ -108,3 +108,12 @@
   at: [databaseEncryption.keyName]
   onlyTheirs: true
   reason: We send no key with state DECRYPTED.
+- in: [unknown]
+  samples:
+  - authenticatorGroupsConfig.enabled
+  - maintenancePolicy.dailyMaintenanceWindow.enabled
+  - "maintenancePolicy.maintenanceExclusion[].enabled"
+  - maintenancePolicy.recurringWindow.enabled
+  - masterAuthorizedNetworksConfig.enabled
+  - workloadIdentityConfig.enabled
+  reason: Removing a protection leaves it on here, so it needs a switch that Terraform lacks.

@@ -94,3 +94,7 @@
 - in: [replacement]
   samples: [networkConfig.createPodRange]
   reason: GKE never returns this field, so we use it at creation only. Terraform compares it with its own state.
+- in: [unknown]
+  samples:
+  - nodeConfig.sandboxConfig.enabled
+  reason: Removing a protection leaves it on here, so it needs a switch that Terraform lacks.

@@ -594,3 +594,51 @@
   also: [nodePool]
   values:
     nodeLocations: [[us-central1-b], [us-central1-b, us-central1-c]]
+
+# Removing one of these from a block that stays turns the block on again; see removal_test.go.
+- call: clusters.update update.desiredControlPlaneEndpointsConfig
+  with: {masterAuthorizedNetworksConfig: {cidrBlocks: [{cidrBlock: 10.0.0.0/8}]}}
+  also: [masterAuthorizedNetworksConfig]
+  required: [masterAuthorizedNetworksConfig.enabled]
+  values:
+    masterAuthorizedNetworksConfig.enabled: [true, false]
+- call: clusters.update update.desiredWorkloadIdentityConfig
+  with: {workloadIdentityConfig: {workloadPool: example-project.svc.id.goog}}
+  also: [workloadIdentityConfig]
+  required: [workloadIdentityConfig.enabled]
+  values:
+    workloadIdentityConfig.enabled: [true, false]
+- call: clusters.update update.desiredAuthenticatorGroupsConfig
+  with: {authenticatorGroupsConfig: {securityGroup: gke-security-groups@example.com}}
+  also: [authenticatorGroupsConfig]
+  required: [authenticatorGroupsConfig.enabled]
+  values:
+    authenticatorGroupsConfig.enabled: [true, false]
+- call: clusters.setMaintenancePolicy maintenancePolicy
+  under: maintenancePolicy.dailyMaintenanceWindow
+  with: {maintenancePolicy: {dailyMaintenanceWindow: {startTime: "03:00"}}}
+  also: [maintenancePolicy.dailyMaintenanceWindow]
+  required: [enabled]
+  values:
+    enabled: [true, false]
+- call: clusters.setMaintenancePolicy maintenancePolicy
+  under: maintenancePolicy.recurringWindow
+  with: {maintenancePolicy: {recurringWindow: {startTime: "2027-01-02T02:00:00Z", endTime: "2027-01-02T14:00:00Z", recurrence: FREQ=DAILY}}}
+  also: [maintenancePolicy.recurringWindow]
+  required: [enabled]
+  values:
+    enabled: [true, false]
+- call: clusters.setMaintenancePolicy maintenancePolicy
+  under: maintenancePolicy.recurringMaintenanceWindow
+  with: {maintenancePolicy: {recurringMaintenanceWindow: {windowStartTime: {hours: 2}, windowDuration: 43200s, recurrence: FREQ=DAILY}}}
+  also: [maintenancePolicy.recurringMaintenanceWindow]
+  required: [enabled]
+  values:
+    enabled: [true, false]
+- call: clusters.setMaintenancePolicy maintenancePolicy
+  under: maintenancePolicy.maintenanceExclusion[]
+  with: {maintenancePolicy: {maintenanceExclusion: [{exclusionName: freeze, startTime: "2027-03-01T00:00:00Z", endTime: "2027-03-10T00:00:00Z"}]}}
+  also: [maintenancePolicy.maintenanceExclusion]
+  required: [enabled]
+  values:
+    enabled: [true, false]

@@ -478,6 +478,12 @@
   values:
     nodeConfig.secondaryBootDisks[].mode: [MODE_UNSPECIFIED, CONTAINER_IMAGE_CACHE]
 
+- call: blocked
+  with: {nodeConfig: {machineType: n2-standard-4, sandboxConfig: {type: GVISOR}}}
+  required: [nodeConfig.sandboxConfig.enabled]
+  values:
+    nodeConfig.sandboxConfig.enabled: [true, false]
+
 - call: refused
   values:
     nodeConfig.hostMaintenancePolicy.maintenanceInterval: [PERIODIC, AS_NEEDED]

@@ -2132,7 +2132,7 @@ type NodeConfigInitParameters struct {
 
 	BootDisk []BootDiskInitParameters `json:"bootDisk,omitempty" tf:"boot_disk,omitempty"`
 
-	// The Cloud KMS key that encrypts the boot disks.
+	// The Cloud KMS key that encrypts the boot disks, or none for a key that Google manages.
 	BootDiskKMSKey *string `json:"bootDiskKmsKey,omitempty" tf:"boot_disk_kms_key,omitempty"`
 
 	ConfidentialNodes []ConfidentialNodesInitParameters `json:"confidentialNodes,omitempty" tf:"confidential_nodes,omitempty"`
@@ -2272,7 +2272,7 @@ type NodeConfigObservation struct {
 
 	BootDisk []BootDiskObservation `json:"bootDisk,omitempty" tf:"boot_disk,omitempty"`
 
-	// The Cloud KMS key that encrypts the boot disks.
+	// The Cloud KMS key that encrypts the boot disks, or none for a key that Google manages.
 	BootDiskKMSKey *string `json:"bootDiskKmsKey,omitempty" tf:"boot_disk_kms_key,omitempty"`
 
 	ConfidentialNodes []ConfidentialNodesObservation `json:"confidentialNodes,omitempty" tf:"confidential_nodes,omitempty"`
@@ -2407,7 +2407,7 @@ type NodeConfigParameters struct {
 	// +kubebuilder:validation:Optional
 	BootDisk []BootDiskParameters `json:"bootDisk,omitempty" tf:"boot_disk,omitempty"`
 
-	// The Cloud KMS key that encrypts the boot disks.
+	// The Cloud KMS key that encrypts the boot disks, or none for a key that Google manages.
 	// +kubebuilder:validation:Optional
 	BootDiskKMSKey *string `json:"bootDiskKmsKey,omitempty" tf:"boot_disk_kms_key,omitempty"`
 
@@ -3098,17 +3098,27 @@ type ReservedResourcesConfigParameters struct {
 
 type SandboxConfigInitParameters struct {
 
+	// False asks for nodes without a sandbox, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// The kind of sandbox.
 	Type *string `json:"type,omitempty" tf:"type,omitempty"`
 }
 
 type SandboxConfigObservation struct {
 
+	// False asks for nodes without a sandbox, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// The kind of sandbox.
 	Type *string `json:"type,omitempty" tf:"type,omitempty"`
 }
 
 type SandboxConfigParameters struct {
+
+	// False asks for nodes without a sandbox, whatever the fields beside this one say.
+	// +kubebuilder:validation:Optional
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// The kind of sandbox.
 	// +kubebuilder:validation:Optional

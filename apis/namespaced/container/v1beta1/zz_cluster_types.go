@@ -312,17 +312,27 @@ type AnonymousAuthenticationConfigParameters struct {
 
 type AuthenticatorGroupsConfigInitParameters struct {
 
+	// False turns the use of groups off, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// The parent group, which is gke-security-groups@DOMAIN.
 	SecurityGroup *string `json:"securityGroup,omitempty" tf:"security_group,omitempty"`
 }
 
 type AuthenticatorGroupsConfigObservation struct {
 
+	// False turns the use of groups off, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// The parent group, which is gke-security-groups@DOMAIN.
 	SecurityGroup *string `json:"securityGroup,omitempty" tf:"security_group,omitempty"`
 }
 
 type AuthenticatorGroupsConfigParameters struct {
+
+	// False turns the use of groups off, whatever the fields beside this one say.
+	// +kubebuilder:validation:Optional
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// The parent group, which is gke-security-groups@DOMAIN.
 	// +kubebuilder:validation:Optional
@@ -369,7 +379,7 @@ type AutoMonitoringConfigParameters struct {
 
 type AutoProvisioningDefaultsInitParameters struct {
 
-	// The Cloud KMS key that encrypts the boot disks.
+	// The Cloud KMS key that encrypts the boot disks, or none for a key that Google manages.
 	BootDiskKMSKey *string `json:"bootDiskKmsKey,omitempty" tf:"boot_disk_kms_key,omitempty"`
 
 	// The size of each boot disk, in GB.
@@ -430,7 +440,7 @@ type AutoProvisioningDefaultsManagementParameters struct {
 
 type AutoProvisioningDefaultsObservation struct {
 
-	// The Cloud KMS key that encrypts the boot disks.
+	// The Cloud KMS key that encrypts the boot disks, or none for a key that Google manages.
 	BootDiskKMSKey *string `json:"bootDiskKmsKey,omitempty" tf:"boot_disk_kms_key,omitempty"`
 
 	// The size of each boot disk, in GB.
@@ -460,7 +470,7 @@ type AutoProvisioningDefaultsObservation struct {
 
 type AutoProvisioningDefaultsParameters struct {
 
-	// The Cloud KMS key that encrypts the boot disks.
+	// The Cloud KMS key that encrypts the boot disks, or none for a key that Google manages.
 	// +kubebuilder:validation:Optional
 	BootDiskKMSKey *string `json:"bootDiskKmsKey,omitempty" tf:"boot_disk_kms_key,omitempty"`
 
@@ -1255,7 +1265,7 @@ type ClusterNodeConfigInitParameters struct {
 
 	BootDisk *NodeConfigBootDiskInitParameters `json:"bootDisk,omitempty" tf:"boot_disk,omitempty"`
 
-	// The Cloud KMS key that encrypts the boot disks.
+	// The Cloud KMS key that encrypts the boot disks, or none for a key that Google manages.
 	BootDiskKMSKey *string `json:"bootDiskKmsKey,omitempty" tf:"boot_disk_kms_key,omitempty"`
 
 	ConfidentialNodes *NodeConfigConfidentialNodesInitParameters `json:"confidentialNodes,omitempty" tf:"confidential_nodes,omitempty"`
@@ -1391,7 +1401,7 @@ type ClusterNodeConfigObservation struct {
 
 	BootDisk *NodeConfigBootDiskObservation `json:"bootDisk,omitempty" tf:"boot_disk,omitempty"`
 
-	// The Cloud KMS key that encrypts the boot disks.
+	// The Cloud KMS key that encrypts the boot disks, or none for a key that Google manages.
 	BootDiskKMSKey *string `json:"bootDiskKmsKey,omitempty" tf:"boot_disk_kms_key,omitempty"`
 
 	ConfidentialNodes *NodeConfigConfidentialNodesObservation `json:"confidentialNodes,omitempty" tf:"confidential_nodes,omitempty"`
@@ -1523,7 +1533,7 @@ type ClusterNodeConfigParameters struct {
 	// +kubebuilder:validation:Optional
 	BootDisk *NodeConfigBootDiskParameters `json:"bootDisk,omitempty" tf:"boot_disk,omitempty"`
 
-	// The Cloud KMS key that encrypts the boot disks.
+	// The Cloud KMS key that encrypts the boot disks, or none for a key that Google manages.
 	// +kubebuilder:validation:Optional
 	BootDiskKMSKey *string `json:"bootDiskKmsKey,omitempty" tf:"boot_disk_kms_key,omitempty"`
 
@@ -2796,6 +2806,9 @@ type DNSEndpointConfigParameters struct {
 
 type DailyMaintenanceWindowInitParameters struct {
 
+	// False removes such a window, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// When it opens, as HH:MM in UTC.
 	StartTime *string `json:"startTime,omitempty" tf:"start_time,omitempty"`
 }
@@ -2805,11 +2818,18 @@ type DailyMaintenanceWindowObservation struct {
 	// How long it stays open.
 	Duration *string `json:"duration,omitempty" tf:"duration,omitempty"`
 
+	// False removes such a window, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// When it opens, as HH:MM in UTC.
 	StartTime *string `json:"startTime,omitempty" tf:"start_time,omitempty"`
 }
 
 type DailyMaintenanceWindowParameters struct {
+
+	// False removes such a window, whatever the fields beside this one say.
+	// +kubebuilder:validation:Optional
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// When it opens, as HH:MM in UTC.
 	// +kubebuilder:validation:Optional
@@ -4393,6 +4413,9 @@ type LustreCsiDriverConfigParameters struct {
 
 type MaintenanceExclusionInitParameters struct {
 
+	// False removes the exclusion of this name, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// When the period ends, as an RFC 3339 time.
 	EndTime *string `json:"endTime,omitempty" tf:"end_time,omitempty"`
 
@@ -4407,6 +4430,9 @@ type MaintenanceExclusionInitParameters struct {
 
 type MaintenanceExclusionObservation struct {
 
+	// False removes the exclusion of this name, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// When the period ends, as an RFC 3339 time.
 	EndTime *string `json:"endTime,omitempty" tf:"end_time,omitempty"`
 
@@ -4420,6 +4446,10 @@ type MaintenanceExclusionObservation struct {
 }
 
 type MaintenanceExclusionParameters struct {
+
+	// False removes the exclusion of this name, whatever the fields beside this one say.
+	// +kubebuilder:validation:Optional
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// When the period ends, as an RFC 3339 time.
 	// +kubebuilder:validation:Optional
@@ -4583,6 +4613,9 @@ type MasterAuthParameters struct {
 type MasterAuthorizedNetworksConfigInitParameters struct {
 	CidrBlocks []CidrBlocksInitParameters `json:"cidrBlocks,omitempty" tf:"cidr_blocks,omitempty"`
 
+	// False lifts the limit, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// Also lets in Google Cloud's public addresses.
 	GCPPublicCidrsAccessEnabled *bool `json:"gcpPublicCidrsAccessEnabled,omitempty" tf:"gcp_public_cidrs_access_enabled,omitempty"`
 
@@ -4592,6 +4625,9 @@ type MasterAuthorizedNetworksConfigInitParameters struct {
 
 type MasterAuthorizedNetworksConfigObservation struct {
 	CidrBlocks []CidrBlocksObservation `json:"cidrBlocks,omitempty" tf:"cidr_blocks,omitempty"`
+
+	// False lifts the limit, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// Also lets in Google Cloud's public addresses.
 	GCPPublicCidrsAccessEnabled *bool `json:"gcpPublicCidrsAccessEnabled,omitempty" tf:"gcp_public_cidrs_access_enabled,omitempty"`
@@ -4604,6 +4640,10 @@ type MasterAuthorizedNetworksConfigParameters struct {
 
 	// +kubebuilder:validation:Optional
 	CidrBlocks []CidrBlocksParameters `json:"cidrBlocks,omitempty" tf:"cidr_blocks,omitempty"`
+
+	// False lifts the limit, whatever the fields beside this one say.
+	// +kubebuilder:validation:Optional
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// Also lets in Google Cloud's public addresses.
 	// +kubebuilder:validation:Optional
@@ -6254,17 +6294,27 @@ type NodeConfigReservationAffinityParameters struct {
 
 type NodeConfigSandboxConfigInitParameters struct {
 
+	// False asks for nodes without a sandbox, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// The kind of sandbox.
 	Type *string `json:"type,omitempty" tf:"type,omitempty"`
 }
 
 type NodeConfigSandboxConfigObservation struct {
 
+	// False asks for nodes without a sandbox, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// The kind of sandbox.
 	Type *string `json:"type,omitempty" tf:"type,omitempty"`
 }
 
 type NodeConfigSandboxConfigParameters struct {
+
+	// False asks for nodes without a sandbox, whatever the fields beside this one say.
+	// +kubebuilder:validation:Optional
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// The kind of sandbox.
 	// +kubebuilder:validation:Optional
@@ -7040,7 +7090,7 @@ type NodePoolNodeConfigObservation struct {
 
 	BootDisk *NodePoolNodeConfigBootDiskObservation `json:"bootDisk,omitempty" tf:"boot_disk,omitempty"`
 
-	// The Cloud KMS key that encrypts the boot disks.
+	// The Cloud KMS key that encrypts the boot disks, or none for a key that Google manages.
 	BootDiskKMSKey *string `json:"bootDiskKmsKey,omitempty" tf:"boot_disk_kms_key,omitempty"`
 
 	ConfidentialNodes *NodePoolNodeConfigConfidentialNodesObservation `json:"confidentialNodes,omitempty" tf:"confidential_nodes,omitempty"`
@@ -7189,6 +7239,9 @@ type NodePoolNodeConfigSandboxConfigInitParameters struct {
 }
 
 type NodePoolNodeConfigSandboxConfigObservation struct {
+
+	// False asks for nodes without a sandbox, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// The kind of sandbox.
 	Type *string `json:"type,omitempty" tf:"type,omitempty"`
@@ -7727,6 +7780,9 @@ type RbacBindingConfigParameters struct {
 type RecurringMaintenanceWindowInitParameters struct {
 	DelayUntil *DelayUntilInitParameters `json:"delayUntil,omitempty" tf:"delay_until,omitempty"`
 
+	// False removes such a window, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// The days on which it opens, as an RFC 5545 rule such as FREQ=WEEKLY;BYDAY=SA,SU.
 	Recurrence *string `json:"recurrence,omitempty" tf:"recurrence,omitempty"`
 
@@ -7738,6 +7794,9 @@ type RecurringMaintenanceWindowInitParameters struct {
 
 type RecurringMaintenanceWindowObservation struct {
 	DelayUntil *DelayUntilObservation `json:"delayUntil,omitempty" tf:"delay_until,omitempty"`
+
+	// False removes such a window, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// The days on which it opens, as an RFC 5545 rule such as FREQ=WEEKLY;BYDAY=SA,SU.
 	Recurrence *string `json:"recurrence,omitempty" tf:"recurrence,omitempty"`
@@ -7753,6 +7812,10 @@ type RecurringMaintenanceWindowParameters struct {
 	// +kubebuilder:validation:Optional
 	DelayUntil *DelayUntilParameters `json:"delayUntil,omitempty" tf:"delay_until,omitempty"`
 
+	// False removes such a window, whatever the fields beside this one say.
+	// +kubebuilder:validation:Optional
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// The days on which it opens, as an RFC 5545 rule such as FREQ=WEEKLY;BYDAY=SA,SU.
 	// +kubebuilder:validation:Optional
 	Recurrence *string `json:"recurrence,omitempty" tf:"recurrence,omitempty"`
@@ -7767,6 +7830,9 @@ type RecurringMaintenanceWindowParameters struct {
 
 type RecurringWindowInitParameters struct {
 
+	// False removes such a window, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// When the first window closes, as an RFC 3339 time.
 	EndTime *string `json:"endTime,omitempty" tf:"end_time,omitempty"`
 
@@ -7779,6 +7845,9 @@ type RecurringWindowInitParameters struct {
 
 type RecurringWindowObservation struct {
 
+	// False removes such a window, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// When the first window closes, as an RFC 3339 time.
 	EndTime *string `json:"endTime,omitempty" tf:"end_time,omitempty"`
 
@@ -7790,6 +7859,10 @@ type RecurringWindowObservation struct {
 }
 
 type RecurringWindowParameters struct {
+
+	// False removes such a window, whatever the fields beside this one say.
+	// +kubebuilder:validation:Optional
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// When the first window closes, as an RFC 3339 time.
 	// +kubebuilder:validation:Optional
@@ -8716,17 +8789,27 @@ type WizSensorConfigParameters struct {
 
 type WorkloadIdentityConfigInitParameters struct {
 
+	// False turns Workload Identity off, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// The identity pool, which is PROJECT.svc.id.goog.
 	WorkloadPool *string `json:"workloadPool,omitempty" tf:"workload_pool,omitempty"`
 }
 
 type WorkloadIdentityConfigObservation struct {
 
+	// False turns Workload Identity off, whatever the fields beside this one say.
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
+
 	// The identity pool, which is PROJECT.svc.id.goog.
 	WorkloadPool *string `json:"workloadPool,omitempty" tf:"workload_pool,omitempty"`
 }
 
 type WorkloadIdentityConfigParameters struct {
+
+	// False turns Workload Identity off, whatever the fields beside this one say.
+	// +kubebuilder:validation:Optional
+	Enabled *bool `json:"enabled,omitempty" tf:"enabled,omitempty"`
 
 	// The identity pool, which is PROJECT.svc.id.goog.
 	// +kubebuilder:validation:Optional
