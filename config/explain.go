@@ -71,6 +71,15 @@ func ignored(f *fields.Field) string {
 
 // change says what editing a field does.
 func change(t *fields.Table, f *fields.Field) string {
+	parts := []string{effect(t, f)}
+	for _, caveat := range f.Caveats {
+		parts = append(parts, caveat.Doc, when(caveat.Kind == fields.Irreversible, "Such a change is held as CannotBeUndone until it is accepted."))
+	}
+	return sentences(parts...)
+}
+
+// effect is what change says of a field's Effect.
+func effect(t *fields.Table, f *fields.Field) string {
 	if f.Effect == fields.Output {
 		return ""
 	}

@@ -52,7 +52,8 @@ func clusterBasicRows() []*Field {
 			Name: "enableK8SBetaApis", Type: Block, Doc: "Kubernetes beta APIs.",
 			Fields: []*Field{{
 				Name: "enabledApis", Type: Strings, Shared: true,
-				Doc: "The beta APIs to serve, which GKE cannot turn off again.",
+				Doc:     "The beta APIs to serve.",
+				Caveats: []Caveat{{Kind: Irreversible, Doc: "GKE cannot turn a beta API off again."}},
 			}},
 		})),
 		fleetRow(),

@@ -13,6 +13,7 @@ func FinishCluster(cluster, spec Doc) {
 	settleAddresses(cluster, spec)
 	settleTelemetry(cluster)
 	settleAutopilot(cluster)
+	dropUnusedLimits(cluster.Object("autoscaling"))
 
 	if zones := cluster.Items("locations"); len(zones) > 0 {
 		cluster["locations"] = withOwnZone(zones, spec.Text("location"))

@@ -82,7 +82,8 @@ func dataplaneRows() []*Field {
 		setting("enableMultiNetworking", "desiredEnableMultiNetworking",
 			recreatingNodes(ReasonNetwork, offByDefault("enableMultiNetworking", "Lets pods have more than one network interface."))),
 		setting("enableL4ilbSubsetting", "desiredL4ilbSubsettingConfig.enabled", &Field{
-			Name: "enableL4IlbSubsetting", Type: Bool, Doc: "Backs internal load balancers with a subset of nodes, which GKE cannot turn off again.",
+			Name: "enableL4IlbSubsetting", Type: Bool, Doc: "Backs internal load balancers with a subset of nodes.",
+			Caveats: []Caveat{{Kind: Irreversible, Doc: "GKE cannot turn subsetting off again.", Applies: turnsOn}},
 		}),
 		setting("enableIntraNodeVisibility", "desiredIntraNodeVisibilityConfig.enabled", recreatingNodes(ReasonNetwork, &Field{
 			Name: "enableIntranodeVisibility", Type: Bool, Doc: "Sends traffic between pods of one node through the VPC network.",
@@ -106,18 +107,6 @@ func dataplaneRows() []*Field {
 		setting("serviceExternalIpsConfig", "desiredServiceExternalIpsConfig",
 			featureBlock("serviceExternalIpsConfig", "The use of externalIPs in Services.")),
 	}
-}
-
-func clusterDNSRow() *Field {
-	return clusterSetting("networkConfig.dnsConfig", "desiredDnsConfig", autopilotDecides(&Field{
-		Name: "dnsConfig", Type: Block, Doc: "How names inside the cluster are resolved.",
-		Fields: []*Field{
-			enumRow("clusterDns", "Which service answers.", "PROVIDER_UNSPECIFIED", "PLATFORM_DEFAULT", "CLOUD_DNS", "KUBE_DNS"),
-			enumRow("clusterDnsScope", "From where Cloud DNS records can be resolved.", "DNS_SCOPE_UNSPECIFIED", "CLUSTER_SCOPE", "VPC_SCOPE"),
-			{Name: "clusterDnsDomain", Type: String, Doc: "The suffix of Service names."},
-			{Name: "additiveVpcScopeDnsDomain", Type: String, Removal: Clear, Doc: "A second suffix under which the whole VPC network can resolve headless Services."},
-		},
-	}))
 }
 
 // generatedRange matches the secondary ranges that GKE makes and deletes with a cluster.

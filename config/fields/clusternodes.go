@@ -48,7 +48,11 @@ func nodePoolDefaultsRow() *Field {
 			Fields: []*Field{
 				setting("containerdConfig", "desiredContainerdConfig", recreatingNodes(ReasonNodeConfig, nodeRow("containerdConfig"))),
 				setting("gcfsConfig", "desiredGcfsConfig", recreatingNodes(ReasonNodeConfig, nodeRow("gcfsConfig"))),
-				setting("nodeKubeletConfig."+readOnlyPort, "desiredNodeKubeletConfig."+readOnlyPort, nodeRow("kubeletConfig."+readOnlyPort)),
+				setting("nodeKubeletConfig."+readOnlyPort, "desiredNodeKubeletConfig."+readOnlyPort, nodeRow("kubeletConfig."+readOnlyPort)).
+					withCaveats(Caveat{
+						Doc:     "Only pools that are created afterwards get this default. Set the port of each existing pool in its own kubeletConfig.",
+						Applies: func(_, _ any, s Sides) bool { return !s.Live.Flag(autopilotEnabled) },
+					}),
 				setting("loggingConfig.variantConfig.variant", "desiredNodePoolLoggingConfig.variantConfig.variant",
 					recreatingNodes(ReasonNodeConfig, nodeRow("loggingVariant"))),
 			},

@@ -13,10 +13,10 @@ func clusterScalingRows() []*Field {
 }
 
 func clusterAutoscalingRow() *Field {
-	return finishing(withoutAutopilotScaling, clusterSetting("autoscaling", "desiredClusterAutoscaling", &Field{
+	return finishing(finishScaling, clusterSetting("autoscaling", "desiredClusterAutoscaling", &Field{
 		Name: "clusterAutoscaling", Type: Block, Doc: "How the cluster autoscaler behaves, and the pools that it may create.",
 		Fields: []*Field{
-			autopilotDecides(&Field{Name: "enabled", Type: Bool, API: "enableNodeAutoprovisioning", Doc: "Whether the autoscaler creates and deletes node pools."}),
+			autopilotDecides(&Field{Name: "enabled", Type: Bool, API: provisioningEnabled, Doc: "Whether the autoscaler creates and deletes node pools."}),
 			autopilotDecides(whenOmitted("BALANCED",
 				enumRow("autoscalingProfile", "How eagerly idle nodes are removed.", "PROFILE_UNSPECIFIED", "BALANCED", "OPTIMIZE_UTILIZATION"))),
 			atAPI("defaultComputeClassConfig.enabled",
@@ -25,14 +25,14 @@ func clusterAutoscalingRow() *Field {
 				Name: "autoProvisioningLocations", Type: Strings, API: "autoprovisioningLocations", Compare: asSet,
 				Doc: "The zones in which it may create pools.",
 			},
-			autopilotDecides(&Field{
-				Name: "resourceLimits", Type: List, Key: []string{"resourceType"}, Doc: "Bounds on the size of the whole cluster.",
+			needsProvisioning(autopilotDecides(&Field{
+				Name: "resourceLimits", Type: List, Key: []string{"resourceType"}, Doc: "Bounds on the size of the whole cluster, while enabled is true.",
 				Fields: []*Field{
 					{Name: "resourceType", Type: String, Doc: "What is bounded: cpu, memory or a type of accelerator."},
 					{Name: "minimum", Type: Int, Doc: "The lower bound, with memory in GB."},
 					{Name: "maximum", Type: Int, Doc: "The upper bound, with memory in GB."},
 				},
-			}),
+			})),
 			enumRow("autopilotGeneralProfile", "Which machines run general-purpose Autopilot pods.", "AUTOPILOT_GENERAL_PROFILE_UNSPECIFIED", "NO_PERFORMANCE", "NONE"),
 			{
 				Name: "autoprovisioningRestrictionConfig", Type: Block, Doc: "Limits on the service accounts of the pools that it creates.",
@@ -44,6 +44,39 @@ func clusterAutoscalingRow() *Field {
 			autoProvisioningDefaultsRow(),
 		},
 	}))
+}
+
+const provisioningEnabled = "enableNodeAutoprovisioning"
+
+func finishScaling(body, live, desired Doc) {
+	withoutAutopilotScaling(body, live, desired)
+	dropUnusedLimits(body.Object("update.desiredClusterAutoscaling"))
+}
+
+// dropUnusedLimits takes the limits out of a request in which auto-provisioning is off. GKE refuses that pair.
+func dropUnusedLimits(autoscaling Doc) {
+	if !autoscaling.Flag(provisioningEnabled) {
+		delete(autoscaling, "resourceLimits")
+	}
+}
+
+// needsProvisioning excuses a row while auto-provisioning is off, or is being turned off.
+func needsProvisioning(f *Field) *Field {
+	byAutopilot := f.Excuse
+	f.Excuse = func(live any, s Sides) string {
+		if why := byAutopilot(live, s); why != "" {
+			return why
+		}
+		on, inSpec := s.Spec.Get("clusterAutoscaling.enabled").(bool)
+		if !inSpec {
+			on = s.Live.Flag("autoscaling." + provisioningEnabled)
+		}
+		if on {
+			return ""
+		}
+		return "has no effect unless clusterAutoscaling.enabled is true"
+	}
+	return f
 }
 
 func autoProvisioningDefaultsRow() *Field {

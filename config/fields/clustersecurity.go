@@ -15,6 +15,11 @@ func clusterSecurityRows() []*Field {
 		abac,
 		clusterSetting("shieldedNodes.enabled", "desiredShieldedNodes.enabled", recreatingNodes(ReasonNodeConfig, &Field{
 			Name: "enableShieldedNodes", Type: Bool, Removal: Reset, ResetTo: true, Doc: "Makes every node prove its identity and integrity when it joins.",
+			Caveats: []Caveat{{
+				Kind: RebuildsControlPlane,
+				Doc: "GKE rebuilds the control plane at once, and the nodes only in a maintenance window. " +
+					"In between, nodes may fail to register.",
+			}},
 		})),
 		immutableRow(featureBlock("confidentialNodes", "Memory encryption on every node.",
 			enumRow("confidentialInstanceType", "The technology that does it.", "CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED", "SEV", "SEV_SNP", "TDX"))),

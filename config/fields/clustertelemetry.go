@@ -2,6 +2,7 @@ package fields
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -21,9 +22,15 @@ func clusterTelemetryRows() []*Field {
 	logs := componentsRow("logging", "The components whose logs are collected; a loggingConfig without any turns logging off.",
 		"SYSTEM_COMPONENTS", "WORKLOADS", "APISERVER", "SCHEDULER", "CONTROLLER_MANAGER", "KCP_SSHD", "KCP_CONNECTION", "KCP_HPA", "KCP_VPA")
 	logs.Implied = []any{}
+	logs.withCaveats(rebuildForLogs(func(wanted, live any, _ Sides) bool {
+		return !slices.Equal(controlPlaneLogs(wanted), controlPlaneLogs(live))
+	}))
 	return []*Field{
 		// A change of service resets the components, so it goes first.
-		service("logging", "Where logs go, which loggingConfig says in more detail."),
+		service("logging", "Where logs go, which loggingConfig says in more detail.").
+			withCaveats(rebuildForLogs(func(_, _ any, s Sides) bool {
+				return len(controlPlaneLogs(s.Live.Get("loggingConfig.componentConfig.enableComponents"))) > 0
+			})),
 		service("monitoring", "Where metrics go, which monitoringConfig says in more detail."),
 		clusterSetting("loggingConfig", "desiredLoggingConfig", &Field{
 			Name: "loggingConfig", Type: Block, Doc: "What is sent to Cloud Logging.",
@@ -41,6 +48,20 @@ func clusterTelemetryRows() []*Field {
 		notificationRow(),
 		usageExportRow(),
 	}
+}
+
+func rebuildForLogs(applies func(wanted, live any, s Sides) bool) Caveat {
+	return Caveat{
+		Kind: RebuildsControlPlane, Applies: applies,
+		Doc: "To start or stop collecting the control plane's own logs, GKE rebuilds it at once, which takes a zonal one down for minutes.",
+	}
+}
+
+// controlPlaneLogs returns, in one spelling, those of the components that run on the control plane.
+func controlPlaneLogs(components any) []string {
+	return slices.DeleteFunc(AsStrings(asSetInAnyCase.Canonical(components)), func(component string) bool {
+		return component == "SYSTEM_COMPONENTS" || component == "WORKLOADS"
+	})
 }
 
 func componentsRow(kind, doc string, components ...string) *Field {

@@ -3,6 +3,7 @@ package fields
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 func clusterUpgradeRows() []*Field {
@@ -27,7 +28,7 @@ func clusterUpgradeRows() []*Field {
 		}),
 		{
 			Name: "rollbackSafeUpgrade", Type: Block, Effect: Local, Doc: "Makes each minor upgrade that minMasterVersion causes in two steps, of which the first can be undone.",
-			Fields: []*Field{secondsRow("controlPlaneSoakDuration", "How long the new control plane acts as the old minor version, such as 24h.")},
+			Fields: []*Field{controlPlaneSoakRow()},
 		},
 		clusterSetting("currentEmulatedVersion", "desiredEmulatedVersion", &Field{
 			Name: "desiredEmulatedVersion", Type: String, AfterCreation: true, Check: checkMinorVersion,
@@ -40,7 +41,29 @@ func clusterUpgradeRows() []*Field {
 		}),
 		{
 			Name: "scheduleUpgradeConfig", Type: Block, Doc: "Upgrades that GKE schedules ahead of time.",
-			Fields: []*Field{notAlwaysShown(&Field{Name: "enabled", Type: Bool, Doc: "Whether this is on."})},
+			Fields: []*Field{scheduledUpgradesRow()},
+		},
+	}
+}
+
+func controlPlaneSoakRow() *Field {
+	row := secondsRow("controlPlaneSoakDuration", "How long the new control plane acts as the old minor version, from 6h to 168h; only for upgrades to 1.33 or later.")
+	row.Check = durationWithin(6*time.Hour, 7*24*time.Hour)
+	return row
+}
+
+// scheduledUpgradesRow can be changed in a running cluster, but not through the v1 API.
+func scheduledUpgradesRow() *Field {
+	const byHand = "gcloud beta container clusters update"
+	return &Field{
+		Name: "enabled", Type: Bool, Effect: Replace, Doc: "Whether this is on.",
+		Caveats: []Caveat{{Doc: "GKE's v1 API takes this only at creation. To switch it later, use " + byHand + "."}},
+		// GKE may take the field and then leave it out of its answers.
+		Excuse: func(live any, _ Sides) string {
+			if live == true {
+				return ""
+			}
+			return "is not shown as on, and GKE's v1 API takes it only at creation; to turn it on, use " + byHand
 		},
 	}
 }

@@ -105,6 +105,8 @@ type Field struct {
 
 	Effect Effect
 	Reason Reason
+	// Caveats are what else to know of a change. They are not inherited.
+	Caveats []Caveat
 	// Call updates the field. A List is one value: the Call, Effect and Reason
 	// of the List count, and those of its rows do not.
 	Call    *Call

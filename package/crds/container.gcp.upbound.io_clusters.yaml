@@ -968,10 +968,10 @@ spec:
                             Removing it leaves GKE's value as it is.
                           type: boolean
                         resourceLimits:
-                          description: Bounds on the size of the whole cluster. A
-                            change is made in place. Compared in any order, matching
-                            items by resourceType. Removing it leaves GKE's value
-                            as it is.
+                          description: Bounds on the size of the whole cluster, while
+                            enabled is true. A change is made in place. Compared in
+                            any order, matching items by resourceType. Removing it
+                            leaves GKE's value as it is.
                           items:
                             properties:
                               maximum:
@@ -1192,8 +1192,8 @@ spec:
                       it leaves GKE's value as it is.
                     type: boolean
                   dnsConfig:
-                    description: How names inside the cluster are resolved. A change
-                      is made in place.
+                    description: How names inside the cluster are resolved. What a
+                      change does depends on the field.
                     items:
                       properties:
                         additiveVpcScopeDnsDomain:
@@ -1205,21 +1205,35 @@ spec:
                           description: 'Which service answers. Allowed values, in
                             any letter case: PROVIDER_UNSPECIFIED, PLATFORM_DEFAULT,
                             CLOUD_DNS, KUBE_DNS. PROVIDER_UNSPECIFIED counts as unset.
-                            A change is made in place. Compared ignoring letter case.
-                            Removing it leaves GKE''s value as it is.'
+                            A change is made in place. Only nodes that are built afterwards
+                            use the new DNS settings, so each pool then needs a newer
+                            version or a replacement. Google says that a cluster with
+                            VPC scope cannot leave Cloud DNS. Such a change is held
+                            as CannotBeUndone until it is accepted. Compared ignoring
+                            letter case. Removing it leaves GKE''s value as it is.'
                           pattern: ^(?i:PROVIDER_UNSPECIFIED|PLATFORM_DEFAULT|CLOUD_DNS|KUBE_DNS)?$
                           type: string
                         clusterDnsDomain:
                           description: The suffix of Service names. A change is made
-                            in place. Compared exactly. Removing it leaves GKE's value
-                            as it is.
+                            in place. Only nodes that are built afterwards use the
+                            new DNS settings, so each pool then needs a newer version
+                            or a replacement. A custom domain is fixed for the life
+                            of the cluster, and lookups can fail until every node
+                            has been rebuilt. Such a change is held as CannotBeUndone
+                            until it is accepted. Compared exactly. Removing it leaves
+                            GKE's value as it is.
                           type: string
                         clusterDnsScope:
                           description: 'From where Cloud DNS records can be resolved.
                             Allowed values, in any letter case: DNS_SCOPE_UNSPECIFIED,
                             CLUSTER_SCOPE, VPC_SCOPE. DNS_SCOPE_UNSPECIFIED counts
-                            as unset. A change is made in place. Compared ignoring
-                            letter case. Removing it leaves GKE''s value as it is.'
+                            as unset. A change is made in place. Only nodes that are
+                            built afterwards use the new DNS settings, so each pool
+                            then needs a newer version or a replacement. VPC scope
+                            can never be left, and Google says that a scope is fixed
+                            once it is set. Such a change is held as CannotBeUndone
+                            until it is accepted. Compared ignoring letter case. Removing
+                            it leaves GKE''s value as it is.'
                           pattern: ^(?i:DNS_SCOPE_UNSPECIFIED|CLUSTER_SCOPE|VPC_SCOPE)?$
                           type: string
                       type: object
@@ -1248,14 +1262,17 @@ spec:
                     type: boolean
                   enableK8SBetaApis:
                     description: Kubernetes beta APIs. A change is made in place.
-                      Removing it leaves GKE's value as it is.
+                      GKE cannot turn a beta API off again. Such a change is held
+                      as CannotBeUndone until it is accepted. Removing it leaves GKE's
+                      value as it is.
                     items:
                       properties:
                         enabledApis:
-                          description: The beta APIs to serve, which GKE cannot turn
-                            off again. A change is made in place. Compared in any
-                            order. Entries that the manifest never had are kept. Removing
-                            it leaves GKE's value as it is.
+                          description: The beta APIs to serve. A change is made in
+                            place. GKE cannot turn a beta API off again. Such a change
+                            is held as CannotBeUndone until it is accepted. Compared
+                            in any order. Entries that the manifest never had are
+                            kept. Removing it leaves GKE's value as it is.
                           items:
                             type: string
                           type: array
@@ -1269,8 +1286,9 @@ spec:
                       is blocked. Compared exactly. Removing it is a change to false.
                     type: boolean
                   enableL4IlbSubsetting:
-                    description: Backs internal load balancers with a subset of nodes,
-                      which GKE cannot turn off again. A change is made in place.
+                    description: Backs internal load balancers with a subset of nodes.
+                      A change is made in place. GKE cannot turn subsetting off again.
+                      Such a change is held as CannotBeUndone until it is accepted.
                       Compared exactly. Removing it leaves GKE's value as it is.
                     type: boolean
                   enableLegacyAbac:
@@ -1286,8 +1304,10 @@ spec:
                   enableShieldedNodes:
                     description: Makes every node prove its identity and integrity
                       when it joins. A change rolls nodes (reason NodeConfig), by
-                      surge even in a blue-green pool. Compared exactly. Removing
-                      it resets it to true.
+                      surge even in a blue-green pool. GKE rebuilds the control plane
+                      at once, and the nodes only in a maintenance window. In between,
+                      nodes may fail to register. Compared exactly. Removing it resets
+                      it to true.
                     type: boolean
                   enableTpu:
                     description: Turns on the older Cloud TPU integration. A change
@@ -1560,7 +1580,9 @@ spec:
                     type: string
                   loggingConfig:
                     description: What is sent to Cloud Logging. A change is made in
-                      place. Removing it leaves GKE's value as it is.
+                      place. To start or stop collecting the control plane's own logs,
+                      GKE rebuilds it at once, which takes a zonal one down for minutes.
+                      Removing it leaves GKE's value as it is.
                     items:
                       properties:
                         enableComponents:
@@ -1568,9 +1590,11 @@ spec:
                             loggingConfig without any turns logging off. Allowed values,
                             in any letter case: SYSTEM_COMPONENTS, WORKLOADS, APISERVER,
                             SCHEDULER, CONTROLLER_MANAGER, KCP_SSHD, KCP_CONNECTION,
-                            KCP_HPA, KCP_VPA. A change is made in place. Compared
-                            as a set, without regard to letter case. Removing it leaves
-                            GKE''s value as it is.'
+                            KCP_HPA, KCP_VPA. A change is made in place. To start
+                            or stop collecting the control plane''s own logs, GKE
+                            rebuilds it at once, which takes a zonal one down for
+                            minutes. Compared as a set, without regard to letter case.
+                            Removing it leaves GKE''s value as it is.'
                           items:
                             pattern: ^(?i:SYSTEM_COMPONENTS|WORKLOADS|APISERVER|SCHEDULER|CONTROLLER_MANAGER|KCP_SSHD|KCP_CONNECTION|KCP_HPA|KCP_VPA)?$
                             type: string
@@ -1581,9 +1605,11 @@ spec:
                   loggingService:
                     description: 'Where logs go, which loggingConfig says in more
                       detail. Allowed values, in any letter case: logging.googleapis.com/kubernetes,
-                      logging.googleapis.com, none. A change is made in place. Compared
-                      ignoring letter case. Removing it leaves GKE''s value as it
-                      is.'
+                      logging.googleapis.com, none. A change is made in place. To
+                      start or stop collecting the control plane''s own logs, GKE
+                      rebuilds it at once, which takes a zonal one down for minutes.
+                      Compared ignoring letter case. Removing it leaves GKE''s value
+                      as it is.'
                     pattern: ^(?i:logging\.googleapis\.com/kubernetes|logging\.googleapis\.com|none)?$
                     type: string
                   maintenancePolicy:
@@ -4550,9 +4576,12 @@ spec:
                               insecureKubeletReadonlyPortEnabled:
                                 description: 'Whether the kubelet serves its unauthenticated
                                   port 10255. Allowed values, in any letter case:
-                                  TRUE, FALSE. A change is made in place. Compared
-                                  without regard to letter case; no value in GKE counts
-                                  as FALSE. Removing it resets it to "FALSE".'
+                                  TRUE, FALSE. A change is made in place. Only pools
+                                  that are created afterwards get this default. Set
+                                  the port of each existing pool in its own kubeletConfig.
+                                  Compared without regard to letter case; no value
+                                  in GKE counts as FALSE. Removing it resets it to
+                                  "FALSE".'
                                 pattern: ^(?i:TRUE|FALSE)?$
                                 type: string
                               loggingVariant:
@@ -4866,20 +4895,24 @@ spec:
                       properties:
                         controlPlaneSoakDuration:
                           description: How long the new control plane acts as the
-                            old minor version, such as 24h. A change only steers the
-                            provider.
+                            old minor version, from 6h to 168h; only for upgrades
+                            to 1.33 or later. A change only steers the provider.
                           type: string
                       type: object
                     maxItems: 1
                     type: array
                   scheduleUpgradeConfig:
                     description: Upgrades that GKE schedules ahead of time. A change
-                      is blocked. Removing it leaves GKE's value as it is.
+                      is blocked. GKE's v1 API takes this only at creation. To switch
+                      it later, use gcloud beta container clusters update. Removing
+                      it leaves GKE's value as it is.
                     items:
                       properties:
                         enabled:
-                          description: Whether this is on. A change is blocked. Compared
-                            exactly. Removing it leaves GKE's value as it is.
+                          description: Whether this is on. A change is blocked. GKE's
+                            v1 API takes this only at creation. To switch it later,
+                            use gcloud beta container clusters update. Compared exactly.
+                            Removing it leaves GKE's value as it is.
                           type: boolean
                       type: object
                     maxItems: 1
@@ -12454,9 +12487,10 @@ spec:
                           it leaves GKE's value as it is.
                         type: boolean
                       resourceLimits:
-                        description: Bounds on the size of the whole cluster. A change
-                          is made in place. Compared in any order, matching items
-                          by resourceType. Removing it leaves GKE's value as it is.
+                        description: Bounds on the size of the whole cluster, while
+                          enabled is true. A change is made in place. Compared in
+                          any order, matching items by resourceType. Removing it leaves
+                          GKE's value as it is.
                         items:
                           properties:
                             maximum:
@@ -12649,8 +12683,8 @@ spec:
                       it leaves GKE's value as it is.
                     type: boolean
                   dnsConfig:
-                    description: How names inside the cluster are resolved. A change
-                      is made in place.
+                    description: How names inside the cluster are resolved. What a
+                      change does depends on the field.
                     properties:
                       additiveVpcScopeDnsDomain:
                         description: A second suffix under which the whole VPC network
@@ -12661,21 +12695,35 @@ spec:
                         description: 'Which service answers. Allowed values, in any
                           letter case: PROVIDER_UNSPECIFIED, PLATFORM_DEFAULT, CLOUD_DNS,
                           KUBE_DNS. PROVIDER_UNSPECIFIED counts as unset. A change
-                          is made in place. Compared ignoring letter case. Removing
+                          is made in place. Only nodes that are built afterwards use
+                          the new DNS settings, so each pool then needs a newer version
+                          or a replacement. Google says that a cluster with VPC scope
+                          cannot leave Cloud DNS. Such a change is held as CannotBeUndone
+                          until it is accepted. Compared ignoring letter case. Removing
                           it leaves GKE''s value as it is.'
                         pattern: ^(?i:PROVIDER_UNSPECIFIED|PLATFORM_DEFAULT|CLOUD_DNS|KUBE_DNS)?$
                         type: string
                       clusterDnsDomain:
                         description: The suffix of Service names. A change is made
-                          in place. Compared exactly. Removing it leaves GKE's value
-                          as it is.
+                          in place. Only nodes that are built afterwards use the new
+                          DNS settings, so each pool then needs a newer version or
+                          a replacement. A custom domain is fixed for the life of
+                          the cluster, and lookups can fail until every node has been
+                          rebuilt. Such a change is held as CannotBeUndone until it
+                          is accepted. Compared exactly. Removing it leaves GKE's
+                          value as it is.
                         type: string
                       clusterDnsScope:
                         description: 'From where Cloud DNS records can be resolved.
                           Allowed values, in any letter case: DNS_SCOPE_UNSPECIFIED,
                           CLUSTER_SCOPE, VPC_SCOPE. DNS_SCOPE_UNSPECIFIED counts as
-                          unset. A change is made in place. Compared ignoring letter
-                          case. Removing it leaves GKE''s value as it is.'
+                          unset. A change is made in place. Only nodes that are built
+                          afterwards use the new DNS settings, so each pool then needs
+                          a newer version or a replacement. VPC scope can never be
+                          left, and Google says that a scope is fixed once it is set.
+                          Such a change is held as CannotBeUndone until it is accepted.
+                          Compared ignoring letter case. Removing it leaves GKE''s
+                          value as it is.'
                         pattern: ^(?i:DNS_SCOPE_UNSPECIFIED|CLUSTER_SCOPE|VPC_SCOPE)?$
                         type: string
                     type: object
@@ -12702,13 +12750,16 @@ spec:
                     type: boolean
                   enableK8SBetaApis:
                     description: Kubernetes beta APIs. A change is made in place.
-                      Removing it leaves GKE's value as it is.
+                      GKE cannot turn a beta API off again. Such a change is held
+                      as CannotBeUndone until it is accepted. Removing it leaves GKE's
+                      value as it is.
                     properties:
                       enabledApis:
-                        description: The beta APIs to serve, which GKE cannot turn
-                          off again. A change is made in place. Compared in any order.
-                          Entries that the manifest never had are kept. Removing it
-                          leaves GKE's value as it is.
+                        description: The beta APIs to serve. A change is made in place.
+                          GKE cannot turn a beta API off again. Such a change is held
+                          as CannotBeUndone until it is accepted. Compared in any
+                          order. Entries that the manifest never had are kept. Removing
+                          it leaves GKE's value as it is.
                         items:
                           type: string
                         type: array
@@ -12720,8 +12771,9 @@ spec:
                       is blocked. Compared exactly. Removing it is a change to false.
                     type: boolean
                   enableL4IlbSubsetting:
-                    description: Backs internal load balancers with a subset of nodes,
-                      which GKE cannot turn off again. A change is made in place.
+                    description: Backs internal load balancers with a subset of nodes.
+                      A change is made in place. GKE cannot turn subsetting off again.
+                      Such a change is held as CannotBeUndone until it is accepted.
                       Compared exactly. Removing it leaves GKE's value as it is.
                     type: boolean
                   enableLegacyAbac:
@@ -12737,8 +12789,10 @@ spec:
                   enableShieldedNodes:
                     description: Makes every node prove its identity and integrity
                       when it joins. A change rolls nodes (reason NodeConfig), by
-                      surge even in a blue-green pool. Compared exactly. Removing
-                      it resets it to true.
+                      surge even in a blue-green pool. GKE rebuilds the control plane
+                      at once, and the nodes only in a maintenance window. In between,
+                      nodes may fail to register. Compared exactly. Removing it resets
+                      it to true.
                     type: boolean
                   enableTpu:
                     description: Turns on the older Cloud TPU integration. A change
@@ -12978,15 +13032,20 @@ spec:
                     type: string
                   loggingConfig:
                     description: What is sent to Cloud Logging. A change is made in
-                      place. Removing it leaves GKE's value as it is.
+                      place. To start or stop collecting the control plane's own logs,
+                      GKE rebuilds it at once, which takes a zonal one down for minutes.
+                      Removing it leaves GKE's value as it is.
                     properties:
                       enableComponents:
                         description: 'The components whose logs are collected; a loggingConfig
                           without any turns logging off. Allowed values, in any letter
                           case: SYSTEM_COMPONENTS, WORKLOADS, APISERVER, SCHEDULER,
                           CONTROLLER_MANAGER, KCP_SSHD, KCP_CONNECTION, KCP_HPA, KCP_VPA.
-                          A change is made in place. Compared as a set, without regard
-                          to letter case. Removing it leaves GKE''s value as it is.'
+                          A change is made in place. To start or stop collecting the
+                          control plane''s own logs, GKE rebuilds it at once, which
+                          takes a zonal one down for minutes. Compared as a set, without
+                          regard to letter case. Removing it leaves GKE''s value as
+                          it is.'
                         items:
                           pattern: ^(?i:SYSTEM_COMPONENTS|WORKLOADS|APISERVER|SCHEDULER|CONTROLLER_MANAGER|KCP_SSHD|KCP_CONNECTION|KCP_HPA|KCP_VPA)?$
                           type: string
@@ -12995,9 +13054,11 @@ spec:
                   loggingService:
                     description: 'Where logs go, which loggingConfig says in more
                       detail. Allowed values, in any letter case: logging.googleapis.com/kubernetes,
-                      logging.googleapis.com, none. A change is made in place. Compared
-                      ignoring letter case. Removing it leaves GKE''s value as it
-                      is.'
+                      logging.googleapis.com, none. A change is made in place. To
+                      start or stop collecting the control plane''s own logs, GKE
+                      rebuilds it at once, which takes a zonal one down for minutes.
+                      Compared ignoring letter case. Removing it leaves GKE''s value
+                      as it is.'
                     pattern: ^(?i:logging\.googleapis\.com/kubernetes|logging\.googleapis\.com|none)?$
                     type: string
                   maintenancePolicy:
@@ -15597,9 +15658,11 @@ spec:
                           insecureKubeletReadonlyPortEnabled:
                             description: 'Whether the kubelet serves its unauthenticated
                               port 10255. Allowed values, in any letter case: TRUE,
-                              FALSE. A change is made in place. Compared without regard
-                              to letter case; no value in GKE counts as FALSE. Removing
-                              it resets it to "FALSE".'
+                              FALSE. A change is made in place. Only pools that are
+                              created afterwards get this default. Set the port of
+                              each existing pool in its own kubeletConfig. Compared
+                              without regard to letter case; no value in GKE counts
+                              as FALSE. Removing it resets it to "FALSE".'
                             pattern: ^(?i:TRUE|FALSE)?$
                             type: string
                           loggingVariant:
@@ -15876,16 +15939,21 @@ spec:
                     properties:
                       controlPlaneSoakDuration:
                         description: How long the new control plane acts as the old
-                          minor version, such as 24h. A change only steers the provider.
+                          minor version, from 6h to 168h; only for upgrades to 1.33
+                          or later. A change only steers the provider.
                         type: string
                     type: object
                   scheduleUpgradeConfig:
                     description: Upgrades that GKE schedules ahead of time. A change
-                      is blocked. Removing it leaves GKE's value as it is.
+                      is blocked. GKE's v1 API takes this only at creation. To switch
+                      it later, use gcloud beta container clusters update. Removing
+                      it leaves GKE's value as it is.
                     properties:
                       enabled:
-                        description: Whether this is on. A change is blocked. Compared
-                          exactly. Removing it leaves GKE's value as it is.
+                        description: Whether this is on. A change is blocked. GKE's
+                          v1 API takes this only at creation. To switch it later,
+                          use gcloud beta container clusters update. Compared exactly.
+                          Removing it leaves GKE's value as it is.
                         type: boolean
                     type: object
                   secretManagerConfig:

@@ -94,6 +94,11 @@ func TestClusterCreateRequest(t *testing.T) {
 			spec: `{enableAutopilot: true, dnsConfig: {clusterDns: PLATFORM_DEFAULT}, clusterAutoscaling: {autoProvisioningDefaults: {diskSize: 100, serviceAccount: a@example.com}}}`,
 			want: `{networkConfig.dnsConfig.clusterDns: null, autoscaling.autoprovisioningNodePoolDefaults: {serviceAccount: a@example.com}}`,
 		},
+		"LimitsWithoutProvisioning": {
+			reason: "GKE refuses limits while auto-provisioning is off.",
+			spec:   `{clusterAutoscaling: {enabled: false, resourceLimits: [{resourceType: cpu, maximum: 10}]}}`,
+			want:   `{autoscaling.resourceLimits: null}`,
+		},
 		"Links": {
 			reason: "References resolve to links, and GKE takes paths.",
 			spec: `{network: "https://www.googleapis.com/compute/v1/projects/host/global/networks/shared",
@@ -277,6 +282,15 @@ var clusterEdits = map[string]struct{ reason, from, inGKE, to, calls, sent, live
 			["https://www.googleapis.com/auth/monitoring.write", "https://www.googleapis.com/auth/pubsub"]}}}`,
 		to: `{clusterAutoscaling: {autoProvisioningDefaults: {oauthScopes: [pubsub]}}}`, calls: rows.None,
 	},
+	"ProvisioningOffWithoutItsLimits": {
+		reason: "GKE refuses limits while auto-provisioning is off, so the live ones must not come along.",
+		from:   `{` + provisioning + `}`, to: `{clusterAutoscaling: {enabled: false}}`,
+		calls: clusterPut + "desiredClusterAutoscaling", sent: `{update.desiredClusterAutoscaling.resourceLimits: null}`,
+	},
+	"ProvisioningOffBesideNewLimits": {
+		from: `{` + provisioning + `}`, to: `{clusterAutoscaling: {enabled: false, resourceLimits: [{resourceType: cpu, maximum: 99}]}}`,
+		calls: clusterPut + "desiredClusterAutoscaling", sent: `{update.desiredClusterAutoscaling.resourceLimits: null}`,
+	},
 	"OwnZoneListed": {
 		from: `{nodeLocations: [us-central1-b]}`, to: `{nodeLocations: [us-central1-b, us-central1-a]}`, calls: rows.None,
 	},
@@ -375,6 +389,8 @@ func TestBadClusterSpecsNameTheField(t *testing.T) {
 		"delayUntil must have": `{maintenancePolicy: {recurringMaintenanceWindow:
 			{windowStartTime: {}, windowDuration: 4h, recurrence: FREQ=DAILY, delayUntil: {year: 2027, month: 2, day: 30}}}}`,
 		"controlPlaneSoakDuration":                                  `{minMasterVersion: "1.34", rollbackSafeUpgrade: {controlPlaneSoakDuration: soon}}`,
+		"must be from 6h0m0s to 168h0m0s, not 5h":                   `{minMasterVersion: "1.34", rollbackSafeUpgrade: {controlPlaneSoakDuration: 5h}}`,
+		"must be from 6h0m0s to 168h0m0s, not 169h":                 `{minMasterVersion: "1.34", rollbackSafeUpgrade: {controlPlaneSoakDuration: 169h}}`,
 		"databaseEncryption: set state":                             `{databaseEncryption: {keyName: k}}`,
 		"autopilotPrivilegedAdmission":                              `{autopilotPrivilegedAdmission: [bucket/lists]}`,
 		"workloadIdentityConfig: enabled: true does not say enough": `{workloadIdentityConfig: {enabled: true}}`,
@@ -398,8 +414,10 @@ func TestBadClusterSpecsNameTheField(t *testing.T) {
 func TestClusterDifferencesThatAreNotes(t *testing.T) {
 	const ranged = `{privateClusterConfig: {masterIpv4CidrBlock: 172.16.0.0/28}}`
 	for says, tc := range map[string]struct{ from, inGKE, to string }{
-		"masterIpv4CidrBlock counts only at creation": {ranged, `{privateClusterConfig: {masterIpv4CidrBlock: null}}`, ranged},
-		"dnsConfig.clusterDns has no effect":          {from: `{enableAutopilot: true}`, to: `{enableAutopilot: true, dnsConfig: {clusterDns: PLATFORM_DEFAULT}}`},
+		"masterIpv4CidrBlock counts only at creation":                            {ranged, `{privateClusterConfig: {masterIpv4CidrBlock: null}}`, ranged},
+		"dnsConfig.clusterDns has no effect":                                     {from: `{enableAutopilot: true}`, to: `{enableAutopilot: true, dnsConfig: {clusterDns: PLATFORM_DEFAULT}}`},
+		"resourceLimits has no effect unless clusterAutoscaling.enabled is true": {to: `{clusterAutoscaling: {resourceLimits: [{resourceType: cpu, maximum: 10}]}}`},
+		"to turn it on, use gcloud beta":                                         {to: `{scheduleUpgradeConfig: {enabled: true}}`},
 		"diskType has no effect": {
 			from: `{enableAutopilot: true}`, to: `{enableAutopilot: true, clusterAutoscaling: {autoProvisioningDefaults: {diskSize: 100, diskType: pd-standard}}}`,
 		},

@@ -488,8 +488,13 @@
 - call: clusters.update update.desiredClusterAutoscaling
   under: clusterAutoscaling
   with: {clusterAutoscaling: {enabled: true, resourceLimits: [{resourceType: cpu, maximum: 10}, {resourceType: memory, maximum: 40}]}}
+  also: [clusterAutoscaling.resourceLimits]
   values:
     enabled: [true, false]
+- call: clusters.update update.desiredClusterAutoscaling
+  under: clusterAutoscaling
+  with: {clusterAutoscaling: {enabled: true, resourceLimits: [{resourceType: cpu, maximum: 10}, {resourceType: memory, maximum: 40}]}}
+  values:
     autoProvisioningLocations: [[us-central1-a], [us-central1-a, us-central1-b]]
     resourceLimits[].minimum: [1, 2]
     resourceLimits[].maximum: [20, 30]

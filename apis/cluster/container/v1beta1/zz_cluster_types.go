@@ -1088,7 +1088,7 @@ type ClusterInitParameters struct {
 	// Turns on Kubernetes alpha features, after which the cluster cannot be upgraded and expires in 30 days.
 	EnableKubernetesAlpha *bool `json:"enableKubernetesAlpha,omitempty" tf:"enable_kubernetes_alpha,omitempty"`
 
-	// Backs internal load balancers with a subset of nodes, which GKE cannot turn off again.
+	// Backs internal load balancers with a subset of nodes.
 	EnableL4IlbSubsetting *bool `json:"enableL4IlbSubsetting,omitempty" tf:"enable_l4_ilb_subsetting,omitempty"`
 
 	// Grants permissions by the old attribute-based rules as well as by RBAC.
@@ -1870,7 +1870,7 @@ type ClusterObservation struct {
 	// Turns on Kubernetes alpha features, after which the cluster cannot be upgraded and expires in 30 days.
 	EnableKubernetesAlpha *bool `json:"enableKubernetesAlpha,omitempty" tf:"enable_kubernetes_alpha,omitempty"`
 
-	// Backs internal load balancers with a subset of nodes, which GKE cannot turn off again.
+	// Backs internal load balancers with a subset of nodes.
 	EnableL4IlbSubsetting *bool `json:"enableL4IlbSubsetting,omitempty" tf:"enable_l4_ilb_subsetting,omitempty"`
 
 	// Grants permissions by the old attribute-based rules as well as by RBAC.
@@ -2152,7 +2152,7 @@ type ClusterParameters struct {
 	// +kubebuilder:validation:Optional
 	EnableKubernetesAlpha *bool `json:"enableKubernetesAlpha,omitempty" tf:"enable_kubernetes_alpha,omitempty"`
 
-	// Backs internal load balancers with a subset of nodes, which GKE cannot turn off again.
+	// Backs internal load balancers with a subset of nodes.
 	// +kubebuilder:validation:Optional
 	EnableL4IlbSubsetting *bool `json:"enableL4IlbSubsetting,omitempty" tf:"enable_l4_ilb_subsetting,omitempty"`
 
@@ -2960,19 +2960,19 @@ type DisruptionBudgetParameters struct {
 
 type EnableK8SBetaApisInitParameters struct {
 
-	// The beta APIs to serve, which GKE cannot turn off again.
+	// The beta APIs to serve.
 	EnabledApis []*string `json:"enabledApis,omitempty" tf:"enabled_apis,omitempty"`
 }
 
 type EnableK8SBetaApisObservation struct {
 
-	// The beta APIs to serve, which GKE cannot turn off again.
+	// The beta APIs to serve.
 	EnabledApis []*string `json:"enabledApis,omitempty" tf:"enabled_apis,omitempty"`
 }
 
 type EnableK8SBetaApisParameters struct {
 
-	// The beta APIs to serve, which GKE cannot turn off again.
+	// The beta APIs to serve.
 	// +kubebuilder:validation:Optional
 	EnabledApis []*string `json:"enabledApis,omitempty" tf:"enabled_apis,omitempty"`
 }
@@ -8116,19 +8116,19 @@ type ResourceUsageExportConfigParameters struct {
 
 type RollbackSafeUpgradeInitParameters struct {
 
-	// How long the new control plane acts as the old minor version, such as 24h.
+	// How long the new control plane acts as the old minor version, from 6h to 168h; only for upgrades to 1.33 or later.
 	ControlPlaneSoakDuration *string `json:"controlPlaneSoakDuration,omitempty" tf:"control_plane_soak_duration,omitempty"`
 }
 
 type RollbackSafeUpgradeObservation struct {
 
-	// How long the new control plane acts as the old minor version, such as 24h.
+	// How long the new control plane acts as the old minor version, from 6h to 168h; only for upgrades to 1.33 or later.
 	ControlPlaneSoakDuration *string `json:"controlPlaneSoakDuration,omitempty" tf:"control_plane_soak_duration,omitempty"`
 }
 
 type RollbackSafeUpgradeParameters struct {
 
-	// How long the new control plane acts as the old minor version, such as 24h.
+	// How long the new control plane acts as the old minor version, from 6h to 168h; only for upgrades to 1.33 or later.
 	// +kubebuilder:validation:Optional
 	ControlPlaneSoakDuration *string `json:"controlPlaneSoakDuration,omitempty" tf:"control_plane_soak_duration,omitempty"`
 }
