@@ -47,7 +47,7 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: Nothing from the engine down has a Kubernetes client.}
         # Each layer may import only what its rule lists.
         base:
-          files: ["**/internal/gke/*.go", "**/internal/backoff/*.go", "**/internal/budget/*.go", "!$test"]
+          files: ["**/internal/gke/*.go", "**/internal/backoff/*.go", "**/internal/budget/*.go", "**/internal/machines/*.go", "!$test"]
           list-mode: lax
           deny:
             - pkg: github.com/providergke/provider-gke/internal
@@ -83,6 +83,7 @@ linters:
             - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$
             - github.com/providergke/provider-gke/internal/journal$
+            - github.com/providergke/provider-gke/internal/machines$
             - github.com/providergke/provider-gke/internal/manifest$
           deny:
             - pkg: github.com/providergke/provider-gke/internal

@@ -26,6 +26,9 @@ type Effect string
 const (
 	InPlace    Effect = "InPlace"
 	RollsNodes Effect = "RollsNodes"
+	// EvictsPods is the effect of some changes, and of no row as a whole. The nodes
+	// stay, but all of them lose pods at once.
+	EvictsPods Effect = "EvictsPods"
 	// Replace fields cannot be changed. A difference is reported as blocked.
 	Replace Effect = "Replace"
 	// CreateOnly fields are input to creation and are never compared.
@@ -107,6 +110,8 @@ type Field struct {
 	Reason Reason
 	// Caveats are what else to know of a change. They are not inherited.
 	Caveats []Caveat
+	// Escalation gives some changes a graver Effect, by their values or by the pool.
+	Escalation *Escalation
 	// Call updates the field. A List is one value: the Call, Effect and Reason
 	// of the List count, and those of its rows do not.
 	Call    *Call
@@ -236,7 +241,9 @@ type Reference struct {
 }
 
 // Updatable reports whether some call can change the field.
-func (f *Field) Updatable() bool { return f.Effect == InPlace || f.Effect == RollsNodes }
+func (f *Field) Updatable() bool {
+	return f.Effect == InPlace || f.Effect == EvictsPods || f.Effect == RollsNodes
+}
 
 // Child returns the row called name directly below f, or nil.
 func (f *Field) Child(name string) *Field {

@@ -1,16 +1,10 @@
 package fields
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-)
 
-// Machine types that come with a taint, by family.
-var (
-	armMachine = regexp.MustCompile(`^([a-z]\d+a|a4x)-`)
-	gpuMachine = regexp.MustCompile(`^[ag]\d+x?-`)
-	tpuMachine = regexp.MustCompile(`^(ct|tpu)\d`)
+	"github.com/providergke/provider-gke/internal/machines"
 )
 
 func nodeLabelRows() []*Field {
@@ -23,7 +17,7 @@ func nodeLabelRows() []*Field {
 		{
 			Name: "taint", Type: List, API: "taints", Doc: "Kubernetes taints of each node.",
 			Key: []string{"key", "effect"}, Shared: true, Owned: isGKETaint, Check: checkTaints, Fields: taintRows(),
-			Effect: InPlace, Removal: Clear, Call: poolUpdate("taints", "config.taints", "taints.taints"),
+			Effect: InPlace, Escalation: evictingTaint, Removal: Clear, Call: poolUpdate("taints", "config.taints", "taints.taints"),
 		},
 		{
 			Name: "effectiveTaints", Type: List, API: NoAPI, Effect: Output, Fields: taintRows(),
@@ -85,19 +79,19 @@ func isGKETaint(entry any, s Sides) bool {
 }
 
 func gkeAdds(taint string, s Sides) bool {
-	machine := asText(configValue(s, "machineType", "machineType"))
+	machine := machines.Of(asText(configValue(s, "machineType", "machineType")))
 	switch taint {
 	case "nvidia.com/gpu=present:NO_SCHEDULE":
-		return gpuMachine.MatchString(machine) || hasAccelerator(s)
+		return machine.HasBuiltInGPUs() || hasAccelerator(s)
 	case "kubernetes.io/arch=arm64:NO_SCHEDULE":
 		const behavior = "taintConfig.architectureTaintBehavior"
-		return armMachine.MatchString(machine) && !strings.EqualFold(asText(configValue(s, behavior, behavior)), "NONE")
+		return machine.Arm() && !strings.EqualFold(asText(configValue(s, behavior, behavior)), "NONE")
 	case "google.com/tpu=present:NO_SCHEDULE":
-		return tpuMachine.MatchString(machine)
+		return machine.TPU()
 	case "cloud.google.com/gke-queued=true:NO_SCHEDULE":
 		return s.Live.Flag("queuedProvisioning.enabled") || s.Live == nil && s.Spec.Flag("queuedProvisioning.enabled")
 	case "node.kubernetes.io/os=windows:NO_SCHEDULE":
-		return strings.HasPrefix(strings.ToUpper(asText(configValue(s, "imageType", "imageType"))), "WINDOWS")
+		return IsWindows(asText(configValue(s, "imageType", "imageType")))
 	case "sandbox.gke.io/runtime=gvisor:NO_SCHEDULE":
 		return isSandboxed(s)
 	}

@@ -20,7 +20,10 @@ var machineUpdate = &Call{
 
 func machineRows() []*Field {
 	return []*Field{
-		{Name: "machineType", Type: String, Effect: RollsNodes, Reason: ReasonMachineType, Call: machineUpdate, Doc: "The Compute Engine machine type, such as e2-standard-4."},
+		{
+			Name: "machineType", Type: String, Doc: "The Compute Engine machine type, such as e2-standard-4.",
+			Effect: RollsNodes, Reason: ReasonMachineType, Escalation: otherKindOfMachine, Call: machineUpdate,
+		},
 		{Name: "minCpuPlatform", Type: String, Effect: Replace, Compare: orOmitted("automatic"), Doc: "The oldest processor generation to accept, such as Intel Ice Lake."},
 		{
 			Name: "advancedMachineFeatures", Type: Block, Effect: Replace, Doc: "Processor features of the nodes.",

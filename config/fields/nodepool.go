@@ -16,7 +16,7 @@ func NodePool() *Table { return nodePool() }
 func nodePoolRows() []*Field {
 	return slices.Concat(poolIdentityRows(), poolSizeRows(), []*Field{
 		managementRow(),
-		upgradeSettingsRow().updatedBy(InPlace, poolUpdate("upgradeSettings", "upgradeSettings", "upgradeSettings")),
+		poolUpgradeSettingsRow(),
 		nodeDrainConfigRow(),
 		poolMaintenancePolicyRow(),
 		{

@@ -7,12 +7,31 @@ import (
 )
 
 const (
-	strategySurge     = "SURGE"
-	strategyBlueGreen = "BLUE_GREEN"
+	strategySurge      = "SURGE"
+	strategyBlueGreen  = "BLUE_GREEN"
+	strategyShortLived = "SHORT_LIVED"
 
 	defaultDrainWait = "259200s"
 	maxDrainWait     = 7 * 24 * time.Hour
 )
+
+// MaxSoak is how long the soaks of a blue-green upgrade may last together. Once it is
+// reached, GKE deletes the old nodes, drained or not.
+const MaxSoak = 7 * 24 * time.Hour
+
+func poolUpgradeSettingsRow() *Field {
+	row := upgradeSettingsRow().updatedBy(InPlace, poolUpdate("upgradeSettings", "upgradeSettings", "upgradeSettings"))
+	// GKE gives a flex-start or queued pool this strategy, and then accepts any other settings to no effect.
+	row.Ignore = func(_ any, s Sides) bool { return s.Live.Text("upgradeSettings.strategy") == strategyShortLived }
+	return row
+}
+
+// soakRow is a soak, which GKE would cut short if it were longer than MaxSoak.
+func soakRow(name, doc string) *Field {
+	row := secondsRow(name, doc)
+	row.Check = durationWithin(0, MaxSoak)
+	return row
+}
 
 // upgradeSettingsRow has no Effect or Call: each table that uses it adds its own.
 func upgradeSettingsRow() *Field {
@@ -21,7 +40,7 @@ func upgradeSettingsRow() *Field {
 		Fields: []*Field{
 			{
 				Name: "strategy", Type: String, Ignore: isUnspecified, Compare: orOmitted(strategySurge),
-				Enum: []string{"NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED", strategySurge, strategyBlueGreen, "SHORT_LIVED"},
+				Enum: []string{"NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED", strategySurge, strategyBlueGreen, strategyShortLived},
 				Doc:  "The way of replacing nodes; by default, the one that the other settings given belong to.",
 			},
 			{Name: "maxSurge", Type: Int, Sibling: 1.0, Ignore: underStrategy(strategyBlueGreen), Doc: "How many extra nodes a surge upgrade may add at once; unused with BLUE_GREEN."},
@@ -35,7 +54,7 @@ func upgradeSettingsRow() *Field {
 					return nil
 				},
 				Fields: []*Field{
-					secondsRow("nodePoolSoakDuration", "How long the old nodes are kept after all have been drained."),
+					soakRow("nodePoolSoakDuration", "How long the old nodes are kept after all have been drained."),
 					standardRolloutPolicyRow(),
 					autoscaledRolloutPolicyRow(),
 				},
@@ -58,7 +77,7 @@ func standardRolloutPolicyRow() *Field {
 		Fields: []*Field{
 			{Name: "batchNodeCount", Type: Int, Ignore: isZero, Doc: "The number of nodes in a batch."},
 			{Name: "batchPercentage", Type: Float, Ignore: isZero, Compare: sameFraction, Check: atMost(1), Doc: "The share of the nodes in a batch, as a fraction up to 1."},
-			secondsRow("batchSoakDuration", "How long to wait after each batch."),
+			soakRow("batchSoakDuration", "How long to wait after each batch."),
 		},
 	}
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/providergke/provider-gke/config/fields"
@@ -32,7 +33,7 @@ func Compare(t *fields.Table, spec Spec, record journal.Record, live fields.Doc,
 
 // Changes returns where an observation, such as Observed, differs from the spec.
 func (c *Comparison) Changes(observed fields.Doc) []Change {
-	return c.differ.changes(c.Table.Fields, c.Spec, c.initial, observed)
+	return c.withEffects(c.differ.changes(c.Table.Fields, c.Spec, c.initial, observed))
 }
 
 // Faults returns, by row, why those of the changes that are invalid cannot be sent.
@@ -47,6 +48,9 @@ func (c *Comparison) Faults(changes []Change) map[*fields.Field]string {
 				found[change.Row] = f.String()
 			}
 		}
+	}
+	for row, why := range c.incompatibleChanges(changes) {
+		found[row] = cmp.Or(found[row], why)
 	}
 	return found
 }

@@ -11,7 +11,10 @@ import (
 
 // A Change is one field in which GKE differs from the spec.
 type Change struct {
-	Row *fields.Field
+	// Row is the field's row as it applies to this change: a copy with a graver Effect
+	// if there is an Escalation, which says why. So compare rows by their Path.
+	Row        *fields.Field
+	Escalation string
 	// Wanted is nil for a field that is to be cleared. Of a map or shared list,
 	// Wanted and Live hold only the entries that differ.
 	Wanted, Live any
@@ -49,7 +52,7 @@ func (c Change) Reason() fields.Reason {
 	switch {
 	case c.Row.Effect == fields.Replace:
 		return fields.ReasonReplacement
-	case c.Rolls(), c.Row.Reason == fields.ReasonResize:
+	case c.Rolls(), c.Evicts(), c.Row.Reason == fields.ReasonResize:
 		return c.Row.Reason
 	}
 	return ""

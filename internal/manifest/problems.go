@@ -18,15 +18,19 @@ type Problem struct {
 // what would stop an update once initProvider no longer counts.
 func Problems(t *fields.Table, spec Spec) []Problem {
 	creation := spec.AtCreation()
+	creation = effective(t.Fields, creation, nil, fields.Sides{Spec: creation})
 	updating := faultsOf(t.Fields, effective(t.Fields, spec.For, spec.Init, fields.Sides{Spec: spec.For}))
 	var out []Problem
 	for _, f := range updating {
 		out = append(out, Problem{Row: f.row, Err: f.err})
 	}
-	for _, f := range faultsOf(t.Fields, effective(t.Fields, creation, nil, fields.Sides{Spec: creation})) {
+	for _, f := range faultsOf(t.Fields, creation) {
 		if !slices.ContainsFunc(updating, func(other fault) bool { return other.String() == f.String() }) {
 			out = append(out, Problem{Row: f.row, Initial: true, Err: f.err})
 		}
+	}
+	for _, f := range incompatibleValues(t, creation) {
+		out = append(out, Problem{Row: f.row, Initial: spec.For.Get(f.row.Path) == nil, Err: f.err})
 	}
 	return out
 }

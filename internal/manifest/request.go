@@ -77,7 +77,7 @@ func CallsOf(changes []Change) []*fields.Call {
 func Creation(t *fields.Table, spec Spec) (resource fields.Doc, record journal.Record, err error) {
 	sides := fields.Sides{Spec: spec.AtCreation()}
 	wanted := effective(t.Fields, sides.Spec, nil, sides)
-	if err := faultError(faultsOf(t.Fields, wanted)); err != nil {
+	if err := faultError(append(faultsOf(t.Fields, wanted), incompatibleValues(t, wanted)...)); err != nil {
 		return nil, journal.Record{}, err
 	}
 	resource = fields.Doc{}

@@ -62,8 +62,8 @@ func (cs Changes) in(states ...State) Changes {
 	return cs.where(func(c *Change) bool { return slices.Contains(states, c.State) })
 }
 
-func (cs Changes) with(effect fields.Effect) Changes {
-	return cs.where(func(c *Change) bool { return c.Row.Effect == effect })
+func (cs Changes) with(effects ...fields.Effect) Changes {
+	return cs.where(func(c *Change) bool { return slices.Contains(effects, c.Effect()) })
 }
 
 // at returns the changes at, above or below any of the paths.
@@ -78,6 +78,9 @@ func (cs Changes) where(keep func(*Change) bool) Changes {
 }
 
 func (cs Changes) roll() bool { return len(cs.with(fields.RollsNodes)) > 0 }
+
+// disturbNodes reports whether some change rolls nodes or evicts their pods.
+func (cs Changes) disturbNodes() bool { return len(cs.with(fields.RollsNodes, fields.EvictsPods)) > 0 }
 
 func (cs Changes) set(state State, why Finding) {
 	for _, c := range cs {
@@ -110,7 +113,12 @@ func (cs Changes) summary() string {
 
 // reasons returns the names under which budgets match the changes.
 func (cs Changes) reasons() []fields.Reason {
-	return slices.DeleteFunc(sortedSet(collect(cs, (*Change).Reason)), func(r fields.Reason) bool { return r == "" })
+	reasons := collect(cs, (*Change).Reason)
+	// A freeze on machine types must also hold the change of one that takes a new pool.
+	for _, c := range cs.with(fields.Replace) {
+		reasons = append(reasons, c.Row.Reason)
+	}
+	return slices.DeleteFunc(sortedSet(reasons), func(r fields.Reason) bool { return r == "" })
 }
 
 // explained gives one finding for each set of changes that share an explanation.
@@ -133,6 +141,9 @@ func (cs Changes) listed(reason Reason, format string) []Finding {
 	}
 	f := Stall(reason, format, strings.Join(sortedSet(collect(cs, func(c *Change) string {
 		wanted, live := c.Shown()
+		if c.Escalation != "" {
+			return fmt.Sprintf("%s (live %s, wanted %s; %s)", c.Row.Path, live, wanted, c.Escalation)
+		}
 		return fmt.Sprintf("%s (live %s, wanted %s)", c.Row.Path, live, wanted)
 	})), ", "))
 	f.Field = slices.Min(cs.paths())

@@ -84,7 +84,7 @@ func ForCluster(in ClusterInput) (*Plan, error) {
 	}
 	updates.first = roller.steer()
 	p.weighNodes()
-	p.NeedsMore = p.NeedsMore || p.Changes.roll() || (remove && p.first != nil)
+	p.NeedsMore = p.NeedsMore || p.Changes.disturbNodes() || (remove && p.first != nil)
 	var removal []candidate
 	if remove && p.first != nil {
 		removal = p.proposeRemoval()

@@ -42,14 +42,14 @@ func (p clusterPlan) weighNodes() {
 
 // weigh counts what the changes take out of each pool at once. GKE may work on all pools together.
 func (p clusterPlan) weigh(step *gate.Step, changes Changes) {
-	if !changes.roll() {
+	if !changes.disturbNodes() {
 		return
 	}
 	out := map[string]int64{}
 	for _, pool := range p.in.Cluster.Pools {
 		live, _ := pool.Doc() // It has been decoded as part of the cluster.
 		s := sizeOf(pool, p.in.Sizes)
-		for _, c := range changes.with(fields.RollsNodes) {
+		for _, c := range changes.with(fields.RollsNodes, fields.EvictsPods) {
 			switch {
 			case c.Row.OfDefaultPool && pool != p.first:
 			case c.Row.Reason == fields.ReasonZones:

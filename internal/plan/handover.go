@@ -24,7 +24,7 @@ func (r replacer) handOver(missed updater, lacks Changes) []candidate {
 	// again. A pool that keeps growing is chased only once.
 	have := r.in.sizeOf(r.next)
 	shrunk := have.total() < int64(r.nextLive.Number(rowInitialNodeCount.APIPath))*int64(len(have))
-	if have.total() < r.size.total() && (shrunk || !r.canGrow() || r.history(callCreateSuccessor).Successes < 2) {
+	if have.total() < r.nodesToTakeOver(r.size.total()) && (shrunk || !r.canGrow() || r.history(callCreateSuccessor).Successes < 2) {
 		return r.withdraw()
 	}
 	r.show(stepDeletingPredecessor)
@@ -39,14 +39,23 @@ func (r replacer) handOver(missed updater, lacks Changes) []candidate {
 	return r.retire(deletion)
 }
 
+// nodesToTakeOver returns how many nodes the successor needs to take over from so many.
+func (r replacer) nodesToTakeOver(nodes int64) int64 {
+	if sizedByKind(r.nextLive) {
+		return int64(sizeToSucceed(nodes, r.nextLive))
+	}
+	return nodes
+}
+
 // canGrow reports whether the successor's autoscaler may take it to the old pool's size.
 func (r replacer) canGrow() bool {
-	return autoscaled(r.nextLive) && ceiling(r.nextLive) >= r.size.total()
+	return autoscaled(r.nextLive) && ceiling(r.nextLive) >= r.nodesToTakeOver(r.size.total())
 }
 
 // retire deletes the old pool.
 func (r replacer) retire(deletion candidate) []candidate {
-	if autoscaled(r.Live) && r.stopped == nil {
+	// GKE refuses a flex-start pool without its autoscaler, so that one stays on.
+	if autoscaled(r.Live) && r.stopped == nil && !startsEmpty(r.Live) {
 		// Or it would add nodes for the very pods that the deletion evicts.
 		return r.unlessFutile(r.setAutoscaling(callStopAutoscaler, gate.Replace, fields.Doc{rowAutoscaling.Switch: false}))
 	}
@@ -59,7 +68,7 @@ func (r replacer) finishDrain() []candidate {
 	switch {
 	case !r.ready():
 		return r.awaitSuccessor()
-	case r.in.running(r.next) < r.in.running(r.serving) && !r.canGrow():
+	case r.in.running(r.next) < r.nodesToTakeOver(r.in.running(r.serving)) && !r.canGrow():
 		return r.stop(fmt.Sprintf("%s was partly drained, and successor %s has too few nodes to take over; add nodes to it, or delete either pool", r.serving.Name, r.next.Name))
 	case r.held(deletion):
 		return r.keepServing()
@@ -129,7 +138,8 @@ func (r replacer) heldByPolicy(deletion candidate, hold *gate.Hold) bool {
 // keepServing is for an old pool that may have to serve for a long time yet.
 func (r replacer) keepServing() []candidate { return append(r.giveBack(), r.updates.propose()...) }
 
-// drain deletes a member. GKE ignores PodDisruptionBudgets unless told not to.
+// drain deletes a member. GKE ignores PodDisruptionBudgets unless told not to, and
+// even then waits for them for one hour at most.
 // A broken successor is not told, as it may not take an update.
 func (r replacer) drain(member *gke.Pool, live fields.Doc, deletion candidate) []candidate {
 	if live.Flag(rowRespectPDBs.APIPath) || (member == r.next && member.Status != gke.StatusRunning) {
@@ -139,6 +149,6 @@ func (r replacer) drain(member *gke.Pool, live fields.Doc, deletion candidate) [
 	body.Set(rowRespectPDBs.APIPath, true)
 	c := call(callRespectPDBs, "make pool "+member.Name+" respect PodDisruptionBudgets", gate.Replace,
 		signed(gke.Request{Method: fields.UpdateNodePool, Target: r.in.nameOf(member), Body: body}, member.Etag))
-	c.Etag, c.Summary = member.Etag, "respecting PodDisruptionBudgets when it is deleted"
+	c.Etag, c.Summary = member.Etag, "waiting up to an hour for PodDisruptionBudgets when it is deleted"
 	return r.unlessFutile(c)
 }

@@ -40,6 +40,8 @@ type PoolInput struct {
 	GroupErrors map[gke.GroupName]gke.GroupError
 	// Machines holds the members' machine types, by the member's name.
 	Machines map[string]Machine
+	// MachineLookup is needed only if there is a NewMachine.
+	MachineLookup MachineLookup
 }
 
 // A Machine is a machine type's size, or why that is unknown.
@@ -117,6 +119,7 @@ func ForPool(in PoolInput) (*Plan, error) {
 	updates := p.updater(p.serving, p.Comparison, p.Changes)
 	updates.classify()
 	p.checkNodeVersion(rowVersion)
+	p.checkRolls()
 	updates.first = p.roller.steer()
 	if p.inFlux() && !p.waiting {
 		// A blue-green roll has stopped with both sets of nodes standing.

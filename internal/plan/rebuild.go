@@ -3,8 +3,6 @@ package plan
 import (
 	"encoding/json"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/config/fields"
@@ -14,6 +12,9 @@ import (
 
 // create builds a pool from its spec or, if it was adopted, as it last was.
 func (in PoolInput) create(fromSpec fields.Doc) (gke.Request, Finding) {
+	if unknown := in.unknownMachine(); unknown.Reason != "" {
+		return gke.Request{}, unknown
+	}
 	if !in.Adopted {
 		return createPool(in.Name, fromSpec, startingSize(in.Spec, in.ClusterZones)), Finding{}
 	}
@@ -32,13 +33,17 @@ func (in PoolInput) create(fromSpec fields.Doc) (gke.Request, Finding) {
 			}
 		}
 	}
+	if found := c.Incompatibilities(pool); len(found) > 0 {
+		return gke.Request{}, Stall(InvalidSpec, "invalid spec: %s", found[0])
+	}
 	switch most := ceiling(pool); {
+	case sizedByKind(pool):
 	case autoscaled(pool) && most > 0:
 		nodes = min(nodes, most)
 	case in.Spec.For[rowNodeCount.Path] != nil && !in.Spec.For.Flag(rowIgnoreNodeCount.Path):
 		return createPool(in.Name, pool, in.Spec.For.Number(rowNodeCount.Path)), Finding{}
 	}
-	return createPool(in.Name, pool, share(nodes, pool)), Finding{}
+	return createPool(in.Name, pool, sizeToSucceed(nodes, pool)), Finding{}
 }
 
 // snapshot returns the serving member as create reads it. A pool that is being
@@ -72,50 +77,9 @@ func rebuilt(c *manifest.Comparison, changes Changes) fields.Doc {
 	for _, path := range apiSetByGKE {
 		pool.Delete(path)
 	}
-	for plain, nested := range map[*fields.Field]*fields.Field{rowDiskSize: rowBootDiskSize, rowDiskType: rowBootDiskType} {
-		// GKE shows these twice, and the spec may just have changed only one.
-		if c.Spec.Get(nested.Path) != nil {
-			pool.Delete(plain.APIPath)
-		} else {
-			pool.Delete(nested.APIPath)
-		}
-	}
-	for chosen, other := range map[*fields.Field]*fields.Field{rowSpot: rowPreemptible, rowPreemptible: rowSpot} {
-		// They exclude each other, and one that left the spec would otherwise stay.
-		if c.Spec.Flag(chosen.Path) && c.Spec.Get(other.Path) == nil {
-			pool.Delete(other.APIPath)
-		}
-	}
-	dropSuperseded(pool, c.Spec, changes.paths())
+	heir{pool: pool, old: c.Live, spec: c.Spec, changed: changes.paths()}.inherit()
 	for _, label := range []string{shared.LabelOwner, shared.LabelBootstrap, shared.LabelLineage, shared.LabelGeneration, shared.LabelSpecHash} {
 		delete(pool.Object(rowResourceLabels.APIPath), label)
 	}
 	return pool
-}
-
-// dropSuperseded removes live values that the spec does not name, and that
-// cannot stand beside those that it does.
-func dropSuperseded(pool, spec fields.Doc, changed []string) {
-	drop := func(superseded bool, rows ...*fields.Field) {
-		for _, row := range rows {
-			if superseded && spec.Get(row.Path) == nil {
-				pool.Delete(row.APIPath)
-			}
-		}
-	}
-	drop(!strings.HasPrefix(strings.ToUpper(pool.Text(rowImageType.APIPath)), "CUSTOM"), rowImage)
-	drop(spec.Get(rowNodeNetworks.Path) != nil, rowNetworkProfile)
-	drop(slices.Contains(changed, rowPoolNetwork.Path), rowPoolSubnetwork, rowPodRange)
-
-	built := pool.Items(rowPodNetworks.APIPath)
-	for i, item := range spec.Items(rowPodNetworks.Path) {
-		switch wanted := fields.AsDoc(item); {
-		case i >= len(built):
-		case wanted["networkAttachment"] != nil:
-			delete(fields.AsDoc(built[i]), "subnetwork")
-			delete(fields.AsDoc(built[i]), "secondaryPodRange")
-		case wanted["subnetwork"] != nil, wanted["secondaryPodRange"] != nil:
-			delete(fields.AsDoc(built[i]), "networkAttachment")
-		}
-	}
 }

@@ -112,7 +112,7 @@ func (r replacer) start() []candidate {
 	switch {
 	case !r.in.Policy.Allows(gate.Replace):
 		return r.stop(replaceNeeds)
-	case r.builtForSpec(r.serving):
+	case r.builtForSpec(r.serving) && !builtForOtherValues(r.Changes):
 		// Another successor would come out the same, and so on for ever.
 		return r.stop("this pool was built for the same spec and still differs; correct the fields")
 	case err != nil:
@@ -146,7 +146,7 @@ func (r replacer) finish() []candidate {
 	r.outstanding = append(r.outstanding, callCreateSuccessor)
 	built := manifest.Compare(fields.NodePool(), r.in.Spec, r.in.Record, r.nextLive, false)
 	missed := changesOf(built)
-	current, differs := r.builtForSpec(next), len(missed.with(fields.Replace)) > 0
+	current, differs := r.builtForSpec(next) && !builtForOtherValues(missed), len(missed.with(fields.Replace)) > 0
 	r.roller.brokenSuccessor = current && broken(next) && !missed.roll()
 
 	switch {
@@ -179,7 +179,7 @@ func (r replacer) finish() []candidate {
 	case !r.ready():
 		return r.awaitSuccessor()
 	}
-	return r.handOver(r.updater(next, built, missed.with(fields.InPlace)), missed.with(fields.RollsNodes))
+	return r.handOver(r.updater(next, built, missed.with(fields.InPlace, fields.EvictsPods)), missed.with(fields.RollsNodes))
 }
 
 // ready reports whether the successor runs every node that it aims for, or at least

@@ -40,7 +40,11 @@ func (c *Change) disrupts() bool {
 	return c.Reason() != "" || c.Row.Path == rowMinMasterVersion.Path
 }
 
-func mayDisrupt(row *fields.Field) bool {
+// mayDisrupt reports whether giving a field the spec's value can disrupt a pool.
+func (p *Plan) mayDisrupt(row *fields.Field) bool {
+	if rule := row.Escalation; rule != nil && rule.Why(p.Spec.Get(row.Path), nil, p.Sides) != "" {
+		return true
+	}
 	return row.Effect == fields.RollsNodes || row.Effect == fields.Replace || row == rowMinMasterVersion
 }
 
@@ -49,7 +53,7 @@ func mayDisrupt(row *fields.Field) bool {
 func (p *Plan) targetRows(changes Changes) (rows []*fields.Field) {
 	enforced := p.Enforced()
 	for _, c := range changes.where((*Change).disrupts) {
-		inside := slices.DeleteFunc(slices.Clone(enforced), func(row *fields.Field) bool { return !manifest.Within(row.Path, c.Row.Path) || !mayDisrupt(row) })
+		inside := slices.DeleteFunc(slices.Clone(enforced), func(row *fields.Field) bool { return !manifest.Within(row.Path, c.Row.Path) || !p.mayDisrupt(row) })
 		if rows = append(rows, inside...); len(inside) == 0 {
 			rows = append(rows, c.Row)
 		}
@@ -128,7 +132,7 @@ func (p *Plan) describeRollout() {
 
 func (p *Plan) targets() (targets []Target) {
 	pending := p.targetRows(p.Changes)
-	rows := slices.DeleteFunc(p.Enforced(), func(row *fields.Field) bool { return !mayDisrupt(row) })
+	rows := slices.DeleteFunc(p.Enforced(), func(row *fields.Field) bool { return !p.mayDisrupt(row) })
 	// No comparison covers the size, which must still be able to prove a shrink.
 	if p.Pool != nil && p.Pool.Capacity.SizeOwner == shared.SizeOwnerSpec && p.Spec.Get(rowNodeCount.Path) != nil {
 		rows = append(rows, rowNodeCount)

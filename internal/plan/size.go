@@ -12,6 +12,7 @@ import (
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/budget"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/machines"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
 
@@ -70,6 +71,8 @@ func (s size) total() int64 {
 	}
 	return sum
 }
+
+func (s size) largestZone() int64 { return slices.Max(slices.Collect(maps.Values(s))) }
 
 // gap returns the nodes to add and to remove for perZone nodes in each zone.
 func (s size) gap(perZone int64) (add, remove int64) {
@@ -149,10 +152,19 @@ func sizeChange(s fields.Sides, live size) Changes {
 	if shrinks {
 		row.Reason = fields.ReasonResize
 	}
-	if c.Live == c.Wanted {
+	// The size of a TPU slice changes only with its topology, and so arrives with a new pool.
+	if c.Live == c.Wanted || (sliceHosts(s.Live) > 0 && isOtherSlice(s, wanted)) {
 		return nil
 	}
 	return Changes{{Change: c}}
+}
+
+// isOtherSlice reports whether the spec asks for a TPU slice of so many nodes, and the live slice is not one.
+func isOtherSlice(s fields.Sides, nodes float64) bool {
+	machine := cmp.Or(s.Spec.Text(rowMachineType.Path), s.Live.Text(rowMachineType.APIPath))
+	shape := cmp.Or(s.Spec.Text(rowTopology.Path), s.Live.Text(rowTopology.APIPath))
+	hosts := machines.Of(machine).SliceHosts(shape)
+	return hosts != sliceHosts(s.Live) && (hosts == 0 || float64(hosts) == nodes)
 }
 
 // startingSize is the nodes per zone that a new pool gets. GKE does not grow a
@@ -166,6 +178,16 @@ func startingSize(spec manifest.Spec, clusterZones int) float64 {
 		}
 	}
 	merged := spec.AtCreation()
+	if merged.Flag(rowFlexStart.Path) || merged.Flag(rowQueued.Path) {
+		return 0
+	}
+	if hosts := machines.Of(merged.Text(rowMachineType.Path)).SliceHosts(merged.Text(rowTopology.Path)); hosts > 0 {
+		mayBeEmpty := merged[rowAutoscaling.Path] != nil && merged.Number(rowMinNodes.Path)+merged.Number(rowTotalMinNodes.Path) == 0
+		if mayBeEmpty {
+			return 0
+		}
+		return float64(hosts)
+	}
 	zones := float64(cmp.Or(len(merged.Items(rowNodeLocations.Path)), clusterZones, 1))
 	share := math.Ceil(merged.Number(rowTotalMinNodes.Path) / zones)
 	if most := merged.Number(rowTotalMaxNodes.Path); most > 0 {

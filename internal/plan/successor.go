@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,22 +31,31 @@ func immutableHash(wanted fields.Doc) string {
 	return digest(string(text))
 }
 
+// builtForOtherValues reports whether a pool lacks a value that takes a new pool, in a
+// field that can usually be updated. Such fields are not in immutableHash.
+func builtForOtherValues(lacks Changes) bool {
+	return slices.ContainsFunc(lacks.with(fields.Replace), func(c *Change) bool { return c.Escalation != "" })
+}
+
 // successor builds the next pool: the live one overlaid with the spec, with at
-// least as many nodes.
+// least as many nodes unless its kind decides its size.
 func (r replacer) successor() (gke.Request, error) {
 	name, generation := r.in.Name, generationOf(r.serving, r.in.Name.Pool)+1
 	pool := rebuilt(r.Comparison, r.Changes)
 	if err := ownPodRange(pool, r.in.Spec.AtCreation()); err != nil {
 		return gke.Request{}, err
 	}
-	if nodes, most := r.size.total(), ceiling(pool); autoscaled(pool) && most > 0 && nodes > most {
+	if found := r.Incompatibilities(pool); len(found) > 0 {
+		return gke.Request{}, errors.New(found[0].String())
+	}
+	if nodes, most := r.size.total(), ceiling(pool); autoscaled(pool) && most > 0 && nodes > most && sliceHosts(pool) == 0 {
 		return gke.Request{}, fmt.Errorf("it has %d nodes, and the successor's autoscaler would allow only %d; raise the limit in autoscaling, or wait for the pool to shrink", nodes, most)
 	}
 	labels := pool.Ensure(rowResourceLabels.APIPath)
 	labels[shared.LabelLineage] = name.Pool
 	labels[shared.LabelGeneration] = strconv.Itoa(generation)
 	labels[shared.LabelSpecHash] = immutableHash(r.Spec)
-	return createPool(name.InCluster().Pool(successorName(name.Pool, generation)), pool, share(r.size.total(), pool)), nil
+	return createPool(name.InCluster().Pool(successorName(name.Pool, generation)), pool, sizeToSucceed(r.size.total(), pool)), nil
 }
 
 // ownPodRange gives the successor a pod range of its own where the spec asks for one.

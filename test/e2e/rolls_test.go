@@ -419,7 +419,9 @@ func TestWhereGKEHasNoWayBack(t *testing.T) {
 			e := harness.New(t)
 			r := startRoll(e, blueGreenPool, steps)
 			if steps == 1 {
-				e.ChangeInGKE(r.Ref(), `{upgradeSettings: {blueGreenSettings: {standardRolloutPolicy: null, autoscaledRolloutPolicy: {waitForDrainDuration: 60s}}}}`)
+				e.Must(e.Sim.Patch(e.ClusterRef(), gkesim.Doc{"currentMasterVersion": "1.34.3-gke.1300"}))
+				e.ChangeInGKE(r.Ref(), `{autoscaling: {enabled: true, maxNodeCount: 9},
+					upgradeSettings: {blueGreenSettings: {standardRolloutPolicy: null, autoscaledRolloutPolicy: {waitForDrainDuration: 60s}}}}`)
 			}
 			r.Annotate(shared.AnnotationRollback, r.operation)
 			setMachine(r.Object, oldMachine)

@@ -21,6 +21,10 @@ const (
 var exclusive = [][]string{
 	{"autoscaling.maxNodeCount", "autoscaling.totalMaxNodeCount"},
 	{"autoscaling.minNodeCount", "nodeConfig.flexStart"},
+	{"upgradeSettings", "nodeConfig.flexStart"},
+	{"upgradeSettings", "queuedProvisioning"},
+	{"upgradeSettings.blueGreenSettings.autoscaledRolloutPolicy", "version"},
+	{"upgradeSettings.blueGreenSettings.autoscaledRolloutPolicy", "nodeConfig"},
 	{"upgradeSettings.maxUnavailable", "upgradeSettings.strategy"},
 	{rollout + "batchNodeCount", rollout + "batchPercentage"},
 	{"upgradeSettings.blueGreenSettings.standardRolloutPolicy", "upgradeSettings.blueGreenSettings.autoscaledRolloutPolicy"},

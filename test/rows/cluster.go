@@ -26,6 +26,10 @@ func borrowedSamples(t *testing.T) []Sample {
 		Put(s.with, "nodeConfig", with["nodeConfig"])
 		// A pool's sample may count on its cluster having Workload Identity.
 		s.with.Set("workloadIdentityConfig.workloadPool", Project+".svc.id.goog")
+		if path == "nodeConfig.flexStart" {
+			// It needs autoscaling, which a Cluster cannot give its first pool.
+			s.Call, s.First = Refused, true
+		}
 		samples = append(samples, s)
 
 		if rest, found := strings.CutPrefix(path, containerd); found {

@@ -59,17 +59,17 @@ func TestEditsAcrossRows(t *testing.T) {
 			body: `upgradeSettings: {strategy: BLUE_GREEN, blueGreenSettings: {nodePoolSoakDuration: 3600s, standardRolloutPolicy: {batchPercentage: 0.5}}}`,
 		},
 		"ToAutoscaledRollout": {
-			from: `upgradeSettings: {blueGreenSettings: {standardRolloutPolicy: {batchNodeCount: 2}}}`,
+			from: `{autoscaling: {maxNodeCount: 5}, upgradeSettings: {blueGreenSettings: {standardRolloutPolicy: {batchNodeCount: 2}}}}`,
 			to:   `upgradeSettings: {blueGreenSettings: {autoscaledRolloutPolicy: {}}}`,
 			body: `upgradeSettings: {strategy: BLUE_GREEN, blueGreenSettings: {nodePoolSoakDuration: 3600s, autoscaledRolloutPolicy: {waitForDrainDuration: 259200s}}}`,
 		},
 		"AutoscaledRolloutWithNoWait": {
-			from: `upgradeSettings: {strategy: BLUE_GREEN}`,
+			from: `{autoscaling: {maxNodeCount: 5}, upgradeSettings: {strategy: BLUE_GREEN}}`,
 			to:   `upgradeSettings: {blueGreenSettings: {autoscaledRolloutPolicy: {waitForDrainDuration: 0s}}}`,
 			body: `upgradeSettings: {strategy: BLUE_GREEN, blueGreenSettings: {nodePoolSoakDuration: 3600s, autoscaledRolloutPolicy: {waitForDrainDuration: 0s}}}`,
 		},
 		"FromAutoscaledRollout": {
-			from: `upgradeSettings: {blueGreenSettings: {autoscaledRolloutPolicy: {}}}`,
+			from: `{autoscaling: {maxNodeCount: 5}, upgradeSettings: {blueGreenSettings: {autoscaledRolloutPolicy: {}}}}`,
 			to:   `upgradeSettings: {blueGreenSettings: {standardRolloutPolicy: {batchNodeCount: 2}}}`,
 			body: `upgradeSettings: {strategy: BLUE_GREEN, blueGreenSettings: {nodePoolSoakDuration: 3600s, standardRolloutPolicy: {batchNodeCount: 2}}}`,
 		},
@@ -88,7 +88,7 @@ func TestEditsAcrossRows(t *testing.T) {
 			body: `taints: {taints: [{key: team, effect: NO_SCHEDULE}]}`,
 		},
 		"AwayFromASpecificDriver": {
-			from: `nodeConfig: {guestAccelerator: [{type: nvidia-l4, count: 1, gpuDriverInstallationConfig: {gpuDriverVersion: specific, specificVersion: 570.124.06}}]}`,
+			from: `nodeConfig: {machineType: g2-standard-4, guestAccelerator: [{type: nvidia-l4, count: 1, gpuDriverInstallationConfig: {gpuDriverVersion: specific, specificVersion: 570.124.06}}]}`,
 			to:   `nodeConfig: {guestAccelerator: [{type: nvidia-l4, count: 1, gpuDriverInstallationConfig: {gpuDriverVersion: LATEST}}]}`,
 			body: `accelerators: [{acceleratorType: nvidia-l4, acceleratorCount: 1, gpuDriverInstallationConfig: {gpuDriverVersion: LATEST}}]`,
 		},

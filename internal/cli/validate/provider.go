@@ -46,7 +46,6 @@ func (c *check) provider() {
 		c.reportAdmitted(side+p.Row.Path, p.Err.Error())
 	}
 	c.names(mg, wantedDoc, initialDoc)
-	c.spotWithPreemptible(spec)
 	c.references(spec)
 	c.budgets(shared.DisruptionOf(mg).Budgets)
 	c.reportIf("spec.managementPolicies", managed.NewManagementPoliciesResolver(true, mg.GetManagementPolicies()).Validate())
@@ -55,17 +54,6 @@ func (c *check) provider() {
 func (c *check) reportIf(path string, err error) {
 	if err != nil {
 		c.reportAdmitted(path, err.Error())
-	}
-}
-
-func (c *check) spotWithPreemptible(spec manifest.Spec) {
-	const spot, preemptible = "nodeConfig.spot", "nodeConfig.preemptible"
-	if created := spec.AtCreation(); created.Flag(spot) && created.Flag(preemptible) {
-		side := initProvider
-		if spec.For.Flag(preemptible) {
-			side = forProvider
-		}
-		c.reportAdmitted(side+preemptible, "nodes cannot be both spot and preemptible; remove one")
 	}
 }
 

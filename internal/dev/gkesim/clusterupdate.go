@@ -130,12 +130,20 @@ func (s *Sim) changeCluster(cl *cluster, kind string, change func(Doc)) (any, er
 			s.settle(p)
 		}
 	})})
-	if err == nil && rolls {
-		for _, p := range cl.pools {
+	if err != nil {
+		return nil, err
+	}
+	newZones := items[string](preview, "locations")
+	for _, p := range cl.pools {
+		if rolls {
 			s.factsOf(p.ref).Rolled++
+			s.disrupt(p, p.rebuild(false))
+		}
+		if !slices.Equal(newZones, items[string](cl.doc, "locations")) {
+			s.disrupt(p, p.moveTo(newZones))
 		}
 	}
-	return reply, err
+	return reply, nil
 }
 
 // asUpdate serves a setter that is another spelling of one update field.

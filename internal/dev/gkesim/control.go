@@ -163,6 +163,7 @@ var actions = map[string]action{
 	"nodes":      reports("nodes", (*Sim).Nodes),
 	"running":    reports("running", (*Sim).Running),
 	"mixed":      reports("mixed", (*Sim).Mixed),
+	"disruption": reports("disruption", (*Sim).Disruption),
 	"facts":      reports("facts", (*Sim).Facts),
 	"operations": reports("operations", (*Sim).Operations),
 	"requests":   reports("requests", func(s *Sim, m Match) []Request { return append([]Request{}, s.Requests(m)...) }),

@@ -169,6 +169,7 @@ func TestRoutesMatchDiscovery(t *testing.T) {
 
 // Values for the fields whose plain sample GKE would refuse, or whose sample is the default.
 const validSamples = `{
+	"accelerators": [{"acceleratorType": "nvidia-tesla-t4", "acceleratorCount": "1"}],
 	"bootDisk": {"sizeGb": "20"}, "imageType": "ubuntu_containerd", "locations": ["us-central1-b"],
 	"machineType": "n2-standard-4", "nodeVersion": "1.32", "upgradeSettings": {"maxSurge": 2}, "linuxNodeConfig": {"timeZone": "UTC"},
 	"desiredImageType": "ubuntu_containerd", "desiredNodeVersion": "1.32", "desiredMasterVersion": "1.34",
@@ -199,6 +200,10 @@ func TestEveryUpdateFieldTakesEffect(t *testing.T) {
 				switch name {
 				case "image", "imageProject":
 					body = doc{"imageType": "CUSTOM_CONTAINERD", "image": "mine", name: "other"}
+				case "accelerators":
+					w.must(w.Patch(pool, parse(t, `{"config": {"machineType": "n1-standard-4"}}`)))
+				case "flexStart":
+					w.must(w.Patch(pool, parse(t, `{"autoscaling": {"enabled": true, "maxNodeCount": 3, "locationPolicy": "ANY"}}`)))
 				case "desiredImage", "desiredImageProject":
 					body = doc{"desiredImageType": "CUSTOM_CONTAINERD", "desiredImage": "mine", name: "other"}
 				}

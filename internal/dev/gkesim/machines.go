@@ -12,7 +12,7 @@ type machine struct {
 	shared, arm     bool
 	gpu             string // The type of its built-in GPUs.
 	gpus            int64
-	tpu             bool
+	tpus            int64 // Its TPU chips.
 }
 
 // fixedMachines are the types whose size does not follow from their name.
@@ -28,10 +28,11 @@ var fixedMachines = map[string]machine{
 	"a3-highgpu-8g":    {cpus: 208, memoryMiB: 1916928, gpu: "nvidia-h100-80gb", gpus: 8},
 	"a3-megagpu-8g":    {cpus: 208, memoryMiB: 1916928, gpu: "nvidia-h100-mega-80gb", gpus: 8},
 	"a3-ultragpu-8g":   {cpus: 224, memoryMiB: 3022848, gpu: "nvidia-h200-141gb", gpus: 8},
-	"ct4p-hightpu-4t":  {cpus: 240, memoryMiB: 416768, tpu: true},
-	"ct5lp-hightpu-1t": {cpus: 24, memoryMiB: 49152, tpu: true},
-	"ct5lp-hightpu-4t": {cpus: 112, memoryMiB: 196608, tpu: true},
-	"ct6e-standard-4t": {cpus: 180, memoryMiB: 737280, tpu: true},
+	"ct4p-hightpu-4t":  {cpus: 240, memoryMiB: 416768, tpus: 4},
+	"ct5lp-hightpu-1t": {cpus: 24, memoryMiB: 49152, tpus: 1},
+	"ct5lp-hightpu-4t": {cpus: 112, memoryMiB: 196608, tpus: 4},
+	"ct5p-hightpu-4t":  {cpus: 208, memoryMiB: 458752, tpus: 4},
+	"ct6e-standard-4t": {cpus: 180, memoryMiB: 737280, tpus: 4},
 }
 
 var (
@@ -71,13 +72,6 @@ func findMachine(name string) (machine, bool) {
 		}
 	}
 	return m, slices.Contains(machineSizes, cpus)
-}
-
-func defaultDiskType(machineType string) string {
-	if strings.HasPrefix(machineType, "n4") || strings.HasPrefix(machineType, "c4") {
-		return "hyperdisk-balanced"
-	}
-	return "pd-balanced"
 }
 
 func (s *Sim) getMachineType(c *call) (any, error) {

@@ -10,11 +10,12 @@ import (
 
 // GKE's limits.
 const (
-	maxNameLength     = 40
-	maxNodesPerZone   = 1000
-	maxResourceLabels = 64
-	maxDisruption     = 100
-	minDiskGB         = 12
+	maxNameLength          = 40
+	maxNodesPerZone        = 1000
+	maxResourceLabels      = 64
+	maxResourceManagerTags = 5
+	maxDisruption          = 100
+	minDiskGB              = 12
 )
 
 var (
@@ -109,6 +110,7 @@ func (p *pool) checkCreate(settings Settings) error {
 	pods := cmp.Or(number(p.doc, "maxPodsConstraint.maxPodsPerNode"), 110)
 	return cmp.Or(
 		checkCount(number(p.doc, "initialNodeCount")),
+		unless(!isTrue(config, "flexStart") || number(p.doc, "initialNodeCount") == 0, "Flex start node pools require initial node count to be set to 0."),
 		checkSentLabels(object(config, "labels"), object(config, "resourceLabels"), settings),
 		checkDiskCopies(config),
 		checkImage(text(config, "imageType"), object(config, "nodeImageConfig")),
@@ -187,7 +189,11 @@ func (p *pool) check(d Doc, settings Settings) error {
 		checkResourceLabels(object(config, "resourceLabels")),
 		unless(isTrue(swap, "enabled") || len(swap) == 0 || len(swap) == 1 && has(swap, "enabled"), "Swap is disabled, no other swapConfig fields can be set."),
 		unless(managed || channel == "" || !settings.ChannelNeedsManagement, "Auto_upgrade and auto_repair cannot be false when release_channel %s is set.", channel),
-		unless(!isTrue(config, "flexStart") || text(d, "autoscaling.locationPolicy") != "BALANCED", "Flex-start node pools require location policy ANY."),
+		unless(len(object(config, "resourceManagerTags.tags")) <= maxResourceManagerTags, "A node pool can have at most %d resource manager tags.", maxResourceManagerTags),
+		checkHardware(config),
+		checkScheduled(d),
+		checkSliceSize(d, number(d, "initialNodeCount")),
+		checkSliceSize(d, number(d, "autoscaling.maxNodeCount")+number(d, "autoscaling.totalMaxNodeCount")),
 	)
 }
 
@@ -222,6 +228,21 @@ func checkUpgradeSettings(u Doc) error {
 		)
 	}
 	return nil
+}
+
+// firstWithAutoscaledRollout is the oldest control plane that makes autoscaled blue-green upgrades.
+const firstWithAutoscaledRollout = "1.34.0-gke.2201000"
+
+// checkStrategyCanRun refuses a roll that the pool's upgrade strategy cannot make.
+func (p *pool) checkStrategyCanRun() error {
+	if !has(p.doc, "upgradeSettings.blueGreenSettings.autoscaledRolloutPolicy") {
+		return nil
+	}
+	return cmp.Or(
+		unless(isTrue(p.doc, "autoscaling.enabled"), "Autoscaled blue-green upgrades require cluster autoscaling to be enabled."),
+		unless(compareVersions(text(p.cluster.doc, "currentMasterVersion"), firstWithAutoscaledRollout) >= 0,
+			"Autoscaled blue-green upgrades require master version %s or later.", firstWithAutoscaledRollout),
+	)
 }
 
 func checkTaints(taints []Doc) error {

@@ -102,6 +102,7 @@ func (p *pool) complete(d Doc, settings Settings) {
 		"upgradeSettings.strategy":                                "SURGE",
 		"config.kubeletConfig.insecureKubeletReadonlyPortEnabled": false,
 	})
+	completeScheduled(d)
 	if text(d, "upgradeSettings.strategy") == "BLUE_GREEN" {
 		fill(d, "upgradeSettings.blueGreenSettings.nodePoolSoakDuration", "3600s")
 	}
@@ -114,7 +115,7 @@ func (p *pool) complete(d Doc, settings Settings) {
 	}
 	if isTrue(d, "autoscaling.enabled") {
 		policy := "BALANCED"
-		if provisioningModel(d) != "on-demand" {
+		if provisioningModel(d) != "on-demand" || scheduled(d) {
 			policy = "ANY"
 		}
 		fill(d, "autoscaling.locationPolicy", policy)
@@ -196,7 +197,7 @@ func (p *pool) ownedTaints(d Doc, settings Settings) []Doc {
 	}
 	add(m.arm && text(d, "config.taintConfig.architectureTaintBehavior") != "NONE", "kubernetes.io/arch", "arm64")
 	add(p.gpuTaint && gpuType(d) != "", "nvidia.com/gpu", "present")
-	add(m.tpu, "google.com/tpu", "present")
+	add(m.tpus > 0, "google.com/tpu", "present")
 	add(isTrue(d, "queuedProvisioning.enabled"), "cloud.google.com/gke-queued", "true")
 	add(strings.HasPrefix(strings.ToUpper(text(d, "config.imageType")), "WINDOWS"), "node.kubernetes.io/os", "windows")
 	add(sandboxed(d), sandboxKey, "gvisor")
@@ -219,8 +220,11 @@ func (p *pool) own(d Doc, settings Settings) {
 	if gpu := gpuType(d); gpu != "" {
 		labels["goog-gke-accelerator-type"] = gpu
 	}
-	if m, _ := findMachine(text(d, "config.machineType")); m.tpu {
+	if m, _ := findMachine(text(d, "config.machineType")); m.tpus > 0 {
 		labels["goog-gke-tpu-node-pool-type"] = "single-host"
+	}
+	if sliceNodes(d) > 0 {
+		labels["goog-gke-tpu-node-pool-type"] = "multi-host"
 	}
 	set(d, "config.resourceLabels.goog-gke-accelerator-type", nil)
 	overlay(d, "config.resourceLabels", labels)

@@ -1,6 +1,7 @@
 package gkesim
 
 import (
+	"cmp"
 	"slices"
 )
 
@@ -97,7 +98,8 @@ func (s *Sim) preparePool(cl *cluster, spec Doc) (*pool, error) {
 	p.fillCreateDefaults(s.options.Now())
 	s.dateExclusion(p, doc)
 	p.complete(doc, settings)
-	return p, p.check(doc, settings)
+	problem := bootDiskProblem(doc)
+	return p, cmp.Or(p.check(doc, settings), unless(problem == "", "%s", problem))
 }
 
 func (s *Sim) insertPool(p *pool) {
@@ -145,6 +147,7 @@ func (s *Sim) deletePool(p *pool, _ Doc) (any, error) {
 	})
 	if err == nil {
 		s.factsOf(p.ref).Deleted++
+		s.disrupt(p, removal(totalSize(p.groups)))
 	}
 	return reply, err
 }
@@ -158,7 +161,7 @@ func setCount(d Doc, count int64) {
 
 func (s *Sim) setSize(p *pool, body Doc) (any, error) {
 	count := number(body, "nodeCount")
-	if err := checkCount(count); err != nil {
+	if err := cmp.Or(checkCount(count), checkSliceSize(p.doc, count)); err != nil {
 		return nil, err
 	}
 	op := s.poolOperation(p, poolChange{kind: "SET_NODE_POOL_SIZE", edit: func(Doc) {}})
@@ -177,6 +180,7 @@ func (s *Sim) setSize(p *pool, body Doc) (any, error) {
 	}
 	facts := s.factsOf(p.ref)
 	facts.Resized++
+	s.disrupt(p, p.shrinkTo(count))
 	if isTrue(p.doc, "autoscaling.enabled") {
 		facts.ResizedWhileAutoscaled++
 	}

@@ -152,17 +152,30 @@ func overlay(d Doc, path string, change Doc) {
 // changePool checks the pool that a change would give, and starts its operation.
 func (s *Sim) changePool(p *pool, change poolChange) (any, error) {
 	settings := s.settings(p.ref)
-	if err := p.check(p.after(change, settings), settings); err != nil {
+	after := p.after(change, settings)
+	if err := cmp.Or(p.check(after, settings), checkArchitecture(p.doc, after)); err != nil {
 		return nil, err
+	}
+	if change.rolls && change.followsStrategy {
+		if err := p.checkStrategyCanRun(); err != nil {
+			return nil, err
+		}
+	}
+	if problem := bootDiskProblem(after); problem != "" && change.rolls {
+		// GKE takes the request. Compute then fails to make the first machine, and the pool stays as it was.
+		return s.begin(&operation{ref: p.ref, cluster: p.cluster, kind: change.kind, doom: problem})
 	}
 	reply, err := s.begin(s.poolOperation(p, change))
 	if err != nil {
 		return nil, err
 	}
+	s.disrupt(p, p.moveTo(items[string](after, "locations")))
+	s.disrupt(p, p.retaint(items[Doc](after, "config.taints")))
 	facts := s.factsOf(p.ref)
 	facts.Updated++
 	if change.rolls {
 		facts.Rolled++
+		s.disrupt(p, p.rebuild(change.followsStrategy))
 	}
 	return reply, nil
 }

@@ -79,6 +79,9 @@ func (s *Sim) poolOperation(p *pool, change poolChange) *operation {
 	}
 
 	switch {
+	case rolls && sliceNodes(p.doc) > 0:
+		// All the hosts of a TPU slice are rebuilt in one step, whatever the strategy.
+		rollSurge(op, p.nodes(), false)
 	case rolls && change.followsStrategy && text(p.doc, "upgradeSettings.strategy") == "BLUE_GREEN":
 		s.rollBlueGreen(op, p, text(p.after(change, settings), "version"))
 		op.shortfall = func() string {

@@ -44,17 +44,18 @@ type Sim struct {
 	closed  chan struct{}
 	stop    func()
 
-	mu         sync.Mutex
-	serial     int
-	clusters   map[Ref]*cluster
-	groups     map[zoneKey]map[string]*group
-	operations operations
-	rules      rules
-	facts      map[Ref]*Facts
-	accounts   accounts
-	faults     []*fault
-	hooks      []*hook
-	log        requestLog
+	mu          sync.Mutex
+	serial      int
+	clusters    map[Ref]*cluster
+	groups      map[zoneKey]map[string]*group
+	operations  operations
+	rules       rules
+	facts       map[Ref]*Facts
+	disruptions map[Ref]Disruption
+	accounts    accounts
+	faults      []*fault
+	hooks       []*hook
+	log         requestLog
 }
 
 // Start serves a new simulator on a loopback address. An empty address picks a
@@ -91,15 +92,16 @@ func New(o Options) *Sim {
 		o.Now = time.Now
 	}
 	s := &Sim{
-		options:    o,
-		address:    "127.0.0.1:0",
-		closed:     make(chan struct{}),
-		clusters:   map[Ref]*cluster{},
-		groups:     map[zoneKey]map[string]*group{},
-		operations: operations{byName: map[string]*operation{}, history: map[Ref][]*operation{}},
-		facts:      map[Ref]*Facts{},
-		accounts:   accounts{tokens: map[string]grant{}, secrets: map[string]string{}},
-		log:        requestLog{limit: o.LogLimit, counts: map[string]map[counter]int{}},
+		options:     o,
+		address:     "127.0.0.1:0",
+		closed:      make(chan struct{}),
+		clusters:    map[Ref]*cluster{},
+		groups:      map[zoneKey]map[string]*group{},
+		operations:  operations{byName: map[string]*operation{}, history: map[Ref][]*operation{}},
+		facts:       map[Ref]*Facts{},
+		disruptions: map[Ref]Disruption{},
+		accounts:    accounts{tokens: map[string]grant{}, secrets: map[string]string{}},
+		log:         requestLog{limit: o.LogLimit, counts: map[string]map[counter]int{}},
 	}
 	s.routes = s.newRoutes()
 	s.server = &http.Server{Handler: http.HandlerFunc(s.serve), ReadHeaderTimeout: time.Minute}

@@ -82,7 +82,7 @@
     nodeLocations: [[us-central1-a], [us-central1-a, us-central1-b]]
 - call: nodePools.update queuedProvisioning
   with: {nodeCount: 0, autoscaling: {maxNodeCount: 2, locationPolicy: ANY}}
-  also: [nodeConfig.taint, nodeConfig.effectiveTaints]
+  also: [nodeConfig.taint, nodeConfig.effectiveTaints, upgradeSettings]
   values:
     queuedProvisioning.enabled: [false, true]
 - call: nodePools.update nodeNetworkConfig
@@ -229,7 +229,7 @@
     nodeConfig.windowsNodeConfig.osversion: [OS_VERSION_LTSC2019, OS_VERSION_LTSC2022]
 - call: nodePools.update flexStart
   with: {nodeCount: 0, autoscaling: {maxNodeCount: 2, locationPolicy: ANY}}
-  also: [nodeConfig.resourceLabels]
+  also: [nodeConfig.resourceLabels, upgradeSettings]
   values:
     nodeConfig.flexStart: [false, true]
 - call: nodePools.update maxRunDuration

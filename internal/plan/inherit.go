@@ -1,0 +1,216 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/machines"
+	"github.com/providergke/provider-gke/internal/manifest"
+)
+
+// The rows whose live values a new pool does not simply copy.
+var (
+	rowMetadataServer  = poolRow("nodeConfig.workloadMetadataConfig.mode")
+	rowCgroupMode      = poolRow("nodeConfig.linuxNodeConfig.cgroupMode")
+	rowTaints          = poolRow("nodeConfig.taint")
+	rowGPUs            = poolRow("nodeConfig.guestAccelerator")
+	rowReservation     = poolRow("nodeConfig.reservationAffinity")
+	rowReservationType = poolRow("nodeConfig.reservationAffinity.consumeReservationType")
+	rowLocationPolicy  = poolRow("autoscaling.locationPolicy")
+
+	rowsOfHyperdisk = poolRows("nodeConfig.bootDisk.provisionedIops", "nodeConfig.bootDisk.provisionedThroughput", "nodeConfig.storagePools")
+	rowsOfSSDCounts = poolRows("nodeConfig.localSsdCount", "nodeConfig.localNvmeSsdBlockConfig.localSsdCount",
+		"nodeConfig.ephemeralStorageLocalSsdConfig.localSsdCount", "nodeConfig.ephemeralStorageLocalSsdConfig.dataCacheCount",
+		"nodeConfig.ephemeralStorageLocalSsdConfig.ephemeralCapacityGb")
+	rowsOfSSDUse = poolRows("nodeConfig.localNvmeSsdBlockConfig", "nodeConfig.ephemeralStorageLocalSsdConfig", "nodeConfig.localSsdEncryptionMode",
+		"nodeConfig.linuxNodeConfig.swapConfig.dedicatedLocalSsdProfile", "nodeConfig.linuxNodeConfig.swapConfig.ephemeralLocalSsdProfile")
+	rowsOfGPUNetworks  = poolRows("nodeConfig.fastSocket", "nodeConfig.gpudirectStrategy", "networkConfig.acceleratorNetworkProfile")
+	rowsOfSlice        = poolRows("placementPolicy.tpuTopology", "placementPolicy.policyName", "placementPolicy.type")
+	rowsOfProcessor    = poolRows("nodeConfig.minCpuPlatform")
+	rowsOfArchitecture = poolRows("nodeConfig.advancedMachineFeatures.threadsPerCore", "nodeConfig.taintConfig")
+	rowsOfLinux        = poolRows("nodeConfig.linuxNodeConfig", "nodeConfig.gcfsConfig", "nodeConfig.containerdConfig")
+	rowsOfWindows      = poolRows("nodeConfig.windowsNodeConfig")
+)
+
+// firstMinorWithoutCgroupV1 is the first minor version whose nodes cannot run cgroup v1.
+const firstMinorWithoutCgroupV1 = 35
+
+func poolRows(paths ...string) []*fields.Field { return collect(paths, poolRow) }
+
+// An heir is a new pool that is built from an old one and the spec. Whatever the spec
+// names stays as it is. Of the rest, the heir keeps how the old pool behaves for its
+// pods, and drops what suited only the old pool.
+//
+// Settings that protect the nodes, such as sole tenancy or confidential computing, are
+// never dropped. If the new machines cannot have them, GKE says so.
+type heir struct {
+	// pool and old are in GKE's JSON.
+	pool, old fields.Doc
+	spec      fields.Doc
+	// changed are the paths in which the spec differs from the old pool.
+	changed []string
+}
+
+func (h heir) inherit() {
+	h.dropSuperseded()
+	if !strings.EqualFold(h.pool.Text(rowMachineType.APIPath), h.old.Text(rowMachineType.APIPath)) {
+		h.fitMachine()
+	}
+	if !strings.HasPrefix(h.pool.Text(rowDiskType.APIPath)+h.pool.Text(rowBootDiskType.APIPath), "hyperdisk") {
+		h.drop(rowsOfHyperdisk...)
+	}
+	h.fitSystem()
+	h.fitCapacity()
+	h.keepBehaviour()
+	h.dropTaintsOfGKE()
+}
+
+// drop removes the values that the spec does not name.
+func (h heir) drop(rows ...*fields.Field) {
+	for _, row := range rows {
+		if h.spec.Get(row.Path) == nil {
+			h.pool.Delete(row.APIPath)
+		}
+	}
+}
+
+// dropSuperseded removes live values that cannot stand beside those that the spec names.
+func (h heir) dropSuperseded() {
+	// GKE shows these twice, and the spec may just have changed only one.
+	for plain, nested := range map[*fields.Field]*fields.Field{rowDiskSize: rowBootDiskSize, rowDiskType: rowBootDiskType} {
+		if h.spec.Get(nested.Path) != nil {
+			h.pool.Delete(plain.APIPath)
+		} else {
+			h.pool.Delete(nested.APIPath)
+		}
+	}
+	if !strings.HasPrefix(strings.ToUpper(h.pool.Text(rowImageType.APIPath)), "CUSTOM") {
+		h.drop(rowImage)
+	}
+	if h.spec.Get(rowNodeNetworks.Path) != nil {
+		h.drop(rowNetworkProfile)
+	}
+	if slices.Contains(h.changed, rowPoolNetwork.Path) {
+		h.drop(rowPoolSubnetwork, rowPodRange)
+	}
+
+	built := h.pool.Items(rowPodNetworks.APIPath)
+	for i, item := range h.spec.Items(rowPodNetworks.Path) {
+		switch wanted := fields.AsDoc(item); {
+		case i >= len(built):
+		case wanted["networkAttachment"] != nil:
+			delete(fields.AsDoc(built[i]), "subnetwork")
+			delete(fields.AsDoc(built[i]), "secondaryPodRange")
+		case wanted["subnetwork"] != nil, wanted["secondaryPodRange"] != nil:
+			delete(fields.AsDoc(built[i]), "networkAttachment")
+		}
+	}
+}
+
+// fitMachine is for a pool whose machine type is not the old one's.
+func (h heir) fitMachine() {
+	machine, old := machineOf(h.pool), machineOf(h.old)
+	otherFamily := machine.Family != old.Family
+	// Without a disk type, GKE picks one that the machine can boot from.
+	if !machine.CanBootFrom(h.pool.Text(rowDiskType.APIPath)) || (otherFamily && !machine.Known) {
+		h.drop(rowDiskType)
+	}
+	if otherFamily {
+		h.drop(rowsOfProcessor...)
+	}
+	if machine.Arm() != old.Arm() {
+		h.drop(rowsOfArchitecture...)
+	}
+	if otherFamily && old.TPU() {
+		h.drop(rowsOfSlice...)
+	}
+	// A named reservation holds machines of one type.
+	if h.pool.Text(rowReservationType.APIPath) == "SPECIFIC_RESERVATION" {
+		h.drop(rowReservation)
+	}
+	h.fitLocalSSDs(machine, old)
+	h.fitGPUs(machine, old)
+}
+
+func (h heir) fitLocalSSDs(machine, old machines.Type) {
+	switch {
+	case machine.LocalSSDs() == machines.Bundled:
+		// The number comes with the machine type. The blocks stay, as they say what the SSDs are for.
+		h.drop(rowsOfSSDCounts...)
+	case machine.LocalSSDs() == machines.None, old.LocalSSDs() == machines.Bundled:
+		h.drop(rowsOfSSDCounts...)
+		h.drop(rowsOfSSDUse...)
+	}
+}
+
+func (h heir) fitGPUs(machine, old machines.Type) {
+	if h.spec.Get(rowGPUs.Path) == nil {
+		for _, item := range h.pool.Items(rowGPUs.APIPath) {
+			gpu := fields.AsDoc(item)
+			stays := machine.Family == old.Family || slices.Contains(machine.GPUs(), gpu.Text("acceleratorType"))
+			if !stays {
+				h.drop(rowGPUs)
+			}
+			// The driver and the sharing stay, but the number is the machine type's.
+			if count := machine.BuiltInGPUs(); count > 0 {
+				gpu["acceleratorCount"] = float64(count)
+			}
+		}
+	}
+	hasAccelerators := len(h.pool.Items(rowGPUs.APIPath)) > 0 || machine.HasBuiltInGPUs() || machine.TPU()
+	if !hasAccelerators {
+		h.drop(rowsOfGPUNetworks...)
+	}
+}
+
+// fitSystem drops the settings of the old pool's operating system, if the new one runs another.
+func (h heir) fitSystem() {
+	switch windows, wasWindows := runsWindows(h.pool), runsWindows(h.old); {
+	case windows && !wasWindows:
+		h.drop(rowsOfLinux...)
+	case wasWindows && !windows:
+		h.drop(rowsOfWindows...)
+	}
+}
+
+func runsWindows(pool fields.Doc) bool { return fields.IsWindows(pool.Text(rowImageType.APIPath)) }
+
+// fitCapacity drops the old way of getting machines, where the spec has chosen another.
+func (h heir) fitCapacity() {
+	switch {
+	case h.spec.Flag(rowSpot.Path):
+		h.drop(rowPreemptible, rowFlexStart, rowQueued)
+	case h.spec.Flag(rowPreemptible.Path):
+		h.drop(rowSpot, rowFlexStart, rowQueued)
+	case startsEmpty(h.pool) && !startsEmpty(h.old):
+		h.drop(rowSpot, rowPreemptible, rowLocationPolicy)
+		if h.spec.Get(rowReservation.Path) == nil {
+			h.pool.Delete(rowReservation.APIPath)
+			h.pool.Set(rowReservationType.APIPath, "NO_RESERVATION")
+		}
+	}
+}
+
+// dropTaintsOfGKE removes the taints that GKE adds to the new pool by itself, and refuses to be sent.
+func (h heir) dropTaintsOfGKE() {
+	created := fields.Sides{Spec: manifest.Observe(fields.NodePool(), h.pool)}
+	if taints := h.pool.Items(rowTaints.APIPath); len(taints) > 0 {
+		h.pool.Set(rowTaints.APIPath, slices.DeleteFunc(taints, func(taint any) bool { return rowTaints.Owned(taint, created) }))
+	}
+}
+
+// keepBehaviour spells out what the old pool does by default, where a new pool's default may be another.
+func (h heir) keepBehaviour() {
+	// A pool that is older than its cluster's Workload Identity names no mode. A new
+	// pool would get GKE_METADATA, and its pods would lose the node's service account.
+	if h.pool.Text(rowMetadataServer.APIPath) == "" {
+		h.pool.Set(rowMetadataServer.APIPath, "GCE_METADATA")
+	}
+	// A new pool would get cgroup v2, under which older runtimes misread their memory limit.
+	ranV1 := h.old.Text("config.effectiveCgroupMode") == "EFFECTIVE_CGROUP_MODE_V1"
+	mayRunV1 := fields.MinorVersion(h.pool.Text(rowVersion.APIPath)) < firstMinorWithoutCgroupV1 && !runsWindows(h.pool)
+	if ranV1 && mayRunV1 && h.old.Text(rowCgroupMode.APIPath) == "" && h.pool.Text(rowCgroupMode.APIPath) == "" {
+		h.pool.Set(rowCgroupMode.APIPath, "CGROUP_MODE_V1")
+	}
+}

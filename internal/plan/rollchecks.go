@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/config/fields"
+)
+
+// firstWithAutoscaledRollout is the oldest control plane that can make an autoscaled blue-green upgrade.
+const firstWithAutoscaledRollout = "1.34.0-gke.2201000"
+
+// checkRolls holds back the rolls that would fail, or delete nodes that were never
+// drained. Call it once the changes have their states.
+func (p poolPlan) checkRolls() {
+	if unknown := p.in.unknownMachine(); unknown.Reason != "" {
+		p.Changes.at([]string{rowMachineType.Path}).set(Invalid, unknown)
+	}
+	p.noteShortLived()
+
+	blueGreen := p.Changes.in(Due, Failing).where(func(c *Change) bool { return goesBlueGreen(c.Change, p.Live) })
+	// New settings are sent before any roll, and a successor's nodes are not rolled at all.
+	settingsChange := len(p.Changes.at([]string{rowUpgradeSettings.Path, rowAutoscaling.Path}).in(Due)) > 0
+	replaced := len(p.Changes.with(fields.Replace)) > 0 && p.in.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete
+	if len(blueGreen) == 0 || settingsChange || replaced || !p.in.Policy.Update {
+		return
+	}
+	if p.Live.Get(rowAutoscaledRollout.APIPath) != nil {
+		p.checkAutoscaledRollout(blueGreen)
+		return
+	}
+	if p.size == nil {
+		return
+	}
+	if left := undrainedNodes(p.Live, p.size.total()); left > 0 {
+		blueGreen.set(Invalid, Stall(InvalidSpec,
+			"%s: the soaks would reach GKE's limit of 7 days with %d nodes not yet drained, which GKE then deletes whatever their PodDisruptionBudgets say; shorten it, or make the batches larger",
+			rowBatchSoak.Path, left))
+	}
+}
+
+func (p poolPlan) checkAutoscaledRollout(rolls Changes) {
+	switch version := p.in.ControlPlane.Version; {
+	case !autoscaled(p.Live):
+		rolls.set(Invalid, Stall(InvalidSpec, "%s: needs autoscaling, as only the autoscaler adds the new nodes", rowAutoscaledRollout.Path))
+	case version == "":
+		p.NeedsMore = true
+	case !fields.VersionSatisfies(firstWithAutoscaledRollout, version, true):
+		// The hold ends with the control plane's upgrade, which no read of the pool shows.
+		p.NeedsMore = true
+		rolls.set(Ahead, Finding{})
+		p.report(Finding{Severity: Stalled, Reason: WaitingForControlPlane, Field: rowAutoscaledRollout.Path, Message: fmt.Sprintf(
+			"%s needs a control plane at %s or later, and this one is at %s; upgrade it, or choose another way to roll the nodes",
+			rowAutoscaledRollout.Path, firstWithAutoscaledRollout, version)})
+	}
+}
+
+// noteShortLived explains upgradeSettings that GKE overrules.
+func (p poolPlan) noteShortLived() {
+	wanted := p.in.Spec.For
+	if p.Live.Text(rowStrategy.APIPath) != strategyShortLived || len(wanted.Object(rowUpgradeSettings.Path)) == 0 {
+		return
+	}
+	if !strings.EqualFold(wanted.Text(rowStrategy.Path), strategyShortLived) {
+		p.note(rowUpgradeSettings, "%s change nothing, as GKE lets the nodes of a flex-start or queued pool expire (%s)", rowUpgradeSettings.Path, strategyShortLived)
+	}
+}
