@@ -21,13 +21,16 @@ func (s *Sim) updateCluster(c *call) (any, error) {
 	if poolUpdateFields[names[0]] != "" {
 		return s.updatePoolThroughCluster(cl, update, names)
 	}
-	if err := cl.checkUpdate(update); err != nil {
+	if err := cmp.Or(cl.checkUpdate(update), cl.checkProvisioningLimits(update), cl.checkDNS(update)); err != nil {
 		return nil, err
 	}
 	kind := updateCluster
 	if has(update, "desiredMasterVersion") {
 		kind = upgradeMaster
 		if update["desiredMasterVersion"], err = cl.nextVersion(text(update, "desiredMasterVersion")); err != nil {
+			return nil, err
+		}
+		if err := checkSoak(update); err != nil {
 			return nil, err
 		}
 	}

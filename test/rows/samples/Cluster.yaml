@@ -226,8 +226,8 @@
   under: dnsConfig
   with: {dnsConfig: {clusterDns: CLOUD_DNS}}
   values:
-    clusterDnsScope: [CLUSTER_SCOPE, VPC_SCOPE]
-    clusterDnsDomain: [a.internal, b.internal]
+    clusterDnsScope: [DNS_SCOPE_UNSPECIFIED, VPC_SCOPE]
+    clusterDnsDomain: [cluster.local, b.internal]
     additiveVpcScopeDnsDomain: [a.example, b.example]
 - call: clusters.update update.desiredDefaultSnatStatus
   with: {privateClusterConfig: {enablePrivateNodes: true}}
