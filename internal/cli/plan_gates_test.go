@@ -35,9 +35,13 @@ func TestEveryAlertCanFailTheBuild(t *testing.T) {
 	}{
 		"Roll":         {base: web, files: planPool("web", planBigger, ""), line: "Rolls 6 nodes", risks: "roll"},
 		"ShrinkToZero": {base: web, files: planPool("web", "nodeCount: 0", ""), line: "Removes 6 nodes", risks: "remove"},
-		"Replacement":  {base: web, files: planPool("web", planSpot, planReplace), line: "Replaces", risks: "roll replace"},
-		"Deletion":     {base: web + planPool("api", "", ""), files: web, line: "Deletes", risks: "remove delete"},
-		"Blocked":      {base: web, files: planPool("web", planSpot, ""), line: "Blocked", risks: "blocked"},
+		"Eviction": {
+			base: web, files: planPool("web", "nodeConfig: {taint: [{key: k, value: v, effect: NO_EXECUTE}]}", ""),
+			line: "Evicts the pods of 6 nodes", risks: "roll remove",
+		},
+		"Replacement": {base: web, files: planPool("web", planSpot, planReplace), line: "Replaces", risks: "roll replace"},
+		"Deletion":    {base: web + planPool("api", "", ""), files: web, line: "Deletes", risks: "remove delete"},
+		"Blocked":     {base: web, files: planPool("web", planSpot, ""), line: "Blocked", risks: "blocked"},
 		"Approval": {
 			base: canary + planPool("api", "", "") + planPolicy(planStages), files: canary + planPool("api", planBigger, "") + planPolicy(planStages),
 			line: "Needs approval", risks: "roll blocked",

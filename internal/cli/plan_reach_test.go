@@ -18,11 +18,11 @@ func TestNodesThatGoAreNotNettedAgainstNodesThatCome(t *testing.T) {
 	runPlanCases(t, map[string]planCase{
 		"AZoneForAnother": {
 			files: planPool("web", "nodeLocations: [us-central1-a, us-central1-b, us-central1-f]", ""), args: failOnRemove, status: 3,
-			want: []string{"! Removes 2 nodes: NodePool web", "2 removed, 2 out at once, 2 extra at the peak", "NOT Rolls"},
+			want: []string{"! Removes 2 nodes: NodePool web", "2 removed, 2 out at once, 2 extra at the peak", "NOT Rolls", "NOT rolls"},
 		},
 		"UnevenZonesEvenedOut": {
 			prepare: uneven, files: planPool("web", "nodeCount: 2", ""), args: failOnRemove, status: 3,
-			want: []string{"! Removes 3 nodes: NodePool web"},
+			want: []string{"! Removes 3 nodes: NodePool web", "(removes nodes)"},
 		},
 		"ASuccessorWithFewerZones": {
 			files: planPool("web", "nodeLocations: [us-central1-a], "+planSpot, planReplace), args: failOnRemove, status: 3,
@@ -31,6 +31,12 @@ func TestNodesThatGoAreNotNettedAgainstNodesThatCome(t *testing.T) {
 		"AShrinkThatCannotBeCounted": {
 			prepare: deny(gkesim.Match{Method: "instanceGroupManagers.*"}), files: planPool("web", "nodeCount: 0", ""), args: failOnRemove, status: 3,
 			want: []string{"! Removes an unknown number of nodes: NodePool web"},
+		},
+		"ShortLivedNodes": {
+			prepare: func(w *planWorld) {
+				w.must(w.sim.Patch(planCluster.WithPool("web"), gkesim.Doc{"upgradeSettings": gkesim.Doc{"strategy": "SHORT_LIVED", "maxSurge": nil}}))
+			},
+			files: planPool("web", planBigger, ""), args: []string{"--fail-on=any"}, want: []string{"Only later nodes get the change", "NOT Nodes:"},
 		},
 		"Growth": {files: planPool("web", "nodeCount: 3", ""), args: []string{"--fail-on=any"}, want: []string{"NOT !"}},
 	})

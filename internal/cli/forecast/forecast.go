@@ -74,6 +74,10 @@ type Object struct {
 type Field struct {
 	Path, Live, Wanted string
 	Effect             fields.Effect
+	// Reason is the change's name in budgets, if they limit it.
+	Reason fields.Reason
+	// Escalation says why these values have a graver effect than the field usually has.
+	Escalation string
 }
 
 // A Call is one write, as the gate admitted it. Its request may hold hidden values.
@@ -87,14 +91,16 @@ type Impact struct {
 	NodesRolled int64
 	// NodesRemoved go for good: with a deletion, a resize or a zone.
 	NodesRemoved int64
+	// NodesEvicted stay, but lose their pods at once.
+	NodesEvicted int64
 	// NodesOut is the most that are out at once, as budgets count them.
 	NodesOut int64
 	// PeakExtraNodes is the most that run beyond those of today.
 	PeakExtraNodes int64
 	// Uncounted is set if a size could not be read, so that these numbers are too low.
 	Uncounted bool
-	// removesUncounted is set if nodes may go from a pool whose size could not be read.
-	removesUncounted bool
+	// uncounted says what the calls do to the pools whose size could not be read.
+	uncounted struct{ rolls, removes, evicts bool }
 	// Before and After are a pool's, and nil where they are unknown.
 	Before, After *Capacity
 }
@@ -117,7 +123,7 @@ func (o *Object) Changes() bool {
 
 // UpgradesControlPlane reports whether a control plane would get another version, now or after a wait.
 func (o *Object) UpgradesControlPlane() bool {
-	if o.Action == Update && slices.ContainsFunc(o.Fields, func(f Field) bool { return f.Path == pathMinMasterVersion }) {
+	if o.Action == Update && slices.ContainsFunc(o.Fields, Field.IsControlPlaneVersion) {
 		return true
 	}
 	return slices.ContainsFunc(o.Calls, func(c Call) bool { return slices.Contains(c.Fields, pathMinMasterVersion) })
@@ -125,13 +131,17 @@ func (o *Object) UpgradesControlPlane() bool {
 
 const pathMinMasterVersion = "minMasterVersion"
 
+// IsControlPlaneVersion reports whether the field is the one that upgrades a control plane.
+func (f Field) IsControlPlaneVersion() bool { return f.Path == pathMinMasterVersion }
+
 // Removes reports whether nodes would go for good, or may for all that is known.
-func (o *Object) Removes() bool { return o.NodesRemoved > 0 || o.removesUncounted }
+func (o *Object) Removes() bool { return o.NodesRemoved > 0 || o.uncounted.removes }
+
+// Evicts reports whether running nodes would lose their pods, or may for all that is known.
+func (o *Object) Evicts() bool { return o.NodesEvicted > 0 || o.uncounted.evicts }
 
 // Rolls reports whether nodes would be rebuilt, or may be for all that is known.
-func (o *Object) Rolls() bool {
-	return o.NodesRolled > 0 || (o.Uncounted && (o.Replaces() || slices.ContainsFunc(o.Calls, func(c Call) bool { return c.Rolls })))
-}
+func (o *Object) Rolls() bool { return o.NodesRolled > 0 || o.uncounted.rolls }
 
 // Replaces reports whether a step of a replacement would be taken, even if a later one is blocked.
 func (o *Object) Replaces() bool { return o.sends(gate.Replace) }

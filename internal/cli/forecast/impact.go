@@ -79,12 +79,12 @@ func (p sizedPool) outside(other sizedPool) (zones int, nodes int64) {
 
 // A toll is what one call does to one pool.
 type toll struct {
-	// rolled, removed, out and extra are as in an Impact.
-	rolled, removed, out, extra int64
+	// These are as in an Impact.
+	rolled, removed, evicted, out, extra int64
 	// lost counts the machines that are gone after the call, even if a successor has taken their place.
 	lost int64
-	// rolls and removes say what the call does, whether or not the nodes can be counted.
-	rolls, removes bool
+	// These say what the call does, whether or not the nodes can be counted.
+	rolls, removes, evicts bool
 }
 
 // weigh adds what one call has done to nodes. before are the pools that it could reach.
@@ -99,10 +99,13 @@ func (r *run) weigh(ctx context.Context, sent *engine.Sent, before []sizedPool) 
 		t := r.tollOn(ctx, sent, pool, left)
 		r.NodesRolled += t.rolled
 		r.NodesRemoved += t.removed
+		r.NodesEvicted += t.evicted
 		lost, out, extra = lost+t.lost, out+t.out, extra+t.extra
 		if !pool.known {
-			r.Uncounted = r.Uncounted || t.rolls || t.removes
-			r.removesUncounted = r.removesUncounted || t.removes
+			r.Uncounted = r.Uncounted || t.rolls || t.removes || t.evicts
+			r.uncounted.rolls = r.uncounted.rolls || t.rolls
+			r.uncounted.removes = r.uncounted.removes || t.removes
+			r.uncounted.evicts = r.uncounted.evicts || t.evicts
 		}
 		if !r.isPool() {
 			r.noteSideEffect(pool, left, t)
@@ -133,20 +136,38 @@ func (r *run) tollOn(ctx context.Context, sent *engine.Sent, pool, left sizedPoo
 	t.removes = droppedZones > 0 || shrinks
 	t.removed, t.out = t.lost, t.lost
 
-	rolling := slices.DeleteFunc(changes, func(c manifest.Change) bool { return !c.Rolls() || c.Row.Reason == fields.ReasonZones })
-	atOnce := sent.Nodes
-	if sent.Touches != nil {
-		atOnce = sent.Touches[pool.Name]
-	}
-	if len(rolling) > 0 && (sent.Touches == nil || atOnce > 0) {
-		t.rolls, t.rolled, t.extra = true, pool.nodes, pool.extraNodes(rolling)
-		// Without a budget the engine reads no sizes for a Cluster, so its number has no upper limit.
-		if pool.known || sent.Touches != nil {
-			atOnce = min(atOnce, pool.nodes)
-		}
-		t.out = max(t.out, atOnce)
+	// A call of a Cluster may reach only some of its pools.
+	if sent.Touches == nil || sent.Touches[pool.Name] > 0 {
+		r.addPace(&t, changes, pool)
 	}
 	return t
+}
+
+// addPace adds what some changes do to the nodes that stay in a pool.
+func (r *run) addPace(t *toll, changes []manifest.Change, pool sizedPool) {
+	doc, _ := pool.Doc() // The engine has decoded it.
+	nodes := pool.nodes
+	if !pool.known {
+		nodes = gate.UnknownNodes
+	}
+	for _, c := range changes {
+		pace := plan.PaceOf([]manifest.Change{c}, doc, nodes, pool.largestZone)
+		switch {
+		case c.Evicts():
+			t.evicts, t.evicted = true, pool.nodes
+		case !c.Rolls(), c.Row.Reason == fields.ReasonZones, nodes == 0:
+		case pace.AtOnce == 0:
+			r.Notes = appendNew(r.Notes, "GKE rebuilds no running node of a pool with short-lived upgrades. Only later nodes get the change.")
+		default:
+			t.rolls, t.rolled = true, pool.nodes
+		}
+		if pace.AtOnce != gate.UnknownNodes {
+			t.out = max(t.out, min(pace.AtOnce, nodes))
+		}
+		if pool.known {
+			t.extra = max(t.extra, pace.Extra)
+		}
+	}
 }
 
 // tollOfHandover is for the deletion of a pool that has been replaced. The nodes for which
@@ -157,20 +178,6 @@ func (r *run) tollOfHandover(ctx context.Context, members *plan.Pool, old sizedP
 	_, inDroppedZones := old.outside(successor)
 	removed := max(inDroppedZones, old.nodes-successor.nodes)
 	return toll{rolled: old.nodes - removed, removed: removed, out: old.nodes, lost: old.nodes, rolls: true}
-}
-
-// extraNodes is the most that a roll adds: a second set for blue-green, and for a
-// surge that of one zone, since GKE takes the zones in turn.
-func (p sizedPool) extraNodes(changes []manifest.Change) int64 {
-	if p.Strategy == "BLUE_GREEN" && slices.ContainsFunc(changes, func(c manifest.Change) bool { return c.Row.Call != nil && !c.Row.Call.Surges }) {
-		return p.nodes
-	}
-	doc, _ := p.Doc() // The engine has decoded it.
-	surge := int64(doc.Number("upgradeSettings.maxSurge"))
-	if surge == 0 && doc.Number("upgradeSettings.maxUnavailable") == 0 {
-		surge = defaultMaxSurge
-	}
-	return min(surge, p.largestZone)
 }
 
 // capacity is the engine's, and zero for a pool that is not there.

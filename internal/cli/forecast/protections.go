@@ -41,6 +41,19 @@ func checksImages(value any) bool {
 	return block.Flag("enabled") || isOneOf("PROJECT_SINGLETON_POLICY_ENFORCE")(block["evaluationMode"])
 }
 
+// hasWindow takes any of the ways to limit when GKE maintains a cluster.
+func hasWindow(policy any) bool {
+	return slices.ContainsFunc([]string{"dailyMaintenanceWindow", "recurringWindow", "recurringMaintenanceWindow"}, func(name string) bool {
+		return fields.AsDoc(policy)[name] != nil
+	})
+}
+
+// hasExclusion takes a cluster's exclusions, and a pool's.
+func hasExclusion(policy any) bool {
+	block := fields.AsDoc(policy)
+	return len(block.Items("maintenanceExclusion")) > 0 || block.Flag("exclusionUntilEndOfSupport.enabled")
+}
+
 // Each applies to the kinds that have its row.
 var protections = []protection{
 	{"authorized networks", "masterAuthorizedNetworksConfig", limitsAccess},
@@ -55,6 +68,11 @@ var protections = []protection{
 	{"confidential nodes", "nodeConfig.confidentialNodes.enabled", isTrue},
 	{"the sandbox", "nodeConfig.sandboxConfig.type", isSet},
 	{"network policy", "networkPolicy.enabled", isTrue},
+	{"network policy by domain name", "enableFqdnNetworkPolicy", isTrue},
+	{"cluster-wide network policy", "enableCiliumClusterwideNetworkPolicy", isTrue},
+	{"signed kernel modules", "nodeConfig.linuxNodeConfig.nodeKernelModuleLoading.policy", isOneOf("ENFORCE_SIGNED_MODULES")},
+	{"the maintenance window", "maintenancePolicy", hasWindow},
+	{"maintenance exclusions", "maintenancePolicy", hasExclusion},
 	{"Binary Authorization", "binaryAuthorization", checksImages},
 	{"encryption of secrets", "databaseEncryption.state", isOneOf("ENCRYPTED", "ALL_OBJECTS_ENCRYPTION_ENABLED")},
 	{"authorization by RBAC alone", "enableLegacyAbac", func(value any) bool { return value != true }},

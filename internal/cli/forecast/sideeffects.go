@@ -20,7 +20,7 @@ func (r *run) noteSideEffect(pool, left sizedPool, t toll) {
 	added, _ := left.outside(pool)
 	effect := r.world.sideEffects[pool.Name]
 	effect.deleted = effect.deleted || r.world.gone
-	effect.rebuilt = effect.rebuilt || t.rolls
+	effect.rebuilt = effect.rebuilt || t.rolls || t.evicts
 	effect.rezoned = effect.rezoned || (left.Pool != nil && dropped+added > 0)
 	if effect.deleted || effect.rebuilt || effect.rezoned {
 		effect.cause = r.key()

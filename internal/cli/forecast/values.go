@@ -22,7 +22,7 @@ func (r *run) listDifferences(p *plan.Plan) {
 		return
 	}
 	for _, c := range p.Changes {
-		found := Field{Path: c.Row.Path, Live: show(c.Row, c.Live), Wanted: show(c.Row, c.Wanted), Effect: c.Row.Effect}
+		found := Field{Path: c.Row.Path, Live: show(c.Row, c.Live), Wanted: show(c.Row, c.Wanted), Effect: c.Row.Effect, Reason: c.Reason(), Escalation: c.Escalation}
 		at := slices.IndexFunc(r.Fields, func(f Field) bool { return manifest.Related(f.Path, found.Path) })
 		switch {
 		case at < 0, p == r.first:

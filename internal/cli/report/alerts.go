@@ -75,6 +75,7 @@ func alerts(f *forecast.Forecast) (all []alert) {
 	add("Upgrades the control plane", objects((*forecast.Object).UpgradesControlPlane), ControlPlane)
 	add("Rolls "+counted(s.NodesRolled, (*forecast.Object).Rolls), objects((*forecast.Object).Rolls), Roll)
 	add("Removes "+counted(s.NodesRemoved, (*forecast.Object).Removes), objects((*forecast.Object).Removes), Remove)
+	add("Evicts the pods of "+counted(s.NodesEvicted, (*forecast.Object).Evicts), objects((*forecast.Object).Evicts), Roll, Remove)
 	add("Blocked", objects(func(o *forecast.Object) bool { return o.Action == forecast.Blocked }), Blocked)
 	add("Needs approval", awaitedApprovals(f.Rollouts), Blocked)
 	add("Deletes a policy", policies(func(r *forecast.Rollout) bool { return r.Deleted }), Delete, Protection)

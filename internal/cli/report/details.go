@@ -18,7 +18,28 @@ type line struct {
 	grave bool
 }
 
-var effects = map[fields.Effect]string{fields.InPlace: "in place", fields.RollsNodes: "rolls nodes", fields.Replace: "cannot be changed"}
+// effectOf says what a change of a field does, and whether that disrupts anything. It returns "" for a creation.
+func effectOf(f forecast.Field, replaces bool) (words string, grave bool) {
+	switch {
+	case f.IsControlPlaneVersion() && f.Effect != fields.CreateOnly:
+		return "upgrades the control plane", true
+	case f.Effect == fields.Replace && replaces:
+		return "replaces the pool", true
+	case f.Effect == fields.Replace:
+		return "cannot be changed", true
+	case f.Reason == fields.ReasonResize:
+		return "removes nodes", true
+	case f.Reason == fields.ReasonZones:
+		return "nodes come and go with their zones", true
+	case f.Effect == fields.RollsNodes:
+		return "rolls nodes", true
+	case f.Effect == fields.EvictsPods:
+		return "evicts pods", true
+	case f.Effect == fields.InPlace:
+		return "in place", false
+	}
+	return "", false
+}
 
 func (g group) title() string {
 	o := g[0]
@@ -57,14 +78,14 @@ func (g group) details() (lines []line) {
 		add(false, "Not in the files: ", "the change moves this object all the same")
 	}
 	for _, f := range o.Fields {
-		effect := effects[f.Effect]
-		if f.Effect == fields.Replace && o.Replaces() {
-			effect = "replaces the pool"
+		effect, grave := effectOf(f, o.Replaces())
+		if f.Escalation != "" {
+			effect += ": " + f.Escalation
 		}
 		if effect == "" {
 			add(false, f.Path+": ", f.Wanted)
 		} else {
-			add(f.Effect != fields.InPlace, f.Path+": ", fmt.Sprintf("%s -> %s (%s)", f.Live, f.Wanted, effect))
+			add(grave, f.Path+": ", fmt.Sprintf("%s -> %s (%s)", f.Live, f.Wanted, effect))
 		}
 	}
 	add(true, "Turns off: ", strings.Join(o.ProtectionsOff, ", "))
@@ -101,6 +122,7 @@ func (g group) impact() forecast.Impact {
 	for _, o := range g {
 		sum.NodesRolled += o.NodesRolled
 		sum.NodesRemoved += o.NodesRemoved
+		sum.NodesEvicted += o.NodesEvicted
 		sum.NodesOut += o.NodesOut
 		sum.PeakExtraNodes += o.PeakExtraNodes
 		sum.Before, sum.After = plus(sum.Before, o.Before), plus(sum.After, o.After)
@@ -113,7 +135,7 @@ func nodeCounts(i forecast.Impact) string {
 	for _, count := range []struct {
 		n     int64
 		words string
-	}{{i.NodesRolled, "rolled"}, {i.NodesRemoved, "removed"}, {i.NodesOut, "out at once"}, {i.PeakExtraNodes, "extra at the peak"}} {
+	}{{i.NodesRolled, "rolled"}, {i.NodesRemoved, "removed"}, {i.NodesEvicted, "emptied"}, {i.NodesOut, "out at once"}, {i.PeakExtraNodes, "extra at the peak"}} {
 		if count.n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", count.n, count.words))
 		}

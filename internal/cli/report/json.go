@@ -37,6 +37,7 @@ type objectJSON struct {
 
 	NodesRolled    int64         `json:"nodesRolled"`
 	NodesRemoved   int64         `json:"nodesRemoved"`
+	NodesEvicted   int64         `json:"nodesEvicted,omitempty"`
 	NodesOut       int64         `json:"nodesOutAtOnce"`
 	PeakExtraNodes int64         `json:"peakExtraNodes"`
 	Uncounted      bool          `json:"nodesUncounted,omitempty"`
@@ -88,7 +89,8 @@ func jsonOf(o *forecast.Object) objectJSON {
 	j := objectJSON{
 		Kind: o.Kind, Namespace: o.Managed.GetNamespace(), Name: o.Managed.GetName(), Action: o.Action,
 		Adopts: o.Adopts, Outside: o.Outside, MovedByCluster: o.MovedByCluster, UpgradesControlPlane: o.UpgradesControlPlane(),
-		NodesRolled: o.NodesRolled, NodesRemoved: o.NodesRemoved, NodesOut: o.NodesOut, PeakExtraNodes: o.PeakExtraNodes, Uncounted: o.Uncounted,
+		NodesRolled: o.NodesRolled, NodesRemoved: o.NodesRemoved, NodesEvicted: o.NodesEvicted,
+		NodesOut: o.NodesOut, PeakExtraNodes: o.PeakExtraNodes, Uncounted: o.Uncounted,
 		Before: (*capacityJSON)(o.Before), After: (*capacityJSON)(o.After),
 		Fields: []fieldJSON{}, Calls: methods(o), Blockers: o.Blockers, ProtectionsOff: o.ProtectionsOff, Loosened: o.Loosened, Notes: o.Notes, Unknown: o.Unknown,
 	}
@@ -99,7 +101,7 @@ func jsonOf(o *forecast.Object) objectJSON {
 		j.Action, j.Error = "", o.Err.Error()
 	}
 	for _, f := range o.Fields {
-		j.Fields = append(j.Fields, fieldJSON(f))
+		j.Fields = append(j.Fields, fieldJSON{Path: f.Path, Live: f.Live, Wanted: f.Wanted, Effect: f.Effect})
 	}
 	for _, h := range o.Holds {
 		j.Holds = append(j.Holds, holdJSON{Reason: h.Reason, Message: h.Message, Until: h.Until.UTC()})

@@ -21,6 +21,7 @@ type summary struct {
 	Blocked        int   `json:"blocked"`
 	NodesRolled    int64 `json:"nodesRolled"`
 	NodesRemoved   int64 `json:"nodesRemoved"`
+	NodesEvicted   int64 `json:"nodesEvicted,omitempty"`
 	PeakExtraNodes int64 `json:"peakExtraNodes"`
 	ProtectionsOff int   `json:"protectionsOff"`
 	Unchanged      int   `json:"unchanged"`
@@ -45,6 +46,7 @@ func summaryOf(objects []*forecast.Object) (s summary) {
 		}
 		s.NodesRolled += o.NodesRolled
 		s.NodesRemoved += o.NodesRemoved
+		s.NodesEvicted += o.NodesEvicted
 		s.PeakExtraNodes += o.PeakExtraNodes
 		s.ProtectionsOff += len(o.ProtectionsOff)
 	}
