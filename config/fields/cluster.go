@@ -47,7 +47,7 @@ func clusterBasicRows() []*Field {
 			Name: "alphaClusterFeatureGates", Type: Strings, Effect: Replace, Compare: asSet,
 			Doc: "Kubernetes feature gates of an alpha cluster, each as NAME=true or NAME=false.",
 		},
-		{Name: "enableTpu", Type: Bool, Effect: Replace, Doc: "Turns on the older Cloud TPU integration."},
+		immutableRow(offByDefault("enableTpu", "Turns on the older Cloud TPU integration.")),
 		finishing(onlyNewBetaAPIs, clusterSetting("enableK8sBetaApis", "desiredK8sBetaApis", &Field{
 			Name: "enableK8SBetaApis", Type: Block, Doc: "Kubernetes beta APIs.",
 			Fields: []*Field{{

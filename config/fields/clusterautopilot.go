@@ -26,10 +26,17 @@ func autopilotDecides(f *Field) *Field {
 	return f
 }
 
-// settleAutopilot takes what Autopilot decides out of a create request.
+// settleAutopilot fits a create request to Autopilot, and takes out what Autopilot decides.
 func settleAutopilot(cluster Doc) {
 	if !cluster.Flag(autopilotEnabled) {
 		return
+	}
+	// Autopilot ignores nodeConfig, and would run the nodes as the project's default account,
+	// which often has far more rights than the one that was asked for.
+	for _, name := range []string{"serviceAccount", "oauthScopes"} {
+		if value := cluster.Get("nodeConfig." + name); value != nil {
+			setUnlessSet(cluster, "autoscaling."+provisioningDefaults+"."+name, CloneValue(value))
+		}
 	}
 	deleteKeys(cluster.Object("autoscaling"), "autoscalingProfile", "resourceLimits")
 	deleteKeys(cluster.Object("autoscaling."+provisioningDefaults), "diskSizeGb", "diskType", "imageType")

@@ -26,7 +26,7 @@ func clusterDNSRow() *Field {
 	}
 	provider := enumRow("clusterDns", "Which service answers.", "PROVIDER_UNSPECIFIED", "PLATFORM_DEFAULT", cloudDNS, kubeDNS)
 	scope := enumRow("clusterDnsScope", "From where Cloud DNS records can be resolved.", "DNS_SCOPE_UNSPECIFIED", clusterScope, vpcScope)
-	domain := &Field{Name: "clusterDnsDomain", Type: String, Doc: "The suffix of Service names."}
+	domain := &Field{Name: "clusterDnsDomain", Type: String, Compare: orOmitted(defaultDNSDomain), Doc: "The suffix of Service names."}
 	return clusterSetting(dnsConfig, "desiredDnsConfig", autopilotDecides(&Field{
 		Name: "dnsConfig", Type: Block, Doc: "How names inside the cluster are resolved.",
 		Fields: []*Field{
@@ -36,14 +36,13 @@ func clusterDNSRow() *Field {
 			}),
 			scope.withCaveats(newNodesOnly, Caveat{
 				Kind: Irreversible, Doc: "VPC scope can never be left, and Google says that a scope is fixed once it is set.",
-				// Cluster scope is what Cloud DNS has anyway, and can be left by going back to kube-dns.
+				// Cloud DNS has cluster scope unless it is told otherwise, so naming that scope gives nothing up.
 				Applies: func(wanted, live any, _ Sides) bool {
 					return strings.EqualFold(asText(wanted), vpcScope) || dnsScopeIsSet(asText(live))
 				},
 			}),
 			domain.withCaveats(newNodesOnly, Caveat{
 				Kind: Irreversible, Doc: "A custom domain is fixed for the life of the cluster, and lookups can fail until every node has been rebuilt.",
-				Applies: func(wanted, live any, _ Sides) bool { return wanted != cmp.Or(asText(live), defaultDNSDomain) },
 			}),
 			{Name: "additiveVpcScopeDnsDomain", Type: String, Removal: Clear, Doc: "A second suffix under which the whole VPC network can resolve headless Services."},
 		},

@@ -98,8 +98,10 @@ func clusterIdentityRows() []*Field {
 					{Name: "securityGroup", Type: String, Doc: "The parent group, which is gke-security-groups@DOMAIN."},
 				},
 			}))),
-		clusterSetting("identityServiceConfig", "desiredIdentityServiceConfig",
-			featureBlock("identityServiceConfig", "Sign-in through an external OIDC provider.")),
+		clusterSetting("identityServiceConfig", "desiredIdentityServiceConfig", &Field{
+			Name: "identityServiceConfig", Type: Block, Doc: "Sign-in through an external OIDC provider.",
+			Fields: []*Field{offWithinBlock("enabled", "Whether this is on.")},
+		}),
 		clusterSetting("meshCertificates", "desiredMeshCertificates", &Field{
 			Name: "meshCertificates", Type: Block, Doc: "Certificates for mutual TLS between workloads.",
 			Fields: []*Field{{Name: "enableCertificates", Type: Bool, Doc: "Whether GKE issues them."}},

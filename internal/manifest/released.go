@@ -47,7 +47,7 @@ func (f *releaseFinder) search(rows []*fields.Field, block fields.Doc) (released
 }
 
 func (f *releaseFinder) searchRow(row *fields.Field, block fields.Doc) []*fields.Field {
-	inSpec := len(valuesAt(f.written, row.Path))+len(valuesAt(f.Spec, row.Path))+len(valuesAt(f.initial, row.Path)) > 0
+	inSpec := f.inSpec(row)
 	removal := row.RemovalFrom(block)
 	switch {
 	case row.Presence:
@@ -69,6 +69,13 @@ func (f *releaseFinder) searchRow(row *fields.Field, block fields.Doc) []*fields
 		return []*fields.Field{row}
 	}
 	return nil
+}
+
+// inSpec reports whether the manifest still gives a row a value, even one that is ignored for now.
+// A list with only items that do not count, such as a GPU with count 0, gives none.
+func (f *releaseFinder) inSpec(row *fields.Field) bool {
+	has := func(doc fields.Doc) bool { return len(valuesAt(doc, row.Path)) > 0 }
+	return has(f.Spec) || has(f.initial) || (has(f.written) && row.Owned == nil)
 }
 
 // keepsItsValue is false for a field that GKE does not have, and for one that gives way

@@ -6,6 +6,9 @@ import (
 	"github.com/providergke/provider-gke/config/fields"
 )
 
+// firstTwoStepMinor is the oldest minor version that a control plane can reach in two steps.
+const firstTwoStepMinor = 33
+
 // soak returns how long the control plane's next upgrade must stay undoable, or nil.
 // GKE offers that only between minor versions.
 func (p clusterPlan) soak() any {
@@ -17,10 +20,17 @@ func (p clusterPlan) soak() any {
 
 // checkSoak holds back an upgrade that would otherwise be made with no way back.
 func (p clusterPlan) checkSoak() {
-	if soak := p.soak(); soak != nil {
-		if err := rowControlPlaneSoak.Check(soak); err != nil {
-			p.Changes.at([]string{rowMinMasterVersion.Path}).set(Invalid, Stall(InvalidSpec, "%s: %s", rowControlPlaneSoak.Path, err))
-		}
+	soak := p.soak()
+	if soak == nil {
+		return
+	}
+	upgrade := p.Changes.at([]string{rowMinMasterVersion.Path})
+	next := fields.MinorVersion(p.in.Cluster.ControlPlane.Version) + 1
+	if err := rowControlPlaneSoak.Check(soak); err != nil {
+		upgrade.set(Invalid, Stall(InvalidSpec, "%s: %s", rowControlPlaneSoak.Path, err))
+	} else if next < firstTwoStepMinor {
+		upgrade.set(Invalid, Stall(InvalidSpec, "%s: GKE offers a soak only for upgrades to %s or later, and the next is to %s; remove the field until then",
+			rowControlPlaneSoak.Path, minorVersion(firstTwoStepMinor), minorVersion(next)))
 	}
 }
 

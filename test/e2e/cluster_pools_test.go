@@ -145,10 +145,12 @@ func TestAutopilotClusterAndAPoolAimedAtIt(t *testing.T) {
 	}, harness.NoCluster, harness.Location("us-central1"))
 }
 
-func TestCase34bAutopilotWarnsOfAnAccountThatItIgnores(t *testing.T) {
+func TestAutopilotWarnsOfAnAccountThatItIgnores(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t, harness.NoCluster, harness.Location("us-central1"))
-	cluster := e.Cluster("c", `{forProvider: {enableAutopilot: true, nodeConfig: {serviceAccount: nodes@example.com}}}`)
+	cluster := e.Cluster("c", `{forProvider: {enableAutopilot: true}}`)
+	cluster.WaitSettled()
+	cluster.PatchSpec(`{forProvider: {nodeConfig: {serviceAccount: nodes@example.com}}}`)
 	cluster.WaitEvent("Warning ServiceAccountUnused", "runs nodes as default")
 }
 

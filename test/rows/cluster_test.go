@@ -99,6 +99,11 @@ func TestClusterCreateRequest(t *testing.T) {
 			spec:   `{clusterAutoscaling: {enabled: false, resourceLimits: [{resourceType: cpu, maximum: 10}]}}`,
 			want:   `{autoscaling.resourceLimits: null}`,
 		},
+		"AutopilotWithANodeAccount": {
+			reason: "Autopilot ignores nodeConfig, and would fall back on the project's default account.",
+			spec:   `{enableAutopilot: true, nodeConfig: {serviceAccount: a@example.com}}`,
+			want:   `{autoscaling.autoprovisioningNodePoolDefaults: {serviceAccount: a@example.com}}`,
+		},
 		"Links": {
 			reason: "References resolve to links, and GKE takes paths.",
 			spec: `{network: "https://www.googleapis.com/compute/v1/projects/host/global/networks/shared",

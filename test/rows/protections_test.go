@@ -161,6 +161,7 @@ func TestOnlyTheseSwitchesGoOffOnRemoval(t *testing.T) {
 			allowNetAdmin autopilotCompatibilityAuditingEnabled clusterAutoscaling.defaultComputeClassEnabled
 			controlPlaneEndpointsConfig.dnsEndpointConfig.allowExternalTraffic controlPlaneEndpointsConfig.dnsEndpointConfig.enableK8SCertsViaDns
 			controlPlaneEndpointsConfig.dnsEndpointConfig.enableK8STokensViaDns enableAutopilot enableKubernetesAlpha enableLegacyAbac enableMultiNetworking
+			enableTpu identityServiceConfig.enabled
 			nodePoolDefaults.nodeConfigDefaults.containerdConfig.privateRegistryAccessConfig.enabled
 			nodePoolDefaults.nodeConfigDefaults.containerdConfig.writableCgroups.enabled nodePoolDefaults.nodeConfigDefaults.gcfsConfig.enabled
 			notificationConfig.pubsub.enabled rbacBindingConfig.enableInsecureBindingSystemAuthenticated

@@ -76,6 +76,13 @@ func TestRemovals(t *testing.T) {
 			table: pool, specs: []string{`nodeConfig: {metadata: {a: b, c: d}}`, `nodeConfig: {metadata: {a: b}}`},
 			live: `{config.metadata.c: d}`, released: "nodeConfig.metadata[c]",
 		},
+		"GPUsThatStayAtACountOfZeroAreNamed": {
+			table: pool, released: "nodeConfig.guestAccelerator",
+			specs: []string{
+				`nodeConfig: {machineType: n1-standard-4, guestAccelerator: [{type: nvidia-tesla-t4, count: 1}]}`,
+				`nodeConfig: {machineType: n1-standard-4, guestAccelerator: [{type: nvidia-tesla-t4, count: 0}]}`,
+			},
+		},
 		"AFieldIsNamedOnce": {table: pool, specs: []string{`nodeConfig: {diskType: pd-ssd}`, `{}`, `{}`}},
 	} {
 		t.Run(name, func(t *testing.T) {
