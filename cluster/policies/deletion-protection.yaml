@@ -30,13 +30,13 @@ spec:
     expression: >-
       size(variables.policies) == 0 || 'Delete' in variables.policies ||
       ('*' in variables.policies && oldObject.spec.?deletionPolicy.orValue('Delete') != 'Orphan')
-  # An object that has nothing in GKE, or that another came before, takes nothing with it.
+  # An object that has nothing in GKE, that another came before, or that has found a namesake, takes nothing with it.
   - name: hasResource
     expression: >-
       (oldObject.?status.?atProvider.?id.hasValue() ||
       (oldObject.metadata.?finalizers.orValue([]).exists(f, f == 'finalizer.managedresource.crossplane.io') &&
       !oldObject.?status.?findings.orValue([]).exists(f, f.reason == 'WriteRefused'))) &&
-      !oldObject.?status.?findings.orValue([]).exists(f, f.reason == 'AlreadyManaged')
+      !oldObject.?status.?findings.orValue([]).exists(f, f.reason in ['AlreadyManaged', 'AdoptionDiffers'])
   validations:
   - expression: has(oldObject.metadata.deletionTimestamp) || !(variables.protected && variables.deletesResource && variables.hasResource)
     reason: Forbidden

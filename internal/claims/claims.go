@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"k8s.io/utils/clock"
 
@@ -85,7 +86,10 @@ func (c *Claims) decide(ctx context.Context, mg shared.Managed, names []gke.Name
 		c.unlist(mg)
 		claim = c.grants.Grant(asker, names, c.clock.Now())
 		for _, name := range names {
-			c.granted[name] = objectindex.RefOf(mg)
+			// An heir's grant must stay in sight, or a second heir could win too.
+			if !asker.Deleting {
+				c.granted[name] = objectindex.RefOf(mg)
+			}
 		}
 	}
 	return "", claim, nil
@@ -94,12 +98,9 @@ func (c *Claims) decide(ctx context.Context, mg shared.Managed, names []gke.Name
 // Managers returns the objects, in any scope, that have found a pool and may change
 // or delete it. They must not be modified.
 func (c *Claims) Managers(ctx context.Context, pool gke.PoolName) (managers []shared.NodePool, _ error) {
-	if err := c.index.WatchBoth(ctx); err != nil {
-		return nil, err
-	}
-	found, err := c.index.Find(ctx, pool.String())
+	found, err := c.Writers(ctx, pool)
 	for _, mg := range found {
-		if np, ok := mg.(shared.NodePool); ok && MayWrite(mg) && np.SharedPoolStatus().PoolName != "" {
+		if np, ok := mg.(shared.NodePool); ok && np.SharedPoolStatus().PoolName != "" {
 			managers = append(managers, np)
 		}
 	}
@@ -136,7 +137,7 @@ func contender(mg shared.Managed) Contender {
 	return Contender{
 		UID: string(mg.GetUID()), Namespace: mg.GetNamespace(), Name: mg.GetName(), Created: mg.GetCreationTimestamp().Time,
 		Config: connection.RefOf(mg).String(), Annotations: mg.GetAnnotations(), Status: *mg.SharedStatus(),
-		ObservedID: objectindex.ObservedID(mg), Tried: mg.GetCondition(xpv2.TypeSynced).Reason != "",
+		ObservedID: objectindex.ObservedID(mg), Tried: mg.GetCondition(xpv2.TypeSynced).Reason != "", Deleting: meta.WasDeleted(mg),
 	}
 }
 

@@ -26,6 +26,23 @@ type Contender struct {
 	Status     shared.Status
 	ObservedID string
 	Tried      bool
+	Deleting   bool
+}
+
+// HandsOver reports whether the object has been deleted, and gives way to a live one.
+func (c Contender) HandsOver() bool {
+	if !c.Deleting {
+		return false
+	}
+	j, _ := journal.Parse(journal.Recall(c.UID, c.Annotations, c.Status)[shared.AnnotationJournal]) // A damaged one counts as none.
+	return !j.DeletionBegun()
+}
+
+// HasClaim reports whether the object has stored its claim on the resource that it is pinned to.
+func (c Contender) HasClaim() bool {
+	var none Grants
+	_, claimed := none.claimedSince(c, none.target(c))
+	return claimed
 }
 
 // Grants cover the time until a winner's records reach the cache. Without them, two
@@ -45,7 +62,7 @@ func (g Grants) Rival(asker Contender, target gke.Name, others []Contender) (fir
 	first = asker
 	best, bestClaims := g.seniority(asker, target.String())
 	for _, o := range others {
-		if o.UID == asker.UID || !g.hasAccess(o, asker) {
+		if o.UID == asker.UID || !g.hasAccess(o, asker) || (!asker.Deleting && o.HandsOver()) {
 			continue
 		}
 		since, claims := g.seniority(o, g.target(o))

@@ -41,6 +41,12 @@ type Host interface {
 	Claim(ctx context.Context, names ...gke.Name) (rival, claim string, err error)
 	// Managers returns the NodePools that manage a pool.
 	Managers(ctx context.Context, pool gke.PoolName) ([]plan.Manager, error)
+	// ClusterObject returns the Cluster that manages a cluster, or a zero one.
+	ClusterObject(ctx context.Context, cluster gke.ClusterName) (plan.ClusterObject, error)
+	// Heir returns the live object that names a deleted object's resource too, or a zero one.
+	Heir(ctx context.Context, target gke.Name) (plan.Heir, error)
+	// Bequest returns the records of a deleted object that is handing any of the names over, or nil.
+	Bequest(ctx context.Context, names ...gke.Name) (*Bequest, error)
 	// BeforeCreate enters a pool in the ledger, and returns its owner stamp or "".
 	BeforeCreate(ctx context.Context, records journal.Records, pool gke.PoolName) (stamp string, err error)
 	// Save stores the records before a step is sent. It must fail if the object has
@@ -78,6 +84,8 @@ type Object struct {
 	Protected bool
 	Policy    gate.Policy
 	Deleting  bool
+	// Deletion is needed if Deleting is set. The pass fills in its Heir.
+	Deletion plan.Deletion
 	// Finalizers are those of other controllers.
 	Finalizers []string
 	// Notes are findings that the host has made.
@@ -111,6 +119,10 @@ type Outcome struct {
 	Sent  *Sent
 	// Gone lets a deleted object go.
 	Gone bool
+	// Disposal says what became of the resource of an object that is Gone, if there was one.
+	Disposal plan.Disposal
+	// InheritedFrom names the deleted object whose records this pass took over.
+	InheritedFrom string
 	// Fingerprint is Engine.Fingerprint of what was read.
 	Fingerprint uint64
 	Search      Search
@@ -143,9 +155,10 @@ var errNotOurs = errors.New("the object has no resource of its own")
 // Pass makes one pass. It never waits for an operation.
 func (e *Engine) Pass(ctx context.Context, o Object) Outcome {
 	p := &pass{Engine: e, object: o, out: Outcome{Search: o.Search}}
-	if err := p.run(ctx); errors.Is(err, errNotOurs) {
-		return Outcome{Gone: true}
-	} else if err != nil {
+	switch err := p.run(ctx); {
+	case errors.Is(err, errNotOurs), errors.Is(err, errStays):
+		return Outcome{Gone: true, Disposal: p.out.Disposal}
+	case err != nil:
 		return Outcome{Target: p.out.Target, Search: p.out.Search, Err: e.blame(err)}
 	}
 	return p.out
@@ -158,6 +171,9 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.locate(ctx); err != nil { // which resource, and whether another came first
 		return err
 	}
+	if err := p.considerDeletion(ctx); err != nil { // whether a deleted object's resource stays
+		return err
+	}
 	if err := p.follow(ctx); err != nil { // what became of the last write
 		return err
 	}
@@ -165,6 +181,9 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	if err := p.takeClaim(ctx); err != nil { // the claim, now that we have shown access
+		return err
+	}
+	if err := p.inherit(ctx); err != nil { // the records of a deleted object that had the claim
 		return err
 	}
 	p.record()

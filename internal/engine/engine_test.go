@@ -96,6 +96,14 @@ func (s *scene) Rival(context.Context, ...gke.Name) (string, error)           { 
 func (s *scene) Claim(context.Context, ...gke.Name) (string, string, error)   { return s.rival, "", nil }
 func (*scene) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
 
+func (*scene) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
+
+func (*scene) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
+
+func (*scene) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
+	return plan.ClusterObject{}, nil
+}
+
 func (s *scene) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
 	s.log = append(s.log, "ledger")
 	return "", nil
@@ -109,7 +117,7 @@ func (s *scene) Save(context.Context, journal.Records, *gate.Step) error {
 func newScene() *scene {
 	spec := fields.Doc{"cluster": "c", "location": "us-central1-a", "nodeConfig": map[string]any{"tags": []any{"web"}}}
 	return &scene{shared: matches, fresh: matches, Object: engine.Object{
-		Table: fields.NodePool(), UID: "uid", Created: true, ExternalName: "web", Generation: 1, Spec: manifest.NewSpec(fields.NodePool(), spec, nil),
+		Table: fields.NodePool(), UID: "uid", Deletion: plan.Deletion{CRD: plan.CRDStays}, Created: true, ExternalName: "web", Generation: 1, Spec: manifest.NewSpec(fields.NodePool(), spec, nil),
 		Policy: gate.Policy{Create: true, Update: true, Delete: true}, Annotations: map[string]string{shared.AnnotationPool: webPath, shared.AnnotationRecords: "uid/1"},
 	}}
 }
@@ -163,7 +171,7 @@ func TestOnePass(t *testing.T) {
 		"ARivalStopsAllWork":         {arrange: func(s *scene) { drifted(s); s.rival = "first" }, says: "first already manages"},
 		"ARivalsPoolIsNotDeleted":    {arrange: func(s *scene) { s.rival, s.Deleting = "first", true }, gone: true},
 		"ThePinHolds":                {arrange: func(s *scene) { s.ExternalName = "other" }, log: "fresh", says: "this object manages " + webPath},
-		"DeletionFollowsThePin":      {arrange: func(s *scene) { s.ExternalName, s.Deleting = "other", true }, log: "fresh save nodePools.delete", says: `"pool":"web"`},
+		"DeletionFollowsThePin":      {arrange: func(s *scene) { s.ExternalName, s.Deleting = "other", true }, log: "fresh save nodePools.update", says: `"delete-respect-pdbs/web"`},
 		"ACopyIsANewObject":          {arrange: func(s *scene) { absent(s); s.UID, s.ExternalName = "copy", "other" }, log: "fresh fresh ledger save nodePools.create", says: `"pool":"other"`},
 		"ADeletedCopyDeletesNothing": {arrange: func(s *scene) { s.UID, s.ExternalName, s.Deleting = "copy", "other", true }, gone: true},
 		"ARestoreKeepsItsJournal": {

@@ -39,11 +39,10 @@ func (p *pass) locate(ctx context.Context) error {
 	case unnamed != nil:
 		p.in.Stop = plan.Stall(plan.InvalidSpec, "%v", unnamed)
 	case p.out.Target == wanted:
-	// Only a resource that was never created, or is gone, leaves nothing behind.
-	case p.in.Journal.MayHaveCreated() || p.decide(ctx, gke.Fresh) != nil || p.out.Plan.Exists():
+	case p.wouldLeaveBehind(ctx):
 		p.in.Stop = plan.Stall(plan.InvalidSpec, "this object manages %s, but its project, location, cluster or external name now point at %s; revert that, or use a new object for the other one", pinned, wanted)
 	default:
-		p.out.Target, p.in.Record, p.in.Journal = wanted, journal.Record{}, journal.Journal{}
+		p.out.Target, p.in.Record, p.in.Journal, p.in.Memory = wanted, journal.Record{}, journal.Journal{}, journal.Memory{}
 		p.records, p.object.Created, p.object.Status.LastObserved = journal.Records{shared.AnnotationRecords: p.records[shared.AnnotationRecords]}, false, ""
 	}
 	// Nothing else is done for such a spec, but a stopped autoscaler is given back.
@@ -52,6 +51,14 @@ func (p *pass) locate(ctx context.Context) error {
 	}
 	rival, err := p.Host.Rival(ctx, p.out.Target)
 	return p.yield(rival, err)
+}
+
+// wouldLeaveBehind reports whether the pinned resource may exist, and be the object's own.
+func (p *pass) wouldLeaveBehind(ctx context.Context) bool {
+	if p.in.Memory.Stranger {
+		return false
+	}
+	return p.in.Journal.MayHaveCreated() || p.decide(ctx, gke.Fresh) != nil || p.out.Plan.Exists()
 }
 
 // takeClaim also covers the pools that answer to the target's name.
@@ -69,7 +76,7 @@ func (p *pass) yield(rival string, err error) error {
 	case p.in.Deleting:
 		return errNotOurs
 	}
-	return plan.Stall(plan.AlreadyManaged, "%s already manages %s; for another resource, change this object's annotation crossplane.io/external-name; otherwise delete this object, or give it managementPolicies [Observe]", rival, p.out.Target)
+	return plan.Stall(plan.AlreadyManaged, "%s already manages %s; if this object is to replace that one, delete that one, which hands the resource over; for another resource, change this object's annotation crossplane.io/external-name; otherwise delete this object, or give it managementPolicies [Observe]", rival, p.out.Target)
 }
 
 func (o Object) isPool() bool { return o.Table == fields.NodePool() }
@@ -151,7 +158,7 @@ func poolName(cluster gke.ClusterName, pool string) (_ gke.Name, err error) {
 func (o Outcome) LateInitialized() fields.Doc {
 	missing, p := fields.Doc{}, o.Plan
 	// It makes a new generation, which would wipe the calls' histories.
-	if p == nil || !p.Exists() || p.Input.Deleting || p.Input.Stop.Reason != "" || p.Next.Step() != nil || !p.Journal.Settled() {
+	if p == nil || !p.Exists() || p.Memory.Stranger || p.Input.Deleting || p.Input.Stop.Reason != "" || p.Next.Step() != nil || !p.Journal.Settled() {
 		return missing
 	}
 	for row, value := range map[*fields.Field]string{rowProject: o.Target.InCluster().Project, rowLocation: o.Target.InCluster().Location} {

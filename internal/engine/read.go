@@ -62,7 +62,7 @@ func (p *pass) decide(ctx context.Context, maxAge time.Duration) error {
 }
 
 func (p *pass) replan() (err error) {
-	p.in.Now = p.Clock.Now()
+	p.in.Now, p.in.FirstSight = p.Clock.Now(), p.firstSight()
 	p.out.Plan, err = p.planWith(p.in)
 	return err
 }
@@ -80,6 +80,7 @@ func (p *pass) readCluster(ctx context.Context, maxAge time.Duration) (err error
 	} else if err != nil {
 		return fmt.Errorf("cannot read the cluster: %w", err)
 	}
+	p.learnProjectID(in.Cluster.JSON)
 	if p.in.Running == nil && in.Cluster.Status != gke.StatusRunning {
 		// This only adds to status, so it may fail. Work on other pools is not ours.
 		ops, _ := p.GKE.Operations(ctx, in.Name, maxAge)
@@ -91,7 +92,7 @@ func (p *pass) readCluster(ctx context.Context, maxAge time.Duration) (err error
 	}
 	p.readMore = func(ctx context.Context, maxAge time.Duration) error { return p.readClusterPools(ctx, &in, maxAge) }
 	if in.Managers = map[string][]plan.Manager{}; slices.ContainsFunc(in.Cluster.Pools, func(pool *gke.Pool) bool { return pool.Name == plan.DefaultPool }) {
-		in.Managers[plan.DefaultPool], err = p.Host.Managers(ctx, in.Name.Pool(plan.DefaultPool))
+		in.Managers[plan.DefaultPool], err = p.Host.Managers(ctx, p.byProjectID(in.Name).InCluster().Pool(plan.DefaultPool))
 	}
 	return err
 }
@@ -101,7 +102,7 @@ func (p *pass) readClusterPools(ctx context.Context, in *plan.ClusterInput, maxA
 	budgets := len(p.in.Disruption.Budgets)
 	var groups []gke.GroupName
 	for _, pool := range in.Cluster.Pools {
-		if in.Managers[pool.Name], err = p.Host.Managers(ctx, in.Name.Pool(pool.Name)); err != nil {
+		if in.Managers[pool.Name], err = p.Host.Managers(ctx, p.byProjectID(in.Name).InCluster().Pool(pool.Name)); err != nil {
 			return err
 		}
 		for _, m := range in.Managers[pool.Name] {

@@ -68,6 +68,9 @@ func (p *pass) readPool(ctx context.Context, maxAge time.Duration) error {
 			p.names = append(p.names, r.Name.ClusterName.Pool(m.Name))
 		}
 	}
+	if len(r.Members) > 0 {
+		p.learnProjectID(r.Members[0].JSON)
+	}
 	p.out.Fingerprint = r.fingerprint()
 	return err
 }
@@ -77,7 +80,9 @@ func (r *poolRead) readMembers(ctx context.Context, maxAge time.Duration) error 
 	if maxAge == gke.Fresh && r.alone(ctx) {
 		pool, err := r.GKE.Pool(ctx, r.Name)
 		if gke.KindOf(err) != gke.NotFound {
-			r.Members = []*gke.Pool{pool}
+			if err == nil {
+				r.Members = []*gke.Pool{pool}
+			}
 			return err
 		}
 	}
@@ -146,7 +151,14 @@ func (r *poolRead) readControlPlane(ctx context.Context, maxAge time.Duration) e
 		return fmt.Errorf("cannot read the control plane's version: %w", err)
 	}
 	r.in.ControlPlane, r.in.Upgrade.ControlPlaneVersion = cluster.ControlPlane, cluster.ControlPlane.Version
-	return nil
+
+	if !r.in.Disruption.FollowControlPlane || len(r.Members) == 0 || r.Members[0].Version == cluster.ControlPlane.Version {
+		return nil
+	}
+	if r.Exclusions, err = cluster.Exclusions(r.Members[0]); err != nil {
+		return fmt.Errorf("cannot read the cluster's maintenance exclusions: %w", err)
+	}
+	return r.readClusterObject(ctx)
 }
 
 // readShortages asks why a group that nothing is being done to lacks machines. It only adds to status, so it may fail.

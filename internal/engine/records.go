@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
@@ -33,7 +34,9 @@ func (p *pass) recall() error {
 	}
 	record, recordErr := journal.ParseRecord(p.records[shared.AnnotationManagedFields])
 	stored, journalErr := journal.Parse(p.records[shared.AnnotationJournal])
+	memory, memoryErr := journal.ParseMemory(p.records[shared.AnnotationMemory])
 	p.in = plan.Input{
+		Memory: memory, Deletion: o.Deletion,
 		Spec: o.Spec, Generation: o.Generation, Policy: o.Policy, Deleting: o.Deleting, Finalizers: o.Finalizers,
 		Disruption: o.Disruption, Standing: o.Standing, Annotations: o.Annotations, Notes: o.Notes,
 		Record: record, Journal: stored.Bounded(p.Clock.Now(), p.Retry), Retry: p.Retry,
@@ -41,14 +44,33 @@ func (p *pass) recall() error {
 	if !stored.Settled() {
 		p.in.Journal = p.in.Journal.At(o.Generation, p.specHash(), !own)
 	}
-	key := shared.AnnotationManagedFields
-	if errors.Is(journalErr, journal.ErrNewerFormat) {
-		key, recordErr = shared.AnnotationJournal, journalErr
+	if o.Status.Drift != nil {
+		p.in.EarlierDrift = o.Status.Drift.Fields
 	}
-	if errors.Is(recordErr, journal.ErrNewerFormat) && !o.Deleting {
-		return plan.Stall(plan.UnreadableAnnotation, "cannot read annotation %s: %v; upgrade the provider, or remove the annotation", key, recordErr)
+
+	for _, parsed := range []struct {
+		key string
+		err error
+	}{{shared.AnnotationJournal, journalErr}, {shared.AnnotationManagedFields, recordErr}, {shared.AnnotationMemory, memoryErr}} {
+		if errors.Is(parsed.err, journal.ErrNewerFormat) && !o.Deleting {
+			return plan.Stall(plan.UnreadableAnnotation, "cannot read annotation %s: %v; upgrade the provider, or remove the annotation", parsed.key, parsed.err)
+		}
 	}
 	return nil
+}
+
+// firstSight reports whether a resource that is there would be news to the object. An object
+// that comes from provider-upjet-gcp has no pin, but has observed or created its resource.
+func (p *pass) firstSight() bool {
+	o := p.object
+	switch {
+	case o.ObservedID == p.out.Target.String():
+		return false
+	case p.in.Journal.Calls[journal.CallCreate].Result == journal.Refused:
+		// It has tried to create the resource, but whatever has the name by now is another's work.
+		return true
+	}
+	return p.records[o.pinKey()] == "" && !o.Created
 }
 
 // specHash covers all that a person can edit, but not what is filled in for them
@@ -67,6 +89,10 @@ func (p *pass) specHash() string {
 // adopted reports whether the object found its resource. Without a record of that,
 // it did unless it has asked GKE to create one.
 func (p *pass) adopted(exists bool) bool {
+	if p.in.Memory.Stranger {
+		// If the resource of its name has gone, the object builds its own, and no copy of that one.
+		return exists
+	}
 	if origin := p.records[shared.AnnotationOrigin]; origin != "" {
 		return !strings.EqualFold(strings.TrimSpace(origin), shared.OriginCreated)
 	}
@@ -77,7 +103,12 @@ func (p *pass) adopted(exists bool) bool {
 // a step is not pinned, so that a wrong name can still be corrected.
 func (p *pass) record() {
 	made, pin := p.out.Plan, p.object.pinKey()
-	p.in.Record, p.in.Journal, p.out.Gone = made.Record, made.Journal, made.Gone()
+	p.in.Record, p.in.Journal, p.in.Memory = made.Record, made.Journal, made.Memory
+	p.out.Gone, p.out.Disposal = made.Gone(), made.Disposal
+	// The plan that follows a write starts from the new record, and cannot find this again.
+	if released := made.Find(plan.NoLongerManaged); released.Reason != "" {
+		p.in.Notes = append(slices.Clip(p.in.Notes), released)
+	}
 	changes := journal.Records{shared.AnnotationClaim: p.claim}
 	if made.Exists() || made.Next.Step() != nil || p.records[pin] != "" {
 		origin := shared.OriginCreated
@@ -86,6 +117,10 @@ func (p *pass) record() {
 		}
 		changes[pin], changes[shared.AnnotationJournal] = p.out.Target.String(), made.Journal.String()
 		changes[shared.AnnotationOrigin] = cmp.Or(p.records[shared.AnnotationOrigin], origin)
+		if made.Memory.Stranger {
+			changes[shared.AnnotationOrigin] = ""
+		}
+		changes[shared.AnnotationMemory] = made.Memory.String()
 		if len(made.Record.Paths) > 0 || p.records[shared.AnnotationManagedFields] != "" {
 			changes[shared.AnnotationManagedFields] = made.Record.String()
 		}

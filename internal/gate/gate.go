@@ -45,6 +45,8 @@ type Rules struct {
 	Deleting bool
 	// Own lists the resources that the object has shown to be its own.
 	Own []gke.Name
+	// Stranger forbids every write: the object has found a resource that may be someone else's.
+	Stranger bool
 	// Protected forbids the deletion of the object's resource along with it.
 	Protected bool
 	// Autoscaled is set if the size is the autoscaler's.
@@ -116,18 +118,18 @@ func Admit(step Step, r Rules) (Admitted, *Hold) {
 	method, target := step.Request.Method, step.Request.Target
 	deletes := method == fields.DeleteNodePool || method == fields.DeleteCluster
 	switch {
-	case !r.Policy.Allows(step.Purpose), !step.Purpose.covers(method), r.Deleting != (step.Purpose == Delete) && step.Purpose != GiveBack:
+	case !r.Policy.Allows(step.Purpose), !step.Purpose.covers(method), r.Deleting != step.Purpose.endsResource() && step.Purpose != GiveBack:
 		// Without it an object that only observes could change what it watches.
 		return Admitted{}, &Hold{Law: ByPolicy}
 	case method == fields.SetNodePoolSize && r.Autoscaled:
 		// Without it we would drain the nodes that the autoscaler added.
 		return Admitted{}, &Hold{Law: ByAutoscaler}
-	case deletes && !slices.Contains(r.Own, target):
-		// Without it a namesake could be deleted.
+	case r.Stranger, deletes && !slices.Contains(r.Own, target):
+		// Without it a namesake could be changed or deleted.
 		return Admitted{}, &Hold{Law: ByOwnership}
-	case step.Purpose == Delete && r.Protected:
+	case step.Purpose.endsResource() && r.Protected:
 		return Admitted{}, &Hold{Law: ByProtection}
-	case step.Purpose == Delete:
+	case step.Purpose.endsResource():
 		// Whoever deletes the object means its nodes to go.
 		return Admitted{&step}, nil
 	case step.Purpose == Stop, step.Purpose == RemoveBootstrapPool:

@@ -31,7 +31,12 @@ const (
 	Collect
 	// Stop cancels a roll, rolls it back or ends its soak.
 	Stop
+	// PrepareDeletion makes a pool that is about to be deleted respect PodDisruptionBudgets.
+	PrepareDeletion
 )
+
+// endsResource reports whether steps of the purpose are part of deleting the object's resource.
+func (p Purpose) endsResource() bool { return p == Delete || p == PrepareDeletion }
 
 // Allows reports whether the policy permits steps of a purpose.
 func (p Policy) Allows(purpose Purpose) bool {
@@ -47,7 +52,7 @@ func (p Policy) Allows(purpose Purpose) bool {
 		allowed = p.Create && p.Update && p.Delete && !p.Orphan
 	case RemoveBootstrapPool:
 		allowed = p.Create || p.Update
-	case RemoveDefaultPool:
+	case RemoveDefaultPool, PrepareDeletion:
 		allowed = p.Update && p.Delete
 	}
 	return allowed && !p.Paused
@@ -63,11 +68,13 @@ func (p Purpose) covers(method fields.Method) bool {
 	case fields.DeleteCluster:
 		return p == Delete
 	case fields.DeleteNodePool:
-		return p != Create && p != Update && p != GiveBack && p != Stop
+		return p != Create && p != Update && p != GiveBack && p != Stop && p != PrepareDeletion
 	case fields.CancelOperation:
 		return p == Stop || p == Delete
 	case fields.RollbackNodePool, fields.CompleteUpgrade:
 		return p == Stop
+	case fields.UpdateNodePool:
+		return p == Update || p == Replace || p == PrepareDeletion
 	case fields.SetNodePoolAutoscaling:
 		return p == Update || p == Replace || p == GiveBack
 	}

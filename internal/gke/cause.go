@@ -26,6 +26,9 @@ const (
 	Other Cause = "Other"
 )
 
+// IsShortage reports whether the cause is that no machine could be had.
+func (c Cause) IsShortage() bool { return c == StockOut || c == Quota || c == AddressesExhausted }
+
 // causeSigns match Google's codes and its prose. Codes match in upper case
 // only and prose has spaces, so a resource's name cannot pass for either. A
 // cancel comes first: a person's stop must count whatever else went wrong.

@@ -42,6 +42,8 @@ type CallHistory struct {
 	Successes int      `json:"successes,omitempty"`
 	Guesses   int      `json:"guesses,omitempty"`
 	Fields    []string `json:"fields,omitempty"`
+	// Failures counts the operations that failed, but for those that got no machine and rebuilt no node.
+	Failures int64 `json:"failures,omitempty"`
 	// Etag is the resource's before the last successful write.
 	Etag string `json:"etag,omitempty"`
 	// HalfDone marks a failed roll. The resource may show the new value while
@@ -77,6 +79,9 @@ func (j Journal) End(op *gke.Operation, now time.Time, retry RetryPolicy) Journa
 		}
 		return j.close(Failed, now, retry.AfterFailure, func(h *CallHistory) {
 			h.Error, h.Cause, h.HalfDone, h.Alone = op.Failure, op.Cause, w.Rolls, h.Alone || split
+			if !op.Cause.IsShortage() || op.NodesDone > 0 {
+				h.Failures++
+			}
 		})
 	}
 	return j.close(Succeeded, now, retry.AfterFailure, func(h *CallHistory) {

@@ -130,6 +130,12 @@ func (j Journal) MayHaveCreated() bool {
 	return j.Write != nil || j.Calls[CallCreate].Result == Succeeded
 }
 
+// DeletionBegun reports whether GKE has taken, or may have taken, the request to delete the
+// object's resource. No other object can take the resource over after that.
+func (j Journal) DeletionBegun() bool {
+	return (j.Write != nil && slices.Contains(j.Write.Calls, CallDelete)) || j.Calls[CallDelete].Result == Succeeded
+}
+
 // Succeeded reports whether a write that is over did what it asked.
 func (j Journal) Succeeded(w *Write) bool {
 	return !slices.ContainsFunc(w.Calls, func(call string) bool {

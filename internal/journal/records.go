@@ -15,7 +15,7 @@ type Records map[string]string
 // RecordKeys are the annotations that Records hold.
 var RecordKeys = []string{
 	shared.AnnotationRecords, shared.AnnotationPool, shared.AnnotationCluster, shared.AnnotationOrigin,
-	shared.AnnotationManagedFields, shared.AnnotationJournal, shared.AnnotationClaim,
+	shared.AnnotationManagedFields, shared.AnnotationJournal, shared.AnnotationMemory, shared.AnnotationClaim,
 }
 
 // Recall returns the newer of the two sets that an object has. On a tie the

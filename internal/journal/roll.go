@@ -36,6 +36,8 @@ type Roll struct {
 	NodesTotal int64     `json:"nodesTotal,omitempty"`
 	Cause      gke.Cause `json:"cause,omitempty"`
 
+	// Uncounted is how many of the earlier Attempts could get no machine, and took no node out.
+	Uncounted int64 `json:"uncounted,omitempty"`
 	// Seen is a hash of what the spec last asked of the fields, and Edited is set if
 	// that has changed since the roll stopped.
 	Seen   string `json:"seen,omitempty"`

@@ -84,6 +84,31 @@ func PinnedPools(mg shared.Managed) []gke.PoolName {
 	return pools
 }
 
+// PinnedNames returns every name of the resource that an object of either kind is pinned to:
+// the pin, the real names of a replaced pool, and all those again under the project's ID if
+// the pin has the project's number.
+func PinnedNames(mg shared.Managed) []gke.Name {
+	var names []gke.Name
+	for _, pool := range PinnedPools(mg) {
+		names = append(names, pool)
+	}
+	records, _ := Records(mg)
+	if pin := records[shared.AnnotationCluster]; pin != "" {
+		if cluster, err := gke.ParseClusterName(pin); err == nil {
+			names = append(names, cluster)
+		}
+	}
+	if len(names) == 0 || !gke.IsProjectNumber(names[0].InCluster().Project) {
+		return names
+	}
+	if memory, _ := journal.ParseMemory(records[shared.AnnotationMemory]); memory.ProjectID != "" {
+		for _, name := range names {
+			names = append(names, gke.InProject(name, memory.ProjectID))
+		}
+	}
+	return names
+}
+
 // NamedPool returns as much of a pool's name as mg's spec gives, and whether a
 // reference supplies its cluster.
 func NamedPool(mg shared.Managed) (pool gke.PoolName, referenced bool) {
@@ -119,24 +144,32 @@ func ExternalName(mg shared.Managed) string { return cmp.Or(meta.GetExternalName
 func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 // indexKeys files an object under the resources that it is known to mean. It never
-// guesses, as a match refuses another object.
+// guesses, as a match refuses another object. Only a SeekerKey promises less.
 func indexKeys(obj client.Object) []string {
 	mg, ok := obj.(shared.Managed)
 	if !ok {
 		return nil
 	}
 	var keys []string
-	records, own := Records(mg)
-	for _, pool := range PinnedPools(mg) {
-		keys = append(keys, pool.String())
+	if _, own := Records(mg); own {
+		for _, name := range PinnedNames(mg) {
+			keys = append(keys, name.String())
+		}
 	}
-	if pin := records[shared.AnnotationCluster]; pin != "" {
-		keys = append(keys, pin)
-	}
-	if own && len(keys) > 0 {
+	if len(keys) > 0 && ObservedID(mg) != "" {
 		return keys
 	}
-	return []string{NamedKey(mg)}
+	named, _ := NamedPool(mg)
+	if len(keys) == 0 {
+		keys = append(keys, NamedKey(mg))
+	}
+	return append(keys, SeekerKey(named))
+}
+
+// SeekerKey finds the objects that have yet to find their resource, and whose external name
+// is the last part of name. They may mean a namesake anywhere else.
+func SeekerKey(name gke.Name) string {
+	return "seeks/" + cmp.Or(name.PoolID(), name.InCluster().Cluster)
 }
 
 // NamedKey is equal for two specs that name the same resource, as a

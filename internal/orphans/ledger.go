@@ -26,6 +26,7 @@ import (
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/objectindex"
+	"github.com/providergke/provider-gke/internal/plan"
 )
 
 // A Ledger has an entry for each pool that we created. It leaves alone any
@@ -152,6 +153,31 @@ func (l *Ledger) Release(ctx context.Context, mg shared.Managed) error {
 		}
 	}
 	return nil
+}
+
+// Keep leaves the entries of mg's pools in the ledger, and has the sweep never collect those
+// pools. It is for an object that goes without anyone having chosen to be rid of its pool.
+func (l *Ledger) Keep(ctx context.Context, mg shared.Managed, why plan.Disposal) error {
+	entries, err := l.entriesOf(ctx, mg)
+	for _, cached := range entries {
+		err = errors.Join(err, l.withFresh(ctx, cached.name, func(s *stored) error {
+			if !s.isOwner(mg) {
+				return nil
+			}
+			e := s.entry
+			e.keep = keptOn[why]
+			return l.configMaps.update(ctx, s, e)
+		}))
+	}
+	return err
+}
+
+// keptOn gives the reason to keep a pool that an object has left.
+var keptOn = map[plan.Disposal]reason{
+	plan.HandOver:         adopted,
+	plan.LeaveAsStranger:  adopted,
+	plan.LeaveOnUninstall: uninstalled,
+	plan.LeaveWithCluster: withCluster,
 }
 
 // Leave has the sweep report the pools of an object that goes in mid-replacement,

@@ -3,7 +3,6 @@ package orphans
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
@@ -21,7 +20,7 @@ type poolReference struct {
 func (p poolReference) certain(e entry) bool { return p.pinned && e.answersTo(p.pool) }
 
 func (p poolReference) mayMean(e entry) bool {
-	return mayBeSameCluster(p.pool.ClusterName, e.pool.ClusterName) && (p.pool.Pool == e.pool.Pool || p.pool.Pool == e.externalName)
+	return p.pool.MayBe(e.pool.ClusterName) && (p.pool.Pool == e.pool.Pool || p.pool.Pool == e.externalName)
 }
 
 // referencesOf errs on the side of too many: missing one could delete a pool
@@ -34,7 +33,7 @@ func referencesOf(mg shared.Managed) []poolReference {
 	}
 	// A pin can have been copied from another object along with its manifest.
 	named, referenced := objectindex.NamedPool(mg)
-	if len(pinned) > 0 && named.Pool == pinned[0].Pool && mayBeSameCluster(named.ClusterName, pinned[0].ClusterName) {
+	if len(pinned) > 0 && named.Pool == pinned[0].Pool && named.MayBe(pinned[0].ClusterName) {
 		return refs
 	}
 	if referenced {
@@ -42,14 +41,6 @@ func referencesOf(mg shared.Managed) []poolReference {
 		named.ClusterName = gke.ClusterName{}
 	}
 	return append(refs, poolReference{from: objectindex.RefOf(mg), pool: named})
-}
-
-func mayBeSameCluster(a, b gke.ClusterName) bool {
-	mayEqual := func(a, b string) bool { return a == b || a == "" || b == "" }
-	// A project has a number as well as an ID, and either may be given.
-	numeric := func(project string) bool { return strings.Trim(project, "0123456789") == "" }
-	return mayEqual(a.Cluster, b.Cluster) && mayEqual(a.Location, b.Location) &&
-		(mayEqual(a.Project, b.Project) || numeric(a.Project) != numeric(b.Project))
 }
 
 // references are what every NodePool points at, straight from the API server.
@@ -76,7 +67,7 @@ func (r references) add(mg shared.Managed) {
 func (r references) claimant(e entry) (best poolReference, found bool) {
 	for _, p := range slices.Concat(r.byPool[e.pool.Pool], r.byPool[e.externalName]) {
 		switch {
-		case !mayBeSameCluster(p.pool.ClusterName, e.pool.ClusterName):
+		case !p.pool.MayBe(e.pool.ClusterName):
 		case p.certain(e):
 			return p, true
 		case !found:

@@ -53,6 +53,8 @@ type reason string
 const (
 	adopted      reason = "another object took it over from the one that created it"
 	abandoned    reason = "its owner was pointed at another pool"
+	uninstalled  reason = "its owner went with its CRD"
+	withCluster  reason = "its owner went along with a protected Cluster"
 	neverOptedIn reason = "it was created without the annotation " + shared.AnnotationCollect
 	optedOut     reason = "its owner no longer had the annotation " + shared.AnnotationCollect
 	restored     reason = "this entry was restored from a backup"

@@ -32,6 +32,10 @@ const (
 	Halted
 	// Ahead changes wait for something else to be upgraded first.
 	Ahead
+	// Unaccepted changes wait for a person to accept a hold.
+	Unaccepted
+	// Queued changes wait for others of the same pool, so that its capacity does not dip.
+	Queued
 )
 
 // A Change is one field in which GKE differs from the spec, and how it stands.

@@ -33,10 +33,11 @@ func ForCluster(in ClusterInput) (*Plan, error) {
 	if in.Cluster != nil {
 		in.ControlPlane = in.Cluster.ControlPlane
 	}
-	p := clusterPlan{Plan: newPlan(in.Input), in: in}
+	p := clusterPlan{Plan: newPlan(in.Input, in.Name), in: in}
 	defer p.describeRollout()
 	if in.Cluster == nil {
 		p.Journal.FirstPool, p.Journal.Roll = "", nil
+		p.forgetResource()
 		p.choose(p.proposeCreation(fields.Cluster(), "cluster", in.create)...)
 		return p.Plan, nil
 	}
@@ -57,12 +58,7 @@ func ForCluster(in ClusterInput) (*Plan, error) {
 	roller := newRoller(p.Plan, in.Name.Pool(DefaultPool), p.first)
 	defer roller.describe()
 	if in.Deleting {
-		p.NeedsMore = true
-		p.respectProtectedPools()
-		if p.awaitFinalizers(); !p.awaitsFinalizers() {
-			roller.cancel(gate.Delete)
-		}
-		p.choose(p.proposeDeletion()...)
+		p.planDeletion(roller)
 		return p.Plan, nil
 	}
 
@@ -78,6 +74,13 @@ func ForCluster(in ClusterInput) (*Plan, error) {
 	p.stepControlPlane()
 	p.addZonesFirst()
 	updates.classify()
+	p.haltFailingRebuilds()
+	p.holdRepeatedUpgrade()
+	p.holdZonesOverPools()
+	if p.first != nil && !remove {
+		p.holdDowngrade(rowNodeVersion, roller)
+	}
+	p.holdStranger(p.Changes, true)
 	p.checkSkew()
 	if p.first != nil && !remove {
 		p.checkNodeVersion(rowNodeVersion)
@@ -86,7 +89,7 @@ func ForCluster(in ClusterInput) (*Plan, error) {
 	p.weighNodes()
 	p.NeedsMore = p.NeedsMore || p.Changes.disturbNodes() || (remove && p.first != nil)
 	var removal []candidate
-	if remove && p.first != nil {
+	if remove && p.first != nil && !p.Memory.Stranger {
 		removal = p.proposeRemoval()
 	}
 	p.checkSoak()
@@ -98,6 +101,25 @@ func ForCluster(in ClusterInput) (*Plan, error) {
 	}
 	p.checkAutopilotAccount()
 	return p.Plan, nil
+}
+
+// planDeletion is for a deleted Cluster whose cluster is still there.
+func (p clusterPlan) planDeletion(roller *roller) {
+	if p.in.FirstSight {
+		p.holdStranger(changesOf(p.Comparison), true)
+	}
+	p.NeedsMore = true
+	p.respectProtectedPools()
+	p.dispose()
+	if p.Disposal != Destroy {
+		p.left = p.Disposal.Leaves() || p.Disposal == HandOver
+		return
+	}
+	p.awaitFinalizers()
+	if !p.awaitsFinalizers() {
+		roller.cancel(gate.Delete)
+	}
+	p.choose(p.proposeDeletion()...)
 }
 
 func (p clusterPlan) respectProtectedPools() {

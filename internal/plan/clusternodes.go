@@ -18,6 +18,8 @@ type Manager struct {
 	// Stalled is set if it needs a person.
 	Stalled bool
 	Budgets []shared.Budget
+	// Zones are the nodeLocations of its spec.
+	Zones []string
 }
 
 // weighNodes gives the gate the sizes and budgets of the cluster's pools.

@@ -145,10 +145,5 @@ func (r replacer) drain(member *gke.Pool, live fields.Doc, deletion candidate) [
 	if live.Flag(rowRespectPDBs.APIPath) || (member == r.next && member.Status != gke.StatusRunning) {
 		return r.unlessFutile(deletion)
 	}
-	body := fields.Doc{rowDrainConfig.APIPath: map[string]any(live.Object(rowDrainConfig.APIPath).Clone())}
-	body.Set(rowRespectPDBs.APIPath, true)
-	c := call(callRespectPDBs, "make pool "+member.Name+" respect PodDisruptionBudgets", gate.Replace,
-		signed(gke.Request{Method: fields.UpdateNodePool, Target: r.in.nameOf(member), Body: body}, member.Etag))
-	c.Etag, c.Summary = member.Etag, "waiting up to an hour for PodDisruptionBudgets when it is deleted"
-	return r.unlessFutile(c)
+	return r.unlessFutile(r.respectPDBs(callRespectPDBs, gate.Replace, member, live))
 }

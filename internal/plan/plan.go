@@ -32,14 +32,23 @@ type Input struct {
 	// Notes are reported along with the plan's own findings.
 	Notes    []Finding
 	Deleting bool
+	// Deletion is set if Deleting is.
+	Deletion Deletion
+	// ClusterObject is read for a NodePool that is deleted, or that follows its control plane and is behind it.
+	ClusterObject ClusterObject
 	// Finalizers are other controllers', which a deletion waits for.
 	Finalizers []string
 	// Adopted is set if the object found its resource, and did not create it.
 	Adopted bool
+	// FirstSight is set if the object has neither created its resource nor seen it before.
+	FirstSight bool
+	// EarlierDrift is what the last pass showed as differing.
+	EarlierDrift []shared.DriftedField
 	// Stop, if set, says why the spec must not be acted on.
 	Stop    Finding
 	Record  journal.Record
 	Journal journal.Journal
+	Memory  journal.Memory
 	// Running is the operation in progress, ours or another's, if we know of one.
 	Running *gke.Operation
 	// Blocker is an operation on something else that kept our last call from starting.
@@ -71,13 +80,20 @@ type Plan struct {
 	NeedsMore bool
 	// Next is the one call to make now, if any.
 	Next gate.Admitted
-	// Record and Journal are to be stored before Next is sent.
+	// Record, Journal and Memory are to be stored before Next is sent.
 	Record  journal.Record
 	Journal journal.Journal
+	Memory  journal.Memory
+	// Disposal is set for a deleted object whose resource exists.
+	Disposal Disposal
 	// RetryAt is when a call that is backing off is due.
 	RetryAt time.Time
 
+	// name is that of the object's resource.
+	name  gke.Name
 	rules gate.Rules
+	// accepted are the tokens that overrule a hold of this plan.
+	accepted []string
 	// waiting is set while something keeps every call back.
 	waiting bool
 	// rollsWait is set while a stopped roll keeps other rolls back.
@@ -107,8 +123,8 @@ type Plan struct {
 	protection string
 }
 
-func newPlan(in Input) *Plan {
-	p := &Plan{Input: in, Record: in.Record, Journal: in.Journal, Findings: slices.Clone(in.Notes)}
+func newPlan(in Input, name gke.Name) *Plan {
+	p := &Plan{Input: in, name: name, Record: in.Record, Journal: in.Journal, Memory: in.Memory, Findings: slices.Clone(in.Notes)}
 	p.rules = gate.Rules{Policy: in.Policy, Deleting: in.Deleting, Standing: in.Standing, Now: in.Now}
 	switch w := in.Journal.Write; {
 	case in.Running != nil && in.Running.Aborting:
@@ -173,7 +189,8 @@ func (p *Plan) Writes() bool {
 	return p.Next.Step() != nil || p.unsure || p.Gone() || len(p.Journal.Calls) < len(p.Input.Journal.Calls) ||
 		(p.Input.Journal.AutoscalerStopped && !p.Journal.AutoscalerStopped) || (p.Input.Journal.Draining != "" && p.Journal.Draining == "") ||
 		(p.Input.Journal.Replacing != nil && p.Journal.Replacing == nil) || len(p.Journal.FailedChanges) < len(p.Input.Journal.FailedChanges) ||
-		(p.Input.Journal.Roll != nil && p.Journal.Roll == nil) || !p.Record.Equal(p.Record.Union(p.Input.Record))
+		(p.Input.Journal.Roll != nil && p.Journal.Roll == nil) || !p.Record.Equal(p.Record.Union(p.Input.Record)) ||
+		p.Input.Memory.Forgets(p.Memory)
 }
 
 func (p *Plan) report(f Finding) { p.Findings = append(p.Findings, f) }
@@ -247,10 +264,31 @@ func (p *Plan) awaitOwnWrite(etag string) {
 	}
 }
 
+// noteReleased names the fields that have left the spec and keep their values in GKE.
+// Whoever removed them may well expect them to go back to their defaults.
+func (p *Plan) noteReleased() {
+	paths := collect(p.Released(), func(row *fields.Field) string { return row.Path })
+	// A field that a roll has yet to finish with may still be rolled back.
+	if roll := p.Journal.Roll; roll != nil {
+		paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(roll.Fields, path) })
+	}
+	if len(paths) > 0 && p.Find(NoLongerManaged).Reason == "" {
+		p.report(Finding{Severity: Note, Reason: NoLongerManaged, Field: paths[0], Message: "No longer managed, and left as GKE has it: " + strings.Join(paths, ", ")})
+	}
+}
+
+// forgetResource drops what was remembered of a resource that is not there.
+func (p *Plan) forgetResource() {
+	p.Memory = journal.Memory{ProjectID: p.Memory.ProjectID, Spent: sortedSet(slices.Concat(p.Memory.Spent, p.Memory.Accepted))}
+}
+
 // updateRecords brings the records up to date with what was just read.
 func (p *Plan) updateRecords(healthy bool) {
 	in := p.Input
-	if in.Policy.Update {
+	p.spendTokens()
+	// A stranger manages nothing yet, so a field that leaves its spec is not to be cleared.
+	if in.Policy.Update && !p.Memory.Stranger {
+		p.noteReleased()
 		p.Record = p.Comparison.Record(p.Changes.plain())
 	}
 	// While a write is under way, a field may look cleared that is yet to appear.

@@ -31,6 +31,8 @@ type PoolInput struct {
 	Listed []*gke.Pool
 	// ClusterMissing is set if the cluster itself was not found.
 	ClusterMissing bool
+	// Exclusions are read for a pool that follows its control plane and is behind it.
+	Exclusions []gke.Exclusion
 	// ClusterZones is needed only if NeedsClusterZones.
 	ClusterZones int
 	// Sizes holds the instance groups that could be read.
@@ -68,7 +70,7 @@ func ForPool(in PoolInput) (*Plan, error) {
 	if follows && in.ControlPlane.Version != "" {
 		in.Spec = following(in.Spec, in.ControlPlane)
 	}
-	p := poolPlan{Plan: newPlan(in.Input), in: in}
+	p := poolPlan{Plan: newPlan(in.Input, in.Name), in: in}
 	p.follows, p.NeedsMore = follows, follows
 	defer p.describeRollout()
 	if obstacle := in.obstacle(); obstacle.Reason != "" {
@@ -80,6 +82,7 @@ func ForPool(in PoolInput) (*Plan, error) {
 	}
 	if len(in.Members) == 0 {
 		p.Journal.AutoscalerStopped, p.Journal.Autoscaler, p.Journal.Draining, p.Journal.Roll = false, nil, "", nil
+		p.forgetResource()
 		if in.Stop.Reason != "" {
 			p.report(in.Stop)
 			return p.Plan, nil
@@ -118,6 +121,10 @@ func ForPool(in PoolInput) (*Plan, error) {
 	p.followControlPlane()
 	updates := p.updater(p.serving, p.Comparison, p.Changes)
 	updates.classify()
+	p.holdDowngrade(rowVersion, p.roller)
+	p.holdStaleCount(resize)
+	p.holdStranger(p.Changes, p.sizeIsSettled())
+	p.awaitExclusions()
 	p.checkNodeVersion(rowVersion)
 	p.checkRolls()
 	updates.first = p.roller.steer()
@@ -125,8 +132,11 @@ func ForPool(in PoolInput) (*Plan, error) {
 		// A blue-green roll has stopped with both sets of nodes standing.
 		resize.set(Halted, Finding{})
 	}
-	if err := p.replaceOrUpdate(updates); err != nil {
-		return nil, err
+	p.keepCapacity()
+	if !p.Memory.Stranger {
+		if err := p.replaceOrUpdate(updates); err != nil {
+			return nil, err
+		}
 	}
 	p.updateRecords(!slices.ContainsFunc(in.Members, func(m *gke.Pool) bool { return m.Status != gke.StatusRunning }))
 	if len(in.Members) > 1 {
@@ -148,7 +158,8 @@ func (p *poolPlan) observe() error {
 	p.serving = in.serving()
 	p.size = in.sizeOf(p.serving)
 	for _, m := range in.Members {
-		if !in.Deleting || in.Journal.AutoscalerStopped {
+		_, prepared := in.Journal.Calls[callPrepareDeletion+"/"+m.Name]
+		if !in.Deleting || in.Journal.AutoscalerStopped || prepared {
 			p.awaitOwnWrite(m.Etag)
 		}
 	}
@@ -246,6 +257,11 @@ func (p poolPlan) awaitMembers() {
 		p.waitFor("the pool, which is %s", p.serving.Status)
 		p.unready = p.serving.Status != gke.StatusReconciling
 	}
+}
+
+// sizeIsSettled reports whether the pool's size could be compared with the spec, or need not be.
+func (p poolPlan) sizeIsSettled() bool {
+	return p.Pool.Capacity.SizeOwner != shared.SizeOwnerSpec || !p.inFlux()
 }
 
 func (p poolPlan) inFlux() bool {

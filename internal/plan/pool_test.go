@@ -42,7 +42,7 @@ func input(t testing.TB, spec, live string, sizes ...int64) plan.PoolInput {
 		Input: plan.Input{
 			Spec:       manifest.NewSpec(fields.NodePool(), s.Object("for"), s.Object("init")),
 			Generation: 1, Policy: gate.Policy{Create: true, Update: true, Delete: true},
-			Now: epoch, Retry: journal.RetryPolicy{Poll: time.Minute},
+			Deletion: plan.Deletion{CRD: plan.CRDStays}, Now: epoch, Retry: journal.RetryPolicy{Poll: time.Minute},
 		},
 		Name: web, Sizes: map[gke.GroupName]gke.GroupSize{}, ClusterZones: 3,
 	}

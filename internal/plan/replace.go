@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/providergke/provider-gke/apis/shared"
@@ -104,7 +105,7 @@ func (r replacer) start() []candidate {
 		return r.keepServing()
 	}
 	// The successor would have what is halted, or be refused for its version.
-	if r.rollsWait || r.Changes.Any(Ahead) {
+	if r.rollsWait || r.Changes.Any(Ahead) || r.brought().Any(Unaccepted) {
 		r.immutable().set(Ahead, Finding{})
 		return r.keepServing()
 	}
@@ -173,6 +174,8 @@ func (r replacer) finish() []candidate {
 		return r.stop("replacePolicy is no longer CreateBeforeDelete; restore it, or revert the fields to drop the successor")
 	case differs:
 		return r.stop("successor " + next.Name + " was built for this spec and still differs; correct or revert the fields")
+	case r.outdated(built, missed):
+		return r.withdraw()
 	case !r.ready() && !next.Working() && missed.roll() && r.history(callCreateSuccessor).Tries == 0:
 		// The spec has made a new choice since, such as of a machine that can be had.
 		return r.withdraw()
@@ -180,6 +183,25 @@ func (r replacer) finish() []candidate {
 		return r.awaitSuccessor()
 	}
 	return r.handOver(r.updater(next, built, missed.with(fields.InPlace, fields.EvictsPods)), missed.with(fields.RollsNodes))
+}
+
+// outdated reports whether the successor was built with a value that the spec has given up
+// since, and that the old pool never had. Handing over would put every pod on that value.
+func (r replacer) outdated(built *manifest.Comparison, missed Changes) bool {
+	if r.history(callCreateSuccessor).Tries > 0 {
+		// It was built for this very spec, and another would come out the same.
+		return false
+	}
+	rows := collect(missed.where((*Change).Rolls), func(c *Change) *fields.Field { return c.Row })
+	for _, row := range built.Released() {
+		// Removing a line reverts the edit that added it.
+		if row.Effect == fields.RollsNodes {
+			rows = append(rows, row)
+		}
+	}
+	return slices.ContainsFunc(rows, func(row *fields.Field) bool {
+		return !reflect.DeepEqual(built.Observed.Get(row.Path), r.Observed.Get(row.Path))
+	})
 }
 
 // ready reports whether the successor runs every node that it aims for, or at least

@@ -55,6 +55,7 @@ func newRoller(p *Plan, name gke.PoolName, pool *gke.Pool) *roller {
 		// An earlier release started it, and kept no values.
 		roll.To, roll.From = r.asked(roll.Fields), r.liveValues(p.Changes.at(roll.Fields))
 	}
+	r.migrateHashes()
 	undone := r.undone()
 	r.reverted = slices.ContainsFunc(roll.Fields, func(path string) bool {
 		_, known := roll.From[path]
@@ -90,8 +91,39 @@ func (r *roller) hashOf(path string) string {
 		// A control plane that moves on is no person's edit, and must not lift a halt.
 		return "follows"
 	}
-	text, _ := json.Marshal(r.Input.Spec.For.Get(path)) // It came from JSON.
+	return meaningOf(r.Table.Row(path), r.Input.Spec.For.Get(path))
+}
+
+// meaningOf returns a hash that is the same for every spelling of a value. row may be nil.
+func meaningOf(row *fields.Field, value any) string {
+	if row != nil && value != nil {
+		value = manifest.Canonical(row, value)
+	}
+	return spellingOf(value)
+}
+
+func spellingOf(value any) string {
+	text, _ := json.Marshal(value) // It came from JSON.
 	return digest(string(text))
+}
+
+// migrateHashes converts a stored roll whose hashes are of the spec's spelling, as release
+// 498ca67 made them. They would otherwise read as an edit, and lift the roll's halt.
+func (r *roller) migrateHashes() {
+	spelled, to := map[string]string{}, maps.Clone(r.roll.To)
+	for _, path := range r.roll.Fields {
+		spelled[path] = r.hashOf(path)
+		if !r.follows || path != rowVersion.Path {
+			spelled[path] = spellingOf(r.Input.Spec.For.Get(path))
+		}
+		if to[path] == spelled[path] {
+			to[path] = r.hashOf(path)
+		}
+	}
+	r.roll.To = to
+	if r.roll.Seen == spellingOf(spelled) {
+		r.roll.Seen = r.askedHash(r.roll.Fields)
+	}
 }
 
 func (r *roller) asked(paths []string) map[string]string {
@@ -102,10 +134,7 @@ func (r *roller) asked(paths []string) map[string]string {
 	return hashes
 }
 
-func (r *roller) askedHash(paths []string) string {
-	text, _ := json.Marshal(r.asked(paths)) // Strings always encode.
-	return digest(string(text))
-}
+func (r *roller) askedHash(paths []string) string { return spellingOf(r.asked(paths)) }
 
 func (r *roller) liveValues(changes Changes) map[string]any {
 	values := map[string]any{}
@@ -149,6 +178,7 @@ func (r *roller) record(changes Changes) *journal.Roll {
 		})
 		if !last.Back && !last.Edited && !r.resumed && r.sameTarget(paths) {
 			next.Attempts += last.Attempts
+			next.Uncounted = last.Attempts - r.countedAttempts(last)
 		}
 	}
 	return next

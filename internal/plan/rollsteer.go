@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/gate"
@@ -156,7 +154,7 @@ func RollOf(paths []string) string { return "The roll of " + strings.Join(paths,
 
 // stoppedBy says why only a person may start the roll again, or returns "".
 func (r *roller) stoppedBy() string {
-	roll, most := r.roll, ptr.Deref(r.Input.Disruption.MaxRollAttempts, 0)
+	roll, most := r.roll, r.maxAttempts()
 	what := RollOf(roll.Fields)
 	if roll.Back && roll.State != journal.RolledBack {
 		what = "The rollback of " + strings.Join(roll.Fields, ", ")
@@ -167,8 +165,8 @@ func (r *roller) stoppedBy() string {
 		return what + " was rolled back"
 	case roll.State == shared.RollCancelled && (roll.Back || !roll.ByRevert):
 		return what + " was cancelled"
-	case roll.State == shared.RollFailed && most > 0 && roll.Attempts >= most && (roll.Back || r.sameTarget(roll.Fields)):
-		return fmt.Sprintf("%s has used its %d attempts", what, roll.Attempts)
+	case roll.State == shared.RollFailed && most > 0 && r.countedAttempts(roll) >= most && (roll.Back || r.sameTarget(roll.Fields)):
+		return fmt.Sprintf("%s has used its %d attempts", what, r.countedAttempts(roll))
 	}
 	return ""
 }
@@ -244,8 +242,9 @@ func (r *roller) halt(message string) {
 
 func (r *roller) rollback(refused bool) []candidate {
 	back := *r.roll
-	if back.Attempts++; !back.Back || r.resumed || back.State != shared.RollFailed {
-		back.Attempts = 1
+	back.Attempts, back.Uncounted = r.roll.Attempts+1, r.roll.Attempts-r.countedAttempts(r.roll)
+	if !back.Back || r.resumed || back.State != shared.RollFailed {
+		back.Attempts, back.Uncounted = 1, 0
 	}
 	back.State, back.Back, back.Cause, back.NodesDone, back.NodesTotal = shared.RollRunning, true, "", 0, 0
 	back.Edited, back.ByRevert, back.EarlyResume, back.Aborting, back.ResumeBeforeRefusal = false, false, false, false, false

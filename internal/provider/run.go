@@ -118,7 +118,7 @@ func setUp(ctx context.Context, mgr manager.Manager, c Config, base controller.O
 
 	pools, clusters := objectindex.Pools(mgr), objectindex.Clusters(mgr)
 	o := lifecycle.Options{
-		Options: base, Clock: c.Clock, ProtectPools: c.ProtectNodePools,
+		Options: base, Clock: c.Clock, ProtectPools: c.ProtectNodePools, Queues: &lifecycle.Queues{},
 		PoolClaims: claims.New(pools, c.Clock), ClusterClaims: claims.New(clusters, c.Clock),
 	}
 	if o.Connector, err = connection.NewConnector(mgr, configs); err != nil {

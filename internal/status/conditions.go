@@ -136,7 +136,7 @@ func (b builder) progress(findings []plan.Finding) {
 		b.only(false, string(findings[0].Reason), findings[0].Message)
 	case ready.Status != corev1.ConditionTrue:
 		b.only(false, string(ready.Reason), ready.Message)
-	case slices.Contains([]xpv2.ConditionReason{ReasonBudgetBlocked, ReasonRolloutBlocked, ReasonWaitingForControlPlane, ReasonWaitingForNodePools}, drifted.Reason):
+	case slices.Contains([]xpv2.ConditionReason{ReasonBudgetBlocked, ReasonRolloutBlocked, ReasonWaitingForControlPlane, ReasonWaitingForNodePools, ReasonMaintenanceExclusion}, drifted.Reason):
 		b.only(false, string(drifted.Reason), drifted.Message)
 	case s.Replacement != nil && p.Input.Policy.Update:
 		b.only(false, "Replacing", "Replacing the pool with "+s.Replacement.Successor+": "+s.Replacement.Step)

@@ -19,7 +19,7 @@ const (
 	originGKE      = "GKE"
 )
 
-// Reasons of the Drifted condition.
+// Reasons of the Drifted condition. A hold that a person may overrule gives its own.
 const (
 	ReasonInSync                 = "InSync"
 	ReasonUpdating               = "Updating"
@@ -32,6 +32,7 @@ const (
 	ReasonAwaitingApproval       = "AwaitingApproval"
 	ReasonWaitingForControlPlane = "WaitingForControlPlane"
 	ReasonWaitingForNodePools    = "WaitingForNodePools"
+	ReasonMaintenanceExclusion   = "MaintenanceExclusion"
 )
 
 // drifted sets status.drift and its condition.
@@ -54,10 +55,13 @@ func (b builder) drifted() {
 	cs, waiting, held := p.Changes, p.Find(plan.InProgress).Message, cmp.Or(p.Find(plan.AwaitingApproval), p.Find(plan.BudgetBlocked), p.Find(plan.RolloutBlocked)).Reason
 	updating := p.Journal.Write != nil && len(p.Journal.Write.Fields) > 0
 	reason, what, next := ReasonReplacementRequired, summary(b.status.Drift), seeSynced
-	halted, ahead := p.Find(plan.RollHalted), cmp.Or(p.Find(plan.WaitingForNodePools), p.Find(plan.WaitingForControlPlane))
+	halted, ahead := p.Find(plan.RollHalted), cmp.Or(p.Find(plan.WaitingForNodePools), p.Find(plan.WaitingForControlPlane), p.Find(plan.MaintenanceExclusion))
+	hold := p.FirstHold()
 	switch {
 	case halted.Reason != "":
 		reason, next = ReasonRollHalted, halted.Message
+	case hold.Reason != "":
+		reason, next = string(hold.Reason), hold.Message
 	case p.Roll != nil && p.Input.Policy.Update && (p.Roll.State == shared.RollRollingBack || p.Undoes || (len(cs) == 0 && !updating)):
 		reason, what, next = ReasonUpdating, plan.RollOf(p.Roll.Fields)+" is being undone", waiting
 		if p.Roll.State != shared.RollRollingBack && cmp.Or(p.Find(plan.WriteRefused), p.Find(plan.OperationFailed)).Reason != "" {
@@ -79,7 +83,7 @@ func (b builder) drifted() {
 		reason, next = string(held), ""
 	case ahead.Reason != "":
 		reason, next = string(ahead.Reason), ahead.Message
-	case cs.Any(plan.Halted, plan.Ahead):
+	case cs.Any(plan.Halted, plan.Ahead, plan.Unaccepted), cs.Any(plan.Queued) && !cs.Any(plan.Immutable):
 		reason, next = ReasonUpdating, waiting
 	}
 	overtaken := ""

@@ -36,6 +36,15 @@ var announced = map[plan.Reason]*Event{
 	plan.ClientKeyMissing:     {Reason: "ClientKeyMissing", Warning: true},
 	plan.NoRollback:           {Reason: "NoRollback", Warning: true},
 	plan.RollHalted:           {Reason: "RollHalted", Warning: true},
+	plan.NoLongerManaged:      {Reason: "NoLongerManaged"},
+	plan.MaintenanceExclusion: {Reason: "MaintenanceExclusion"},
+	plan.UnprotectedDrain:     {Reason: "UnprotectedDrain", Warning: true},
+	plan.AdoptionDiffers:      {Reason: "AdoptionDiffers", Warning: true},
+	plan.CannotBeUndone:       {Reason: "CannotBeUndone", Warning: true},
+	plan.OverridesPools:       {Reason: "OverridesPools", Warning: true},
+	plan.RolledBackInGKE:      {Reason: "RolledBackInGKE", Warning: true},
+	plan.StaleNodeCount:       {Reason: "StaleNodeCount", Warning: true},
+	plan.WouldDowngrade:       {Reason: "WouldDowngrade", Warning: true},
 }
 
 // Transitions returns an event for each thing that next says and the previous status
@@ -44,6 +53,9 @@ func Transitions(in Input, next Status, failure string) []Event {
 	was, findings := in.Previous, in.findings()
 	// What ended comes first, as the rest follows from it.
 	events := endEvents(in, was.Roll)
+	if in.InheritedFrom != "" {
+		events = append(events, Event{Reason: "TookOver", Message: "This object has taken the resource over from " + in.InheritedFrom + ", which was deleted"})
+	}
 	switch is := next.isTrue(TypeDrifted); {
 	case is && !was.isTrue(TypeDrifted):
 		events = append(events, Event{Reason: "DriftDetected", Message: next.Condition(TypeDrifted).Message})
@@ -63,7 +75,7 @@ func Transitions(in Input, next Status, failure string) []Event {
 	synced := next.Condition(xpv2.TypeSynced)
 	// A reference that waits for its object is nothing to warn of.
 	waits := in.Err != nil && findings[0].Severity == plan.Waiting
-	said := slices.ContainsFunc(events, func(e Event) bool { return e.Reason == string(plan.RollHalted) && e.Message == synced.Message })
+	said := slices.ContainsFunc(events, func(e Event) bool { return e.Warning && e.Message == synced.Message })
 	if synced.Reason == xpv2.ReasonReconcileError && synced.Message != was.Condition(xpv2.TypeSynced).Message && !waits && !said {
 		reason := "NotSynced"
 		if in.Err != nil {

@@ -54,7 +54,7 @@ var (
 	absent   = arrange(func(in *plan.PoolInput) { in.Members = nil })
 	freeze   = budget(shared.Budget{Nodes: "0"})
 	anHour   = budget(shared.Budget{Nodes: "0", Schedule: "0 10 * * *", Duration: "1h"})
-	deleting = arrange(func(in *plan.PoolInput) { in.Deleting = true })
+	deleting = arrange(func(in *plan.PoolInput) { in.Deleting, in.Deletion.CRD = true, plan.CRDStays })
 )
 
 // pass plans for a running pool of two nodes that matches its spec, until it is arranged otherwise.

@@ -147,7 +147,7 @@ func TestBudgetGatesNeitherGrowthNorDeletion(t *testing.T) {
 	pool.PatchSpec(`{forProvider: {nodeCount: 4}}`)
 	pool.WaitSettled()
 	pool.DeleteAndWait()
-	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetSize, gkesim.PoolsDelete)
+	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetSize, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 }
 
 func TestBudgetPercentageOfAnUnknownSizeHolds(t *testing.T) {

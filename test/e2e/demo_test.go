@@ -75,6 +75,6 @@ func TestDemoStoryInEachScope(t *testing.T) {
 
 		pool.DeleteAndWait()
 		wantPools(t, e)
-		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling, gkesim.PoolsDelete)
+		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 	})
 }

@@ -188,7 +188,7 @@ func TestLedgerIsFreeWhileQuietAndGoesWithItsObject(t *testing.T) {
 		if entries := gcEntries(t, e); len(entries) > 0 {
 			t.Errorf("entries outlive objects that were deleted normally: %v", entries)
 		}
-		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsDelete, gkesim.PoolsCreate)
+		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate, gkesim.PoolsDelete, gkesim.PoolsCreate)
 	})
 }
 

@@ -25,7 +25,7 @@ func TestAPoolIsBornBroken(t *testing.T) {
 		},
 		"TheObjectIsDeleted": func(t *testing.T, e *harness.Env, pool *harness.Object) {
 			pool.DeleteAndWait()
-			e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsDelete)
+			e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 			wantPools(t, e)
 		},
 	}
@@ -115,7 +115,7 @@ func TestDeletionEndsOnlyOnProof(t *testing.T) {
 		vanish := sync.OnceValue(func() error { return e.Sim.Delete(pool.Ref()) })
 		defer e.Sim.Hook(gkesim.Match{Ref: e.Scope(), Method: gkesim.PoolsDelete}, func(gkesim.Phase, gkesim.Request) { e.Check(vanish()) })()
 		pool.DeleteAndWait()
-		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsDelete)
+		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 		if status := e.Writes().Of(gkesim.PoolsDelete)[0].Status; status != http.StatusNotFound {
 			t.Errorf("the delete got %d, want the 404 that this test is about", status)
 		}

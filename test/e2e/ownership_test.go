@@ -230,7 +230,7 @@ func TestIdentityIsPinned(t *testing.T) {
 			pool.Patch(tc.move)
 			pool.WaitFor(refused)
 			pool.DeleteAndWait()
-			e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsDelete)
+			e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 			wantPools(t, e, "bystander")
 			if writes := e.Sim.Writes(elsewhere); len(writes) > 0 {
 				t.Errorf("another project was written to:\n%s", harness.Calls(writes))

@@ -54,6 +54,10 @@ func (c policyCase) wantWrites() (writes []gkesim.Method) {
 	if c.exists && c.allows("Update") {
 		writes = append(writes, gkesim.PoolsSetAutoscaling)
 	}
+	if c.deletes() && c.allows("Update") {
+		// It makes GKE respect PodDisruptionBudgets.
+		writes = append(writes, gkesim.PoolsUpdate)
+	}
 	if c.deletes() {
 		writes = append(writes, gkesim.PoolsDelete)
 	}
@@ -163,7 +167,7 @@ func TestImportByExternalName(t *testing.T) {
 		pool.WaitSettled()
 		e.WantLive(old, "autoscaling.maxNodeCount", "9")
 		pool.DeleteAndWait()
-		e.WantWrites(gkesim.PoolsSetAutoscaling, gkesim.PoolsDelete)
+		e.WantWrites(gkesim.PoolsSetAutoscaling, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 		wantPools(t, e)
 	})
 }
@@ -197,6 +201,6 @@ func TestPauseStopsEveryCall(t *testing.T) {
 		}
 		pool.Annotate(paused, "")
 		pool.WaitGone()
-		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetSize, gkesim.PoolsDelete)
+		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetSize, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 	})
 }

@@ -53,7 +53,7 @@ func TestProviderConfigStaysWhileInUse(t *testing.T) {
 		pool.DeleteAndWait()
 		usage.WaitGone()
 		second.WaitGone()
-		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsDelete)
+		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 		if denied := e.KubeRequests().Where(func(r localstack.KubeRequest) bool {
 			return r.Status == http.StatusForbidden && r.Name == usage.Name
 		}); len(denied) > 0 {

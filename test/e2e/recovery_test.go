@@ -39,7 +39,7 @@ func TestACreateThatLandsAfterItsTimeOutIsNotLeaked(t *testing.T) {
 	land()
 	<-landed
 	wantPools(t, e)
-	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsDelete)
+	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 }
 
 func TestADeleteThatOverlooksTheFinalizerLeaksNothing(t *testing.T) {

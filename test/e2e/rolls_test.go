@@ -453,7 +453,7 @@ func TestDeletionDoesNotWaitOutASoak(t *testing.T) {
 	r.Delete()
 	r.releaseAfterCancel()
 	r.WaitGone()
-	e.WantWrites(create, update, cancel, gkesim.PoolsDelete)
+	e.WantWrites(create, update, cancel, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 }
 
 func TestWhatACombinedRequestLeavesIsSentAlone(t *testing.T) {

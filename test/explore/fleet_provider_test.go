@@ -260,6 +260,14 @@ func (t *task) Write(ctx context.Context, step gate.Admitted) (*gke.Operation, e
 
 func (*task) Rival(context.Context, ...gke.Name) (string, error)         { return "", nil }
 func (*task) Claim(context.Context, ...gke.Name) (string, string, error) { return "", "", nil }
+func (*task) Heir(context.Context, gke.Name) (plan.Heir, error)          { return plan.Heir{}, nil }
+
+func (*task) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
+
+func (*task) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
+	return plan.ClusterObject{}, nil
+}
+
 func (*task) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) {
 	return nil, nil
 }

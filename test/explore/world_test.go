@@ -237,6 +237,7 @@ func (o *object) stored() engine.Object {
 	stored := o.object()
 	stored.UID, stored.Generation, stored.Deleting, stored.Created = o.uid, o.generation, o.deleting, o.created
 	stored.Annotations, stored.Status, stored.ObservedID, stored.Search = o.annotations, o.status.PoolStatus, o.status.AtProvider.Text("id"), o.search
+	stored.Deletion.CRD = plan.CRDStays
 	stored.KnownAbsent = o.status.Drift == nil && o.reason(xpv2.TypeReady) != ""
 	return stored
 }
@@ -289,6 +290,14 @@ func (w *world) Claim(ctx context.Context, names ...gke.Name) (rival, claim stri
 }
 
 func (*world) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
+
+func (*world) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
+
+func (*world) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
+
+func (*world) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
+	return plan.ClusterObject{}, nil
+}
 
 func (*world) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
 	return "", nil

@@ -186,6 +186,14 @@ func (alone) Claim(context.Context, ...gke.Name) (string, string, error)     { r
 func (alone) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
 func (alone) Save(context.Context, journal.Records, *gate.Step) error        { return nil }
 
+func (alone) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
+
+func (alone) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
+
+func (alone) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
+	return plan.ClusterObject{}, nil
+}
+
 func (alone) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
 	return "", nil
 }

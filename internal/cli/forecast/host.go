@@ -49,6 +49,14 @@ func (h host) Managers(_ context.Context, pool gke.PoolName) (managers []plan.Ma
 	return managers, nil
 }
 
+func (host) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
+
+func (host) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
+
+func (host) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
+	return plan.ClusterObject{}, nil
+}
+
 func (host) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
 	return "", nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/objectindex"
+	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/policy"
 )
 
@@ -126,6 +127,7 @@ func (f *forecaster) newSubject(mg shared.Managed) (*subject, error) {
 			Table: table, UID: string(mg.GetUID()), ExternalName: objectindex.ExternalName(mg), Generation: mg.GetGeneration(),
 			Spec: manifest.NewSpec(table, docs[0], docs[1]), Disruption: shared.DisruptionOf(mg),
 			Policy: policy.Of(mg, true).Policy, Protected: policy.Protected(mg, f.ProtectPools), Deleting: meta.WasDeleted(mg),
+			Deletion:    plan.Deletion{CRD: plan.CRDStays},
 			Annotations: annotations, Status: status, ObservedID: objectindex.ObservedID(mg),
 			Created: !meta.GetExternalCreatePending(mg).IsZero() || !meta.GetExternalCreateSucceeded(mg).IsZero(),
 		},

@@ -22,6 +22,8 @@ type detacher struct {
 	// pass calls slow, on any goroutine, when it has had to wait.
 	pass  func(ctx context.Context, req reconcile.Request, slow func()) (reconcile.Result, error)
 	queue priorityqueue.PriorityQueue[reconcile.Request]
+	// started, if set, is called once there is a queue.
+	started func()
 
 	mu sync.Mutex
 	// detached holds whether another pass has been asked for meanwhile.
@@ -33,6 +35,9 @@ func (d *detacher) Start(_ context.Context, q workqueue.TypedRateLimitingInterfa
 	var ranked bool
 	if d.queue, ranked = q.(priorityqueue.PriorityQueue[reconcile.Request]); !ranked {
 		return fmt.Errorf("a %T has no priorities", q)
+	}
+	if d.started != nil {
+		d.started()
 	}
 	return nil
 }

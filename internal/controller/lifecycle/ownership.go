@@ -3,11 +3,11 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providergke/provider-gke/apis/shared"
@@ -22,9 +22,6 @@ import (
 
 // ledgerTimeout keeps a ledger that cannot be listed from tying up every worker.
 const ledgerTimeout = 10 * time.Second
-
-// errNotYet keeps an orphaned object until its pool has its autoscaler back. Nobody sees it.
-var errNotYet = errors.New("the object may not go yet")
 
 // pool returns the object if it is a NodePool. Only those have ledger entries.
 func (p *pass) pool() shared.NodePool {
@@ -47,12 +44,42 @@ func (p *pass) Managers(ctx context.Context, pool gke.PoolName) (managers []plan
 	found, err := p.PoolClaims.Managers(ctx, pool)
 	for _, mg := range found {
 		d := shared.DisruptionOf(mg)
+		spec, specErr := specOf(fields.NodePool(), mg)
+		err = errors.Join(err, specErr)
 		managers = append(managers, plan.Manager{
 			Name: objectindex.RefOf(mg).String(), Protected: policy.Protected(mg, p.ProtectPools), FollowsControlPlane: d.FollowControlPlane, Budgets: d.Budgets,
-			Stalled: mg.GetCondition(status.TypeStalled).Status == corev1.ConditionTrue,
+			Stalled: mg.GetCondition(status.TypeStalled).Status == corev1.ConditionTrue, Zones: fields.AsStrings(spec.For["nodeLocations"]),
 		})
 	}
 	return managers, err
+}
+
+// ClusterObject returns the Cluster that manages a cluster. Of two, one is the other's heir.
+func (p *pass) ClusterObject(ctx context.Context, cluster gke.ClusterName) (plan.ClusterObject, error) {
+	found, err := p.ClusterClaims.Writers(ctx, cluster)
+	if err != nil || len(found) == 0 {
+		return plan.ClusterObject{}, err
+	}
+	mg := found[max(slices.IndexFunc(found, func(mg shared.Managed) bool { return !meta.WasDeleted(mg) }), 0)]
+	spec, err := specOf(fields.Cluster(), mg)
+	if err != nil {
+		return plan.ClusterObject{}, err
+	}
+	object := plan.ClusterObject{Name: fmt.Sprintf("Cluster %q", objectindex.RefOf(mg).Path()), MinMasterVersion: spec.For.Text("minMasterVersion")}
+	if !meta.WasDeleted(mg) || !policy.Of(mg, true).Delete {
+		return object, nil
+	}
+
+	// A Cluster that is only being renamed says nothing of what is meant for its pools.
+	heir, err := p.ClusterClaims.Heir(ctx, mg, objectindex.PinnedNames(mg), p.defaultProject)
+	switch {
+	case heir != nil && heir.Certain:
+	case spec.For["deletionProtection"] == false:
+		object.Fate = plan.ClusterGoes
+	default:
+		object.Fate = plan.ClusterProtected
+	}
+	return object, err
 }
 
 // deletable reports whether the object would have its pool deleted along with it.
@@ -92,36 +119,4 @@ func (p *pass) updateLedger(ctx context.Context) error {
 		}
 	}
 	return p.Ledger.Refresh(ctx, p.pool(), p.deletable(), p.policy.Paused)
-}
-
-// Release takes the object's pools off the ledger: they are gone, or are meant to stay.
-// Those of an unfinished replacement are reported instead.
-func (p *pass) Release(ctx context.Context) error {
-	if roll := plan.UnfinishedRoll(objectindex.Journal(p.object.Stored)); roll != "" && !p.policy.Delete {
-		p.emit(status.Event{Warning: true, Reason: string(plan.LeftBehind), Message: "The object is gone, but " + roll})
-	}
-	if p.pool() == nil {
-		return nil
-	}
-	members, unfinished := objectindex.Unfinished(p.object.Stored)
-	if p.policy.Delete || unfinished == "" {
-		return p.Ledger.Release(ctx, p.pool())
-	}
-	// The runtime gives an orphaned object no pass, and this one may owe its pool a write.
-	if p.policy.Update && meta.FinalizerExists(p.object, managed.FinalizerName) && objectindex.Journal(p.object.Stored).AutoscalerStopped {
-		if err := p.Connect(ctx); err != nil {
-			return errors.Join(errors.New(unfinished+"; to leave it so, set spec.managementPolicies to [Observe]"), err)
-		}
-		if !p.Pass(ctx).Gone {
-			return errNotYet
-		}
-		if unfinished = ""; p.outcome.Plan != nil {
-			unfinished = p.outcome.Plan.Find(plan.LeftBehind).Message
-		}
-	}
-	if unfinished == "" {
-		return p.Ledger.Release(ctx, p.pool())
-	}
-	p.emit(status.Event{Warning: true, Reason: string(plan.LeftBehind), Message: "The object is gone, but " + unfinished})
-	return p.Ledger.Leave(ctx, p.pool(), members, unfinished)
 }

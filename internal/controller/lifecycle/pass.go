@@ -12,6 +12,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/changelog"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/controller/adapter"
@@ -37,12 +38,27 @@ type pass struct {
 	standing   *gate.Standing
 
 	outcome engine.Outcome
+	// heir names the object that takes a deleted one's resource over, if there is one.
+	heir string
 	// unchanged means that the last pass saw the same, so this one planned nothing.
 	unchanged bool
 }
 
 // Connect gives the engine the object's credentials.
 func (p *pass) Connect(ctx context.Context) error {
+	deleted := meta.WasDeleted(p.object)
+	owesAutoscaler := deleted && objectindex.Journal(p.object.Stored).AutoscalerStopped
+	if deleted && !owesAutoscaler && p.leavesWithoutGKE(ctx) {
+		return nil
+	}
+	err := p.connect(ctx)
+	if err != nil && owesAutoscaler && p.leavesWithoutGKE(ctx) {
+		return nil
+	}
+	return err
+}
+
+func (p *pass) connect(ctx context.Context) error {
 	c, err := p.Connector.Connect(ctx, p.object.Managed)
 	// A namespace or a prune takes the Secret along with the objects that need it.
 	if errors.Is(err, connection.ErrMissing) && meta.WasDeleted(p.object) {
@@ -75,6 +91,10 @@ func (p *pass) Pass(ctx context.Context) adapter.Observation {
 		// We never took the resource on, or someone has told us to let it go.
 		return adapter.Observation{Gone: true}
 	}
+	if p.outcome.Gone {
+		// Connect has found that the object needs no credentials to go.
+		return adapter.Observation{Gone: true}
+	}
 	p.standing = p.Rollouts.Standing(ctx, p.object.Managed)
 	if p.checkUnchanged(ctx); p.unchanged || p.outcome.Err != nil {
 		return adapter.Observation{Exists: p.unchanged}
@@ -84,6 +104,9 @@ func (p *pass) Pass(ctx context.Context) adapter.Observation {
 	if err != nil {
 		p.outcome.Err = err
 		return adapter.Observation{}
+	}
+	if deleting {
+		object.Deletion = p.deletion(ctx)
 	}
 	p.outcome = p.engine.Pass(ctx, object)
 	o := &p.outcome
@@ -142,14 +165,12 @@ func (p *pass) realName(target gke.Name) gke.Name {
 
 func (p *pass) engineObject() (engine.Object, error) {
 	mg, stored := p.object.Managed, p.object.Stored
-	forProvider, initProvider := mg.Parameters()
-	wanted, wantedErr := toDoc(forProvider)
-	initial, initialErr := toDoc(initProvider)
+	spec, err := specOf(p.kind.Table, mg)
 	token, asked := meta.GetReconcileRequest(mg)
 	tracker, tracks := mg.(interface{ GetLastHandledReconcileAt() string })
 	o := engine.Object{
 		Table: p.kind.Table, UID: string(mg.GetUID()), ExternalName: meta.GetExternalName(mg), Generation: mg.GetGeneration(),
-		Spec: manifest.NewSpec(p.kind.Table, wanted, initial), Policy: p.policy.Policy, Deleting: meta.WasDeleted(mg),
+		Spec: spec, Policy: p.policy.Policy, Deleting: meta.WasDeleted(mg),
 		Finalizers: slices.DeleteFunc(meta.NonGCFinalizers(mg), func(f string) bool { return f == managed.FinalizerName }),
 		Edited:     stored.GetCondition(xpv2.TypeSynced).ObservedGeneration != mg.GetGeneration(),
 		Hurry:      asked && tracks && tracker.GetLastHandledReconcileAt() != token,
@@ -159,7 +180,14 @@ func (p *pass) engineObject() (engine.Object, error) {
 		Created:     !meta.GetExternalCreatePending(mg).IsZero() || !meta.GetExternalCreateSucceeded(mg).IsZero(),
 		KnownAbsent: stored.SharedStatus().Drift == nil && stored.GetCondition(xpv2.TypeReady).Reason != "",
 	}
-	return o, errors.Join(wantedErr, initialErr)
+	return o, err
+}
+
+func specOf(t *fields.Table, mg shared.Managed) (manifest.Spec, error) {
+	forProvider, initProvider := mg.Parameters()
+	wanted, wantedErr := toDoc(forProvider)
+	initial, initialErr := toDoc(initProvider)
+	return manifest.NewSpec(t, wanted, initial), errors.Join(wantedErr, initialErr)
 }
 
 // Save stores the records, and the finalizer that a write must not go without.

@@ -10,6 +10,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -43,6 +44,7 @@ type reconciler struct {
 	claims   *claims.Claims
 	runtime  *adapter.Runtime
 	resolver *references.Resolver
+	crd      *crdReader
 
 	// memos holds a *memo for each object, by name.
 	memos sync.Map
@@ -64,6 +66,7 @@ type memo struct {
 	// notes tell of the Refs that had no effect at the generation checked.
 	notes   []plan.Finding
 	checked int64
+	deleted deletionSeen
 	// idle is what the last pass depended on, if it found nothing to do or to write.
 	idle inputs
 	// turnedAway is why the last pass ended, if at version too many were waiting for Google.
@@ -71,6 +74,14 @@ type memo struct {
 		by      *gke.Error
 		version string
 	}
+}
+
+// deletionSeen says when a pass first saw that the object with this UID was deleted, and
+// which heir has been woken for it.
+type deletionSeen struct {
+	uid  types.UID
+	at   time.Time
+	heir objectindex.Ref
 }
 
 // inputs are all that an idle pass depends on.

@@ -48,6 +48,7 @@ type Options struct {
 	Metrics                   *metrics.Pools
 	Ledger                    *orphans.Ledger
 	Poller                    *Poller
+	Queues                    *Queues
 	Rollouts                  *rollouts.Rollouts
 	PoolClaims, ClusterClaims *claims.Claims
 	// ProtectPools is the deletion protection of a NodePool that sets none.
@@ -89,7 +90,11 @@ func Setup(mgr ctrl.Manager, o Options, kind Kind, wake ...source.Source) error 
 		r.runtime.Options = append(r.runtime.Options, managed.WithMetricRecorder(o.MetricOptions.MRMetrics))
 	}
 
+	r.crd = newCRDReader(gvk, mgr.GetAPIReader(), o.Clock)
 	r.detacher = &detacher{pass: r.reconcile, detached: map[reconcile.Request]bool{}}
+	r.detacher.started = func() {
+		o.Queues.detachers.Store(queueKey{kind: gvk.Kind, namespaced: gvk.Group == namespaced.CRDGroup}, r.detacher)
+	}
 
 	object, _ := resource.MustCreateObject(gvk, mgr.GetScheme()).(client.Object)
 	b := ctrl.NewControllerManagedBy(mgr).Named(name).WithOptions(o.ForControllerRuntime()).
@@ -105,7 +110,7 @@ func Setup(mgr ctrl.Manager, o Options, kind Kind, wake ...source.Source) error 
 
 // bookkeeping are the annotations that a pass writes for its own later use.
 var bookkeeping = []string{
-	shared.AnnotationJournal, shared.AnnotationManagedFields, shared.AnnotationRecords,
+	shared.AnnotationJournal, shared.AnnotationManagedFields, shared.AnnotationMemory, shared.AnnotationRecords,
 	meta.AnnotationKeyExternalCreatePending, meta.AnnotationKeyExternalCreateSucceeded, meta.AnnotationKeyExternalCreateFailed,
 }
 

@@ -104,6 +104,7 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 func (s *Sim) admit(c *call) {
 	defer s.lock()()
 	c.Time = s.options.Now()
+	c.Project = s.projectID(c.Project)
 	c.Identity, c.refused = s.identify(c)
 	if op := s.operations.byName[c.name]; op != nil && op.ref.place() == c.place() {
 		c.Ref = op.ref

@@ -90,6 +90,20 @@ func ProjectNumber(project string) string {
 	return strconv.FormatUint(1e11+binary.BigEndian.Uint64(sum[:])%9e11, 10)
 }
 
+// projectID returns the ID of a project that a request names by its number, as Google's APIs
+// allow. The simulator knows only the projects that have a cluster.
+func (s *Sim) projectID(project string) string {
+	if _, err := strconv.ParseUint(project, 10, 64); err != nil {
+		return project
+	}
+	for ref := range s.clusters {
+		if ProjectNumber(ref.Project) == project {
+			return ref.Project
+		}
+	}
+	return project
+}
+
 func digest(length int, parts ...any) string {
 	sum := sha256.Sum256(fmt.Appendln(nil, parts...))
 	return hex.EncodeToString(sum[:])[:length]

@@ -1,0 +1,116 @@
+package claims
+
+import (
+	"context"
+	"slices"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/objectindex"
+	"github.com/providergke/provider-gke/internal/policy"
+)
+
+// An Heir is a live object that may write, and that names or may name the resource of another.
+type Heir struct {
+	Ref objectindex.Ref
+	// Name is for messages.
+	Name string
+	// Certain is set if no part of the heir's name for the resource is still unknown.
+	Certain bool
+	// HasTakenOver is set once the heir has stored all that it needs of the other's records.
+	HasTakenOver bool
+}
+
+// A ProjectFunc returns the default project of an object's ProviderConfig, or "" if that cannot be read.
+type ProjectFunc func(context.Context, shared.Managed) string
+
+// Heir returns the heir of a deleted object's resource, or nil. names are all the names
+// of that resource.
+//
+// An object that has not found its own resource yet counts if it could mean this one. It may
+// be paused, or wait for a reference or for credentials, and overlooking it would destroy its resource.
+func (c *Claims) Heir(ctx context.Context, mg shared.Managed, names []gke.Name, defaultProject ProjectFunc) (*Heir, error) {
+	if err := c.index.WatchBoth(ctx); err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, name := range names {
+		keys = append(keys, name.String(), objectindex.SeekerKey(name))
+	}
+	found, err := c.index.Find(ctx, keys...)
+	if err != nil {
+		return nil, err
+	}
+
+	var heir *Heir
+	for _, other := range found {
+		mayWrite := MayWrite(other) || policy.Of(other, true).Create
+		if other.GetUID() == mg.GetUID() || meta.WasDeleted(other) || !mayWrite {
+			continue
+		}
+		candidate := &Heir{Ref: objectindex.RefOf(other), Name: c.index.Describe(other.GetNamespace(), other.GetName())}
+		pinned := slices.ContainsFunc(objectindex.PinnedNames(other), func(name gke.Name) bool { return slices.Contains(names, name) })
+		// An object that may only create has no use for records, and takes no claim.
+		if pinned && (contender(other).HasClaim() || !MayWrite(other)) {
+			candidate.Certain, candidate.HasTakenOver = true, true
+			return candidate, nil
+		}
+		named := namedBy(ctx, other, defaultProject)
+		if !pinned && !slices.ContainsFunc(names, func(name gke.Name) bool { return mayBe(named, name) }) {
+			continue
+		}
+		candidate.Certain = pinned || slices.Contains(names, named)
+		// Messages must not change with the order of the cache.
+		if heir == nil || candidate.Name < heir.Name {
+			heir = candidate
+		}
+	}
+	return heir, nil
+}
+
+// namedBy returns the resource that an object's spec names. The parts that are not known yet are empty.
+func namedBy(ctx context.Context, mg shared.Managed, defaultProject ProjectFunc) gke.Name {
+	named, referenced := objectindex.NamedPool(mg)
+	// The full path that a reference gives may yet bring another project.
+	awaitsCluster := referenced && named.Cluster == ""
+	if named.Project == "" && !awaitsCluster {
+		named.Project = defaultProject(ctx, mg)
+	}
+	if _, isPool := mg.(shared.NodePool); isPool {
+		return named
+	}
+	// A Cluster's external name stands where a pool's would.
+	return gke.ClusterName{Project: named.Project, Location: named.Location, Cluster: named.Pool}
+}
+
+func mayBe(a, b gke.Name) bool { return a.PoolID() == b.PoolID() && a.InCluster().MayBe(b.InCluster()) }
+
+// FormerOwner returns the deleted object that has the claim on any of the names and is
+// handing it over, or nil. It must not be modified.
+func (c *Claims) FormerOwner(ctx context.Context, names ...gke.Name) (former shared.Managed, name string, _ error) {
+	var keys []string
+	for _, name := range names {
+		keys = append(keys, name.String())
+	}
+	found, err := c.index.Find(ctx, keys...)
+	for _, mg := range found {
+		if o := contender(mg); MayWrite(mg) && o.HandsOver() && o.HasClaim() {
+			return mg, c.index.Describe(mg.GetNamespace(), mg.GetName()), nil
+		}
+	}
+	return nil, "", err
+}
+
+// Writers returns the objects, in any scope, that are pinned to a resource and may change or
+// delete it. They must not be modified.
+func (c *Claims) Writers(ctx context.Context, name gke.Name) ([]shared.Managed, error) {
+	if err := c.index.WatchBoth(ctx); err != nil {
+		return nil, err
+	}
+	found, err := c.index.Find(ctx, name.String())
+	return slices.DeleteFunc(found, func(mg shared.Managed) bool {
+		return !MayWrite(mg) || !slices.Contains(objectindex.PinnedNames(mg), name)
+	}), err
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/plan"
+)
+
+// errStays lets a deleted object go and leaves its resource running. Outcome.Disposal says why.
+var errStays = errors.New("the resource stays")
+
+// considerDeletion finds out what else is happening around a deleted object. If the resource
+// is to stay, the pass ends before GKE is asked anything, so that no outage keeps the object.
+func (p *pass) considerDeletion(ctx context.Context) (err error) {
+	if !p.in.Deleting {
+		return nil
+	}
+	if p.in.Deletion.Heir, err = p.Host.Heir(ctx, p.out.Target); err != nil {
+		return fmt.Errorf("cannot look for another object that names the resource: %w", err)
+	}
+	if p.object.isPool() {
+		if err := p.readClusterObject(ctx); err != nil {
+			return err
+		}
+	}
+
+	p.in.Now = p.Clock.Now()
+	disposal := p.in.Disposal(p.object.Protected)
+	owesAutoscaler := p.in.Journal.AutoscalerStopped
+	if disposal == plan.HandOver || (disposal.Leaves() && !owesAutoscaler) {
+		p.out.Disposal = disposal
+		return errStays
+	}
+	return nil
+}
+
+func (p *pass) readClusterObject(ctx context.Context) (err error) {
+	if p.in.ClusterObject, err = p.Host.ClusterObject(ctx, p.byProjectID(p.out.Target).InCluster()); err != nil {
+		return fmt.Errorf("cannot look for the pool's Cluster: %w", err)
+	}
+	return nil
+}
+
+// A Bequest is what a deleted object leaves to another that names the same resource.
+type Bequest struct {
+	// From names the deleted object.
+	From    string
+	Records journal.Records
+	Status  shared.PoolStatus
+}
+
+// inherit gives the object the records of a deleted one whose resource it has just claimed,
+// and plans again with those. Without them a renamed object would send a halted roll again,
+// and not know which fields to clear.
+func (p *pass) inherit(ctx context.Context) error {
+	isNewClaim := p.claim != "" && p.claim != p.records[shared.AnnotationClaim]
+	if !isNewClaim || p.in.Deleting {
+		return nil
+	}
+	bequest, err := p.Host.Bequest(ctx, p.names...)
+	if err != nil || bequest == nil {
+		return err
+	}
+
+	inherited := journal.Records{p.object.pinKey(): p.out.Target.String()}
+	for _, key := range []string{shared.AnnotationOrigin, shared.AnnotationManagedFields, shared.AnnotationJournal, shared.AnnotationMemory} {
+		inherited[key] = bequest.Records[key]
+	}
+	// A record that cannot be read is passed on as it is, for recall to judge.
+	if j, err := journal.Parse(inherited[shared.AnnotationJournal]); err == nil {
+		j = j.Keep(func(call string, _ journal.CallHistory) bool { return call != journal.CallDelete })
+		inherited[shared.AnnotationJournal] = j.At(p.object.Generation, p.specHash(), true).String()
+	}
+	if m, err := journal.ParseMemory(inherited[shared.AnnotationMemory]); err == nil {
+		m.Spared = false
+		inherited[shared.AnnotationMemory] = m.String()
+	}
+
+	o := &p.object
+	annotations := map[string]string{}
+	maps.Copy(annotations, o.Annotations)
+	p.records.With(o.UID, inherited).Annotate(annotations)
+	o.Annotations, o.Status = annotations, bequest.Status
+	o.Status.Records = nil
+
+	p.out = Outcome{Target: p.out.Target, Search: p.out.Search, InheritedFrom: bequest.From}
+	if err := p.recall(); err != nil {
+		return err
+	}
+	if err := p.follow(ctx); err != nil {
+		return err
+	}
+	return p.readAndPlan(ctx)
+}

@@ -1,0 +1,148 @@
+package plan
+
+import "time"
+
+// A Deletion is what is known about why an object is going. The zero value allows no deletion in GKE.
+type Deletion struct {
+	// Seen is when the provider first saw that the object was deleted.
+	Seen time.Time
+	CRD  CRDState
+	// CRDProblem says why the CRD's state is unknown.
+	CRDProblem string
+	Heir       Heir
+}
+
+// A CRDState says whether the CRD of an object's kind is being deleted, as by an uninstall.
+// Kubernetes then deletes every object of the kind, and nobody has asked for any resource to go.
+type CRDState uint8
+
+// The states of a CRD.
+const (
+	CRDUnknown CRDState = iota
+	CRDStays
+	CRDGoes
+)
+
+// An Heir is a live object that may write, and that names the resource of a deleted one.
+// The zero value is none.
+type Heir struct {
+	Name string
+	// HasTakenOver is set once the heir has stored the resource's records as its own.
+	HasTakenOver bool
+}
+
+// A ClusterObject is the Cluster that manages a pool's cluster, as far as the pool must
+// respect it. The zero value is none.
+type ClusterObject struct {
+	Name             string
+	MinMasterVersion string
+	Fate             ClusterFate
+}
+
+// A ClusterFate says what the deletion of a Cluster object is doing to its cluster.
+type ClusterFate uint8
+
+// The fates of a cluster.
+const (
+	// ClusterStays is for an object that is not deleted, leaves its cluster, or has an heir.
+	ClusterStays ClusterFate = iota
+	// ClusterProtected is for an object that would delete its cluster, but for deletionProtection.
+	ClusterProtected
+	ClusterGoes
+)
+
+// A Disposal is what becomes of the resource of a deleted object.
+type Disposal string
+
+// The disposals.
+const (
+	// The first four decide nothing yet, and the object stays.
+	AwaitSync    Disposal = "AwaitSync"
+	AwaitHeir    Disposal = "AwaitHeir"
+	AwaitCRD     Disposal = "AwaitCRD"
+	AwaitCluster Disposal = "AwaitCluster"
+
+	// With the next five, the object goes and the resource stays.
+	HandOver         Disposal = "HandOver"
+	LeaveByPolicy    Disposal = "LeaveByPolicy"
+	LeaveOnUninstall Disposal = "LeaveOnUninstall"
+	LeaveAsStranger  Disposal = "LeaveAsStranger"
+	LeaveWithCluster Disposal = "LeaveWithCluster"
+
+	// Destroy deletes the resource, if the gate allows.
+	Destroy Disposal = "Destroy"
+)
+
+// Leaves reports whether the object goes, and leaves its resource with no object.
+func (d Disposal) Leaves() bool {
+	return d == LeaveByPolicy || d == LeaveOnUninstall || d == LeaveAsStranger || d == LeaveWithCluster
+}
+
+// SyncWait is how long a deletion waits for the rest of the same sync. A tool may delete a
+// renamed object before it creates the new one, or a pool before the pool's Cluster.
+func SyncWait(poll time.Duration) time.Duration { return poll / 2 }
+
+// Disposal decides for a deleted object. It needs nothing from GKE. protected is the
+// object's own deletion protection.
+func (in Input) Disposal(protected bool) Disposal {
+	d, begun := in.Deletion, in.Journal.DeletionBegun()
+	switch {
+	case d.Heir.HasTakenOver && !begun:
+		return HandOver
+	case d.CRD == CRDGoes:
+		// There is no time to wait: the provider's pod is about to go too.
+		return LeaveOnUninstall
+	case in.Now.Before(d.Seen.Add(SyncWait(in.Retry.Poll))) && !begun:
+		return AwaitSync
+	case d.Heir.Name != "" && !begun:
+		return AwaitHeir
+	case !in.Policy.Delete:
+		return LeaveByPolicy
+	case in.Memory.Stranger:
+		return LeaveAsStranger
+	case protected:
+		// The gate refuses it, and says how to lift the protection.
+		return Destroy
+	case d.CRD != CRDStays:
+		return AwaitCRD
+	case in.ClusterObject.Fate == ClusterProtected:
+		return AwaitCluster
+	case in.Memory.Spared && in.ClusterObject.Fate != ClusterGoes:
+		return LeaveWithCluster
+	}
+	return Destroy
+}
+
+// patientPolls is how long an heir may take before its delay needs a person.
+const patientPolls = 15
+
+// dispose decides what becomes of a deleted object's resource, and explains any wait.
+func (p *Plan) dispose() {
+	in := p.Input
+	if in.ClusterObject.Fate == ClusterProtected && in.Policy.Delete && !p.rules.Protected {
+		// The way to keep a protected cluster is to let its object go. Without this
+		// record, doing so would set off the deletion of all its pools.
+		p.Memory.Spared = true
+	}
+	in.Memory = p.Memory
+	p.Disposal = in.Disposal(p.rules.Protected)
+
+	heir := in.Deletion.Heir.Name
+	switch overdue := in.Now.Sub(in.Deletion.Seen) >= patientPolls*in.Retry.Poll; {
+	case p.Disposal == AwaitSync:
+		p.mentionWait("half a poll, in case another object is about to take the resource over")
+		p.retryBy(in.Deletion.Seen.Add(SyncWait(in.Retry.Poll)))
+		p.retryBy(in.Now.Add(in.Retry.Follow()))
+	case p.Disposal == AwaitHeir && overdue:
+		p.report(Stall(WaitingForHeir, "%s may name the same resource, but has not taken it over; see its conditions. Nothing is deleted until it has, names another resource, or is deleted too", heir))
+	case p.Disposal == AwaitHeir:
+		p.mentionWait(heir + ", which may name the same resource, to take it over; nothing is deleted in GKE meanwhile")
+		p.retryBy(in.Now.Add(in.Retry.Follow()))
+	case p.Disposal == AwaitCRD:
+		p.report(Stall(CannotObserve, "nothing is deleted, as the provider cannot tell whether it is being uninstalled: %s", in.Deletion.CRDProblem))
+	case p.Disposal == AwaitCluster:
+		p.report(Stall(DeletionProtected, "the pool stays, as %s was deleted too and its deletionProtection is on. "+
+			"To keep the cluster and its pools, set that Cluster's spec.managementPolicies to [Observe], which lets these objects go, and then apply the manifests again. "+
+			"To destroy them all, set its spec.forProvider.deletionProtection to false", in.ClusterObject.Name))
+	}
+}

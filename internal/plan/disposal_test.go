@@ -1,0 +1,123 @@
+package plan_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/plan"
+)
+
+// failing returns a journal in which a call has failed, and is not due again yet.
+func failing(call string) journal.Journal {
+	return journal.Journal{Calls: map[string]journal.CallHistory{
+		call: {Generation: 1, Result: journal.Failed, Tries: 1, Error: "it failed", RetryAt: epoch.Add(time.Minute)},
+	}}
+}
+
+const respectsPDBs = `{nodeDrainConfig: {respectPdbDuringNodePoolDeletion: true}}`
+
+func TestWhatBecomesOfADeletedObjectsPool(t *testing.T) {
+	type change = func(*plan.PoolInput)
+	var (
+		justNow        change = func(in *plan.PoolInput) { in.Deletion.Seen = epoch.Add(-29 * time.Second) }
+		heirWaits      change = func(in *plan.PoolInput) { in.Deletion.Heir = plan.Heir{Name: "NodePool new"} }
+		heirHasIt      change = func(in *plan.PoolInput) { in.Deletion.Heir = plan.Heir{Name: "NodePool new", HasTakenOver: true} }
+		crdGoes        change = func(in *plan.PoolInput) { in.Deletion.CRD = plan.CRDGoes }
+		crdUnknown     change = func(in *plan.PoolInput) { in.Deletion.CRD = plan.CRDUnknown }
+		protected      change = func(in *plan.PoolInput) { in.Protected = true }
+		orphan         change = func(in *plan.PoolInput) { in.Policy.Delete = false }
+		stranger       change = func(in *plan.PoolInput) { in.Memory.Stranger = true }
+		firstSight     change = func(in *plan.PoolInput) { in.FirstSight = true }
+		clusterIsHeld  change = func(in *plan.PoolInput) { in.ClusterObject.Fate = plan.ClusterProtected }
+		clusterGoes    change = func(in *plan.PoolInput) { in.ClusterObject.Fate = plan.ClusterGoes }
+		clusterWasHeld change = func(in *plan.PoolInput) { in.Memory.Spared = true }
+		begun          change = func(in *plan.PoolInput) {
+			in.Journal.Write = &journal.Write{Calls: []string{journal.CallDelete}, Operation: "op"}
+		}
+	)
+	for name, tc := range map[string]struct {
+		changes       []change
+		want          plan.Disposal
+		deletes, gone bool
+	}{
+		"AnOrdinaryDeletion":              {want: plan.Destroy, deletes: true},
+		"WithinHalfAPoll":                 {changes: []change{justNow}, want: plan.AwaitSync},
+		"AnHeirHasYetToTakeOver":          {changes: []change{heirWaits}, want: plan.AwaitHeir},
+		"AnHeirHasTakenOver":              {changes: []change{justNow, heirHasIt}, want: plan.HandOver, gone: true},
+		"AProtectedPoolIsHandedOverToo":   {changes: []change{protected, heirHasIt}, want: plan.HandOver, gone: true},
+		"AnHeirComesTooLate":              {changes: []change{begun, heirWaits}, want: plan.Destroy},
+		"AnUninstall":                     {changes: []change{justNow, protected, crdGoes}, want: plan.LeaveOnUninstall, gone: true},
+		"ItMayBeAnUninstall":              {changes: []change{crdUnknown}, want: plan.AwaitCRD},
+		"Orphaned":                        {changes: []change{orphan, crdUnknown}, want: plan.LeaveByPolicy, gone: true},
+		"OrphanedWithAnHeir":              {changes: []change{orphan, heirWaits}, want: plan.AwaitHeir},
+		"AStranger":                       {changes: []change{stranger}, want: plan.LeaveAsStranger, gone: true},
+		"AStrangerThatNoPassHasSeen":      {changes: []change{firstSight}, want: plan.LeaveAsStranger, gone: true},
+		"Protected":                       {changes: []change{protected}, want: plan.Destroy},
+		"ItsProtectedClusterIsDeletedToo": {changes: []change{clusterIsHeld}, want: plan.AwaitCluster},
+		"ThatClusterIsLetGo":              {changes: []change{clusterWasHeld}, want: plan.LeaveWithCluster, gone: true},
+		"ThatClustersProtectionIsLifted":  {changes: []change{clusterWasHeld, clusterGoes}, want: plan.Destroy, deletes: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := input(t, `{for: {nodeCount: 1}}`, respectsPDBs, 15)
+			in.Deleting, in.Deletion.Seen = true, epoch.Add(-30*time.Second)
+			for _, change := range tc.changes {
+				change(&in)
+			}
+			p := decide(t, in)
+			if call := next(p); p.Disposal != tc.want || p.Gone() != tc.gone || (call != "") != tc.deletes {
+				t.Errorf("got %s, gone %t and the call %q; want %+v", p.Disposal, p.Gone(), call, tc)
+			}
+		})
+	}
+}
+
+func TestAPoolRemembersItsProtectedClusterFromTheFirstPass(t *testing.T) {
+	in := input(t, `{}`, respectsPDBs, 3)
+	in.Deleting, in.Deletion.Seen, in.ClusterObject.Fate = true, epoch, plan.ClusterProtected
+	if p := decide(t, in); !p.Memory.Spared {
+		t.Error("the pool would be deleted if the Cluster were let go within half a poll")
+	}
+}
+
+func TestADeletionRespectsPodDisruptionBudgets(t *testing.T) {
+	const (
+		update, deletion = `nodePools.update {"nodeDrainConfig":{`, "nodePools.delete"
+		declined         = `{nodeDrainConfig: [{respectPdbDuringNodePoolDeletion: false}]}`
+	)
+	updateFails := func(in *plan.PoolInput) { in.Journal = failing("delete-respect-pdbs/web") }
+	for name, tc := range map[string]struct {
+		spec, live string
+		adjust     func(*plan.PoolInput)
+		nodes      int64
+		want       string
+		warns      bool
+	}{
+		"ByDefault":          {spec: `{}`, live: `{}`, nodes: 3, want: update + `"respectPdbDuringNodePoolDeletion":true}}`},
+		"OtherSettingsStay":  {spec: `{}`, live: `{nodeDrainConfig: {pdbTimeoutDuration: 60s}}`, nodes: 3, want: update + `"pdbTimeoutDuration":"60s",`},
+		"ItDoesAlready":      {spec: `{}`, live: respectsPDBs, nodes: 3, want: deletion},
+		"TheSpecSaysFalse":   {spec: `{for: ` + declined + `}`, live: `{}`, nodes: 3, want: deletion},
+		"InitProviderSaysSo": {spec: `{init: ` + declined + `}`, live: `{}`, nodes: 3, want: deletion},
+		"ThePoolIsEmpty":     {spec: `{}`, live: `{}`, want: deletion},
+		"UpdateIsNotAllowed": {spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.PoolInput) { in.Policy.Update = false }, want: deletion, warns: true},
+		"ThePoolIsProtected": {spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.PoolInput) { in.Protected = true }},
+		"TheUpdateFails":     {spec: `{}`, live: `{}`, nodes: 3, adjust: updateFails},
+		"ItFailsOnABrokenPool": {
+			spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.PoolInput) { updateFails(in); in.Members[0].Status = "ERROR" }, want: deletion, warns: true,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := input(t, tc.spec, tc.live, tc.nodes)
+			in.Deleting = true
+			if tc.adjust != nil {
+				tc.adjust(&in)
+			}
+			p := decide(t, in)
+			warns := p.Find(plan.UnprotectedDrain).Reason != ""
+			if got := next(p); !strings.HasPrefix(got, tc.want) || (got == "") != (tc.want == "") || warns != tc.warns {
+				t.Errorf("got %q and the findings %v, want %q", got, p.Findings, tc.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/providergke/provider-gke/apis/shared"
+)
+
+// A hold stops a step that is right only if someone meant it. A person overrules a hold
+// by putting its token in the annotation provider-gke/accept. The step must then still
+// pass the gate, so a token waives no budget, RolloutPolicy or deletion protection.
+type hold struct {
+	reason Reason
+	// changes are held back, and the first one is the finding's field.
+	changes Changes
+	// subject says exactly what is accepted. It must not contain anything that moves by
+	// itself between a plan and its merge, such as the size of an autoscaled pool.
+	subject []string
+	// danger says what the step would do, and otherwise how to avoid the step.
+	danger, otherwise string
+}
+
+// tokenDigits makes a token too long to match another change by chance.
+const tokenDigits = 10
+
+// applyHold holds the changes and reports why, unless a person has accepted them. It
+// returns whether they are held. Call it once the changes have their states.
+func (p *Plan) applyHold(h hold) bool {
+	subject := append([]string{p.name.String()}, h.subject...)
+	base := fmt.Sprintf("%s-%s", h.reason, digest(strings.Join(subject, "\n"))[:tokenDigits])
+
+	// The very same hold can come back, as when GKE upgrades a pool a second time.
+	// It then gets a token of its own, with a number after the first one.
+	token := base
+	for n := 2; p.isSpent(token); n++ {
+		token = fmt.Sprintf("%s-%d", base, n)
+	}
+	given := p.givenTokens()
+	for _, t := range given {
+		if strings.HasPrefix(t, strings.ToLower(base)) && !p.isSpent(t) {
+			p.accepted = append(p.accepted, t)
+			return false
+		}
+	}
+
+	f := Stall(h.reason, "%s. If that is meant, add %s to the annotation %s. Otherwise %s", h.danger, token, shared.AnnotationAccept, h.otherwise)
+	f.Field, f.Accept = h.changes[0].Row.Path, token
+	if slices.ContainsFunc(given, func(t string) bool { return strings.HasPrefix(t, strings.ToLower(string(h.reason))) }) {
+		f.Message += ". The annotation has a token for " + string(h.reason) + ", but not for this change"
+	}
+	h.changes.in(Due, Failing).set(Unaccepted, f)
+	p.report(f)
+	return true
+}
+
+// givenTokens returns the tokens in the annotation, in lower case.
+func (p *Plan) givenTokens() []string {
+	text := strings.ToLower(p.Input.Annotations[shared.AnnotationAccept])
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+func (p *Plan) isSpent(token string) bool {
+	return slices.Contains(p.Input.Memory.Spent, strings.ToLower(token))
+}
+
+// spendTokens retires each token whose hold is over. Without that, a token that stays in
+// Git would let the same thing happen again, with nobody looking.
+func (p *Plan) spendTokens() {
+	given := p.givenTokens()
+	unfinished := p.waiting || p.Journal.Roll != nil
+	var accepted, spent []string
+	for _, token := range sortedSet(slices.Concat(p.accepted, p.Memory.Accepted, p.Memory.Spent)) {
+		switch {
+		case !slices.Contains(given, token):
+			// Whoever adds the token again means it again.
+		case p.isSpent(token):
+			spent = append(spent, token)
+		case unfinished, slices.Contains(p.accepted, token):
+			accepted = append(accepted, token)
+		default:
+			spent = append(spent, token)
+		}
+	}
+	p.Memory.Accepted, p.Memory.Spent = accepted, spent
+}
+
+// FirstHold returns the first finding that a person may overrule, or a zero one.
+// AdoptionDiffers comes before the others, as it holds every write.
+func (p *Plan) FirstHold() Finding {
+	var first Finding
+	if at := slices.IndexFunc(p.Findings, func(f Finding) bool { return f.Accept != "" }); at >= 0 {
+		first = p.Findings[at]
+	}
+	return cmp.Or(p.Find(AdoptionDiffers), first)
+}
