@@ -1220,8 +1220,9 @@ spec:
                             or a replacement. A custom domain is fixed for the life
                             of the cluster, and lookups can fail until every node
                             has been rebuilt. Such a change is held as CannotBeUndone
-                            until it is accepted. Compared exactly. Removing it leaves
-                            GKE's value as it is.
+                            until it is accepted. Compared without regard to letter
+                            case; no value in GKE counts as cluster.local. Removing
+                            it leaves GKE's value as it is.
                           type: string
                         clusterDnsScope:
                           description: 'From where Cloud DNS records can be resolved.
@@ -1311,8 +1312,7 @@ spec:
                     type: boolean
                   enableTpu:
                     description: Turns on the older Cloud TPU integration. A change
-                      is blocked. Compared exactly. Removing it leaves GKE's value
-                      as it is.
+                      is blocked. Compared exactly. Removing it is a change to false.
                     type: boolean
                   enterpriseConfig:
                     description: The cluster's edition, which Google has deprecated.
@@ -1385,13 +1385,16 @@ spec:
                     type: array
                   identityServiceConfig:
                     description: Sign-in through an external OIDC provider. A change
-                      is made in place. Removing it leaves GKE's value as it is.
+                      is made in place. Removing it resets it to false if its block
+                      stays in the manifest, and otherwise leaves GKE's value as it
+                      is.
                     items:
                       properties:
                         enabled:
                           description: Whether this is on. A change is made in place.
-                            Compared exactly. Removing it leaves GKE's value as it
-                            is.
+                            Compared exactly. Removing it resets it to false if its
+                            block stays in the manifest, and otherwise leaves GKE's
+                            value as it is.
                           type: boolean
                       type: object
                     maxItems: 1
@@ -12710,8 +12713,9 @@ spec:
                           a replacement. A custom domain is fixed for the life of
                           the cluster, and lookups can fail until every node has been
                           rebuilt. Such a change is held as CannotBeUndone until it
-                          is accepted. Compared exactly. Removing it leaves GKE's
-                          value as it is.
+                          is accepted. Compared without regard to letter case; no
+                          value in GKE counts as cluster.local. Removing it leaves
+                          GKE's value as it is.
                         type: string
                       clusterDnsScope:
                         description: 'From where Cloud DNS records can be resolved.
@@ -12796,8 +12800,7 @@ spec:
                     type: boolean
                   enableTpu:
                     description: Turns on the older Cloud TPU integration. A change
-                      is blocked. Compared exactly. Removing it leaves GKE's value
-                      as it is.
+                      is blocked. Compared exactly. Removing it is a change to false.
                     type: boolean
                   enterpriseConfig:
                     description: The cluster's edition, which Google has deprecated.
@@ -12858,11 +12861,15 @@ spec:
                     type: object
                   identityServiceConfig:
                     description: Sign-in through an external OIDC provider. A change
-                      is made in place. Removing it leaves GKE's value as it is.
+                      is made in place. Removing it resets it to false if its block
+                      stays in the manifest, and otherwise leaves GKE's value as it
+                      is.
                     properties:
                       enabled:
                         description: Whether this is on. A change is made in place.
-                          Compared exactly. Removing it leaves GKE's value as it is.
+                          Compared exactly. Removing it resets it to false if its
+                          block stays in the manifest, and otherwise leaves GKE's
+                          value as it is.
                         type: boolean
                     type: object
                   ignoreNodeCountChanges:
