@@ -108,7 +108,8 @@ type Field struct {
 
 	Effect Effect
 	Reason Reason
-	// Caveats are what else to know of a change. They are not inherited.
+	// Caveats are what else to know of a change. They are not inherited, and only
+	// a Cluster's plan acts on them.
 	Caveats []Caveat
 	// Escalation gives some changes a graver Effect, by their values or by the pool.
 	Escalation *Escalation

@@ -22,6 +22,9 @@ type Memory struct {
 	// StartingCount is the nodeCount that the spec had while nodeCount was not enforced.
 	StartingCount *int64 `json:"startingCount,omitempty"`
 
+	// DNS is kept for a Cluster that sets dnsConfig, to tell which pools a change has not reached.
+	DNS *DNS `json:"dns,omitempty"`
+
 	// SameEdit holds the pending changes that arrived together and must keep an order.
 	// The keys are paths, and the values are the IDs of the changes.
 	SameEdit map[string]string `json:"sameEdit,omitempty"`

@@ -77,6 +77,7 @@ func ForCluster(in ClusterInput) (*Plan, error) {
 	p.haltFailingRebuilds()
 	p.holdRepeatedUpgrade()
 	p.holdZonesOverPools()
+	p.holdIrreversible()
 	if p.first != nil && !remove {
 		p.holdDowngrade(rowNodeVersion, roller)
 	}
@@ -100,6 +101,8 @@ func ForCluster(in ClusterInput) (*Plan, error) {
 		p.note(rowNodeConfig, "nodeConfig and nodeVersion apply only at creation, as the Cluster manages no default pool")
 	}
 	p.checkAutopilotAccount()
+	p.reportCaveats()
+	p.followDNS()
 	return p.Plan, nil
 }
 

@@ -58,6 +58,7 @@ var (
 	rowNodeAccount         = clusterRow("nodeConfig.serviceAccount")
 	rowControlPlaneSoak    = clusterRow("rollbackSafeUpgrade.controlPlaneSoakDuration")
 	rowDeletionProtection  = clusterRow("deletionProtection")
+	rowDNSConfig           = clusterRow("dnsConfig")
 	rowMinMasterVersion    = clusterRow("minMasterVersion")
 	rowNodePools           = clusterRow("nodePool")
 	rowNodeVersion         = clusterRow("nodeVersion")

@@ -32,6 +32,7 @@ const (
 	ReasonAwaitingApproval       = "AwaitingApproval"
 	ReasonWaitingForControlPlane = "WaitingForControlPlane"
 	ReasonWaitingForNodePools    = "WaitingForNodePools"
+	ReasonNodesNeedRebuilding    = "NodesNeedRebuilding"
 	ReasonMaintenanceExclusion   = "MaintenanceExclusion"
 )
 
@@ -71,6 +72,9 @@ func (b builder) drifted() {
 		reason, what, next = ReasonUpdating, "GKE is still applying "+strings.Join(p.Journal.Write.Fields, ", "), waiting
 	case len(cs) == 0 && held == "" && p.Roll == nil:
 		reason, next = ReasonInSync, ""
+		if p.Find(plan.NodesNeedRebuilding).Reason != "" {
+			reason = ReasonNodesNeedRebuilding
+		}
 	case !p.Input.Policy.Update:
 		if reason, next = ReasonUpdatesNotAllowed, "Add Update to managementPolicies to apply what status.drift lists"; p.Roll != nil {
 			next = "The roll in status.roll is unfinished. Add Update to managementPolicies to act on it"

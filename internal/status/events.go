@@ -31,6 +31,7 @@ var announced = map[plan.Reason]*Event{
 	plan.NodeCountNotEnforced: {Reason: "NodeCountNotEnforced", Warning: true},
 	plan.AnnotationIgnored:    {Reason: "AnnotationIgnored", Warning: true},
 	plan.ServiceAccountUnused: {Reason: "ServiceAccountUnused", Warning: true},
+	plan.NodesNeedRebuilding:  {Reason: "NodesNeedRebuilding", Warning: true},
 	plan.Broken:               {Reason: "Broken", Warning: true},
 	plan.MachinesUnavailable:  {Reason: "MachinesUnavailable", Warning: true},
 	plan.ClientKeyMissing:     {Reason: "ClientKeyMissing", Warning: true},

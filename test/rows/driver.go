@@ -110,6 +110,10 @@ type Outcome struct {
 	Problem string
 	// Drifted is that condition's message, which has the notes.
 	Drifted string
+	// DriftedReason is that condition's reason.
+	DriftedReason string
+	// Irreversible are the tokens of the changes that are held because they cannot be undone.
+	Irreversible []string
 	// Differing are the paths that still differ.
 	Differing []string
 	// Released are the paths that any pass found to have left the spec and kept their value.
@@ -158,6 +162,12 @@ func (o *Outcome) note(pass engine.Outcome) {
 	o.Observed, o.Differing = nil, nil
 	shown := status.Of(status.Input{Outcome: pass})
 	o.Problem, o.Drifted = shown.Condition(xpv2.TypeSynced).Message, shown.Condition(status.TypeDrifted).Message
+	o.DriftedReason, o.Irreversible = string(shown.Condition(status.TypeDrifted).Reason), nil
+	for _, f := range pass.Plan.Findings {
+		if f.Reason == plan.CannotBeUndone {
+			o.Irreversible = append(o.Irreversible, f.Accept)
+		}
+	}
 	if pass.Plan.Exists() {
 		o.Observed = pass.Plan.Observed
 		o.noteReleased(pass.Plan)
@@ -198,10 +208,16 @@ func (alone) BeforeCreate(context.Context, journal.Records, gke.PoolName) (strin
 	return "", nil
 }
 
-// Converge is Apply for a spec that GKE must end up matching.
+// Converge is Apply for a spec that GKE must end up matching. It accepts the changes that cannot be undone.
 func (r *Resource) Converge(t *testing.T, forProvider fields.Doc) Outcome {
 	t.Helper()
 	out := r.Apply(t, forProvider)
+	if len(out.Irreversible) > 0 {
+		r.annotations[shared.AnnotationAccept] = strings.Join(out.Irreversible, ",")
+		earlier := out.Requests
+		out = r.Apply(t, forProvider)
+		out.Requests = append(earlier, out.Requests...)
+	}
 	if out.Problem != "" || len(out.Differing) > 0 {
 		t.Fatalf("%v does not converge: %s\ndiffering: %v\nrequests: %v", forProvider, out.Problem, out.Differing, out.Requests)
 	}
