@@ -20,7 +20,7 @@ func (p *Plan) holdStranger(changes Changes, settled bool) {
 		return
 	}
 
-	disruptive := changes.where((*Change).disrupts)
+	disruptive := append(changes.where((*Change).disrupts), p.comingDowngrade(changes)...)
 	switch {
 	case len(disruptive) == 0:
 		// While GKE is at work on a pool, its size says nothing. Decide afterwards.

@@ -16,6 +16,8 @@ const (
 	pinned32, pinned33 = `{for: {version: "1.32"}}`, `{for: {version: "1.33"}}`
 	runs32, runs33     = `{version: 1.32.1-gke.1}`, `{version: 1.33.5-gke.1}`
 	runs34             = `{version: 1.34.3-gke.1}`
+	pinned32ByHand     = `{for: {version: "1.32", management: {autoUpgrade: false}}}`
+	autoUpgraded       = `{version: 1.33.5-gke.1, management: {autoUpgrade: true}}`
 )
 
 func accepting(tokens string) func(*plan.PoolInput) {
@@ -23,7 +25,6 @@ func accepting(tokens string) func(*plan.PoolInput) {
 }
 
 func TestADowngradeNeedsTheEditThatLoweredTheVersion(t *testing.T) {
-	const autoUpgraded = `{version: 1.33.5-gke.1, management: {autoUpgrade: true}}`
 	for name, tc := range map[string]struct {
 		story []moment
 		hold  plan.Reason
@@ -39,7 +40,10 @@ func TestADowngradeNeedsTheEditThatLoweredTheVersion(t *testing.T) {
 		"AnEditRaisesItTooLittle": {story: []moment{{pinned32, runs32, 3}, {pinned33, runs34, 3}}, hold: plan.WouldDowngrade},
 		"AnOldVersionIsAdded":     {story: []moment{{`{}`, runs33, 3}, {pinned32, runs33, 3}}, hold: plan.WouldDowngrade},
 		"AutoUpgradeIsTurnedOffLater": {
-			story: []moment{{pinned32, autoUpgraded, 3}, {`{for: {version: "1.32", management: {autoUpgrade: false}}}`, runs33, 3}}, hold: plan.WouldDowngrade,
+			story: []moment{{pinned32, autoUpgraded, 3}, {pinned32ByHand, runs33, 3}}, hold: plan.WouldDowngrade,
+		},
+		"AnEditLowersItAndTurnsAutoUpgradeOff": {
+			story: []moment{{pinned33, autoUpgraded, 3}, {pinned32ByHand, autoUpgraded, 3}, {pinned32ByHand, runs33, 3}}, next: "version",
 		},
 		"AnUpgradeIsNotHeld": {story: []moment{{pinned32, runs32, 3}, {pinned33, runs32, 3}}, next: "version"},
 		"OtherEditsGoOn": {
@@ -114,6 +118,23 @@ func TestAStrangerWritesNothingIfItsSpecWouldDisrupt(t *testing.T) {
 			if tc.hold != "" && len(first.Record.Paths) > 0 {
 				t.Errorf("a stranger manages %v", first.Record.Paths)
 			}
+		})
+	}
+}
+
+func TestAStrangerDoesNotClearTheWayForADowngrade(t *testing.T) {
+	for name, tc := range map[string]struct {
+		spec string
+		hold plan.Reason
+		next string
+	}{
+		"AutoUpgradeIsTurnedOff": {spec: pinned32ByHand, hold: plan.AdoptionDiffers},
+		"AutoUpgradeStaysOn":     {spec: pinned32},
+		"TheVersionMatches":      {spec: `{for: {version: "1.33", management: {autoUpgrade: false}}}`, next: "management.autoUpgrade"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := poolStory(t, func(in *plan.PoolInput) { in.FirstSight = true }, moment{tc.spec, autoUpgraded, 3})
+			wantDecision(t, p, tc.hold, tc.next)
 		})
 	}
 }

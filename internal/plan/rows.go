@@ -9,6 +9,7 @@ import (
 var (
 	rowProject          = poolRow("project")
 	rowLocation         = poolRow("location")
+	rowAutoUpgrade      = poolRow("management.autoUpgrade")
 	rowVersion          = poolRow("version")
 	rowNodeLocations    = poolRow("nodeLocations")
 	rowNodeCount        = poolRow("nodeCount")

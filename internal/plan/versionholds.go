@@ -36,7 +36,7 @@ func (p *Plan) holdDowngrade(row *fields.Field, r *roller) {
 	rolling := p.Journal.Roll != nil && slices.Contains(p.Journal.Roll.Fields, row.Path)
 	if len(changes) == 0 || !older(wanted, live) {
 		// The edit has had its effect, or had none. It must not excuse a later downgrade.
-		if !p.waiting && !rolling {
+		if !p.waiting && !rolling && len(p.comingDowngrade(p.Changes)) == 0 {
 			m.VersionLowered = false
 		}
 		return
@@ -50,6 +50,17 @@ func (p *Plan) holdDowngrade(row *fields.Field, r *roller) {
 		danger:    fmt.Sprintf("The nodes run %s, so %s %s would downgrade them, and no edit has lowered it", live, row.Path, manifest.Show(row, wanted)),
 		otherwise: fmt.Sprintf("raise %s to %s, or remove it", row.Path, live),
 	})
+}
+
+// comingDowngrade returns the downgrade that follows once the changes have turned a pool's
+// auto-upgrade off. Until then a newer version matches the spec, so no change shows it.
+func (p *Plan) comingDowngrade(changes Changes) Changes {
+	wanted, live := p.Spec.Text(rowVersion.Path), p.Observed.Text(rowVersion.Path)
+	endsAutoUpgrade := slices.ContainsFunc(changes, func(c *Change) bool { return c.Row.Path == rowAutoUpgrade.Path && c.Live == true })
+	if !endsAutoUpgrade || !older(wanted, live) {
+		return nil
+	}
+	return Changes{{Change: manifest.Set(rowVersion, wanted, live)}}
 }
 
 // holdRepeatedUpgrade holds the upgrade of a control plane that has run a newer version
