@@ -2,6 +2,7 @@ package explore
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
@@ -38,7 +39,9 @@ func onMember(act func(w *world, ref gkesim.Ref, n int)) func(*world, *object, i
 
 var machines = []string{"e2-standard-2", "e2-standard-4", "n2-standard-4"}
 
-var actions = []action{
+var actions = slices.Concat(everydayActions, intentActions)
+
+var everydayActions = []action{
 	{"wait", [2]int{2, 2}, func(*world, *object, int) {}},
 
 	{"edit the machine type", [2]int{4, 3}, edit(func(m *wish, n int) { m.machine = choose(n, machines...) })},
@@ -73,6 +76,7 @@ var actions = []action{
 		if !o.deleting {
 			o.past.halted = o.past.halted && o.reason("Drifted") == "RollHalted"
 			o.annotations, o.finalizer, o.created, o.generation, o.wake = map[string]string{}, false, false, o.generation+1, time.Now()
+			o.annotateTokens()
 		}
 	}},
 	{"restore from a backup", [2]int{2, 2}, func(w *world, o *object, _ int) {
@@ -83,7 +87,7 @@ var actions = []action{
 	}},
 	{"copy", [2]int{3, 5}, func(w *world, o *object, n int) {
 		clone := *o
-		clone.past, clone.protected, clone.externalName = nil, false, choose(n, o.externalName, "scratch")
+		clone.past, clone.protected, clone.externalName = &past{intent: o.past.copied()}, false, choose(n, o.externalName, "scratch")
 		clone.label, clone.nodeCount = "copy", 1
 		if added := w.add(clone); n >= 6 {
 			deleteObject(w, added, n)
@@ -112,6 +116,7 @@ var actions = []action{
 	})},
 	{"change the machine type in GKE", [2]int{1, 0}, onMember(func(w *world, ref gkesim.Ref, n int) {
 		w.unsure = true
+		w.meddle()
 		w.must(w.sim.Patch(ref, gkesim.Doc{"config": gkesim.Doc{"machineType": choose(n, machines...)}}))
 	})},
 	{"delete it in GKE", [2]int{4, 2}, onMember(func(w *world, ref gkesim.Ref, _ int) {
@@ -139,6 +144,7 @@ var actions = []action{
 		if o.status.Roll == nil {
 			return
 		}
+		w.hindered = true
 		key := choose(n, shared.AnnotationCancel, shared.AnnotationResume, shared.AnnotationRollback, shared.AnnotationComplete)
 		o.annotations[key], o.wake = o.status.Roll.Operation, time.Now()
 		if key == shared.AnnotationResume {
@@ -165,7 +171,11 @@ var actions = []action{
 }
 
 func deleteObject(w *world, o *object, _ int) {
-	if o.deleting, o.generation, o.wake = true, o.generation+1, time.Now(); !o.finalizer {
+	if !o.deleting {
+		o.deletedAt = time.Now()
+	}
+	o.deleting, o.generation, o.wake = true, o.generation+1, time.Now()
+	if !o.finalizer {
 		// Nothing of ours runs, so only the ledger can tell of what is left.
 		o.past.told = true
 		w.remove(o)

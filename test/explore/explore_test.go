@@ -24,7 +24,20 @@ var (
 	withMutants = flag.Bool("mutants", false, "put known faults back, and check that each is caught")
 )
 
-func TestExplore(t *testing.T)      { search(t, *runs, newScript) }
+// ruleFloor is in how many of 1,000 runs each rule of law 4 must apply. A rule that no script
+// reaches any more would pass for ever.
+const ruleFloor = 5
+
+func TestExplore(t *testing.T) {
+	applied := search(t, *runs, newScript)
+	for _, r := range intentRules {
+		t.Logf("%6d runs: %s", applied[r], r)
+		if floor := int(*runs / 1000 * ruleFloor); applied[r] < floor && !t.Failed() {
+			t.Errorf("the rule %q applied in %d runs, want at least %d", r, applied[r], floor)
+		}
+	}
+}
+
 func TestExploreFleet(t *testing.T) { search(t, *fleets, newFleetScript) }
 
 // A playable is a script of either kind. Its text says how it begins.
@@ -35,11 +48,14 @@ type playable interface {
 	length() int
 }
 
-func search[S playable](t *testing.T, runs uint64, newScript func(seed uint64) S) {
+// search returns in how many runs each rule applied.
+func search[S playable](t *testing.T, runs uint64, newScript func(seed uint64) S) map[rule]int {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // The heap is tiny, and all of it garbage.
 	var next atomic.Uint64
 	var passes, writes, failures atomic.Int64
 	var workers sync.WaitGroup
+	var counting sync.Mutex
+	applied := map[rule]int{}
 	started := time.Now()
 	for worker := range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
@@ -51,6 +67,11 @@ func search[S playable](t *testing.T, runs uint64, newScript func(seed uint64) S
 					}
 					s := newScript(*firstSeed + n)
 					r := s.play(t, nil)
+					counting.Lock()
+					for name := range r.applied {
+						applied[name]++
+					}
+					counting.Unlock()
 					passes.Add(int64(r.passes))
 					if writes.Add(int64(r.writes)); r.breach != nil && strings.HasPrefix(r.breach.law, *onlyLaw) && failures.Add(1) <= *maxFailures {
 						t.Error(explain(t, *firstSeed+n, shrink(t, s, r.breach.law), r.breach))
@@ -61,6 +82,7 @@ func search[S playable](t *testing.T, runs uint64, newScript func(seed uint64) S
 	}
 	workers.Wait()
 	t.Logf("%d runs, %d passes and %d writes in %s", min(next.Load(), runs), passes.Load(), writes.Load(), time.Since(started).Round(time.Second))
+	return applied
 }
 
 // shrink simplifies a script for as long as the same law is broken.
@@ -78,7 +100,7 @@ func tracer(trace *strings.Builder) func(string, ...any) {
 	start := time.Now()
 	return func(format string, args ...any) {
 		if trace != nil {
-			fmt.Fprintf(trace, "%8s  %.260s\n", time.Since(start).Round(time.Second), fmt.Sprintf(format, args...))
+			fmt.Fprintf(trace, "%8s  %.420s\n", time.Since(start).Round(time.Second), fmt.Sprintf(format, args...))
 		}
 	}
 }

@@ -207,7 +207,7 @@ func (s fleetScript) play(t *testing.T, trace *strings.Builder) (r result) {
 			}
 		}
 		w.finish()
-		r = result{w.breach, w.passes, w.writes}
+		r = result{breach: w.breach, passes: w.passes, writes: w.writes}
 	})
 	return r
 }

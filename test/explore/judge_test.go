@@ -16,9 +16,12 @@ const defaultPool = "default-pool"
 
 // A past is what the judge remembers of an object.
 type past struct {
+	intent
 	// named holds every resource that its manifest has named, and home the last that it wrote to.
 	named []gkesim.Ref
 	home  gkesim.Ref
+	// manages is the resource that it has had to itself, for as long as it may write.
+	manages gkesim.Ref
 	// since is when it last got the right to write.
 	since time.Time
 	// before is the manifest before the last edit.
@@ -54,6 +57,7 @@ type ruling struct {
 // uses nothing of the planner's.
 type judge struct {
 	ruling
+	witness
 	w *world
 
 	// holder is the object that last wrote to a resource, for as long as it may.
@@ -63,7 +67,8 @@ type judge struct {
 	stopped  map[gkesim.Ref]*past
 	switched map[gkesim.Ref]time.Time
 	// drained holds who began the deletion of a pool.
-	drained map[gkesim.Ref]*past
+	drained  map[gkesim.Ref]*past
+	lineages map[gkesim.Ref]string
 	// unsure is set once the provider may have missed what became of a write.
 	unsure bool
 	writes int
@@ -74,7 +79,7 @@ type view struct {
 	ref                       gkesim.Ref
 	exists, autoscaled, mixed bool
 	lineage, machine, label   string
-	pods                      string
+	pods, version, status     string
 	sizes                     map[string]int64
 	nodes, running, ceiling   int64
 }
@@ -93,8 +98,10 @@ type write struct {
 func newJudge(w *world, trace func(string, ...any)) *judge {
 	j := &judge{
 		w: w, ruling: ruling{trace: trace}, holder: map[gkesim.Ref]*past{}, stopped: map[gkesim.Ref]*past{},
-		switched: map[gkesim.Ref]time.Time{}, drained: map[gkesim.Ref]*past{},
+		switched: map[gkesim.Ref]time.Time{}, drained: map[gkesim.Ref]*past{}, lineages: map[gkesim.Ref]string{},
 	}
+	j.applied, j.offers = map[rule]bool{}, map[string]wish{}
+	w.sim.Hook(gkesim.Match{Reads: true}, j.noteRead)
 	var met write
 	w.sim.Hook(gkesim.Match{Writes: true}, func(phase gkesim.Phase, r gkesim.Request) {
 		if phase == gkesim.Before {
@@ -102,7 +109,9 @@ func newJudge(w *world, trace func(string, ...any)) *judge {
 			return
 		}
 		j.trace("%s: %s %s %s: %d", w.acting.uid, r.Method, cmp.Or(r.Pool, r.Cluster), r.Body, r.Status)
-		if w.acting.past.refused = r.Status == http.StatusForbidden; r.Status == http.StatusOK {
+		w.acting.past.refused = r.Status == http.StatusForbidden
+		j.noteWrite(r)
+		if r.Status == http.StatusOK {
 			j.accepted(met)
 		}
 	})
@@ -150,6 +159,7 @@ func (j *judge) look(ref gkesim.Ref) view {
 		lineage: cmp.Or(text(d, "config", "resourceLabels", "provider-gke-lineage"), ref.Pool), pods: text(d, "maxPodsConstraint", "maxPodsPerNode"),
 		machine: text(d, "config", "machineType"), label: cmp.Or(text(d, "config", "labels", "team"), text(d, "resourceLabels", "team")),
 	}
+	v.version, v.status = cmp.Or(text(d, "version"), text(d, "currentMasterVersion")), text(d, "status")
 	if ref.Pool == "" {
 		v.machine = j.look(ref.WithPool(defaultPool)).machine
 	}
@@ -167,17 +177,25 @@ func (m wish) names() gkesim.Ref {
 
 // members returns what answers to a name, oldest first.
 func (j *judge) members(name gkesim.Ref) []gkesim.Ref {
-	all := []gkesim.Ref{name}
 	if name.Pool != "" {
-		all = j.w.sim.Pools(hostCluster)
+		return slices.DeleteFunc(j.w.sim.Pools(hostCluster), func(ref gkesim.Ref) bool { return ref != name && j.lineageOf(ref) != name.Pool })
 	}
-	return slices.DeleteFunc(all, func(ref gkesim.Ref) bool {
-		v := j.look(ref)
-		return !v.exists || (ref != name && v.lineage != name.Pool)
-	})
+	if _, exists := j.w.sim.Get(name); !exists {
+		return nil
+	}
+	return []gkesim.Ref{name}
+}
+
+// lineageOf returns the name that a pool was built to answer to. Reading a pool is slow, so it is kept.
+func (j *judge) lineageOf(ref gkesim.Ref) string {
+	if j.lineages[ref] == "" {
+		j.lineages[ref] = j.look(ref).lineage
+	}
+	return j.lineages[ref]
 }
 
 func (j *judge) meet(r gkesim.Request) write {
+	j.tookCharge(j.w.acting)
 	wr := write{Request: r, by: j.w.acting, body: r.Doc()}
 	if wr.by.cluster {
 		wr.Pool = ""
@@ -218,6 +236,16 @@ func (wr write) deletes() bool {
 }
 func (wr write) rolls() bool { return wr.body["machineType"] != nil }
 
+// preparesDeletion reports whether the write only has GKE respect PodDisruptionBudgets when it deletes the pool.
+func (wr write) preparesDeletion() bool {
+	for key := range wr.body {
+		if !slices.Contains([]string{"name", "etag", "nodeDrainConfig"}, key) {
+			return false
+		}
+	}
+	return at(wr.body, "nodeDrainConfig", "respectPdbDuringNodePoolDeletion") == true
+}
+
 func (wr write) switches(on bool) bool {
 	return wr.Method == gkesim.PoolsSetAutoscaling && (at(wr.body, "autoscaling", "enabled") == true) == on
 }
@@ -228,6 +256,7 @@ func (j *judge) accepted(wr write) {
 	for _, l := range writeLaws {
 		j.broke(l.name, l.check(j, wr))
 	}
+	j.noteIntendedWrite(wr)
 	p := wr.by.past
 	if p.home, _ = wr.answersTo(); wr.by.mayWrite() {
 		j.holder[wr.Ref] = p
@@ -235,6 +264,8 @@ func (j *judge) accepted(wr write) {
 	switch {
 	case wr.creates():
 		j.forget(wr.Ref)
+		// A pool that it has built while it had none of its own is no adopted one.
+		p.adopted = p.adopted && p.lastSeen.ref == p.home
 	case wr.deletes():
 		j.drained[wr.Ref] = p
 	case wr.rolls():
@@ -285,17 +316,24 @@ func (j *judge) forget(ref gkesim.Ref) {
 	delete(j.stopped, ref)
 	delete(j.switched, ref)
 	delete(j.drained, ref)
+	delete(j.lineages, ref)
 }
 
 func (j *judge) deletedByHand(ref gkesim.Ref) {
 	j.forget(ref)
 	delete(j.holder, ref)
 	j.unsure = true
+	j.forgetIntents()
 }
 
 func (j *judge) switchedByHand(ref gkesim.Ref) {
 	delete(j.stopped, ref)
 	j.switched[ref] = time.Now()
+	j.hadAutoscalers = true
+	j.meddle()
+	for _, o := range j.w.objects {
+		o.past.plainCount = 0
+	}
 }
 
 // noteWish takes in a new or edited manifest.
@@ -303,12 +341,13 @@ func (j *judge) noteWish(o *object) {
 	p := o.past
 	if by := o.annotations[shared.AnnotationRecords]; p.restored && by != "" && !strings.HasPrefix(by, o.uid+"/") && p.home != o.names() {
 		// Renamed before any pass has seen it, a restore cannot be told from a copy.
-		p.told, p = true, &past{}
+		p.told, p = true, &past{intent: p.copied()}
 		o.past = p
 	}
 	if !slices.Contains(p.named, o.names()) {
 		p.named = append(p.named, o.names())
 	}
+	j.noteIntent(o)
 	if p.rolledTo != o.machine {
 		p.rolledTo, p.halted = "", false
 	}
@@ -321,7 +360,7 @@ func (j *judge) noteWish(o *object) {
 		j.release(j.stopped, p)
 	}
 	if !o.mayWrite() {
-		p.since = time.Time{}
+		p.since, p.manages = time.Time{}, gkesim.Ref{}
 		j.release(j.holder, p)
 	} else if p.since.IsZero() {
 		p.since = time.Now()
@@ -333,11 +372,16 @@ func (j *judge) noteWish(o *object) {
 func (j *judge) restored(o *object) {
 	p := o.past
 	j.release(j.holder, p)
+	p.manages = gkesim.Ref{}
 	// A backup from just after a replace has no records, and status is not restored.
-	p.halted = p.halted && len(o.annotations) > 0
+	hasRecords := o.annotations[shared.AnnotationRecords] != ""
+	p.halted = p.halted && hasRecords
+	if !hasRecords {
+		p.intent = p.copied()
+	}
 	if p.since, p.adopted, p.restored = time.Now(), false, true; p.home != o.names() {
 		p.told = true
-		o.past = &past{}
+		o.past = &past{intent: p.copied()}
 		j.noteWish(o)
 	}
 }

@@ -14,7 +14,7 @@ const (
 	autoscalersSize = "1: the autoscaler's size is not ours"
 	policiesGate    = "2: policies gate every call"
 	withinBudget    = "3: nodes go only within budget"
-	onlyOurOwn      = "4: we delete only what is ours, and never what is protected"
+	onlyOurOwn      = "4: we change only what is our own, and destroy only what someone meant to"
 	stopsAreFinal   = "5: a person's stop is final"
 	statusIsTrue    = "6: status tells the truth"
 )
@@ -24,6 +24,10 @@ var writeLaws = []struct {
 	name  string
 	check func(*judge, write) string
 }{
+	{onlyOurOwn, (*judge).checkNamesake},
+	{onlyOurOwn, (*judge).checkDeletion},
+	{onlyOurOwn, (*judge).checkQuietMove},
+	{onlyOurOwn, (*judge).checkHeldStep},
 	{autoscalersSize, func(j *judge, wr write) string {
 		owned := wr.target.autoscaled || wr.by.wantsAutoscaler() || j.stopped[wr.Ref] == wr.by.past
 		return complain(wr.Method == gkesim.PoolsSetSize && owned, "%s was resized", wr.Pool)
@@ -38,6 +42,8 @@ var writeLaws = []struct {
 			allowed = o.create && !o.deleting
 		case (wr.deletes() || wr.Method == gkesim.OperationsCancel) && o.deleting:
 			allowed = o.delete
+		case wr.preparesDeletion() && o.deleting:
+			allowed = o.update && o.delete
 		case wr.deletes():
 			allowed = o.create && o.update && o.delete && wr.sibling.exists
 		default:
@@ -129,7 +135,7 @@ func (j *judge) passed(o *object, lateInitialized []string) {
 	if p.refused = false; o.reason("Drifted") == "InSync" && o.update && o.label != "" && !o.paused && o.reason("Synced") == "ReconcileSuccess" {
 		p.label = o.label
 	}
-	if p.adopted && o.status.AtProvider.Text("id") == o.names().Path() && j.drained[hostCluster.WithPool(o.status.PoolName)] == nil {
+	if p.adopted && slices.Contains(p.owns, o.names()) && o.status.AtProvider.Text("id") == o.names().Path() && j.drained[hostCluster.WithPool(o.status.PoolName)] == nil {
 		// What the object shows may be a poll old, so it is the measure.
 		p.lastSeen = view{ref: o.names(), machine: o.status.AtProvider.Text("nodeConfig.machineType")}
 	}

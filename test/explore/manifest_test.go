@@ -20,6 +20,8 @@ type wish struct {
 	machine, label string
 	pods, zones    int
 	nodeCount      int
+	// version pins a pool's nodes, or is a Cluster's minMasterVersion.
+	version string
 	// maxNodes turns autoscaling on, in initProvider if seedOnly.
 	maxNodes int
 	seedOnly bool
@@ -29,6 +31,8 @@ type wish struct {
 	attempts           int64
 	// budget is a number of nodes, or "".
 	budget string
+	// accept is the annotation that overrules holds.
+	accept string
 
 	create, update, delete, paused bool
 }
@@ -39,6 +43,9 @@ func (w wish) nodeLocations() []any {
 }
 
 func (w wish) mayWrite() bool { return w.update || w.delete }
+
+// mayInherit reports whether the object would keep a deleted one's resource from being deleted.
+func (w wish) mayInherit() bool { return w.mayWrite() || w.create }
 
 // wantsAutoscaler reports whether forProvider asks for one.
 func (w wish) wantsAutoscaler() bool { return w.maxNodes > 0 && !w.seedOnly }
@@ -62,6 +69,7 @@ func (w wish) object() engine.Object {
 	}
 	if w.cluster {
 		o.Table = fields.Cluster()
+		set("minMasterVersion", w.version, w.version != "")
 		set("resourceLabels.team", w.label, w.label != "")
 		wanted["initialNodeCount"], wanted["deletionProtection"] = 1.0, w.protected
 		o.Spec = manifest.NewSpec(o.Table, wanted, nil)
@@ -69,6 +77,8 @@ func (w wish) object() engine.Object {
 	}
 	wanted["cluster"] = hostCluster.Cluster
 	set("nodeConfig.labels.team", w.label, w.label != "")
+	set("version", w.version, w.version != "")
+	set("management.autoUpgrade", false, w.version != "")
 	set("upgradeSettings.strategy", "BLUE_GREEN", w.blueGreen)
 	set("maxPodsPerNode", float64(w.pods), w.pods > 0)
 	set("nodeCount", float64(w.nodeCount), w.nodeCount > 0)
@@ -85,5 +95,5 @@ func (w wish) object() engine.Object {
 
 func (w wish) String() string {
 	o := w.object()
-	return fmt.Sprintf("%s %q %v initProvider %v %+v %+v protected %v", o.Table.Kind, w.externalName, o.Spec.For, o.Spec.Init, o.Disruption, o.Policy, w.protected)
+	return fmt.Sprintf("%s %q %v initProvider %v %+v %+v protected %v %s", o.Table.Kind, w.externalName, o.Spec.For, o.Spec.Init, o.Disruption, o.Policy, w.protected, w.accept)
 }

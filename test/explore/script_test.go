@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/plan"
 )
 
 // A script is all that a seed decides.
@@ -53,6 +54,10 @@ func newScript(seed uint64) script {
 	for i := range actions {
 		deck = append(deck, slices.Repeat([]*action{&actions[i]}, actions[i].weight[kind])...)
 	}
+	if oneIn(3) {
+		s.tell(r, deck)
+		return s
+	}
 	if !s.first.cluster && oneIn(2) {
 		// Most that can go wrong does so in the middle of a replacement.
 		s.first.replace, s.steps = true, []step{
@@ -69,14 +74,21 @@ func newScript(seed uint64) script {
 			deck = append(deck, slices.DeleteFunc(slices.Clone(deck), func(a *action) bool { return !strings.Contains(a.name, "roll") && a.name != "revert" })...)
 		}
 	}
+	if s.adopts && !oneIn(4) {
+		s.steps = slices.Insert(s.steps, 0, step{action: named("accept what is held"), wait: 25 * time.Second})
+	}
 	for range 2 + r.IntN(7) {
-		st := step{action: deck[r.IntN(len(deck))], object: r.IntN(6), n: r.IntN(12), wait: choose(r.IntN(6), 0, 0, 6*time.Second, 25*time.Second, 70*time.Second, 70*time.Second)}
-		if oneIn(2) {
-			st.untilWrite = 1 + r.IntN(4)
-		}
-		s.steps = append(s.steps, st)
+		s.steps = append(s.steps, drawStep(r, deck))
 	}
 	return s
+}
+
+func drawStep(r *rand.Rand, deck []*action) step {
+	st := step{action: deck[r.IntN(len(deck))], object: r.IntN(6), n: r.IntN(12), wait: choose(r.IntN(6), 0, 0, 6*time.Second, 25*time.Second, 70*time.Second, 70*time.Second)}
+	if r.IntN(2) == 0 {
+		st.untilWrite = 1 + r.IntN(4)
+	}
+	return st
 }
 
 func named(name string) *action {
@@ -87,6 +99,8 @@ func named(name string) *action {
 type result struct {
 	breach         *breach
 	passes, writes int
+	// applied holds the rules that the run gave a chance to fail.
+	applied map[rule]bool
 }
 
 // play runs a script on virtual time. trace may be nil.
@@ -99,17 +113,22 @@ func (s script) play(t *testing.T, trace *strings.Builder) (r result) {
 				break
 			}
 			o, writes := choose(st.object, w.objects...), w.writes
+			w.untouched = false
 			st.action.do(w, o, st.n)
+			w.events++
 			w.trace("== %s (%d), %s: %s", st.action.name, st.n, o.uid, o.wish)
 			w.run(time.Now().Add(st.wait), func() bool { return st.untilWrite > 0 && w.writes >= writes+st.untilWrite })
 		}
 		w.trace("== the faults end")
 		w.sim.ClearFaults(project)
 		w.sim.Restock(project)
-		w.crash = 0
+		w.crash, w.crd = 0, plan.CRDStays
 		w.rest()
 		w.atRest()
-		r = result{w.breach, w.passes, w.writes}
+		w.checkAskedIsDone()
+		w.acceptAllHolds()
+		w.checkAcceptedIsDone()
+		r = result{breach: w.breach, passes: w.passes, writes: w.writes, applied: w.applied}
 	})
 	return r
 }
@@ -118,15 +137,15 @@ func (s script) begin(w *world) {
 	w.must(w.sim.AddCluster(hostCluster, nil))
 	_, err := w.sim.Inject(gkesim.Fault{Match: gkesim.Match{Identity: outsider}, Kind: gkesim.FaultDenied})
 	w.must(err)
-	if s.adopts && s.first.cluster {
-		w.must(w.sim.AddCluster(s.first.names(), gkesim.Doc{"initialNodeCount": 1}))
-	} else if s.adopts {
-		w.must(w.sim.AddPool(s.first.names(), gkesim.Doc{
-			"initialNodeCount": 2, "locations": s.first.nodeLocations(), "maxPodsConstraint": gkesim.Doc{"maxPodsPerNode": "32"}, "config": gkesim.Doc{"machineType": "n2-standard-8"},
-		}))
+	if s.adopts {
+		w.addForeign(s.first)
 	}
+	w.hindered = len(s.settings.IgnoreFields) > 0
 	o := w.add(object{wish: s.first})
-	o.past.adopted, o.past.home, w.holder[o.names()] = s.adopts && !o.cluster, o.names(), o.past
+	o.past.adopted, o.past.home = s.adopts && !o.cluster, o.names()
+	if len(disruptions(o.wish, w.look(o.names()))) == 0 || !s.adopts {
+		w.holder[o.names()] = o.past
+	}
 	w.trace("== apply %s", o.wish)
 	w.run(time.Now().Add(poll), func() bool { return o.resting })
 }
@@ -136,7 +155,7 @@ func (w *world) rest() {
 	for limit := time.Now().Add(90 * poll); w.breach == nil && len(w.objects) > 0 && time.Now().Before(limit); {
 		writes := w.writes
 		// Every shared read is out of date after a poll, and every object has had a pass after another.
-		w.run(time.Now().Add(2*poll), func() bool { return false })
+		w.run(time.Now().Add(2*poll), never)
 		if writes == w.writes && !slices.ContainsFunc(w.objects, func(o *object) bool { return !o.resting && o.account == admin }) {
 			return
 		}

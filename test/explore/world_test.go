@@ -10,13 +10,11 @@ import (
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"golang.org/x/oauth2"
-	"k8s.io/utils/clock"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/claims"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 	"github.com/providergke/provider-gke/internal/engine"
-	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -45,9 +43,17 @@ type object struct {
 	status                       status.Status
 	finalizer, created, deleting bool
 
+	// deletedAt is when a person deleted it, and wantsSince since when it has named its resource and may write.
+	deletedAt, wantsSince time.Time
+	// shown is the manifest that status was worked out for.
+	shown wish
+
 	wake     time.Time
 	failures int
 	search   engine.Search
+	// deletionSeen is when this process first saw the object deleted, and heir whom it has woken since.
+	deletionSeen time.Time
+	heir         *object
 	// resting is set if the last pass left nothing to wait for.
 	resting bool
 	// past is the judge's, and outlives a restore.
@@ -73,6 +79,8 @@ type world struct {
 	sim     *gkesim.Sim
 	objects []*object
 	serial  int
+	// crd is what a read of the objects' CRD shows.
+	crd plan.CRDState
 
 	// These are the provider's memory.
 	clients map[string]*gkeclient.Client
@@ -99,7 +107,7 @@ func newClient(ctx context.Context, sim *gkesim.Sim, account string) (*gkeclient
 }
 
 func newWorld(ctx context.Context, settings gkesim.Settings, trace func(string, ...any)) *world {
-	w := &world{ctx: ctx, sim: newSim(settings)}
+	w := &world{ctx: ctx, sim: newSim(settings), crd: plan.CRDStays}
 	w.judge = newJudge(w, trace)
 	w.restart()
 	return w
@@ -109,6 +117,7 @@ func (w *world) restart() {
 	w.clients, w.grants = map[string]*gkeclient.Client{}, claims.Grants{}
 	for _, o := range w.objects {
 		o.search, o.failures, o.wake = engine.Search{}, 0, time.Now()
+		o.deletionSeen, o.heir = time.Time{}, nil
 	}
 }
 
@@ -126,10 +135,11 @@ func (w *world) add(o object) *object {
 	time.Sleep(time.Second)
 	w.serial++
 	next := &object{
-		wish: o.wish, uid: fmt.Sprint("object-", w.serial), generation: 1, born: time.Now(), wake: time.Now(),
+		wish: o.wish, uid: fmt.Sprint("object-", w.serial), generation: 1, born: time.Now(), wake: time.Now(), wantsSince: time.Now(),
 		annotations: map[string]string{}, finalizer: o.finalizer, created: o.created, past: o.past,
 	}
 	maps.Copy(next.annotations, o.annotations)
+	next.annotateTokens()
 	if next.past == nil {
 		next.past = &past{}
 	}
@@ -147,13 +157,26 @@ func (w *world) remove(o *object) {
 func (w *world) edit(o *object, change func(*wish)) {
 	before := o.wish
 	change(&o.wish)
-	if before.paused, before.externalName = o.paused, o.externalName; before != o.wish {
+	o.annotateTokens()
+	if before.names() != o.names() || !before.mayInherit() {
+		o.wantsSince = time.Now()
+	}
+	// An annotation makes no new generation.
+	before.paused, before.externalName, before.accept = o.paused, o.externalName, o.accept
+	if before != o.wish {
 		o.generation++
 	}
 	if o.wake = time.Now(); !o.mayWrite() {
 		delete(w.grants, o.uid)
 	}
 	w.noteWish(o)
+}
+
+func (o *object) annotateTokens() {
+	delete(o.annotations, shared.AnnotationAccept)
+	if o.accept != "" {
+		o.annotations[shared.AnnotationAccept] = o.accept
+	}
 }
 
 // run makes the passes that are due until a time, or until done.
@@ -175,16 +198,9 @@ func (w *world) pass(o *object) {
 	w.acting, w.passes = o, w.passes+1
 	in := status.Input{Previous: o.status, Generation: o.generation, Deleting: o.deleting, Paused: o.paused}
 	retry := journal.RetryPolicy{Poll: poll, Seed: o.uid}
-	switch {
-	case o.paused:
-	case o.deleting && o.cluster && !o.delete:
-		in.Gone = true
-	default:
-		e := engine.Engine{
-			GKE: w.client(o.account), Host: w, Clock: clock.RealClock{}, Retry: retry, SharedAge: poll * 9 / 10, Project: project.Project, Credentials: o.account,
-		}
-		in.Outcome = e.Pass(w.ctx, o.stored())
-		o.search = in.Search
+	if !o.paused {
+		w.beforePass(o)
+		in.Outcome = w.reconcile(o, retry)
 	}
 	dies := func(at crashPoint) bool {
 		if !errors.Is(in.Err, errCrashed) && (w.crash != at || in.Sent == nil) {
@@ -192,12 +208,14 @@ func (w *world) pass(o *object) {
 		}
 		w.trace("the provider dies")
 		w.crash, w.unsure, o.past.refused = 0, true, false
+		w.upset()
 		w.restart()
 		return true
 	}
 	if in.Gone {
-		o.past.told = o.past.told || (in.Plan != nil && in.Plan.Find(plan.LeftBehind).Reason != "")
-		w.trace("%s is gone", o.uid)
+		o.past.told = o.past.told || o.leavesUnfinished(in.Outcome)
+		w.trace("%s is gone: %s", o.uid, in.Disposal)
+		w.departed(o)
 		w.remove(o)
 		return
 	}
@@ -208,10 +226,17 @@ func (w *world) pass(o *object) {
 		in.Records.Annotate(o.annotations)
 		o.finalizer = o.finalizer || in.Plan.Exists()
 	}
+	if in.Plan != nil && in.Err == nil {
+		w.tookCharge(o)
+	}
 	if dies(beforeStatus) {
 		return
 	}
 	w.conclude(o, in, retry)
+	if in.Plan != nil && in.Err == nil {
+		o.shown = o.wish
+		w.afterPass(o)
+	}
 }
 
 func (w *world) conclude(o *object, in status.Input, retry journal.RetryPolicy) {
@@ -232,85 +257,3 @@ func (w *world) conclude(o *object, in status.Input, retry journal.RetryPolicy) 
 }
 
 func (o *object) reason(t xpv2.ConditionType) string { return string(o.status.Condition(t).Reason) }
-
-func (o *object) stored() engine.Object {
-	stored := o.object()
-	stored.UID, stored.Generation, stored.Deleting, stored.Created = o.uid, o.generation, o.deleting, o.created
-	stored.Annotations, stored.Status, stored.ObservedID, stored.Search = o.annotations, o.status.PoolStatus, o.status.AtProvider.Text("id"), o.search
-	stored.Deletion.CRD = plan.CRDStays
-	stored.KnownAbsent = o.status.Drift == nil && o.reason(xpv2.TypeReady) != ""
-	return stored
-}
-
-func (o *object) contender() claims.Contender {
-	return claims.Contender{
-		UID: o.uid, Name: o.uid, Created: o.born, Config: o.account, Annotations: o.annotations,
-		Status: o.status.Status, ObservedID: o.status.AtProvider.Text("id"), Tried: o.reason(xpv2.TypeSynced) != "",
-	}
-}
-
-// keys are the names that the controllers' index files an object under.
-func (w *world) keys(o *object) []string {
-	var keys []string
-	for _, name := range w.grants[o.uid].Names {
-		keys = append(keys, name.String())
-	}
-	records, own := journal.Own(o.uid, o.annotations, o.status.Status, o.status.AtProvider.Text("id"))
-	pin := records[shared.AnnotationPool] + records[shared.AnnotationCluster]
-	if !own || pin == "" {
-		return append(keys, o.names().Path())
-	}
-	if o.status.Replacement != nil {
-		keys = append(keys, hostCluster.WithPool(o.status.Replacement.Successor).Path())
-	}
-	if o.status.PoolName != "" {
-		keys = append(keys, hostCluster.WithPool(o.status.PoolName).Path())
-	}
-	return append(keys, pin)
-}
-
-func (w *world) Rival(_ context.Context, names ...gke.Name) (string, error) {
-	var others []claims.Contender
-	for _, o := range w.objects {
-		if o != w.acting && o.mayWrite() && slices.ContainsFunc(names, func(name gke.Name) bool { return slices.Contains(w.keys(o), name.String()) }) {
-			others = append(others, o.contender())
-		}
-	}
-	if first, found := w.grants.Rival(w.acting.contender(), names[0], others); found && w.acting.mayWrite() {
-		return first.Name, nil
-	}
-	return "", nil
-}
-
-func (w *world) Claim(ctx context.Context, names ...gke.Name) (rival, claim string, err error) {
-	if rival, err = w.Rival(ctx, names...); rival == "" && w.acting.mayWrite() {
-		claim = w.grants.Grant(w.acting.contender(), names, time.Now())
-	}
-	return rival, claim, err
-}
-
-func (*world) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
-
-func (*world) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
-
-func (*world) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
-
-func (*world) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
-	return plan.ClusterObject{}, nil
-}
-
-func (*world) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
-	return "", nil
-}
-
-func (w *world) Save(_ context.Context, records journal.Records, step *gate.Step) error {
-	if w.crash == beforeSave {
-		return errCrashed
-	}
-	o := w.acting
-	records.Annotate(o.annotations)
-	if o.finalizer, o.created = true, o.created || step.Purpose == gate.Create; w.crash == afterSave {
-		return errCrashed
-	}
-	return nil
-}
