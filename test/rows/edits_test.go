@@ -152,7 +152,9 @@ func TestEditsAcrossRows(t *testing.T) {
 			t.Parallel()
 			pool := rows.NewWorld(t).Resource(t, fields.NodePool(), "pool")
 			pool.Converge(t, rows.Parse(t, tc.from))
-			out := pool.Adopted().Converge(t, rows.Parse(t, tc.to))
+			adopter := pool.Adopted()
+			adopter.Converge(t, fields.Doc{})
+			out := adopter.Converge(t, rows.Parse(t, tc.to))
 			if len(out.Requests) != 1 {
 				t.Fatalf("want one request, got %v", out.Requests)
 			}

@@ -74,6 +74,8 @@
 - call: nodePools.update nodeVersion
   with: {management: {autoUpgrade: false}}
   also: [nodeConfig.nodeImageConfig]
+  # A pool that is made without it runs a newer version, and a downgrade is held.
+  neededAtCreation: [version]
   values:
     version: [1.32.4-gke.100, 1.33.1-gke.1100]
 - call: nodePools.update locations
