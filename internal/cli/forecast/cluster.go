@@ -13,10 +13,12 @@ import (
 // forecastCluster forecasts all the objects of one cluster, those outside the change included.
 func (f *forecaster) forecastCluster(ctx context.Context, name gke.ClusterName, subjects []*subject) {
 	slices.SortStableFunc(subjects, func(a, b *subject) int { return cmp.Compare(a.turn(), b.turn()) })
-	for _, s := range subjects {
-		f.recallBase(ctx, s)
+	fresh := make([]*subject, len(subjects))
+	for i, s := range subjects {
+		f.recall(ctx, s)
+		fresh[i] = s.copy()
 	}
-	outcomes := f.play(ctx, name, subjects)
+	outcomes := f.play(ctx, name, fresh)
 	for i, s := range subjects {
 		if s.staying {
 			f.judgeOutsider(ctx, s, outcomes[i])
@@ -24,6 +26,7 @@ func (f *forecaster) forecastCluster(ctx context.Context, name gke.ClusterName, 
 			s.take(outcomes[i])
 		}
 	}
+	f.foreseeAcceptance(ctx, name, subjects, fresh)
 }
 
 // turn puts a pool's deletion before its cluster's, and a Cluster before the pools that need it.

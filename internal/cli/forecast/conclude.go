@@ -7,6 +7,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -23,8 +24,11 @@ func (f *forecaster) conclude(r *run) {
 		}
 		return
 	case r.last != nil:
-		r.Adopts = f.isNew(r.subject) && r.writes() && r.original.Exists() && !r.world.created
+		meetsResource := f.isNew(r.subject) || r.first.Input.Memory.Stranger
+		r.Adopts = meetsResource && r.writes() && !r.object.Deleting && r.original.Exists() && !r.world.created
 		r.describe()
+	case r.original != nil && r.original.Exists():
+		r.describeDeparture()
 	}
 	r.ProtectionsOff = r.protectionsOff()
 }
@@ -52,13 +56,41 @@ func (r *run) describe() {
 	}
 }
 
+// describeDeparture is for a deleted object that has gone with no call, and left its resource.
+func (r *run) describeDeparture() {
+	r.Before, r.After = r.capacity(r.original), r.capacity(r.original)
+	if effect, _ := r.sideEffect(); effect.deleted {
+		r.goWithCluster(effect.cause)
+		return
+	}
+	r.explainDisposal()
+	if r.disposal.Leaves() {
+		if roll := plan.UnfinishedRoll(objectindex.Journal(r.Managed)); roll != "" {
+			r.Notes = append(r.Notes, "The object goes, but "+roll)
+		}
+	}
+	r.explainSideEffects()
+}
+
+// whyResourceStays completes "The object is deleted, but".
+var whyResourceStays = map[plan.Disposal]string{
+	plan.HandOver:         "another object goes on managing the resource",
+	plan.LeaveByPolicy:    "its policies leave the resource running",
+	plan.LeaveAsStranger:  "it never adopted the resource, which stays as it is",
+	plan.LeaveWithCluster: "the pool stays with its protected cluster",
+}
+
+func (r *run) explainDisposal() {
+	if why := whyResourceStays[r.disposal]; why != "" {
+		r.Notes = append(r.Notes, "The object is deleted, but "+why+".")
+	}
+}
+
 // decideAction reads the calls for what is done, and the last plan for what is left.
 func (r *run) decideAction() {
 	first, last, policy := r.first, r.last, r.object.Policy
-	switch {
-	case r.object.Deleting && !policy.Delete && first.Exists():
-		r.Notes = append(r.Notes, "The object is deleted, but its policies leave the resource running.")
-	case !policy.Update && len(first.Changes) > 0:
+	r.explainDisposal()
+	if !policy.Update && len(first.Changes) > 0 {
 		r.Notes = append(r.Notes, "GKE differs, but managementPolicies do not allow an update.")
 	}
 	for _, f := range last.Findings {
@@ -87,6 +119,9 @@ func (r *run) leftWith(f plan.Finding) {
 	switch {
 	case f.Severity == plan.Note, f.Reason == plan.Broken, f.Reason == plan.OperationFailed:
 	case f.Reason == plan.NotConverging && r.first.Find(f.Reason).Reason == "":
+	case f.Accept != "":
+		r.Holds = appendNew(r.Holds, Hold{Reason: f.Reason, Message: f.Message, Accept: f.Accept})
+		r.Blockers = appendNew(r.Blockers, f.Message)
 	case f.Reason == plan.LeftBehind:
 		r.Notes = append(r.Notes, f.Message)
 	case f.Reason == plan.ClusterNotFound && r.world.gone:

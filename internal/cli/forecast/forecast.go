@@ -51,6 +51,8 @@ type Object struct {
 	Action Action
 	// Adopts is set for a new object whose resource exists already.
 	Adopts bool
+	// MovedFrom is the deleted object whose resource this one takes over, as in a rename.
+	MovedFrom *Place
 	// Outside is set for an object that is not in the files, and that the change moves all the same.
 	Outside bool
 	// MovedByCluster is set for a pool whose nodes the calls of its Cluster rebuild, move or delete.
@@ -63,6 +65,9 @@ type Object struct {
 	Holds []Hold
 	// Blockers say why the action is Blocked.
 	Blockers []string
+	// OnceAccepted is the whole forecast as it would be if every hold in the cluster were accepted.
+	// It is nil if that makes no difference to this object.
+	OnceAccepted *Object
 	// ProtectionsOff name what is on before the change and off after it.
 	ProtectionsOff []string
 	// Loosened are the limits on disruption that the change relaxes.
@@ -108,12 +113,14 @@ type Impact struct {
 // A Capacity is the size of a pool over all its zones.
 type Capacity struct{ Nodes, CPUs, MemoryBytes int64 }
 
-// A Hold keeps calls back, and ends by itself.
+// A Hold keeps calls back. It ends by itself, unless it has a token to accept.
 type Hold struct {
 	Reason  plan.Reason
 	Message string
 	// Until is zero if the end is not a known time.
 	Until time.Time
+	// Accept is the token with which a person overrules the hold.
+	Accept string
 }
 
 // Changes reports whether the object needs a reviewer's attention.

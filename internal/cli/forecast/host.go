@@ -1,14 +1,13 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/internal/connection"
+	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
@@ -16,25 +15,29 @@ import (
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
-// A host stands for the control plane, and stores nothing.
+// A host stands for the control plane, and stores nothing. The zero value has no other objects.
 type host struct {
 	owners map[gke.Name][]*subject
-	// self is nil for an object that has no rivals.
-	self *subject
+	self   *subject
 }
 
-func (h host) Rival(_ context.Context, names ...gke.Name) (string, error) {
-	if h.self == nil || !h.self.writes() {
+// liveOwner returns the first object that may write to a resource and is not deleted, or nil.
+// One that the change deletes gives way to it.
+func (h host) liveOwner(resource gke.Name) *subject {
+	owners := h.owners[resource]
+	if at := slices.IndexFunc(owners, func(s *subject) bool { return !s.object.Deleting }); at >= 0 {
+		return owners[at]
+	}
+	return nil
+}
+
+func (h host) Rival(context.Context, ...gke.Name) (string, error) {
+	// A deleted object meets its rival as an heir.
+	if h.self == nil || !h.self.writes() || h.self.object.Deleting {
 		return "", nil
 	}
-	for _, owner := range h.owners[names[0]] {
-		if owner.key() == h.self.key() {
-			break
-		}
-		// One that the change deletes gives way, once it has done what its deletion does.
-		if !owner.object.Deleting {
-			return owner.String(), nil
-		}
+	if owner := h.liveOwner(h.self.identity); owner != nil && owner.key() != h.self.key() {
+		return owner.String(), nil
 	}
 	return "", nil
 }
@@ -44,17 +47,46 @@ func (host) Claim(context.Context, ...gke.Name) (rival, claim string, _ error) {
 func (h host) Managers(_ context.Context, pool gke.PoolName) (managers []plan.Manager, _ error) {
 	for _, s := range h.owners[pool] {
 		d := s.object.Disruption
-		managers = append(managers, plan.Manager{Name: s.String(), Protected: s.object.Protected, FollowsControlPlane: d.FollowControlPlane, Budgets: d.Budgets})
+		managers = append(managers, plan.Manager{
+			Name: s.String(), Protected: s.object.Protected, FollowsControlPlane: d.FollowControlPlane, Budgets: d.Budgets,
+			Zones: fields.AsStrings(s.object.Spec.For["nodeLocations"]),
+		})
 	}
 	return managers, nil
 }
 
-func (host) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
+func (h host) Heir(context.Context, gke.Name) (plan.Heir, error) {
+	if h.self == nil {
+		return plan.Heir{}, nil
+	}
+	if heir := h.liveOwner(h.self.identity); heir != nil {
+		return plan.Heir{Name: heir.String(), HasTakenOver: true}, nil
+	}
+	return plan.Heir{}, nil
+}
 
+// Bequest has nothing to give, as findMoves hands the records over before the first pass.
 func (host) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
 
-func (host) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
-	return plan.ClusterObject{}, nil
+func (h host) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
+	if h.self == nil {
+		return plan.ClusterObject{}, nil
+	}
+	cluster := h.self.identity.InCluster()
+	if len(h.owners[cluster]) == 0 {
+		return plan.ClusterObject{}, nil
+	}
+	s := cmp.Or(h.liveOwner(cluster), h.owners[cluster][0])
+	found := plan.ClusterObject{Name: s.String(), MinMasterVersion: s.object.Spec.For.Text(pathMinMasterVersion)}
+	switch {
+	case !s.object.Deleting, !s.object.Policy.Delete:
+		found.Fate = plan.ClusterStays
+	case protected(s.object):
+		found.Fate = plan.ClusterProtected
+	default:
+		found.Fate = plan.ClusterGoes
+	}
+	return found, nil
 }
 
 func (host) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
@@ -62,18 +94,6 @@ func (host) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string
 }
 
 func (host) Save(context.Context, journal.Records, *gate.Step) error { return nil }
-
-// A locator ends a pass as soon as it has named its resource.
-type locator struct{ host }
-
-var errLocated = errors.New("the resource has been named")
-
-func (locator) Rival(context.Context, ...gke.Name) (string, error) { return "", errLocated }
-
-func (s *subject) writes() bool {
-	p := s.object.Policy
-	return p.Create || p.Update || p.Delete
-}
 
 // A virtualClock stands still until the forecast has to wait for something.
 type virtualClock struct{ now time.Time }
@@ -85,57 +105,5 @@ func (f *forecaster) engine(s *subject, world engine.GKE, h engine.Host, clock *
 	return &engine.Engine{
 		GKE: world, Host: h, Clock: clock, Retry: journal.RetryPolicy{Poll: time.Minute}, Project: s.project, Credentials: f.cloud.Credentials,
 		TakeSlot: func(context.Context, shared.Demand) error { return nil },
-	}
-}
-
-// locateAll gives every object its resource. Clusters go first, as pools refer to them.
-func (f *forecaster) locateAll(ctx context.Context, subjects []*subject) {
-	var clusters, earlier []*subject
-	for _, pools := range []bool{false, true} {
-		for _, s := range subjects {
-			if s.isPool() != pools {
-				continue
-			}
-			if s.before != nil && f.Source == Manifests {
-				f.locate(ctx, s.before, slices.Concat(earlier, clusters))
-			}
-			switch {
-			case pools && s.object.Deleting:
-				f.locate(ctx, s, slices.Concat(earlier, clusters))
-			case pools:
-				f.locate(ctx, s, clusters)
-			default:
-				f.locate(ctx, s, nil)
-				if clusters = append(clusters, s); s.before != nil && s.before.Resource != nil {
-					earlier = append(earlier, s.before)
-				}
-			}
-		}
-	}
-	for _, isNew := range []bool{false, true} {
-		for _, s := range subjects {
-			if s.Resource != nil && s.writes() && isNew == (s.before == nil && !s.staying && !s.object.Deleting) {
-				f.owners[s.Resource] = append(f.owners[s.Resource], s)
-			}
-		}
-	}
-}
-
-func (f *forecaster) locate(ctx context.Context, s *subject, clusters []*subject) {
-	if s.Err = s.resolve(clusters); s.Err != nil {
-		return
-	}
-	// A deleted object that names nothing would pass for gone.
-	o := s.object
-	o.Deleting = false
-	out := f.engine(s, f.reads, locator{}, &virtualClock{f.Now}).Pass(ctx, o)
-	if s.Resource = out.Target; s.Resource == nil {
-		s.Err = out.Err
-		if s.project == "" && s.object.Spec.AtCreation().Text("project") == "" {
-			s.Err = fmt.Errorf("%w (--project gives a default project)", out.Err)
-			if config := connection.RefOf(s.Managed); f.ForbiddenConfigs[config] {
-				s.Err = fmt.Errorf("you may not read the project of %s; have that allowed, or give --project", config)
-			}
-		}
 	}
 }

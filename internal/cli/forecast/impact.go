@@ -49,6 +49,12 @@ func (r *run) sizes(ctx context.Context, target gke.Name) (all []sizedPool) {
 	return all
 }
 
+// drainsGently reports whether the pool may have pods, and is set to respect their PodDisruptionBudgets when it is deleted.
+func (p sizedPool) drainsGently() bool {
+	doc, _ := p.Doc() // The engine has decoded it.
+	return (p.nodes > 0 || !p.known) && doc.Flag("nodeDrainConfig.respectPdbDuringNodePoolDeletion")
+}
+
 // poolNamed returns one of the pools, or an empty one.
 func poolNamed(pools []sizedPool, name string) sizedPool {
 	if at := slices.IndexFunc(pools, func(p sizedPool) bool { return p.Name == name }); at >= 0 {

@@ -66,6 +66,8 @@ type forecaster struct {
 	reads *reads
 	// owners are the objects that may write to each resource, first come first.
 	owners map[gke.Name][]*subject
+	// projectIDs holds the ID of each project that an object names by its number.
+	projectIDs map[string]string
 	// policies are those in force after the change, by name.
 	policies []*rollout.Policy
 	// keptBudgets remembers the answers of keepsBudget, as a fleet's pools share their budgets.
@@ -80,12 +82,17 @@ func Of(ctx context.Context, c *cloud.Cloud, in Input) (*Forecast, error) {
 	if in.Progress == nil {
 		in.Progress = func(int, int) {}
 	}
-	f := &forecaster{Input: in, cloud: c, reads: &reads{client: c.Client}, owners: map[gke.Name][]*subject{}, keptBudgets: map[string]bool{}}
+	f := &forecaster{
+		Input: in, cloud: c, reads: &reads{client: c.Client},
+		owners: map[gke.Name][]*subject{}, projectIDs: map[string]string{}, keptBudgets: map[string]bool{},
+	}
 	subjects, err := f.subjects()
 	if err != nil {
 		return nil, err
 	}
 	f.locateAll(ctx, subjects)
+	subjects = f.findMoves(subjects)
+	f.findOwners(subjects)
 	f.enrol(subjects)
 	f.findLoosened(subjects)
 	// The typed objects are large, and the subjects have all that is needed of these.
@@ -118,7 +125,7 @@ func (f *forecaster) forecastAll(ctx context.Context, subjects []*subject) error
 		if s.Resource == nil || s.Err != nil {
 			continue
 		}
-		name := s.Resource.InCluster()
+		name := s.identity.InCluster()
 		byCluster[name] = append(byCluster[name], s)
 		if !s.staying {
 			inChange[name]++
@@ -145,9 +152,9 @@ func (f *forecaster) unknown() []string {
 	}
 	switch f.Source {
 	case NoBase:
-		return []string{"Removals are unknown: fields and objects that the change removes, and deletion protection that it lifts. Give --base or --control-plane to see them."}
+		return []string{"Removals are unknown: fields and objects that the change removes, and protections that it lifts. So is whether an object is new, or an edit has lowered a version. Give --base or --control-plane to see them."}
 	case Manifests:
-		return []string{"Halted rolls and failed calls are unknown, as only the control plane remembers them. Give --control-plane to see them."}
+		return []string{"Halted rolls, failed calls and holds from earlier changes are unknown, as only the control plane remembers them. Give --control-plane to see them."}
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (w *overlay) notFound() error {
 }
 
 func (w *overlay) Cluster(ctx context.Context, name gke.ClusterName, maxAge time.Duration) (_ *gke.Cluster, err error) {
-	if name != w.name {
+	if !w.name.MayBe(name) {
 		return w.reads.Cluster(ctx, name, maxAge)
 	}
 	if w.gone {
@@ -80,7 +80,7 @@ func (w *overlay) Cluster(ctx context.Context, name gke.ClusterName, maxAge time
 
 func (w *overlay) Pools(ctx context.Context, name gke.ClusterName, maxAge time.Duration) ([]*gke.Pool, error) {
 	switch {
-	case name != w.name:
+	case !w.name.MayBe(name):
 		return w.reads.Pools(ctx, name, maxAge)
 	case w.gone:
 		return nil, w.notFound()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/gate"
@@ -27,6 +26,8 @@ type run struct {
 	original, first, last *plan.Plan
 	// started is set once a pass has been made, and ended once the object is gone or a pass has failed.
 	started, ended bool
+	// disposal is what becomes of the resource of a deleted object.
+	disposal plan.Disposal
 	// err is what cut the passes short.
 	err error
 	// othersWrites is how many writes of the other kind there had been when the run last came to rest.
@@ -86,29 +87,11 @@ func (r *run) look(ctx context.Context) *plan.Plan {
 	return e.Pass(ctx, observer).Plan
 }
 
-// recallBase gives an object the records that the provider has after applying its earlier manifest.
-func (f *forecaster) recallBase(ctx context.Context, s *subject) {
-	base := s.before
-	if base == nil || f.Source != Manifests {
-		return
-	}
-	if base.Resource == nil || (base.Resource == s.Resource && !s.edited()) {
-		return
-	}
-	// If this read fails, so does the object's own.
-	out := f.engine(base, newOverlay(f.reads, base.Resource.InCluster()), host{}, &virtualClock{f.Now}).Pass(ctx, base.object)
-	if out.Plan != nil && out.Plan.Exists() {
-		delete(out.Records, shared.AnnotationJournal)
-		out.Records.Annotate(s.object.Annotations)
-		s.object.UID = base.object.UID
-	}
-}
-
 func (r *run) passes(ctx context.Context) error {
 	for range maxPasses {
 		r.engine.GKE = r.world
 		out := r.engine.Pass(ctx, r.object)
-		r.ended = out.Gone
+		r.ended, r.disposal = out.Gone, out.Disposal
 		if out.Err != nil || out.Plan == nil {
 			return out.Err
 		}
@@ -145,6 +128,9 @@ func (r *run) take(ctx context.Context, sent *engine.Sent) error {
 	}
 	r.Calls = append(r.Calls, Call{sent.Step})
 	before := r.sizes(ctx, sent.Request.Target)
+	if sent.Request.Method == fields.DeleteNodePool && slices.ContainsFunc(before, sizedPool.drainsGently) {
+		r.Notes = appendNew(r.Notes, "GKE respects PodDisruptionBudgets for one hour as it deletes the pool, and then evicts the pods that are left.")
+	}
 	if err := r.world.apply(ctx, sent.Plan, sent.Request, sent.Fields); err != nil {
 		return err
 	}

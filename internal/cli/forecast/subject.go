@@ -16,6 +16,7 @@ import (
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/engine"
+	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/objectindex"
@@ -27,16 +28,20 @@ import (
 type subject struct {
 	*Object
 	object engine.Object
+	// identity is Resource with the project's ID, even if the object gives its number.
+	identity gke.Name
 	// project is the default one.
 	project string
 	// references are the Ref and Selector fields that are yet to be resolved.
 	references []reference
-	// before is the same object before the change, if that is known.
+	// before is the same object before the change, or the one that it takes over from, if that is known.
 	before *subject
 	// staying is set for an object outside the change, which others may refer to.
 	staying bool
 	// member is nil unless a RolloutPolicy governs the object.
 	member *member
+	// assumedTokens are those that the forecast has accepted, to see what follows.
+	assumedTokens []string
 }
 
 type key struct{ kind, namespace, name string }
@@ -59,6 +64,11 @@ func (s *subject) copy() *subject {
 }
 
 func (s *subject) isPool() bool { return s.object.Table == fields.NodePool() }
+
+func (s *subject) writes() bool {
+	p := s.object.Policy
+	return p.Create || p.Update || p.Delete
+}
 
 func (s *subject) String() string {
 	return fmt.Sprintf("%s %q", s.Kind, objectindex.RefOf(s.Managed).Path())
@@ -148,9 +158,14 @@ func (s *subject) appliedOver(stored *subject) {
 	o, was := &s.object, stored.object
 	o.UID, o.Generation, o.Status, o.ObservedID, o.Created, o.Deleting = was.UID, was.Generation, was.Status, was.ObservedID, was.Created, was.Deleting
 	for _, name := range journal.RecordKeys {
-		if delete(o.Annotations, name); was.Annotations[name] != "" {
+		delete(o.Annotations, name)
+		if was.Annotations[name] != "" {
 			o.Annotations[name] = was.Annotations[name]
 		}
+	}
+	// Applying a manifest leaves the tokens that the accept command has set.
+	if _, given := o.Annotations[shared.AnnotationAccept]; !given {
+		o.Annotations[shared.AnnotationAccept] = was.Annotations[shared.AnnotationAccept]
 	}
 	if meta.GetExternalName(s.Managed) == "" {
 		o.ExternalName = was.ExternalName

@@ -3,9 +3,12 @@ package report
 import (
 	"fmt"
 	"math"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/cli/forecast"
 	"github.com/providergke/provider-gke/internal/cli/text"
@@ -58,56 +61,116 @@ func placeOf(o *forecast.Object) string {
 	return fmt.Sprintf("%s (%s/%s/%s)", pathOf(o), c.Project, c.Location, strings.TrimSuffix(c.Cluster+"/"+o.Resource.PoolID(), "/"))
 }
 
-// details says what the objects have in common, and then names them.
-func (g group) details() (lines []line) {
-	add := func(grave bool, label string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				lines = append(lines, line{text.Line(label + value), grave})
-			}
+// A block collects lines.
+type block struct {
+	lines []line
+	// indent goes before each line.
+	indent string
+}
+
+// add gives each value that is not empty a line of its own.
+func (b *block) add(grave bool, label string, values ...string) {
+	for _, value := range values {
+		if value != "" {
+			b.lines = append(b.lines, line{b.indent + text.Line(label+value), grave})
 		}
 	}
-	o := g[0]
+}
+
+// details says what the objects have in common, and then names them.
+func (g group) details() []line {
+	b, o := &block{}, g[0]
 	if o.Err != nil {
-		add(true, "", o.Err.Error())
+		b.add(true, "", o.Err.Error())
+	}
+	if o.MovedFrom != nil && len(g) == 1 {
+		b.add(false, "Moved from: ", formerPlace(o))
 	}
 	if o.Adopts {
-		add(false, "Adopts: ", "the resource exists already, and this new object would manage it")
+		b.add(false, "Adopts: ", "the resource exists already, and this new object would manage it")
 	}
 	if o.Outside {
-		add(false, "Not in the files: ", "the change moves this object all the same")
+		b.add(false, "Not in the files: ", "the change moves this object all the same")
 	}
-	for _, f := range o.Fields {
-		effect, grave := effectOf(f, o.Replaces())
+	b.addFields(o, o.Fields)
+	for _, l := range o.Loosened {
+		b.add(true, "Loosened: ", l.Message)
+	}
+	b.addOutcome(g)
+	b.add(false, "Note: ", o.Notes...)
+	b.add(false, "Unknown: ", o.Unknown...)
+	if o.OnceAccepted != nil {
+		b.addAcceptance(g)
+	}
+	if len(g) > 1 {
+		b.addMembers(g)
+	}
+	return b.lines
+}
+
+func formerPlace(o *forecast.Object) string {
+	return o.Kind + " " + path.Join(o.MovedFrom.Namespace, o.MovedFrom.Name)
+}
+
+func (b *block) addFields(o *forecast.Object, listed []forecast.Field) {
+	replaces := o.Replaces() || (o.OnceAccepted != nil && o.OnceAccepted.Replaces())
+	for _, f := range listed {
+		effect, grave := effectOf(f, replaces)
 		if f.Escalation != "" {
 			effect += ": " + f.Escalation
 		}
 		if effect == "" {
-			add(false, f.Path+": ", f.Wanted)
+			b.add(false, f.Path+": ", f.Wanted)
 		} else {
-			add(grave, f.Path+": ", fmt.Sprintf("%s -> %s (%s)", f.Live, f.Wanted, effect))
+			b.add(grave, f.Path+": ", fmt.Sprintf("%s -> %s (%s)", f.Live, f.Wanted, effect))
 		}
 	}
-	add(true, "Turns off: ", strings.Join(o.ProtectionsOff, ", "))
-	for _, l := range o.Loosened {
-		add(true, "Loosened: ", l.Message)
-	}
-	add(true, "Blocked: ", o.Blockers...)
-	add(false, "Calls: ", strings.Join(methods(o), ", "))
-	sum := g.impact()
-	add(false, "Nodes: ", nodeCounts(sum))
-	add(false, "Capacity: ", capacityChange(sum.Before, sum.After))
+}
+
+// addOutcome tells what is sent, what that does, and what stands in its way.
+func (b *block) addOutcome(g group) {
+	o, sum := g[0], g.impact()
+	b.add(true, "Turns off: ", strings.Join(o.ProtectionsOff, ", "))
+	b.add(true, "Blocked: ", o.Blockers...)
+	b.add(false, "Calls: ", strings.Join(methods(o), ", "))
+	b.add(false, "Nodes: ", nodeCounts(sum))
+	b.add(false, "Capacity: ", capacityChange(sum.Before, sum.After))
 	for _, hold := range o.Holds {
-		add(false, "Held: ", hold.Message)
-	}
-	add(false, "Note: ", o.Notes...)
-	add(false, "Unknown: ", o.Unknown...)
-	for _, member := range g {
-		if len(g) > 1 {
-			add(false, "* ", strings.TrimSuffix(placeOf(member)+": "+nodeCounts(member.Impact), ": "))
+		// A hold with a token is among the blockers.
+		if hold.Accept == "" {
+			b.add(false, "Held: ", hold.Message)
 		}
 	}
-	return lines
+}
+
+// addAcceptance tells how to overrule the holds, and what the plan would then be.
+func (b *block) addAcceptance(g group) {
+	o := g[0]
+	b.add(true, "To accept, add to the annotation "+shared.AnnotationAccept+": ", strings.Join(o.Tokens(), ","))
+	b.add(false, "Once accepted: ", string(o.OnceAccepted.Action))
+	accepted := make(group, len(g))
+	for i, member := range g {
+		accepted[i] = member.OnceAccepted
+	}
+	inner := &block{indent: "  "}
+	inner.addFields(accepted[0], without(accepted[0].Fields, o.Fields))
+	inner.addOutcome(accepted)
+	inner.add(false, "Note: ", without(accepted[0].Notes, o.Notes)...)
+	b.lines = append(b.lines, inner.lines...)
+}
+
+func without[T comparable](list, unwanted []T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return slices.Contains(unwanted, item) })
+}
+
+func (b *block) addMembers(g group) {
+	for _, member := range g {
+		name := placeOf(member)
+		if member.MovedFrom != nil {
+			name += ", moved from " + formerPlace(member)
+		}
+		b.add(false, "* ", strings.TrimSuffix(name+": "+nodeCounts(member.Impact), ": "))
+	}
 }
 
 // impact is that of all the objects at once, which only a RolloutPolicy can lessen.

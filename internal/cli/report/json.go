@@ -30,10 +30,11 @@ type objectJSON struct {
 	Action forecast.Action `json:"action,omitempty"`
 	Error  string          `json:"error,omitempty"`
 
-	Adopts               bool `json:"adopts,omitempty"`
-	Outside              bool `json:"outsideFiles,omitempty"`
-	MovedByCluster       bool `json:"movedByCluster,omitempty"`
-	UpgradesControlPlane bool `json:"upgradesControlPlane,omitempty"`
+	MovedFrom            *forecast.Place `json:"movedFrom,omitempty"`
+	Adopts               bool            `json:"adopts,omitempty"`
+	Outside              bool            `json:"outsideFiles,omitempty"`
+	MovedByCluster       bool            `json:"movedByCluster,omitempty"`
+	UpgradesControlPlane bool            `json:"upgradesControlPlane,omitempty"`
 
 	NodesRolled    int64         `json:"nodesRolled"`
 	NodesRemoved   int64         `json:"nodesRemoved"`
@@ -52,6 +53,8 @@ type objectJSON struct {
 	Loosened       []forecast.Loosening `json:"loosened,omitempty"`
 	Notes          []string             `json:"notes,omitempty"`
 	Unknown        []string             `json:"unknown,omitempty"`
+
+	OnceAccepted *objectJSON `json:"onceAccepted,omitempty"`
 }
 
 type fieldJSON struct {
@@ -71,6 +74,7 @@ type holdJSON struct {
 	Reason  plan.Reason `json:"reason"`
 	Message string      `json:"message"`
 	Until   time.Time   `json:"until,omitzero"`
+	Accept  string      `json:"accept,omitempty"`
 }
 
 // JSON writes a forecast for programs, with every object in it.
@@ -88,7 +92,7 @@ func JSON(w io.Writer, f *forecast.Forecast) error {
 func jsonOf(o *forecast.Object) objectJSON {
 	j := objectJSON{
 		Kind: o.Kind, Namespace: o.Managed.GetNamespace(), Name: o.Managed.GetName(), Action: o.Action,
-		Adopts: o.Adopts, Outside: o.Outside, MovedByCluster: o.MovedByCluster, UpgradesControlPlane: o.UpgradesControlPlane(),
+		MovedFrom: o.MovedFrom, Adopts: o.Adopts, Outside: o.Outside, MovedByCluster: o.MovedByCluster, UpgradesControlPlane: o.UpgradesControlPlane(),
 		NodesRolled: o.NodesRolled, NodesRemoved: o.NodesRemoved, NodesEvicted: o.NodesEvicted,
 		NodesOut: o.NodesOut, PeakExtraNodes: o.PeakExtraNodes, Uncounted: o.Uncounted,
 		Before: (*capacityJSON)(o.Before), After: (*capacityJSON)(o.After),
@@ -104,7 +108,10 @@ func jsonOf(o *forecast.Object) objectJSON {
 		j.Fields = append(j.Fields, fieldJSON{Path: f.Path, Live: f.Live, Wanted: f.Wanted, Effect: f.Effect})
 	}
 	for _, h := range o.Holds {
-		j.Holds = append(j.Holds, holdJSON{Reason: h.Reason, Message: h.Message, Until: h.Until.UTC()})
+		j.Holds = append(j.Holds, holdJSON{Reason: h.Reason, Message: h.Message, Until: h.Until.UTC(), Accept: h.Accept})
+	}
+	if o.OnceAccepted != nil {
+		j.OnceAccepted = new(jsonOf(o.OnceAccepted))
 	}
 	return j
 }

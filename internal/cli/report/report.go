@@ -28,6 +28,7 @@ type summary struct {
 	Errors         int   `json:"errors"`
 	// These objects are counted under their actions too.
 	Adopt int `json:"adopt,omitempty"`
+	Move  int `json:"move,omitempty"`
 }
 
 func summaryOf(objects []*forecast.Object) (s summary) {
@@ -43,6 +44,9 @@ func summaryOf(objects []*forecast.Object) (s summary) {
 		*counts[o.Action]++
 		if o.Adopts {
 			s.Adopt++
+		}
+		if o.MovedFrom != nil {
+			s.Move++
 		}
 		s.NodesRolled += o.NodesRolled
 		s.NodesRemoved += o.NodesRemoved
@@ -60,6 +64,7 @@ type verb struct{ mark, title, counted string }
 var (
 	create    = verb{"+", "Create", "to create"}
 	adopt     = verb{"=", "Adopt", "to adopt"}
+	move      = verb{"=", "Move", "to move"}
 	update    = verb{"~", "Update", "to update"}
 	replace   = verb{"-/+", "Replace", "to replace"}
 	remove    = verb{"-", "Delete", "to delete"}
@@ -67,7 +72,7 @@ var (
 	failed    = verb{"!", "Error", "not planned"}
 	unchanged = verb{"=", "No call for", "unchanged"}
 
-	verbs = []verb{create, adopt, update, replace, remove, blocked, failed, unchanged}
+	verbs = []verb{create, adopt, move, update, replace, remove, blocked, failed, unchanged}
 )
 
 var actionVerbs = map[forecast.Action]verb{
@@ -81,6 +86,8 @@ func verbOf(o *forecast.Object) verb {
 		return failed
 	case o.Action == forecast.None && o.Adopts:
 		return adopt
+	case o.Action == forecast.None && o.MovedFrom != nil:
+		return move
 	}
 	return actionVerbs[o.Action]
 }
@@ -118,10 +125,10 @@ type group []*forecast.Object
 func groups(objects []*forecast.Object) (all []group) {
 	places := map[string]int{}
 	for _, o := range objects {
-		if verbOf(o) == unchanged && !o.Changes() && len(o.Fields)+len(o.Notes)+len(o.Unknown) == 0 {
+		if verbOf(o) == unchanged && !o.Changes() && o.OnceAccepted == nil && len(o.Fields)+len(o.Notes)+len(o.Unknown) == 0 {
 			continue
 		}
-		key := fmt.Sprintf("%q", []any{o.Kind, o.Action, o.Err, o.Fields, methods(o), o.Holds, o.Blockers, o.ProtectionsOff, o.Loosened, o.Notes, o.Unknown, o.Adopts, o.Outside})
+		key := likeness(o)
 		at, known := places[key]
 		if !known {
 			at, places[key], all = len(all), len(all), append(all, nil)
@@ -132,6 +139,17 @@ func groups(objects []*forecast.Object) (all []group) {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(summaryOf(b).NodesRolled, summaryOf(a).NodesRolled))
 	})
 	return all
+}
+
+// likeness is equal for two objects if the report would say the same of them, but for their sizes.
+func likeness(o *forecast.Object) string {
+	if o == nil {
+		return ""
+	}
+	return fmt.Sprintf("%q", []any{
+		o.Kind, o.Action, o.Err, o.Fields, methods(o), o.Holds, o.Blockers, o.ProtectionsOff, o.Loosened, o.Notes, o.Unknown,
+		o.Adopts, o.Outside, o.MovedFrom != nil, likeness(o.OnceAccepted),
+	})
 }
 
 func (g group) rank() int {
