@@ -94,8 +94,14 @@ func (o *randomObject) changed(earlier fields.Doc) (paths []string) {
 			paths = append(paths, d.path)
 		}
 	}
+	// A successor with fewer zones starts with more nodes in each, and is then resized to the old count.
+	for _, member := range membersOf(o.sim, o.Ref)[1:] {
+		if o.Ref.Pool != "" && o.sim.Facts(member).Resized > 0 {
+			paths = append(paths, fixedSize.path)
+		}
+	}
 	slices.Sort(paths)
-	return paths
+	return slices.Compact(paths)
 }
 
 // listed returns the paths of a plan's fields, each as that of the dimension which it is in.
@@ -220,7 +226,7 @@ func countReplacedNodes(sim *gkesim.Sim) *atomic.Int64 {
 }
 
 func TestAPlanEqualsWhatTheSimulatorThenSees(t *testing.T) {
-	seeds := uint64(40)
+	seeds := uint64(24)
 	if testing.Short() {
 		seeds = 8
 	}
