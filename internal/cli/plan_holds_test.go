@@ -129,7 +129,7 @@ func TestAPlanHoldsNothingThatTheEditAsksFor(t *testing.T) {
 			prepare: autoscaleWeb, args: unblocked, want: []string{"Removes 12 nodes", "nodeCount: 7 -> 3"},
 			base: planPool("web", planAutoscaled+"nodeCount: 1", ""), files: planPool("web", "nodeCount: 3", ""),
 		},
-		"DriftOfAnObjectInTheBase": {base: planPool("web", planBigger, ""), files: planPool("web", planBigger, ""), args: unblocked, want: []string{"Rolls 6 nodes"}},
+		"DriftOfAnObjectInTheBase":       {base: planPool("web", planBigger, ""), files: planPool("web", planBigger, ""), args: unblocked, want: []string{"Rolls 6 nodes"}},
 		"AnObjectInTheBaseWithNoPoolYet": {base: planPool("new", "nodeCount: 1", ""), files: planPool("new", "nodeCount: 1", ""), args: unblocked, want: []string{"1 to create"}},
 	})
 }

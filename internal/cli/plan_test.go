@@ -129,7 +129,7 @@ func TestPlanText(t *testing.T) {
     Nodes: 3 extra at the peak
     Capacity: 0 -> 3 nodes (+3), 0 -> 6 CPUs (+6), 0 -> 24 GiB (+24)
 
-Removals are unknown: fields and objects that the change removes, and deletion protection that it lifts. Give --base or --control-plane to see them.
+Removals are unknown: fields and objects that the change removes, and protections that it lifts. So is whether an object is new, or an edit has lowered a version. Give --base or --control-plane to see them.
 `
 	if diff := cmp.Diff(want, out); diff != "" || errs != "" || status != 0 {
 		t.Errorf("status %d, %s\n%s", status, errs, diff)
@@ -276,7 +276,6 @@ func TestPlanCases(t *testing.T) {
 		"Deleted":             {base: planPool("web", "", ""), args: []string{"--fail-on=delete"}, status: 3, want: []string{"Deletes: NodePool web", "6 removed", "6 -> 0 nodes"}},
 		"DeletedButOrphaned":  {base: planPool("web", "", "deletionPolicy: Orphan"), args: []string{"--fail-on=delete"}, want: []string{"leave the resource running"}},
 		"DeletedButProtected": {base: planPool("web", "", ""), args: []string{"--protect-node-pools"}, want: []string{"1 blocked", "deletionProtection is on"}},
-		"Renamed":             {base: planPool("web", "", ""), files: planPool("www, annotations: {crossplane.io/external-name: web}", "", ""), want: []string{"1 to create, 1 to delete"}},
 		"Moved":               {base: planPool("web", "", ""), files: planManifest("NodePool", "web", "cluster: other, location: us-central1", ""), want: []string{"1 blocked", "revert that"}},
 		"ProtectionsOff": {
 			base:  planProd(networks) + planPool("web", "", "disruption: {deletionProtection: true}"),

@@ -57,10 +57,14 @@ func (p *Plan) applyHold(h hold) bool {
 	return true
 }
 
+// Tokens returns the tokens in the value of an accept annotation, as they are written.
+func Tokens(annotation string) []string {
+	return strings.FieldsFunc(annotation, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
 // givenTokens returns the tokens in the annotation, in lower case.
 func (p *Plan) givenTokens() []string {
-	text := strings.ToLower(p.Input.Annotations[shared.AnnotationAccept])
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	return Tokens(strings.ToLower(p.Input.Annotations[shared.AnnotationAccept]))
 }
 
 func (p *Plan) isSpent(token string) bool {

@@ -3,10 +3,13 @@ package forecast
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/status"
 )
 
 // recall gives an object what the provider would remember of it, where no control plane can say.
@@ -33,12 +36,22 @@ func (f *forecaster) recall(ctx context.Context, s *subject) {
 	delete(out.Records, shared.AnnotationJournal)
 	out.Records[shared.AnnotationMemory] = withSpentTokens(out.Plan.Memory, base).String()
 	s.takeRecords(out.Records)
-	s.object.UID = base.object.UID
+	s.object.UID, s.object.Status.Drift = base.object.UID, driftAfter(out)
+}
+
+// driftAfter returns the status.drift that a pass leaves. The next pass tells from it which
+// changes have arrived together, and so must keep an order.
+func driftAfter(out engine.Outcome) *shared.Drift {
+	if len(out.Plan.Changes) == 0 {
+		return nil
+	}
+	return status.Of(status.Input{Outcome: out}).Drift
 }
 
 // withSpentTokens takes each token of the base that overrules nothing now to have been used.
 // A token that was left in Git must not cover the new edit.
 func withSpentTokens(m journal.Memory, base *subject) journal.Memory {
-	m.Spent = slices.DeleteFunc(plan.Tokens(base.object.Annotations), func(token string) bool { return slices.Contains(m.Accepted, token) })
+	given := plan.Tokens(strings.ToLower(base.object.Annotations[shared.AnnotationAccept]))
+	m.Spent = slices.DeleteFunc(given, func(token string) bool { return slices.Contains(m.Accepted, token) })
 	return m
 }

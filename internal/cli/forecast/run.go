@@ -96,6 +96,7 @@ func (r *run) passes(ctx context.Context) error {
 			return out.Err
 		}
 		out.Records.Annotate(r.object.Annotations)
+		r.object.Status.Drift = driftAfter(out)
 		if r.member != nil && r.grant(out) && out.Sent == nil {
 			continue
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/kube"
+	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/policy"
 	"github.com/providergke/provider-gke/internal/status"
 )
@@ -94,7 +94,7 @@ func Accept(ctx context.Context, c client.Client, mg shared.Managed, tokens []st
 		if _, err := Acceptable(current, tokens); err != nil {
 			return err
 		}
-		given := strings.FieldsFunc(current.GetAnnotations()[shared.AnnotationAccept], func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+		given := plan.Tokens(current.GetAnnotations()[shared.AnnotationAccept])
 		for _, token := range tokens {
 			if !slices.ContainsFunc(given, func(t string) bool { return strings.EqualFold(t, token) }) {
 				given = append(given, token)
