@@ -47,6 +47,10 @@ func TestEveryAlertCanFailTheBuild(t *testing.T) {
 			line: "Needs approval", risks: "roll blocked",
 		},
 		"ControlPlane": {prepare: atVersion("1.33.1-gke.1"), base: planProd(""), files: planProd(`minMasterVersion: "1.34"`), line: "Upgrades the control plane", risks: "control-plane"},
+		"ControlPlaneLogs": {
+			base: planProd(""), files: planProd("loggingConfig: {enableComponents: [SYSTEM_COMPONENTS, WORKLOADS, APISERVER]}"),
+			line: "Rebuilds the control plane", risks: "control-plane",
+		},
 		"OpenedNetworks": {
 			base: planProd(""), files: planProd("masterAuthorizedNetworksConfig: {cidrBlocks: [{cidrBlock: 0.0.0.0/0}]}"),
 			line: "Turns off authorized networks", risks: "protection",

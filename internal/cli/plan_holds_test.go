@@ -76,6 +76,7 @@ func TestAPlanShowsEachHoldAndWhatItsTokenLetsThrough(t *testing.T) {
 			prepare: autoscaleWeb, base: planPool("web", planAutoscaled+"nodeCount: 1", ""), files: planPool("web", "nodeCount: 1", ""), reasons: "StaleNodeCount",
 			want: []string{"nodeCount: 7 -> 1", "  Nodes: 18 removed", "NOT only seeded"},
 		},
+		"ASettingThatIsForGood": {base: planProd(""), files: planProd("enableL4IlbSubsetting: true"), reasons: "CannotBeUndone", want: []string{"cannot be undone"}},
 		"AClustersZones": {
 			prepare: func(w *planWorld) {
 				w.must(w.sim.Patch(planCluster.WithPool("web"), gkesim.Doc{"locations": []any{"us-central1-f"}}))

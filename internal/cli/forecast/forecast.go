@@ -68,6 +68,8 @@ type Object struct {
 	// OnceAccepted is the whole forecast as it would be if every hold in the cluster were accepted.
 	// It is nil if that makes no difference to this object.
 	OnceAccepted *Object
+	// RebuildsControlPlane is set if a call makes GKE rebuild the control plane, other than by an upgrade.
+	RebuildsControlPlane bool
 	// ProtectionsOff name what is on before the change and off after it.
 	ProtectionsOff []string
 	// Loosened are the limits on disruption that the change relaxes.

@@ -9,6 +9,7 @@ import (
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -128,6 +129,7 @@ func (r *run) take(ctx context.Context, sent *engine.Sent) error {
 		return nil
 	}
 	r.Calls = append(r.Calls, Call{sent.Step})
+	r.RebuildsControlPlane = r.RebuildsControlPlane || rebuildsControlPlane(sent)
 	before := r.sizes(ctx, sent.Request.Target)
 	if sent.Request.Method == fields.DeleteNodePool && slices.ContainsFunc(before, sizedPool.drainsGently) {
 		r.Notes = appendNew(r.Notes, "GKE respects PodDisruptionBudgets for one hour as it deletes the pool, and then evicts the pods that are left.")
@@ -145,6 +147,13 @@ func (r *run) take(ctx context.Context, sent *engine.Sent) error {
 		r.world.lastWrite = r.clock.now
 	}
 	return nil
+}
+
+func rebuildsControlPlane(sent *engine.Sent) bool {
+	return slices.ContainsFunc(changesAt(sent.Plan, sent.Fields), func(c manifest.Change) bool {
+		caveats := c.Row.CaveatsOf(c.Wanted, c.Live, sent.Plan.Sides)
+		return slices.ContainsFunc(caveats, func(caveat fields.Caveat) bool { return caveat.Kind == fields.RebuildsControlPlane })
+	})
 }
 
 // repeats reports whether a step comes again only because the overlay cannot show

@@ -73,6 +73,7 @@ func alerts(f *forecast.Forecast) (all []alert) {
 	add("Deletes", objects((*forecast.Object).Deletes), Delete)
 	add("Replaces", objects((*forecast.Object).Replaces), Replace)
 	add("Upgrades the control plane", objects((*forecast.Object).UpgradesControlPlane), ControlPlane)
+	add("Rebuilds the control plane", objects(func(o *forecast.Object) bool { return o.RebuildsControlPlane }), ControlPlane)
 	add("Rolls "+counted(s.NodesRolled, (*forecast.Object).Rolls), objects((*forecast.Object).Rolls), Roll)
 	add("Removes "+counted(s.NodesRemoved, (*forecast.Object).Removes), objects((*forecast.Object).Removes), Remove)
 	add("Evicts the pods of "+counted(s.NodesEvicted, (*forecast.Object).Evicts), objects((*forecast.Object).Evicts), Roll, Remove)

@@ -35,6 +35,7 @@ type objectJSON struct {
 	Outside              bool            `json:"outsideFiles,omitempty"`
 	MovedByCluster       bool            `json:"movedByCluster,omitempty"`
 	UpgradesControlPlane bool            `json:"upgradesControlPlane,omitempty"`
+	RebuildsControlPlane bool            `json:"rebuildsControlPlane,omitempty"`
 
 	NodesRolled    int64         `json:"nodesRolled"`
 	NodesRemoved   int64         `json:"nodesRemoved"`
@@ -92,7 +93,8 @@ func JSON(w io.Writer, f *forecast.Forecast) error {
 func jsonOf(o *forecast.Object) objectJSON {
 	j := objectJSON{
 		Kind: o.Kind, Namespace: o.Managed.GetNamespace(), Name: o.Managed.GetName(), Action: o.Action,
-		MovedFrom: o.MovedFrom, Adopts: o.Adopts, Outside: o.Outside, MovedByCluster: o.MovedByCluster, UpgradesControlPlane: o.UpgradesControlPlane(),
+		MovedFrom: o.MovedFrom, Adopts: o.Adopts, Outside: o.Outside, MovedByCluster: o.MovedByCluster,
+		UpgradesControlPlane: o.UpgradesControlPlane(), RebuildsControlPlane: o.RebuildsControlPlane,
 		NodesRolled: o.NodesRolled, NodesRemoved: o.NodesRemoved, NodesEvicted: o.NodesEvicted,
 		NodesOut: o.NodesOut, PeakExtraNodes: o.PeakExtraNodes, Uncounted: o.Uncounted,
 		Before: (*capacityJSON)(o.Before), After: (*capacityJSON)(o.After),
