@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 
+	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
 
@@ -39,6 +40,10 @@ func (p *Plan) holdStranger(changes Changes, settled bool) {
 	if p.Memory.Stranger {
 		p.rules.Stranger = true
 		p.Changes.in(Due, Failing).set(Unaccepted, Finding{})
+		if in.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete {
+			// Only the hold keeps these from being made, by a replacement.
+			p.Changes.in(Immutable).set(Unaccepted, Finding{})
+		}
 	}
 }
 
