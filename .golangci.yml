@@ -138,6 +138,8 @@ linters:
           deny:
             - pkg: github.com/providergke/provider-gke/internal/cli
               desc: The provider must not link the plugin.
+            - pkg: sigs.k8s.io/kustomize
+              desc: Only the plugin builds kustomizations.
         tests:
           deny:
             - pkg: github.com/stretchr/testify

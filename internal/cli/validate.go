@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +11,10 @@ import (
 	"github.com/providergke/provider-gke/internal/cli/text"
 	"github.com/providergke/provider-gke/internal/cli/validate"
 )
+
+// validateMemory is the size at which garbage is collected eagerly. Input at the limits
+// keeps about this much alive, and by default the heap would grow to twice that.
+const validateMemory = 600 << 20
 
 func (app *App) validateCommand() *cobra.Command {
 	var paths []string
@@ -37,6 +42,10 @@ problem, or if the input is empty.`,
 }
 
 func (app *App) validateFiles(paths []string) error {
+	if app.Getenv("GOMEMLIMIT") == "" {
+		previous := debug.SetMemoryLimit(validateMemory)
+		defer debug.SetMemoryLimit(previous)
+	}
 	objects, err := input.Load(paths, app.In)
 	unreadable, _ := errors.AsType[input.Errors](err)
 	for _, e := range unreadable {

@@ -174,6 +174,9 @@ func (b *build) noteDocument(l *loader, root *yaml.Node) {
 		return
 	}
 	b.documents++
+	if large := mapLargerThan(root, MaxBuildKeys); large != nil {
+		l.stop(large.Line, "this map has more than the limit of %d keys for a kustomization's files; "+buildItYourself, MaxBuildKeys)
+	}
 	if !isOurs(root) {
 		return
 	}

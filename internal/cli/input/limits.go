@@ -17,16 +17,18 @@ const (
 	MaxAliasSize = 8 << 20
 
 	// MaxDocumentMarks and MaxTotalMarks are the most marks in one document, and in all files together.
-	MaxDocumentMarks, MaxTotalMarks = 1_000_000, 4_000_000
+	MaxDocumentMarks, MaxTotalMarks = 500_000, 4_000_000
 
 	// MaxObjects is the most objects of the provider's kinds.
 	MaxObjects = 20_000
 	// MaxObjectValues and MaxTotalValues are the most values in one such object, and in all of them. Status is not read.
-	MaxObjectValues, MaxTotalValues = 10_000, 1_000_000
+	MaxObjectValues, MaxTotalValues = 10_000, 600_000
 
 	// MaxBuildMarks and MaxBuildDocuments bound the files of one kustomization. Kustomize
 	// holds them all in memory, and its time grows with the square of the documents.
-	MaxBuildMarks, MaxBuildDocuments = 500_000, 3000
+	MaxBuildMarks, MaxBuildDocuments = 250_000, 1500
+	// MaxBuildKeys is the most keys in one map of those files. Kustomize compares each key with every other.
+	MaxBuildKeys = 5000
 
 	// MaxProblems is how many problems are reported before the search for more ends.
 	MaxProblems = 1000

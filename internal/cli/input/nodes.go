@@ -94,6 +94,19 @@ func keyThatIsNoText(n *yaml.Node) *yaml.Node {
 	return nil
 }
 
+// mapLargerThan returns the first map at or below n that has more keys than most, or nil.
+func mapLargerThan(n *yaml.Node, most int) *yaml.Node {
+	if n.Kind == yaml.MappingNode && len(n.Content)/2 > most {
+		return n
+	}
+	for _, child := range n.Content {
+		if large := mapLargerThan(child, most); large != nil {
+			return large
+		}
+	}
+	return nil
+}
+
 // lineOfText returns the first line at or below n that has text for a key or a value, or 0.
 func lineOfText(n *yaml.Node, text string) int {
 	if n == nil || text == "" {
