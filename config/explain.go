@@ -72,6 +72,9 @@ func ignored(f *fields.Field) string {
 // change says what editing a field does.
 func change(t *fields.Table, f *fields.Field) string {
 	parts := []string{effect(t, f)}
+	if rule := deciding(t, f).Escalation; rule != nil && f.Updatable() {
+		parts = append(parts, rule.Doc)
+	}
 	for _, caveat := range f.Caveats {
 		parts = append(parts, caveat.Doc, when(caveat.Kind == fields.Irreversible, "Such a change is held as CannotBeUndone until it is accepted."))
 	}

@@ -130,7 +130,7 @@ type DriftedField struct {
 	// Live is GKE's value.
 	Live string `json:"live"`
 
-	// Effect is InPlace, RollsNodes or Replace.
+	// Effect is InPlace, EvictsPods, RollsNodes or Replace.
 	Effect string `json:"effect"`
 
 	// Reason is the name under which disruption budgets match the change.

@@ -62,3 +62,22 @@ var otherKindOfMachine = &Escalation{
 		return ""
 	},
 }
+
+// strandedVolumes is for the machine type.
+var strandedVolumes = Caveat{
+	Doc: "Some machine families attach no Persistent Disk and others no Hyperdisk, so a pod with such a volume cannot start on the new nodes.",
+	Applies: func(wanted, live any, _ Sides) bool {
+		to, from := machines.Of(asText(wanted)), machines.Of(asText(live))
+		return from.Known && !to.CanAttach(from.UsualDisk())
+	},
+}
+
+// noForcedShrink is for the autoscaler's maximums.
+var noForcedShrink = Caveat{
+	Doc: "A lower maximum removes no node by force, so the pool can stay above it.",
+	Applies: func(wanted, live any, _ Sides) bool {
+		to, _ := AsNumber(wanted)
+		from, _ := AsNumber(live)
+		return to < from
+	},
+}

@@ -72,7 +72,7 @@ func nodeFeatureRows() []*Field {
 			Name: "containerdConfig", Type: Block, Fields: containerdConfigRows(), Doc: "Settings of the container runtime.",
 		}),
 		rolled(ReasonNodeConfig, configUpdate("flexStart"), &Field{
-			Name: "flexStart", Type: Bool, Doc: "Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time.",
+			Name: "flexStart", Type: Bool, Doc: "Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time; such a pool needs autoscaling, and starts with no nodes.",
 		}),
 		// Released: the update request has no way to say "no limit".
 		rolled(ReasonNodeConfig, configUpdate("maxRunDuration"), released(secondsRow("maxRunDuration", "How long a node runs before it is terminated."))),

@@ -38,7 +38,7 @@ func nodeLabelRows() []*Field {
 			Effect: InPlace, Removal: Clear, Call: poolUpdate("tags", "config.tags", "tags.tags"),
 		},
 		{
-			Name: "resourceManagerTags", Type: Map, API: "resourceManagerTags.tags", Doc: "Resource Manager tags of each node, such as tagKeys/123: tagValues/456.",
+			Name: "resourceManagerTags", Type: Map, API: "resourceManagerTags.tags", Doc: "Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.",
 			Effect: InPlace, Removal: Clear, Call: poolUpdate("resourceManagerTags", "config.resourceManagerTags.tags", "resourceManagerTags.tags"),
 		},
 		rolled(ReasonNodeConfig, resourceLabels, &Field{

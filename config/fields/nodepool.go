@@ -136,7 +136,7 @@ func nodeDrainConfigRow() *Field {
 		Fields: []*Field{
 			secondsRow("graceTerminationDuration", "How long an evicted pod may take to stop."),
 			secondsRow("pdbTimeoutDuration", "How long a PodDisruptionBudget may hold up the drain."),
-			{Name: "respectPdbDuringNodePoolDeletion", Type: Bool, Doc: "Whether deleting the pool waits for PodDisruptionBudgets."},
+			{Name: "respectPdbDuringNodePoolDeletion", Type: Bool, Doc: "Whether deleting the pool waits for PodDisruptionBudgets, which GKE does for one hour at most."},
 		},
 	})
 }

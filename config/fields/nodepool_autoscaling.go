@@ -35,9 +35,9 @@ func autoscalingRow() *Field {
 		// The maximums are released because GKE refuses autoscaling without one.
 		Fields: []*Field{
 			{Name: zoneLimits.low, Type: Int, Doc: "The fewest nodes in each zone."},
-			{Name: zoneLimits.high, Type: Int, Removal: Release, Doc: "The most nodes in each zone."},
+			{Name: zoneLimits.high, Type: Int, Removal: Release, Caveats: []Caveat{noForcedShrink}, Doc: "The most nodes in each zone."},
 			{Name: totalLimits.low, Type: Int, Doc: "The fewest nodes in all zones together."},
-			{Name: totalLimits.high, Type: Int, Removal: Release, Doc: "The most nodes in all zones together."},
+			{Name: totalLimits.high, Type: Int, Removal: Release, Caveats: []Caveat{noForcedShrink}, Doc: "The most nodes in all zones together."},
 			{
 				Name: "locationPolicy", Type: String, Removal: Release,
 				Enum: []string{"LOCATION_POLICY_UNSPECIFIED", "BALANCED", "ANY"}, Ignore: isUnspecified,

@@ -21,6 +21,7 @@ const MaxSoak = 7 * 24 * time.Hour
 
 func poolUpgradeSettingsRow() *Field {
 	row := upgradeSettingsRow().updatedBy(InPlace, poolUpdate("upgradeSettings", "upgradeSettings", "upgradeSettings"))
+	row.Doc = "How GKE replaces the nodes when a change rolls them; unused in a flex-start or queued pool, whose nodes are left to expire."
 	// GKE gives a flex-start or queued pool this strategy, and then accepts any other settings to no effect.
 	row.Ignore = func(_ any, s Sides) bool { return s.Live.Text("upgradeSettings.strategy") == strategyShortLived }
 	return row
@@ -54,7 +55,7 @@ func upgradeSettingsRow() *Field {
 					return nil
 				},
 				Fields: []*Field{
-					soakRow("nodePoolSoakDuration", "How long the old nodes are kept after all have been drained."),
+					soakRow("nodePoolSoakDuration", "How long the old nodes are kept after all have been drained; at most 168h, with the soaks of all batches."),
 					standardRolloutPolicyRow(),
 					autoscaledRolloutPolicyRow(),
 				},
@@ -75,7 +76,7 @@ func standardRolloutPolicyRow() *Field {
 			return nil
 		},
 		Fields: []*Field{
-			{Name: "batchNodeCount", Type: Int, Ignore: isZero, Doc: "The number of nodes in a batch."},
+			{Name: "batchNodeCount", Type: Int, Ignore: isZero, Doc: "The number of nodes in a batch; by default, 1."},
 			{Name: "batchPercentage", Type: Float, Ignore: isZero, Compare: sameFraction, Check: atMost(1), Doc: "The share of the nodes in a batch, as a fraction up to 1."},
 			soakRow("batchSoakDuration", "How long to wait after each batch."),
 		},
@@ -96,7 +97,7 @@ func autoscaledRolloutPolicyRow() *Field {
 	}}
 	return &Field{
 		Name: "autoscaledRolloutPolicy", Type: Block, Fields: []*Field{wait},
-		Doc: "Starts with no new nodes and lets the autoscaler add them as pods move; such an upgrade cannot be rolled back.",
+		Doc: "Starts with no new nodes and lets the autoscaler add them as pods move; such an upgrade needs autoscaling and a control plane at 1.34.0-gke.2201000 or later, and cannot be rolled back.",
 	}
 }
 

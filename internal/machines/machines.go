@@ -76,6 +76,14 @@ func (t Type) Arm() bool {
 // BootDisks returns the disk types that a node is known to boot from.
 func (t Type) BootDisks() []string { return slices.Clone(t.facts.bootDisks) }
 
+// UsualDisk returns the disk type that most pools and volumes of a known family have.
+func (t Type) UsualDisk() string {
+	if slices.Contains(t.facts.bootDisks, pdBalanced) {
+		return pdBalanced
+	}
+	return hyperdiskBalanced
+}
+
 // CanBootFrom reports whether a node may be able to have a boot disk of this type.
 func (t Type) CanBootFrom(diskType string) bool {
 	diskType = strings.ToLower(diskType)

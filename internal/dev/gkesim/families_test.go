@@ -76,3 +76,24 @@ func TestDisruption(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyAnOrdinaryUpgradeKeepsItsMachinesInAStockOut(t *testing.T) {
+	const upgrade = `{"nodeVersion": "1.33"}`
+	cases := map[string]struct {
+		config, update string
+		running        int64
+	}{
+		"Upgrade":       {`{}`, upgrade, 3},
+		"UpgradeOfSpot": {`{"spot": true}`, upgrade, 2},
+		"OtherRoll":     {`{}`, `{"diskSizeGb": "50"}`, 2},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			w, ref := newWorld(t, gkesim.Options{}), zonal.WithPool("new")
+			w.must(w.AddPool(ref, parse(t, `{"initialNodeCount": 3, "version": "1.32", "upgradeSettings": {"maxUnavailable": 1}, "config": `+tc.config+`}`)))
+			w.StockOut(ref, "", "")
+			w.call(http.MethodPut, at(ref), tc.update)
+			w.equal("machines that run", tc.running, w.Running(ref))
+		})
+	}
+}

@@ -198,7 +198,7 @@ func TestAStockOutFailsARollThatNeedsANode(t *testing.T) {
 	}{
 		"Surge":       {`{"maxSurge": 1}`, "us-central1-b", true},
 		"BlueGreen":   {`{"strategy": "BLUE_GREEN"}`, "us-central1-b", true},
-		"NoSurgeNode": {`{"maxUnavailable": 1}`, "us-central1-b", false},
+		"NoSurgeNode": {`{"maxUnavailable": 1}`, "us-central1-b", true},
 		"OtherZone":   {`{"maxSurge": 1}`, "us-central1-c", false},
 	}
 	for name, tc := range cases {

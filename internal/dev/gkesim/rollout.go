@@ -79,6 +79,9 @@ func (s *Sim) poolOperation(p *pool, change poolChange) *operation {
 	}
 
 	switch {
+	case rolls && scheduled(p.doc) && sliceNodes(p.doc) == 0:
+		// The running nodes are left to expire, so the roll needs no machine.
+		rollSurge(op, p.nodes(), false)
 	case rolls && sliceNodes(p.doc) > 0:
 		// All the hosts of a TPU slice are rebuilt in one step, whatever the strategy.
 		rollSurge(op, p.nodes(), false)
@@ -92,11 +95,31 @@ func (s *Sim) poolOperation(p *pool, change poolChange) *operation {
 		}
 	case change.kind == upgradeNodes:
 		rollSurge(op, p.nodes(), rolls)
-		if rolls && p.surges() {
-			op.shortfall = func() string { return s.needMachines(p, p.groupOfNode(int64(op.step-1))...) }
+		if rolls {
+			op.shortfall = func() string { return s.replaceMachine(p, change.paths, int64(op.step-1)) }
 		}
 	}
 	return op
+}
+
+// replaceMachine describes the shortfall if a surge roll of these settings cannot get the machine for its nth node.
+func (s *Sim) replaceMachine(p *pool, paths []string, n int64) (problem string) {
+	groups := p.groupOfNode(n)
+	switch {
+	case number(p.doc, "upgradeSettings.maxUnavailable") > 0 && !p.keepsMachines(paths):
+		return s.swapMachines(p, groups...)
+	case p.surges():
+		return s.needMachines(p, groups...)
+	}
+	return ""
+}
+
+// keepsMachines reports whether a roll without a surge reuses each machine. Only
+// the version upgrade of an ordinary CPU pool does.
+func (p *pool) keepsMachines(paths []string) bool {
+	m, _ := findMachine(text(p.doc, "config.machineType"))
+	ordinary := gpuType(p.doc) == "" && m.tpus == 0 && !isTrue(p.doc, "config.spot") && !isTrue(p.doc, "config.preemptible")
+	return ordinary && slices.Equal(paths, []string{"version"})
 }
 
 // surges reports whether a surge roll adds a node before it removes one. A blue-green

@@ -78,6 +78,19 @@ func (s *Sim) needMachines(p *pool, groups ...*group) (problem string) {
 	return ""
 }
 
+// swapMachines is needMachines for a roll that gives a machine up before it asks for
+// the new one. In a stock-out, the group is then one machine short.
+func (s *Sim) swapMachines(p *pool, groups ...*group) (problem string) {
+	for _, g := range groups {
+		if short, is := s.shortageFor(g); is && g.size > 0 {
+			g.started, g.body = max(g.started-1, 0), nil
+			s.noteError(g, exhausted)
+			return p.fallShort(short, g.size, g.started)
+		}
+	}
+	return ""
+}
+
 func (p *pool) fallShort(short shortage, wanted, started int64) string {
 	p.starved = true
 	problem := fmt.Sprintf("Not all instances running in IGM after 1m6s. Expected %d, running %d, transitioning %d. "+
