@@ -89,7 +89,7 @@ func clusterZonesRow() *Field {
 		body.Set("update.desiredLocations", withOwnZone(body.Items("update.desiredLocations"), live.Text("location")))
 	}
 	return finishing(addOwnZone, clusterSetting("locations", "desiredLocations", recreatingNodes(ReasonZones, &Field{
-		Name: "nodeLocations", Type: Strings,
+		Name: "nodeLocations", Type: Strings, Conflict: zonesOutsideRegion,
 		Doc: "The zones of the nodes, beside a zonal cluster's own; GKE applies a change to every pool.",
 		Read: func(api Doc) any {
 			if zones := stringsExcept(api["locations"], []any{api["location"]}); len(zones) > 0 {

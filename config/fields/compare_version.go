@@ -21,10 +21,10 @@ var (
 	// sameNodeVersion is a floor under auto-upgrade, or every automatic upgrade
 	// would be followed by a downgrade that rebuilds the nodes again.
 	sameNodeVersion = &Comparison{
-		Doc: "by dotted prefix; with auto-upgrade on, a newer version matches too",
+		Doc: "by dotted prefix; with auto-upgrade on, a newer version matches too, unless an edit lowers it under a pool's maintenance exclusion",
 		Equal: func(wanted, live any, s Sides) bool {
 			floor := s.Live.Flag("management.autoUpgrade") || s.Spec.Flag("management.autoUpgrade")
-			return VersionSatisfies(asText(wanted), asText(live), floor)
+			return VersionSatisfies(asText(wanted), asText(live), floor && !s.ExactVersion)
 		},
 		Canonical: textForm(canonicalVersion),
 	}

@@ -209,6 +209,8 @@ type Sides struct {
 	Spec Doc
 	// Live is GKE's resource. It is nil at creation.
 	Live Doc
+	// ExactVersion is set while a downgrade is asked for, so that a newer node version will not do.
+	ExactVersion bool
 }
 
 // A Comparison is a way in which two values can mean the same.

@@ -46,7 +46,7 @@ func linuxNodeConfigRow() *Field {
 				Fields: []*Field{{Name: "enablePtpKvmTimeSync", Type: Bool, Doc: "Whether the clock follows the host's through PTP."}},
 			},
 			swapConfigRow(),
-			{Name: "timeZone", Type: String, Doc: "The time zone of the nodes, such as Europe/Stockholm."},
+			{Name: "timeZone", Type: String, Check: checkTimeZone, Doc: "The time zone of the nodes, such as Europe/Stockholm."},
 			{
 				Name: "additionalEtcHosts", Type: List, Doc: "Lines to add to /etc/hosts.",
 				Fields: []*Field{

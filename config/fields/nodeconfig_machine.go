@@ -21,7 +21,7 @@ var machineUpdate = &Call{
 func machineRows() []*Field {
 	return []*Field{
 		{
-			Name: "machineType", Type: String, Doc: "The Compute Engine machine type, such as e2-standard-4.",
+			Name: "machineType", Type: String, Check: checkMachineType, Doc: "The Compute Engine machine type, such as e2-standard-4.",
 			Effect: RollsNodes, Reason: ReasonMachineType, Escalation: otherKindOfMachine, Caveats: []Caveat{strandedVolumes}, Call: machineUpdate,
 		},
 		{Name: "minCpuPlatform", Type: String, Effect: Replace, Compare: orOmitted("automatic"), Doc: "The oldest processor generation to accept, such as Intel Ice Lake."},

@@ -34,7 +34,7 @@ func nodePoolRows() []*Field {
 		},
 		{
 			Name: "nodeLocations", Type: Strings, API: "locations", Doc: "The zones that the nodes run in; by default, those of the cluster.",
-			Effect: RollsNodes, Reason: ReasonZones, Compare: asSet,
+			Effect: RollsNodes, Reason: ReasonZones, Compare: asSet, Conflict: zonesOutsideRegion,
 			// Other changes sent with new zones would reach only the new nodes.
 			Call: &Call{Name: "nodeLocations", Method: UpdateNodePool, Alone: true, Sends: []Send{{From: "locations", To: "locations"}}},
 		},

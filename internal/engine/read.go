@@ -45,7 +45,7 @@ func (p *pass) decide(ctx context.Context, maxAge time.Duration) error {
 	if p.object.isPool() {
 		read = p.readPool
 	}
-	p.names = []gke.Name{p.out.Target}
+	p.names, p.in.NewMachine = []gke.Name{p.out.Target}, plan.NewMachine{}
 	if err := read(ctx, maxAge); err != nil {
 		return err
 	}
@@ -76,9 +76,12 @@ func (p *pass) readCluster(ctx context.Context, maxAge time.Duration) (err error
 		return plan.ForCluster(in)
 	}
 	if in.Cluster, err = p.GKE.Cluster(ctx, in.Name, maxAge); gke.KindOf(err) == gke.NotFound {
-		return nil
+		return p.readNewMachine(ctx)
 	} else if err != nil {
 		return fmt.Errorf("cannot read the cluster: %w", err)
+	}
+	if err := p.readDefaultPoolsMachine(ctx, in.Cluster); err != nil {
+		return err
 	}
 	p.learnProjectID(in.Cluster.JSON)
 	if p.in.Running == nil && in.Cluster.Status != gke.StatusRunning {

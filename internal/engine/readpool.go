@@ -55,9 +55,9 @@ func (p *pass) readPool(ctx context.Context, maxAge time.Duration) error {
 	case err != nil:
 		return fmt.Errorf("cannot read the node pool: %w", err)
 	case len(r.Members) == 0:
-		err = r.readClusterZones(ctx)
+		err = errors.Join(r.readClusterZones(ctx), p.readNewMachine(ctx))
 	default:
-		err = errors.Join(r.readSizes(ctx, maxAge), r.readOperation(ctx, maxAge))
+		err = errors.Join(r.readSizes(ctx, maxAge), r.readOperation(ctx, maxAge), p.readNewMachine(ctx, r.Members...))
 		r.readShortages(ctx)
 		if m := r.Members[0]; err == nil && m.Status != gke.StatusProvisioning && m.Status != gke.StatusStopping && !p.in.Deleting {
 			p.in.Upgrade = p.GKE.UpgradeInfo(ctx, r.Name.ClusterName.Pool(m.Name), m.Version)
@@ -232,6 +232,10 @@ var fingerprintSeed = maphash.MakeSeed()
 // fingerprint covers the common case only: one pool, and all of it known.
 func (r *poolRead) fingerprint() uint64 {
 	if len(r.Members) != 1 || len(r.Machines) != 1 || r.Machines[r.Members[0].Name].Err != nil || r.SizeErr != nil || r.running != nil || r.GroupErrors != nil {
+		return 0
+	}
+	if r.in.NewMachine.Err != nil {
+		// Compute may come to have the machine type, which no read of the pool would show.
 		return 0
 	}
 	var h maphash.Hash

@@ -88,6 +88,9 @@ func (ClusterName) PoolID() string { return "" }
 // Pool returns the name of one of the cluster's pools.
 func (n ClusterName) Pool(name string) PoolName { return PoolName{ClusterName: n, Pool: name} }
 
+// Zonal reports whether the cluster's location is a zone, such as us-central1-a, and not a region.
+func (n ClusterName) Zonal() bool { return strings.Count(n.Location, "-") > 1 }
+
 // A PoolName identifies a node pool.
 type PoolName struct {
 	ClusterName

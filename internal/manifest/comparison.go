@@ -23,7 +23,7 @@ type Comparison struct {
 
 // Compare sets a spec beside a resource. The record says what has left the spec.
 func Compare(t *fields.Table, spec Spec, record journal.Record, live fields.Doc, skipDefaultPool bool) *Comparison {
-	sides := fields.Sides{Spec: spec.For, Live: live}
+	sides := fields.Sides{Spec: spec.For, Live: live, ExactVersion: spec.ExactVersion}
 	sides.Spec = effective(t.Fields, spec.For, spec.Init, sides)
 	return &Comparison{
 		Table: t, Sides: sides, Observed: Observe(t, live), written: spec.For, initial: spec.Init,

@@ -12,6 +12,8 @@ import (
 // fields, no empty values, and each Block as an object.
 type Spec struct {
 	For, Init fields.Doc
+	// ExactVersion makes a newer node version a difference, even with auto-upgrade on.
+	ExactVersion bool
 
 	// borrowed names the switches that For has only from Init.
 	borrowed []string

@@ -82,6 +82,7 @@ func ForCluster(in ClusterInput) (*Plan, error) {
 		p.holdDowngrade(rowNodeVersion, roller)
 	}
 	p.holdStranger(p.Changes, true)
+	p.checkMachineType()
 	p.checkSkew()
 	if p.first != nil && !remove {
 		p.checkNodeVersion(rowNodeVersion)

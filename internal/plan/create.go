@@ -30,6 +30,10 @@ func (p *Plan) proposeCreation(t *fields.Table, noun string, request func(resour
 		p.report(Stall(InvalidSpec, "%s", err))
 		return nil
 	}
+	if unknown := p.Input.unknownMachine(); unknown.Reason != "" {
+		p.report(unknown)
+		return nil
+	}
 	create, obstacle := request(resource)
 	if obstacle.Reason != "" {
 		p.report(obstacle)

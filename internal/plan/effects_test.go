@@ -136,7 +136,7 @@ func TestOnlyComputesNotFoundBlocksAMachineType(t *testing.T) {
 	for kind, blocked := range map[gke.Kind]bool{gke.NotFound: true, gke.Denied: false} {
 		for _, live := range []string{"", `{config: {machineType: e2-medium}}`} {
 			in := input(t, `{for: {nodeConfig: {machineType: n2-standrd-4}}}`, live, 1)
-			in.MachineLookup = plan.MachineLookup{Zone: "us-central1-a", Err: &gke.Error{Kind: kind}}
+			in.NewMachine = plan.NewMachine{Type: "n2-standrd-4", Zone: "us-central1-a", Err: &gke.Error{Kind: kind}}
 			if p := decide(t, in); (p.Next.Step() == nil) != blocked {
 				t.Errorf("after %v, on %q: sends %q, and says %v", kind, live, next(p), p.Findings)
 			}

@@ -53,6 +53,8 @@ type Input struct {
 	Running *gke.Operation
 	// Blocker is an operation on something else that kept our last call from starting.
 	Blocker *gke.Operation
+	// NewMachine is what FindNewMachine returns, with Compute's answer.
+	NewMachine NewMachine
 	// ControlPlane may be left out until a plan NeedsMore.
 	ControlPlane gke.ControlPlane
 	Upgrade      gke.UpgradeInfo

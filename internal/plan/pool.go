@@ -42,8 +42,6 @@ type PoolInput struct {
 	GroupErrors map[gke.GroupName]gke.GroupError
 	// Machines holds the members' machine types, by the member's name.
 	Machines map[string]Machine
-	// MachineLookup is needed only if there is a NewMachine.
-	MachineLookup MachineLookup
 }
 
 // A Machine is a machine type's size, or why that is unknown.
@@ -126,6 +124,7 @@ func ForPool(in PoolInput) (*Plan, error) {
 	p.holdStranger(p.Changes, p.sizeIsSettled())
 	p.awaitExclusions()
 	p.checkNodeVersion(rowVersion)
+	p.checkMachineType()
 	p.checkRolls()
 	updates.first = p.roller.steer()
 	if p.inFlux() && !p.waiting {
@@ -174,6 +173,7 @@ func (p *poolPlan) observe() error {
 	if p.stopped != nil {
 		live[rowAutoscaling.APIPath] = map[string]any(p.stopped.Clone())
 	}
+	p.Input.Spec.ExactVersion = p.downgradesUnderExclusion(live)
 	p.compare(fields.NodePool(), live, false)
 	if p.stopped != nil {
 		delete(p.Observed, rowAutoscaling.Path)

@@ -12,9 +12,6 @@ import (
 
 // create builds a pool from its spec or, if it was adopted, as it last was.
 func (in PoolInput) create(fromSpec fields.Doc) (gke.Request, Finding) {
-	if unknown := in.unknownMachine(); unknown.Reason != "" {
-		return gke.Request{}, unknown
-	}
 	if !in.Adopted {
 		return createPool(in.Name, fromSpec, startingSize(in.Spec, in.ClusterZones)), Finding{}
 	}

@@ -14,9 +14,6 @@ const firstWithAutoscaledRollout = "1.34.0-gke.2201000"
 // checkRolls holds back the rolls that would fail, or delete nodes that were never
 // drained. Call it once the changes have their states.
 func (p poolPlan) checkRolls() {
-	if unknown := p.in.unknownMachine(); unknown.Reason != "" {
-		p.Changes.at([]string{rowMachineType.Path}).set(Invalid, unknown)
-	}
 	p.noteShortLived()
 
 	blueGreen := p.Changes.in(Due, Failing).where(func(c *Change) bool { return goesBlueGreen(c.Change, p.Live) })

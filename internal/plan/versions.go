@@ -54,7 +54,7 @@ func (p *Plan) checkNodeVersion(row *fields.Field) {
 	wanted, live := p.Spec.Text(row.Path), p.Observed.Text(row.Path)
 	changes := p.Changes.at([]string{row.Path})
 	if len(changes) == 0 && wanted != "" && live != "" && !p.follows && p.Journal.Roll == nil && !fields.VersionSatisfies(wanted, live, false) {
-		cure := "set management.autoUpgrade to false as well"
+		cure := "lower it in an edit that also sets " + rowPoolExclusion.Path + " to true, or management.autoUpgrade to false"
 		if row != rowVersion {
 			cure = "manage default-pool with a NodePool that sets management.autoUpgrade to false"
 		}

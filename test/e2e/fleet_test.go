@@ -24,7 +24,7 @@ const (
 type fleet struct {
 	*harness.Env
 	t *testing.T
-	// pools are in order of cluster. The last few start with an unknown machine type.
+	// pools are in order of cluster. The last few start with an image type that GKE refuses.
 	pools []*harness.Object
 	// outsider has a credential and a cluster of its own.
 	outsider *harness.Object
@@ -56,15 +56,15 @@ func (f *fleet) firstHopeless() int { return fleetClusters*fleetPoolsPerCluster 
 
 func (f *fleet) build() {
 	for i := range fleetClusters * fleetPoolsPerCluster {
-		cluster, machine := f.cluster(i/fleetPoolsPerCluster).Cluster, "e2-medium"
+		cluster, image := f.cluster(i/fleetPoolsPerCluster).Cluster, "COS_CONTAINERD"
 		if i%fleetPoolsPerCluster == 0 {
 			f.AddCluster(cluster, f.Location)
 		}
 		if i >= f.firstHopeless() {
-			machine = "no-such-machine"
+			image = "NO_SUCH_IMAGE"
 		}
 		f.pools = append(f.pools, f.NodePool(fmt.Sprint("p", i), fmt.Sprintf(
-			`{forProvider: {project: "${project}", cluster: %s, autoscaling: {minNodeCount: 0, maxNodeCount: 3}, nodeConfig: {machineType: %s}}}`, cluster, machine)))
+			`{forProvider: {project: "${project}", cluster: %s, autoscaling: {minNodeCount: 0, maxNodeCount: 3}, nodeConfig: {machineType: e2-medium, imageType: %s}}}`, cluster, image)))
 		// Taking a pool over costs the API server half of what creating it does.
 		if i < (fleetClusters-1)*fleetPoolsPerCluster {
 			f.Must(f.Sim.AddPool(f.ref(i), f.Doc(`{autoscaling: {enabled: true, maxNodeCount: 3}, config: {machineType: e2-medium}}`)))
@@ -79,7 +79,7 @@ func (f *fleet) build() {
 func (f *fleet) hopelessCreatesBackOff() {
 	const tries = 5
 	for i := f.firstHopeless(); i < len(f.pools); i++ {
-		f.pools[i].WaitFor(harness.NotSynced.Saying("no-such-machine"))
+		f.pools[i].WaitFor(harness.NotSynced.Saying("NO_SUCH_IMAGE"))
 		f.WaitUntil("the create was tried a few times", func() bool { return len(f.Sim.Writes(f.ref(i))) >= tries })
 		// Each wait is twice the last, from a quarter of a poll, less a quarter for jitter.
 		creates := f.Sim.Writes(f.ref(i))
@@ -96,7 +96,7 @@ func (f *fleet) hopelessCreatesBackOff() {
 	defer f.Sim.Hook(gkesim.Match{Ref: f.ref(corrected), Method: gkesim.PoolsCreate}, func(gkesim.Phase, gkesim.Request) {
 		created.Store(int64(f.pools[corrected].Passes()))
 	})()
-	const correction = `{forProvider: {nodeConfig: {machineType: e2-medium}}}`
+	const correction = `{forProvider: {nodeConfig: {imageType: COS_CONTAINERD}}}`
 	f.pools[corrected].PatchSpec(correction)
 	edited := f.pools[corrected].Passes()
 	f.pools[corrected].WaitSettled()

@@ -43,6 +43,9 @@ func TestSpecsThatCannotBeCreated(t *testing.T) {
 		"NoAutoscalerForRoll": {
 			`upgradeSettings: {blueGreenSettings: {autoscaledRolloutPolicy: {}}}`, "autoscaledRolloutPolicy: needs autoscaling",
 		},
+		"NoMachineType": {`nodeConfig: {machineType: e2 medium}`, "is not a valid machine type"},
+		"NoTimeZone": {`nodeConfig: {linuxNodeConfig: {timeZone: Europe/Stokholm}}`, "is not an IANA zone"},
+		"OtherRegion": {`location: us-central1, nodeLocations: [europe-west1-b]`, "is not a zone of the cluster's region, us-central1"},
 		"SoakOfEightDays": {`upgradeSettings: {blueGreenSettings: {nodePoolSoakDuration: 192h}}`, "nodePoolSoakDuration: must be from 0s to 168h"},
 	}
 	table := fields.NodePool()
@@ -286,5 +289,52 @@ func TestASuccessorKeepsTheNodesMetadataServer(t *testing.T) {
 	pool.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
 	if mode := pool.Converge(t, parseFields(t, `maxPodsPerNode: 32`)).Observed.Text("nodeConfig.workloadMetadataConfig.mode"); mode != "GCE_METADATA" {
 		t.Errorf("the successor has %q", mode)
+	}
+}
+
+func TestAMachineTypeThatComputeLacksIsNeverSent(t *testing.T) {
+	const typo = `nodeConfig: {machineType: n2-standrd-4}`
+	cases := map[string]struct {
+		table  *fields.Table
+		exists bool
+		edit   string
+	}{
+		"Creation":         {fields.NodePool(), false, typo},
+		"Roll":             {fields.NodePool(), true, typo},
+		"Successor":        {fields.NodePool(), true, `maxPodsPerNode: 32, ` + typo},
+		"ClustersCreation": {fields.Cluster(), false, typo},
+		"DefaultPoolsRoll": {fields.Cluster(), true, typo},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := rows.NewWorld(t).Resource(t, tc.table, "pool")
+			r.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
+			if tc.exists {
+				r.Converge(t, fields.Doc{})
+			}
+			out := r.Apply(t, parseFields(t, tc.edit))
+			if want := "nodeConfig.machineType: Compute Engine has no machine type"; len(out.Requests) > 0 || !strings.Contains(out.Problem, want) {
+				t.Errorf("got %q and %s, want %q and no request", out.Problem, rows.Describe(out.Requests), want)
+			}
+			r.Converge(t, parseFields(t, strings.Replace(tc.edit, "standrd", "standard", 1)))
+		})
+	}
+}
+
+func TestOnlyAnEditDowngradesUnderAPoolsExclusion(t *testing.T) {
+	const excluded = `maintenancePolicy: {exclusionUntilEndOfSupport: {enabled: true}}, `
+	world := rows.NewWorld(t)
+	pool := world.Resource(t, fields.NodePool(), "pool")
+	pool.Converge(t, parseFields(t, `version: "1.33"`))
+
+	older := parseFields(t, excluded+`version: "1.32"`)
+	if got := rows.Describe(pool.Converge(t, older).Requests); got != "nodePools.update maintenancePolicy; nodePools.update nodeVersion" {
+		t.Errorf("lowering the version caused %q, want the exclusion and then the downgrade", got)
+	}
+
+	mustDrive(t, world.Sim.AutoUpgrade(pool.Ref, gkesim.DefaultVersion))
+	if out := pool.Converge(t, older); len(out.Requests) > 0 {
+		t.Errorf("an upgrade in GKE caused %s", rows.Describe(out.Requests))
 	}
 }

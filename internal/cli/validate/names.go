@@ -1,17 +1,13 @@
 package validate
 
 import (
-	"fmt"
-	"regexp"
 	"strings"
-	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/gke"
-	"github.com/providergke/provider-gke/internal/manifest"
 )
 
 // anyCluster fills in the parts of a name that are not being checked.
@@ -67,28 +63,3 @@ func (c *check) externalName(mg shared.Managed, isPool bool) {
 func clusterNamed(name string) gke.ClusterName {
 	return gke.ClusterName{Project: anyCluster.Project, Location: anyCluster.Location, Cluster: name}
 }
-
-// references checks the names of things that GKE would look up, and not find.
-func (c *check) references(spec manifest.Spec) {
-	const machineType, timeZone = "nodeConfig.machineType", "nodeConfig.linuxNodeConfig.timeZone"
-	location := strings.ToLower(strings.TrimSpace(spec.For.Text("location")))
-	if cluster, err := gke.ParseClusterName(spec.For.Text("cluster")); err == nil {
-		location = cluster.Location
-	}
-	for side, doc := range map[string]fields.Doc{forProvider: spec.For, initProvider: spec.Init} {
-		if name := doc.Text(machineType); name != "" {
-			c.reportIf(side+machineType, gke.MachineName{ZoneName: gke.ZoneName{Project: anyCluster.Project, Zone: anyCluster.Location}, Type: strings.ToLower(name)}.Validate())
-		}
-		if _, err := time.LoadLocation(doc.Text(timeZone)); err != nil {
-			c.reportAdmitted(side+timeZone, fmt.Sprintf("%.80q is not an IANA zone such as Europe/Stockholm", doc.Text(timeZone)))
-		}
-		for _, zone := range fields.AsStrings(doc["nodeLocations"]) {
-			if own := regionOf.FindString(location); own != "" && regionOf.FindString(strings.ToLower(zone)) != own {
-				c.reportAdmitted(side+"nodeLocations", fmt.Sprintf("%.80q is not a zone of the cluster's region, %s", zone, own))
-			}
-		}
-	}
-}
-
-// regionOf finds the region in a region or a zone.
-var regionOf = regexp.MustCompile(`^[a-z-]+[0-9]+`)

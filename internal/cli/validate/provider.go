@@ -46,7 +46,6 @@ func (c *check) provider() {
 		c.reportAdmitted(side+p.Row.Path, p.Err.Error())
 	}
 	c.names(mg, wantedDoc, initialDoc)
-	c.references(spec)
 	c.budgets(shared.DisruptionOf(mg).Budgets)
 	c.reportIf("spec.managementPolicies", managed.NewManagementPoliciesResolver(true, mg.GetManagementPolicies()).Validate())
 }
