@@ -199,3 +199,37 @@ func TestARebuiltPoolIsOneThatGKETakes(t *testing.T) {
 		}
 	}
 }
+
+func TestAMachineAndItsGPUTravelTogether(t *testing.T) {
+	in := input(t, `{for: {nodeConfig: {machineType: g2-standard-4, guestAccelerator: [{type: nvidia-l4, count: 1}]}}}`,
+		`{config: {machineType: n1-standard-4, accelerators: [{acceleratorType: nvidia-tesla-t4, acceleratorCount: 1}]}}`, 2)
+	if got := next(decide(t, in)); !strings.Contains(got, "g2-standard-4") || !strings.Contains(got, "nvidia-l4") {
+		t.Errorf("got %q, want both in one request", got)
+	}
+	in.Disruption.Budgets = []shared.Budget{{Nodes: "0", Reasons: []string{"MachineType"}}}
+	if got := next(decide(t, in)); got != "" {
+		t.Errorf("while the machine is held, got %s", got)
+	}
+}
+
+func TestWhatAPoolsEditDoesBesides(t *testing.T) {
+	const (
+		upgrade     = `{for: {version: "1.33"}}`
+		unavailable = `version: 1.32.1-gke.1, upgradeSettings: {maxUnavailable: 1}`
+	)
+	cases := map[string]struct{ spec, live, says string }{
+		"RollWithoutSurge":   {newImage, unavailable, "gives each machine up"},
+		"OrdinaryUpgrade":    {upgrade, unavailable, ""},
+		"UpgradeOfGPUs":      {upgrade, unavailable + `, config: {machineType: g2-standard-4}`, "gives each machine up"},
+		"LowerMaximum":       {`{for: {autoscaling: {maxNodeCount: 1}}}`, autoscalerOn, "removes no node by force"},
+		"HigherMaximum":      {`{for: {autoscaling: {maxNodeCount: 100}}}`, autoscalerOn, ""},
+		"OtherKindOfVolumes": {`{for: {nodeConfig: {machineType: n4-standard-4}}}`, `config: {machineType: e2-medium}`, "such a volume cannot start"},
+		"SameKindOfVolumes":  {`{for: {nodeConfig: {machineType: c3-standard-4}}}`, `config: {machineType: e2-medium}`, ""},
+	}
+	for name, tc := range cases {
+		said := decide(t, input(t, tc.spec, "{"+tc.live+"}", 2)).Find(plan.SideEffect).Message
+		if !strings.Contains(said, tc.says) || (said == "") != (tc.says == "") {
+			t.Errorf("%s: says %q, want %q", name, said, tc.says)
+		}
+	}
+}

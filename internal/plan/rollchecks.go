@@ -15,6 +15,7 @@ const firstWithAutoscaledRollout = "1.34.0-gke.2201000"
 // drained. Call it once the changes have their states.
 func (p poolPlan) checkRolls() {
 	p.noteShortLived()
+	p.noteReleasedMachines()
 
 	blueGreen := p.Changes.in(Due, Failing).where(func(c *Change) bool { return goesBlueGreen(c.Change, p.Live) })
 	// New settings are sent before any roll, and a successor's nodes are not rolled at all.
@@ -61,5 +62,25 @@ func (p poolPlan) noteShortLived() {
 	}
 	if !strings.EqualFold(wanted.Text(rowStrategy.Path), strategyShortLived) {
 		p.note(rowUpgradeSettings, "%s change nothing, as GKE lets the nodes of a flex-start or queued pool expire (%s)", rowUpgradeSettings.Path, strategyShortLived)
+	}
+}
+
+// noteReleasedMachines tells of the rolls that give each machine up before they ask for the next.
+// Only the version upgrade of an ordinary CPU pool keeps its machines.
+func (p poolPlan) noteReleasedMachines() {
+	if p.Live.Number(rowMaxUnavailable.APIPath) == 0 {
+		return
+	}
+	machine := machineOf(p.Live)
+	accelerated := machine.HasBuiltInGPUs() || machine.TPU() || len(p.Live.Items(rowGPUs.APIPath)) > 0
+	ordinary := !accelerated && !p.Live.Flag(rowSpot.APIPath) && !p.Live.Flag(rowPreemptible.APIPath)
+	rolls := p.Changes.in(Due, Failing).where(func(c *Change) bool {
+		keepsMachines := ordinary && c.Row.Path == rowVersion.Path
+		return c.Rolls() && c.Row.Reason != fields.ReasonZones && !keepsMachines
+	})
+	if len(rolls) > 0 {
+		p.report(Finding{Severity: Note, Reason: SideEffect, Field: rolls[0].Row.Path, Message: fmt.Sprintf(
+			"%s: With %s above 0, GKE gives each machine up before it asks for the new one, so a stock-out would leave the pool short",
+			strings.Join(rolls.paths(), ", "), rowMaxUnavailable.Path)})
 	}
 }

@@ -59,7 +59,31 @@ func (u updater) propose() []candidate {
 			rolls = append(rolls, u.candidate(changes))
 		}
 	}
-	return append(inPlace, rolls...)
+	return append(inPlace, u.keepTogether(rolls)...)
+}
+
+// keepTogether makes one candidate of the rolls if any would fail without the others,
+// as a new machine type does without its new GPU. Sharing a request is otherwise
+// only preferred, and a budget or the upgrade strategy can split them.
+func (u updater) keepTogether(rolls []candidate) []candidate {
+	if len(rolls) < 2 {
+		return rolls
+	}
+	var together Changes
+	var apart []candidate
+	dependent := false
+	for _, c := range rolls {
+		if call := c.changes[0].Row.Call; call.Alone || call.Method != fields.UpdateNodePool {
+			apart = append(apart, c)
+			continue
+		}
+		together = append(together, c.changes...)
+		dependent = dependent || len(u.comparison.Faults(c.changes.plain())) > 0
+	}
+	if !dependent {
+		return rolls
+	}
+	return append([]candidate{u.candidate(together)}, apart...)
 }
 
 // rollSettingsPending reports whether a roll would run under upgradeSettings that

@@ -43,9 +43,9 @@ func TestSpecsThatCannotBeCreated(t *testing.T) {
 		"NoAutoscalerForRoll": {
 			`upgradeSettings: {blueGreenSettings: {autoscaledRolloutPolicy: {}}}`, "autoscaledRolloutPolicy: needs autoscaling",
 		},
-		"NoMachineType": {`nodeConfig: {machineType: e2 medium}`, "is not a valid machine type"},
-		"NoTimeZone": {`nodeConfig: {linuxNodeConfig: {timeZone: Europe/Stokholm}}`, "is not an IANA zone"},
-		"OtherRegion": {`location: us-central1, nodeLocations: [europe-west1-b]`, "is not a zone of the cluster's region, us-central1"},
+		"NoMachineType":   {`nodeConfig: {machineType: e2 medium}`, "is not a valid machine type"},
+		"NoTimeZone":      {`nodeConfig: {linuxNodeConfig: {timeZone: Europe/Stokholm}}`, "is not an IANA zone"},
+		"OtherRegion":     {`location: us-central1, nodeLocations: [europe-west1-b]`, "is not a zone of the cluster's region, us-central1"},
 		"SoakOfEightDays": {`upgradeSettings: {blueGreenSettings: {nodePoolSoakDuration: 192h}}`, "nodePoolSoakDuration: must be from 0s to 168h"},
 	}
 	table := fields.NodePool()
