@@ -147,6 +147,7 @@ func ForPool(in PoolInput) (*Plan, error) {
 		advice = "that is what the replacement is for"
 	}
 	p.explainChanges(advice)
+	p.reportCaveats()
 	p.describe()
 	return p.Plan, nil
 }

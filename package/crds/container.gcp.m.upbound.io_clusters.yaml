@@ -671,9 +671,10 @@ spec:
                                   autoscaledRolloutPolicy:
                                     description: Starts with no new nodes and lets
                                       the autoscaler add them as pods move; such an
-                                      upgrade cannot be rolled back. A change is made
-                                      in place. Removing it leaves GKE's value as
-                                      it is.
+                                      upgrade needs autoscaling and a control plane
+                                      at 1.34.0-gke.2201000 or later, and cannot be
+                                      rolled back. A change is made in place. Removing
+                                      it leaves GKE's value as it is.
                                     properties:
                                       waitForDrainDuration:
                                         description: How long the old nodes stay cordoned
@@ -685,7 +686,8 @@ spec:
                                     type: object
                                   nodePoolSoakDuration:
                                     description: How long the old nodes are kept after
-                                      all have been drained. A change is made in place.
+                                      all have been drained; at most 168h, with the
+                                      soaks of all batches. A change is made in place.
                                       Compared as a length of time. Removing it leaves
                                       GKE's value as it is.
                                     type: string
@@ -695,10 +697,10 @@ spec:
                                       GKE's value as it is.
                                     properties:
                                       batchNodeCount:
-                                        description: The number of nodes in a batch.
-                                          0 counts as unset. A change is made in place.
-                                          Compared exactly. Removing it leaves GKE's
-                                          value as it is.
+                                        description: The number of nodes in a batch;
+                                          by default, 1. 0 counts as unset. A change
+                                          is made in place. Compared exactly. Removing
+                                          it leaves GKE's value as it is.
                                         maximum: 9007199254740991
                                         minimum: 0
                                         type: number
@@ -2280,7 +2282,8 @@ spec:
                         type: object
                       flexStart:
                         description: Whether the nodes are flex-start VMs, which start
-                          when there is capacity and run for a limited time. A change
+                          when there is capacity and run for a limited time; such
+                          a pool needs autoscaling, and starts with no nodes. A change
                           rolls nodes (reason NodeConfig), by surge even in a blue-green
                           pool. Compared exactly. Removing it clears it in GKE.
                         type: boolean
@@ -3282,7 +3285,11 @@ spec:
                         type: string
                       machineType:
                         description: The Compute Engine machine type, such as e2-standard-4.
-                          A change rolls nodes (reason MachineType). Compared exactly.
+                          A change rolls nodes (reason MachineType). Going between
+                          x86 and Arm takes a new pool, and so does any change in
+                          a multi-host TPU slice. Some machine families attach no
+                          Persistent Disk and others no Hyperdisk, so a pod with such
+                          a volume cannot start on the new nodes. Compared exactly.
                           Removing it leaves GKE's value as it is.
                         type: string
                       maxRunDuration:
@@ -3392,10 +3399,10 @@ spec:
                       resourceManagerTags:
                         additionalProperties:
                           type: string
-                        description: 'Resource Manager tags of each node, such as
-                          tagKeys/123: tagValues/456. A change is made in place. Compared
-                          key by key. Entries that the manifest never had are kept.
-                          Removing it, or an entry, clears it in GKE.'
+                        description: 'Up to five Resource Manager tags of each node,
+                          such as tagKeys/123: tagValues/456. A change is made in
+                          place. Compared key by key. Entries that the manifest never
+                          had are kept. Removing it, or an entry, clears it in GKE.'
                         nullable: true
                         type: object
                         x-kubernetes-map-type: granular
@@ -3606,26 +3613,33 @@ spec:
                         type: array
                       taint:
                         description: Kubernetes taints of each node. A change is made
-                          in place. Compared in any order, matching items by key and
-                          effect. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it, or an entry, clears
-                          it in GKE.
+                          in place. A new or changed NO_EXECUTE taint evicts pods
+                          from all nodes at once (reason NodeConfig). Compared in
+                          any order, matching items by key and effect. Entries that
+                          the manifest never had are kept. GKE's own entries are ignored.
+                          Removing it, or an entry, clears it in GKE.
                         items:
                           properties:
                             effect:
                               description: 'What happens to pods that do not tolerate
                                 the taint. Allowed values, in any letter case: NO_SCHEDULE,
                                 PREFER_NO_SCHEDULE, NO_EXECUTE. A change is made in
-                                place. Compared ignoring letter case.'
+                                place. A new or changed NO_EXECUTE taint evicts pods
+                                from all nodes at once (reason NodeConfig). Compared
+                                ignoring letter case.'
                               pattern: ^(?i:NO_SCHEDULE|PREFER_NO_SCHEDULE|NO_EXECUTE)?$
                               type: string
                             key:
                               description: The key of the taint. A change is made
-                                in place. Compared exactly.
+                                in place. A new or changed NO_EXECUTE taint evicts
+                                pods from all nodes at once (reason NodeConfig). Compared
+                                exactly.
                               type: string
                             value:
                               description: The value of the taint. A change is made
-                                in place. Compared exactly.
+                                in place. A new or changed NO_EXECUTE taint evicts
+                                pods from all nodes at once (reason NodeConfig). Compared
+                                exactly.
                               type: string
                           type: object
                         type: array
@@ -3766,10 +3780,10 @@ spec:
                       resourceManagerTags:
                         additionalProperties:
                           type: string
-                        description: 'Resource Manager tags of each node, such as
-                          tagKeys/123: tagValues/456. A change is made in place. Compared
-                          key by key. Entries that the manifest never had are kept.
-                          Removing it, or an entry, clears it in GKE.'
+                        description: 'Up to five Resource Manager tags of each node,
+                          such as tagKeys/123: tagValues/456. A change is made in
+                          place. Compared key by key. Entries that the manifest never
+                          had are kept. Removing it, or an entry, clears it in GKE.'
                         nullable: true
                         type: object
                         x-kubernetes-map-type: granular
@@ -4020,7 +4034,8 @@ spec:
                     description: The Kubernetes version of the default pool, in full
                       or as a prefix such as 1.33. A change rolls nodes (reason Version).
                       Compared by dotted prefix; with auto-upgrade on, a newer version
-                      matches too. Removing it leaves GKE's value as it is.
+                      matches too, unless an edit lowers it under a pool's maintenance
+                      exclusion. Removing it leaves GKE's value as it is.
                     type: string
                   notificationConfig:
                     description: Where GKE announces upgrades and security bulletins.
@@ -8133,13 +8148,17 @@ spec:
                                 or go where there is capacity (ANY).
                               type: string
                             maxNodeCount:
-                              description: The most nodes in each zone.
+                              description: The most nodes in each zone. A lower maximum
+                                removes no node by force, so the pool can stay above
+                                it.
                               type: number
                             minNodeCount:
                               description: The fewest nodes in each zone.
                               type: number
                             totalMaxNodeCount:
-                              description: The most nodes in all zones together.
+                              description: The most nodes in all zones together. A
+                                lower maximum removes no node by force, so the pool
+                                can stay above it.
                               type: number
                             totalMinNodeCount:
                               description: The fewest nodes in all zones together.
@@ -8552,7 +8571,8 @@ spec:
                             flexStart:
                               description: Whether the nodes are flex-start VMs, which
                                 start when there is capacity and run for a limited
-                                time.
+                                time; such a pool needs autoscaling, and starts with
+                                no nodes.
                               type: boolean
                             gcfsConfig:
                               description: Image streaming, which starts containers
@@ -9084,7 +9104,9 @@ spec:
                               type: string
                             machineType:
                               description: The Compute Engine machine type, such as
-                                e2-standard-4.
+                                e2-standard-4. Some machine families attach no Persistent
+                                Disk and others no Hyperdisk, so a pod with such a
+                                volume cannot start on the new nodes.
                               type: string
                             maxRunDuration:
                               description: How long a node runs before it is terminated.
@@ -9155,8 +9177,8 @@ spec:
                             resourceManagerTags:
                               additionalProperties:
                                 type: string
-                              description: 'Resource Manager tags of each node, such
-                                as tagKeys/123: tagValues/456.'
+                              description: 'Up to five Resource Manager tags of each
+                                node, such as tagKeys/123: tagValues/456.'
                               type: object
                               x-kubernetes-map-type: granular
                             sandboxConfig:
@@ -9302,7 +9324,8 @@ spec:
                                   up the drain.
                                 type: string
                               respectPdbDuringNodePoolDeletion:
-                                description: Whether deleting the pool waits for PodDisruptionBudgets.
+                                description: Whether deleting the pool waits for PodDisruptionBudgets,
+                                  which GKE does for one hour at most.
                                 type: boolean
                             type: object
                           type: array
@@ -9337,7 +9360,8 @@ spec:
                           type: object
                         upgradeSettings:
                           description: How GKE replaces the nodes when a change rolls
-                            them.
+                            them; unused in a flex-start or queued pool, whose nodes
+                            are left to expire.
                           properties:
                             blueGreenSettings:
                               description: The pace of a blue-green upgrade; unused
@@ -9346,7 +9370,8 @@ spec:
                                 autoscaledRolloutPolicy:
                                   description: Starts with no new nodes and lets the
                                     autoscaler add them as pods move; such an upgrade
-                                    cannot be rolled back.
+                                    needs autoscaling and a control plane at 1.34.0-gke.2201000
+                                    or later, and cannot be rolled back.
                                   properties:
                                     waitForDrainDuration:
                                       description: How long the old nodes stay cordoned
@@ -9356,13 +9381,15 @@ spec:
                                   type: object
                                 nodePoolSoakDuration:
                                   description: How long the old nodes are kept after
-                                    all have been drained.
+                                    all have been drained; at most 168h, with the
+                                    soaks of all batches.
                                   type: string
                                 standardRolloutPolicy:
                                   description: Drains the old nodes in batches.
                                   properties:
                                     batchNodeCount:
-                                      description: The number of nodes in a batch.
+                                      description: The number of nodes in a batch;
+                                        by default, 1.
                                       type: number
                                     batchPercentage:
                                       description: The share of the nodes in a batch,
@@ -9768,7 +9795,8 @@ spec:
                       description: A DriftedField is one difference.
                       properties:
                         effect:
-                          description: Effect is InPlace, RollsNodes or Replace.
+                          description: Effect is InPlace, EvictsPods, RollsNodes or
+                            Replace.
                           type: string
                         live:
                           description: Live is GKE's value.

@@ -803,10 +803,11 @@ spec:
                                           autoscaledRolloutPolicy:
                                             description: Starts with no new nodes
                                               and lets the autoscaler add them as
-                                              pods move; such an upgrade cannot be
-                                              rolled back. A change is made in place.
-                                              Removing it leaves GKE's value as it
-                                              is.
+                                              pods move; such an upgrade needs autoscaling
+                                              and a control plane at 1.34.0-gke.2201000
+                                              or later, and cannot be rolled back.
+                                              A change is made in place. Removing
+                                              it leaves GKE's value as it is.
                                             items:
                                               properties:
                                                 waitForDrainDuration:
@@ -823,9 +824,10 @@ spec:
                                             type: array
                                           nodePoolSoakDuration:
                                             description: How long the old nodes are
-                                              kept after all have been drained. A
-                                              change is made in place. Compared as
-                                              a length of time. Removing it leaves
+                                              kept after all have been drained; at
+                                              most 168h, with the soaks of all batches.
+                                              A change is made in place. Compared
+                                              as a length of time. Removing it leaves
                                               GKE's value as it is.
                                             type: string
                                           standardRolloutPolicy:
@@ -836,10 +838,10 @@ spec:
                                               properties:
                                                 batchNodeCount:
                                                   description: The number of nodes
-                                                    in a batch. 0 counts as unset.
-                                                    A change is made in place. Compared
-                                                    exactly. Removing it leaves GKE's
-                                                    value as it is.
+                                                    in a batch; by default, 1. 0 counts
+                                                    as unset. A change is made in
+                                                    place. Compared exactly. Removing
+                                                    it leaves GKE's value as it is.
                                                   maximum: 9007199254740991
                                                   minimum: 0
                                                   type: number
@@ -2618,7 +2620,8 @@ spec:
                           type: array
                         flexStart:
                           description: Whether the nodes are flex-start VMs, which
-                            start when there is capacity and run for a limited time.
+                            start when there is capacity and run for a limited time;
+                            such a pool needs autoscaling, and starts with no nodes.
                             A change rolls nodes (reason NodeConfig), by surge even
                             in a blue-green pool. Compared exactly. Removing it clears
                             it in GKE.
@@ -3775,8 +3778,12 @@ spec:
                           type: string
                         machineType:
                           description: The Compute Engine machine type, such as e2-standard-4.
-                            A change rolls nodes (reason MachineType). Compared exactly.
-                            Removing it leaves GKE's value as it is.
+                            A change rolls nodes (reason MachineType). Going between
+                            x86 and Arm takes a new pool, and so does any change in
+                            a multi-host TPU slice. Some machine families attach no
+                            Persistent Disk and others no Hyperdisk, so a pod with
+                            such a volume cannot start on the new nodes. Compared
+                            exactly. Removing it leaves GKE's value as it is.
                           type: string
                         maxRunDuration:
                           description: How long a node runs before it is terminated.
@@ -3889,10 +3896,11 @@ spec:
                         resourceManagerTags:
                           additionalProperties:
                             type: string
-                          description: 'Resource Manager tags of each node, such as
-                            tagKeys/123: tagValues/456. A change is made in place.
-                            Compared key by key. Entries that the manifest never had
-                            are kept. Removing it, or an entry, clears it in GKE.'
+                          description: 'Up to five Resource Manager tags of each node,
+                            such as tagKeys/123: tagValues/456. A change is made in
+                            place. Compared key by key. Entries that the manifest
+                            never had are kept. Removing it, or an entry, clears it
+                            in GKE.'
                           nullable: true
                           type: object
                           x-kubernetes-map-type: granular
@@ -4107,26 +4115,33 @@ spec:
                           type: array
                         taint:
                           description: Kubernetes taints of each node. A change is
-                            made in place. Compared in any order, matching items by
-                            key and effect. Entries that the manifest never had are
-                            kept. GKE's own entries are ignored. Removing it, or an
-                            entry, clears it in GKE.
+                            made in place. A new or changed NO_EXECUTE taint evicts
+                            pods from all nodes at once (reason NodeConfig). Compared
+                            in any order, matching items by key and effect. Entries
+                            that the manifest never had are kept. GKE's own entries
+                            are ignored. Removing it, or an entry, clears it in GKE.
                           items:
                             properties:
                               effect:
                                 description: 'What happens to pods that do not tolerate
                                   the taint. Allowed values, in any letter case: NO_SCHEDULE,
                                   PREFER_NO_SCHEDULE, NO_EXECUTE. A change is made
-                                  in place. Compared ignoring letter case.'
+                                  in place. A new or changed NO_EXECUTE taint evicts
+                                  pods from all nodes at once (reason NodeConfig).
+                                  Compared ignoring letter case.'
                                 pattern: ^(?i:NO_SCHEDULE|PREFER_NO_SCHEDULE|NO_EXECUTE)?$
                                 type: string
                               key:
                                 description: The key of the taint. A change is made
-                                  in place. Compared exactly.
+                                  in place. A new or changed NO_EXECUTE taint evicts
+                                  pods from all nodes at once (reason NodeConfig).
+                                  Compared exactly.
                                 type: string
                               value:
                                 description: The value of the taint. A change is made
-                                  in place. Compared exactly.
+                                  in place. A new or changed NO_EXECUTE taint evicts
+                                  pods from all nodes at once (reason NodeConfig).
+                                  Compared exactly.
                                 type: string
                             type: object
                           type: array
@@ -4298,10 +4313,11 @@ spec:
                         resourceManagerTags:
                           additionalProperties:
                             type: string
-                          description: 'Resource Manager tags of each node, such as
-                            tagKeys/123: tagValues/456. A change is made in place.
-                            Compared key by key. Entries that the manifest never had
-                            are kept. Removing it, or an entry, clears it in GKE.'
+                          description: 'Up to five Resource Manager tags of each node,
+                            such as tagKeys/123: tagValues/456. A change is made in
+                            place. Compared key by key. Entries that the manifest
+                            never had are kept. Removing it, or an entry, clears it
+                            in GKE.'
                           nullable: true
                           type: object
                           x-kubernetes-map-type: granular
@@ -4605,7 +4621,8 @@ spec:
                     description: The Kubernetes version of the default pool, in full
                       or as a prefix such as 1.33. A change rolls nodes (reason Version).
                       Compared by dotted prefix; with auto-upgrade on, a newer version
-                      matches too. Removing it leaves GKE's value as it is.
+                      matches too, unless an edit lowers it under a pool's maintenance
+                      exclusion. Removing it leaves GKE's value as it is.
                     type: string
                   notificationConfig:
                     description: Where GKE announces upgrades and security bulletins.
@@ -9526,13 +9543,17 @@ spec:
                                   (BALANCED) or go where there is capacity (ANY).
                                 type: string
                               maxNodeCount:
-                                description: The most nodes in each zone.
+                                description: The most nodes in each zone. A lower
+                                  maximum removes no node by force, so the pool can
+                                  stay above it.
                                 type: number
                               minNodeCount:
                                 description: The fewest nodes in each zone.
                                 type: number
                               totalMaxNodeCount:
                                 description: The most nodes in all zones together.
+                                  A lower maximum removes no node by force, so the
+                                  pool can stay above it.
                                 type: number
                               totalMinNodeCount:
                                 description: The fewest nodes in all zones together.
@@ -9994,7 +10015,8 @@ spec:
                               flexStart:
                                 description: Whether the nodes are flex-start VMs,
                                   which start when there is capacity and run for a
-                                  limited time.
+                                  limited time; such a pool needs autoscaling, and
+                                  starts with no nodes.
                                 type: boolean
                               gcfsConfig:
                                 description: Image streaming, which starts containers
@@ -10608,7 +10630,9 @@ spec:
                                 type: string
                               machineType:
                                 description: The Compute Engine machine type, such
-                                  as e2-standard-4.
+                                  as e2-standard-4. Some machine families attach no
+                                  Persistent Disk and others no Hyperdisk, so a pod
+                                  with such a volume cannot start on the new nodes.
                                 type: string
                               maxRunDuration:
                                 description: How long a node runs before it is terminated.
@@ -10681,8 +10705,8 @@ spec:
                               resourceManagerTags:
                                 additionalProperties:
                                   type: string
-                                description: 'Resource Manager tags of each node,
-                                  such as tagKeys/123: tagValues/456.'
+                                description: 'Up to five Resource Manager tags of
+                                  each node, such as tagKeys/123: tagValues/456.'
                                 type: object
                                 x-kubernetes-map-type: granular
                               sandboxConfig:
@@ -10843,7 +10867,8 @@ spec:
                                   up the drain.
                                 type: string
                               respectPdbDuringNodePoolDeletion:
-                                description: Whether deleting the pool waits for PodDisruptionBudgets.
+                                description: Whether deleting the pool waits for PodDisruptionBudgets,
+                                  which GKE does for one hour at most.
                                 type: boolean
                             type: object
                           type: array
@@ -10882,7 +10907,8 @@ spec:
                           type: array
                         upgradeSettings:
                           description: How GKE replaces the nodes when a change rolls
-                            them.
+                            them; unused in a flex-start or queued pool, whose nodes
+                            are left to expire.
                           items:
                             properties:
                               blueGreenSettings:
@@ -10893,7 +10919,9 @@ spec:
                                     autoscaledRolloutPolicy:
                                       description: Starts with no new nodes and lets
                                         the autoscaler add them as pods move; such
-                                        an upgrade cannot be rolled back.
+                                        an upgrade needs autoscaling and a control
+                                        plane at 1.34.0-gke.2201000 or later, and
+                                        cannot be rolled back.
                                       items:
                                         properties:
                                           waitForDrainDuration:
@@ -10905,7 +10933,8 @@ spec:
                                       type: array
                                     nodePoolSoakDuration:
                                       description: How long the old nodes are kept
-                                        after all have been drained.
+                                        after all have been drained; at most 168h,
+                                        with the soaks of all batches.
                                       type: string
                                     standardRolloutPolicy:
                                       description: Drains the old nodes in batches.
@@ -10913,7 +10942,7 @@ spec:
                                         properties:
                                           batchNodeCount:
                                             description: The number of nodes in a
-                                              batch.
+                                              batch; by default, 1.
                                             type: number
                                           batchPercentage:
                                             description: The share of the nodes in
@@ -11393,7 +11422,8 @@ spec:
                       description: A DriftedField is one difference.
                       properties:
                         effect:
-                          description: Effect is InPlace, RollsNodes or Replace.
+                          description: Effect is InPlace, EvictsPods, RollsNodes or
+                            Replace.
                           type: string
                         live:
                           description: Live is GKE's value.
@@ -12349,9 +12379,10 @@ spec:
                                   autoscaledRolloutPolicy:
                                     description: Starts with no new nodes and lets
                                       the autoscaler add them as pods move; such an
-                                      upgrade cannot be rolled back. A change is made
-                                      in place. Removing it leaves GKE's value as
-                                      it is.
+                                      upgrade needs autoscaling and a control plane
+                                      at 1.34.0-gke.2201000 or later, and cannot be
+                                      rolled back. A change is made in place. Removing
+                                      it leaves GKE's value as it is.
                                     properties:
                                       waitForDrainDuration:
                                         description: How long the old nodes stay cordoned
@@ -12363,7 +12394,8 @@ spec:
                                     type: object
                                   nodePoolSoakDuration:
                                     description: How long the old nodes are kept after
-                                      all have been drained. A change is made in place.
+                                      all have been drained; at most 168h, with the
+                                      soaks of all batches. A change is made in place.
                                       Compared as a length of time. Removing it leaves
                                       GKE's value as it is.
                                     type: string
@@ -12373,10 +12405,10 @@ spec:
                                       GKE's value as it is.
                                     properties:
                                       batchNodeCount:
-                                        description: The number of nodes in a batch.
-                                          0 counts as unset. A change is made in place.
-                                          Compared exactly. Removing it leaves GKE's
-                                          value as it is.
+                                        description: The number of nodes in a batch;
+                                          by default, 1. 0 counts as unset. A change
+                                          is made in place. Compared exactly. Removing
+                                          it leaves GKE's value as it is.
                                         maximum: 9007199254740991
                                         minimum: 0
                                         type: number
@@ -13952,7 +13984,8 @@ spec:
                         type: object
                       flexStart:
                         description: Whether the nodes are flex-start VMs, which start
-                          when there is capacity and run for a limited time. A change
+                          when there is capacity and run for a limited time; such
+                          a pool needs autoscaling, and starts with no nodes. A change
                           rolls nodes (reason NodeConfig), by surge even in a blue-green
                           pool. Compared exactly. Removing it clears it in GKE.
                         type: boolean
@@ -14954,7 +14987,11 @@ spec:
                         type: string
                       machineType:
                         description: The Compute Engine machine type, such as e2-standard-4.
-                          A change rolls nodes (reason MachineType). Compared exactly.
+                          A change rolls nodes (reason MachineType). Going between
+                          x86 and Arm takes a new pool, and so does any change in
+                          a multi-host TPU slice. Some machine families attach no
+                          Persistent Disk and others no Hyperdisk, so a pod with such
+                          a volume cannot start on the new nodes. Compared exactly.
                           Removing it leaves GKE's value as it is.
                         type: string
                       maxRunDuration:
@@ -15064,10 +15101,10 @@ spec:
                       resourceManagerTags:
                         additionalProperties:
                           type: string
-                        description: 'Resource Manager tags of each node, such as
-                          tagKeys/123: tagValues/456. A change is made in place. Compared
-                          key by key. Entries that the manifest never had are kept.
-                          Removing it, or an entry, clears it in GKE.'
+                        description: 'Up to five Resource Manager tags of each node,
+                          such as tagKeys/123: tagValues/456. A change is made in
+                          place. Compared key by key. Entries that the manifest never
+                          had are kept. Removing it, or an entry, clears it in GKE.'
                         nullable: true
                         type: object
                         x-kubernetes-map-type: granular
@@ -15272,26 +15309,33 @@ spec:
                         type: array
                       taint:
                         description: Kubernetes taints of each node. A change is made
-                          in place. Compared in any order, matching items by key and
-                          effect. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it, or an entry, clears
-                          it in GKE.
+                          in place. A new or changed NO_EXECUTE taint evicts pods
+                          from all nodes at once (reason NodeConfig). Compared in
+                          any order, matching items by key and effect. Entries that
+                          the manifest never had are kept. GKE's own entries are ignored.
+                          Removing it, or an entry, clears it in GKE.
                         items:
                           properties:
                             effect:
                               description: 'What happens to pods that do not tolerate
                                 the taint. Allowed values, in any letter case: NO_SCHEDULE,
                                 PREFER_NO_SCHEDULE, NO_EXECUTE. A change is made in
-                                place. Compared ignoring letter case.'
+                                place. A new or changed NO_EXECUTE taint evicts pods
+                                from all nodes at once (reason NodeConfig). Compared
+                                ignoring letter case.'
                               pattern: ^(?i:NO_SCHEDULE|PREFER_NO_SCHEDULE|NO_EXECUTE)?$
                               type: string
                             key:
                               description: The key of the taint. A change is made
-                                in place. Compared exactly.
+                                in place. A new or changed NO_EXECUTE taint evicts
+                                pods from all nodes at once (reason NodeConfig). Compared
+                                exactly.
                               type: string
                             value:
                               description: The value of the taint. A change is made
-                                in place. Compared exactly.
+                                in place. A new or changed NO_EXECUTE taint evicts
+                                pods from all nodes at once (reason NodeConfig). Compared
+                                exactly.
                               type: string
                           type: object
                         type: array
@@ -15432,10 +15476,10 @@ spec:
                       resourceManagerTags:
                         additionalProperties:
                           type: string
-                        description: 'Resource Manager tags of each node, such as
-                          tagKeys/123: tagValues/456. A change is made in place. Compared
-                          key by key. Entries that the manifest never had are kept.
-                          Removing it, or an entry, clears it in GKE.'
+                        description: 'Up to five Resource Manager tags of each node,
+                          such as tagKeys/123: tagValues/456. A change is made in
+                          place. Compared key by key. Entries that the manifest never
+                          had are kept. Removing it, or an entry, clears it in GKE.'
                         nullable: true
                         type: object
                         x-kubernetes-map-type: granular
@@ -15686,7 +15730,8 @@ spec:
                     description: The Kubernetes version of the default pool, in full
                       or as a prefix such as 1.33. A change rolls nodes (reason Version).
                       Compared by dotted prefix; with auto-upgrade on, a newer version
-                      matches too. Removing it leaves GKE's value as it is.
+                      matches too, unless an edit lowers it under a pool's maintenance
+                      exclusion. Removing it leaves GKE's value as it is.
                     type: string
                   notificationConfig:
                     description: Where GKE announces upgrades and security bulletins.
@@ -19791,13 +19836,17 @@ spec:
                                 or go where there is capacity (ANY).
                               type: string
                             maxNodeCount:
-                              description: The most nodes in each zone.
+                              description: The most nodes in each zone. A lower maximum
+                                removes no node by force, so the pool can stay above
+                                it.
                               type: number
                             minNodeCount:
                               description: The fewest nodes in each zone.
                               type: number
                             totalMaxNodeCount:
-                              description: The most nodes in all zones together.
+                              description: The most nodes in all zones together. A
+                                lower maximum removes no node by force, so the pool
+                                can stay above it.
                               type: number
                             totalMinNodeCount:
                               description: The fewest nodes in all zones together.
@@ -20210,7 +20259,8 @@ spec:
                             flexStart:
                               description: Whether the nodes are flex-start VMs, which
                                 start when there is capacity and run for a limited
-                                time.
+                                time; such a pool needs autoscaling, and starts with
+                                no nodes.
                               type: boolean
                             gcfsConfig:
                               description: Image streaming, which starts containers
@@ -20742,7 +20792,9 @@ spec:
                               type: string
                             machineType:
                               description: The Compute Engine machine type, such as
-                                e2-standard-4.
+                                e2-standard-4. Some machine families attach no Persistent
+                                Disk and others no Hyperdisk, so a pod with such a
+                                volume cannot start on the new nodes.
                               type: string
                             maxRunDuration:
                               description: How long a node runs before it is terminated.
@@ -20813,8 +20865,8 @@ spec:
                             resourceManagerTags:
                               additionalProperties:
                                 type: string
-                              description: 'Resource Manager tags of each node, such
-                                as tagKeys/123: tagValues/456.'
+                              description: 'Up to five Resource Manager tags of each
+                                node, such as tagKeys/123: tagValues/456.'
                               type: object
                               x-kubernetes-map-type: granular
                             sandboxConfig:
@@ -20960,7 +21012,8 @@ spec:
                                   up the drain.
                                 type: string
                               respectPdbDuringNodePoolDeletion:
-                                description: Whether deleting the pool waits for PodDisruptionBudgets.
+                                description: Whether deleting the pool waits for PodDisruptionBudgets,
+                                  which GKE does for one hour at most.
                                 type: boolean
                             type: object
                           type: array
@@ -20995,7 +21048,8 @@ spec:
                           type: object
                         upgradeSettings:
                           description: How GKE replaces the nodes when a change rolls
-                            them.
+                            them; unused in a flex-start or queued pool, whose nodes
+                            are left to expire.
                           properties:
                             blueGreenSettings:
                               description: The pace of a blue-green upgrade; unused
@@ -21004,7 +21058,8 @@ spec:
                                 autoscaledRolloutPolicy:
                                   description: Starts with no new nodes and lets the
                                     autoscaler add them as pods move; such an upgrade
-                                    cannot be rolled back.
+                                    needs autoscaling and a control plane at 1.34.0-gke.2201000
+                                    or later, and cannot be rolled back.
                                   properties:
                                     waitForDrainDuration:
                                       description: How long the old nodes stay cordoned
@@ -21014,13 +21069,15 @@ spec:
                                   type: object
                                 nodePoolSoakDuration:
                                   description: How long the old nodes are kept after
-                                    all have been drained.
+                                    all have been drained; at most 168h, with the
+                                    soaks of all batches.
                                   type: string
                                 standardRolloutPolicy:
                                   description: Drains the old nodes in batches.
                                   properties:
                                     batchNodeCount:
-                                      description: The number of nodes in a batch.
+                                      description: The number of nodes in a batch;
+                                        by default, 1.
                                       type: number
                                     batchPercentage:
                                       description: The share of the nodes in a batch,
@@ -21426,7 +21483,8 @@ spec:
                       description: A DriftedField is one difference.
                       properties:
                         effect:
-                          description: Effect is InPlace, RollsNodes or Replace.
+                          description: Effect is InPlace, EvictsPods, RollsNodes or
+                            Replace.
                           type: string
                         live:
                           description: Live is GKE's value.

@@ -239,8 +239,8 @@ spec:
                 properties:
                   autoscaling:
                     description: Hands the size of the pool to the cluster autoscaler,
-                      within these limits. A change is made in place. Removing it
-                      turns it off in GKE.
+                      within these limits. What a change does depends on the field.
+                      Removing it turns it off in GKE.
                     items:
                       properties:
                         locationPolicy:
@@ -254,8 +254,9 @@ spec:
                           type: string
                         maxNodeCount:
                           description: The most nodes in each zone. A change is made
-                            in place. Compared exactly. Removing it leaves GKE's value
-                            as it is.
+                            in place. A lower maximum removes no node by force, so
+                            the pool can stay above it. Compared exactly. Removing
+                            it leaves GKE's value as it is.
                           maximum: 9007199254740991
                           minimum: 0
                           type: number
@@ -274,8 +275,9 @@ spec:
                             rule: self == double(int(self))
                         totalMaxNodeCount:
                           description: The most nodes in all zones together. A change
-                            is made in place. Compared exactly. Removing it leaves
-                            GKE's value as it is.
+                            is made in place. A lower maximum removes no node by force,
+                            so the pool can stay above it. Compared exactly. Removing
+                            it leaves GKE's value as it is.
                           maximum: 9007199254740991
                           minimum: 0
                           type: number
@@ -1057,7 +1059,8 @@ spec:
                           type: array
                         flexStart:
                           description: Whether the nodes are flex-start VMs, which
-                            start when there is capacity and run for a limited time.
+                            start when there is capacity and run for a limited time;
+                            such a pool needs autoscaling, and starts with no nodes.
                             A change rolls nodes (reason NodeConfig), by surge even
                             in a blue-green pool. Compared exactly. Removing it clears
                             it in GKE.
@@ -2221,8 +2224,12 @@ spec:
                           type: string
                         machineType:
                           description: The Compute Engine machine type, such as e2-standard-4.
-                            A change rolls nodes (reason MachineType). Compared exactly.
-                            Removing it leaves GKE's value as it is.
+                            A change rolls nodes (reason MachineType). Going between
+                            x86 and Arm takes a new pool, and so does any change in
+                            a multi-host TPU slice. Some machine families attach no
+                            Persistent Disk and others no Hyperdisk, so a pod with
+                            such a volume cannot start on the new nodes. Compared
+                            exactly. Removing it leaves GKE's value as it is.
                           type: string
                         maxRunDuration:
                           description: How long a node runs before it is terminated.
@@ -2336,10 +2343,11 @@ spec:
                         resourceManagerTags:
                           additionalProperties:
                             type: string
-                          description: 'Resource Manager tags of each node, such as
-                            tagKeys/123: tagValues/456. A change is made in place.
-                            Compared key by key. Entries that the manifest never had
-                            are kept. Removing it, or an entry, clears it in GKE.'
+                          description: 'Up to five Resource Manager tags of each node,
+                            such as tagKeys/123: tagValues/456. A change is made in
+                            place. Compared key by key. Entries that the manifest
+                            never had are kept. Removing it, or an entry, clears it
+                            in GKE.'
                           nullable: true
                           type: object
                           x-kubernetes-map-type: granular
@@ -2557,26 +2565,33 @@ spec:
                           type: array
                         taint:
                           description: Kubernetes taints of each node. A change is
-                            made in place. Compared in any order, matching items by
-                            key and effect. Entries that the manifest never had are
-                            kept. GKE's own entries are ignored. Removing it, or an
-                            entry, clears it in GKE.
+                            made in place. A new or changed NO_EXECUTE taint evicts
+                            pods from all nodes at once (reason NodeConfig). Compared
+                            in any order, matching items by key and effect. Entries
+                            that the manifest never had are kept. GKE's own entries
+                            are ignored. Removing it, or an entry, clears it in GKE.
                           items:
                             properties:
                               effect:
                                 description: 'What happens to pods that do not tolerate
                                   the taint. Allowed values, in any letter case: NO_SCHEDULE,
                                   PREFER_NO_SCHEDULE, NO_EXECUTE. A change is made
-                                  in place. Compared ignoring letter case.'
+                                  in place. A new or changed NO_EXECUTE taint evicts
+                                  pods from all nodes at once (reason NodeConfig).
+                                  Compared ignoring letter case.'
                                 pattern: ^(?i:NO_SCHEDULE|PREFER_NO_SCHEDULE|NO_EXECUTE)?$
                                 type: string
                               key:
                                 description: The key of the taint. A change is made
-                                  in place. Compared exactly.
+                                  in place. A new or changed NO_EXECUTE taint evicts
+                                  pods from all nodes at once (reason NodeConfig).
+                                  Compared exactly.
                                 type: string
                               value:
                                 description: The value of the taint. A change is made
-                                  in place. Compared exactly.
+                                  in place. A new or changed NO_EXECUTE taint evicts
+                                  pods from all nodes at once (reason NodeConfig).
+                                  Compared exactly.
                                 type: string
                             type: object
                           type: array
@@ -2669,9 +2684,10 @@ spec:
                             of time. Removing it leaves GKE's value as it is.
                           type: string
                         respectPdbDuringNodePoolDeletion:
-                          description: Whether deleting the pool waits for PodDisruptionBudgets.
-                            A change is made in place. Compared exactly. Removing
-                            it leaves GKE's value as it is.
+                          description: Whether deleting the pool waits for PodDisruptionBudgets,
+                            which GKE does for one hour at most. A change is made
+                            in place. Compared exactly. Removing it leaves GKE's value
+                            as it is.
                           type: boolean
                       type: object
                     maxItems: 1
@@ -2732,9 +2748,10 @@ spec:
                     maxItems: 1
                     type: array
                   upgradeSettings:
-                    description: How GKE replaces the nodes when a change rolls them.
-                      A change is made in place. Removing it leaves GKE's value as
-                      it is.
+                    description: How GKE replaces the nodes when a change rolls them;
+                      unused in a flex-start or queued pool, whose nodes are left
+                      to expire. A change is made in place. Removing it leaves GKE's
+                      value as it is.
                     items:
                       properties:
                         blueGreenSettings:
@@ -2746,8 +2763,10 @@ spec:
                               autoscaledRolloutPolicy:
                                 description: Starts with no new nodes and lets the
                                   autoscaler add them as pods move; such an upgrade
-                                  cannot be rolled back. A change is made in place.
-                                  Removing it leaves GKE's value as it is.
+                                  needs autoscaling and a control plane at 1.34.0-gke.2201000
+                                  or later, and cannot be rolled back. A change is
+                                  made in place. Removing it leaves GKE's value as
+                                  it is.
                                 items:
                                   properties:
                                     waitForDrainDuration:
@@ -2762,9 +2781,10 @@ spec:
                                 type: array
                               nodePoolSoakDuration:
                                 description: How long the old nodes are kept after
-                                  all have been drained. A change is made in place.
-                                  Compared as a length of time. Removing it leaves
-                                  GKE's value as it is.
+                                  all have been drained; at most 168h, with the soaks
+                                  of all batches. A change is made in place. Compared
+                                  as a length of time. Removing it leaves GKE's value
+                                  as it is.
                                 type: string
                               standardRolloutPolicy:
                                 description: Drains the old nodes in batches. A change
@@ -2773,10 +2793,10 @@ spec:
                                 items:
                                   properties:
                                     batchNodeCount:
-                                      description: The number of nodes in a batch.
-                                        0 counts as unset. A change is made in place.
-                                        Compared exactly. Removing it leaves GKE's
-                                        value as it is.
+                                      description: The number of nodes in a batch;
+                                        by default, 1. 0 counts as unset. A change
+                                        is made in place. Compared exactly. Removing
+                                        it leaves GKE's value as it is.
                                       maximum: 9007199254740991
                                       minimum: 0
                                       type: number
@@ -2842,7 +2862,8 @@ spec:
                     description: The Kubernetes version of the nodes, in full or as
                       a prefix such as 1.33. A change rolls nodes (reason Version).
                       Compared by dotted prefix; with auto-upgrade on, a newer version
-                      matches too. Removing it leaves GKE's value as it is.
+                      matches too, unless an edit lowers it under a pool's maintenance
+                      exclusion. Removing it leaves GKE's value as it is.
                     type: string
                 type: object
               initProvider:
@@ -5338,7 +5359,8 @@ spec:
                       description: A DriftedField is one difference.
                       properties:
                         effect:
-                          description: Effect is InPlace, RollsNodes or Replace.
+                          description: Effect is InPlace, EvictsPods, RollsNodes or
+                            Replace.
                           type: string
                         live:
                           description: Live is GKE's value.
@@ -5866,8 +5888,8 @@ spec:
                 properties:
                   autoscaling:
                     description: Hands the size of the pool to the cluster autoscaler,
-                      within these limits. A change is made in place. Removing it
-                      turns it off in GKE.
+                      within these limits. What a change does depends on the field.
+                      Removing it turns it off in GKE.
                     properties:
                       locationPolicy:
                         description: 'Whether new nodes keep the zones even (BALANCED)
@@ -5880,8 +5902,9 @@ spec:
                         type: string
                       maxNodeCount:
                         description: The most nodes in each zone. A change is made
-                          in place. Compared exactly. Removing it leaves GKE's value
-                          as it is.
+                          in place. A lower maximum removes no node by force, so the
+                          pool can stay above it. Compared exactly. Removing it leaves
+                          GKE's value as it is.
                         maximum: 9007199254740991
                         minimum: 0
                         type: number
@@ -5899,8 +5922,9 @@ spec:
                           rule: self == double(int(self))
                       totalMaxNodeCount:
                         description: The most nodes in all zones together. A change
-                          is made in place. Compared exactly. Removing it leaves GKE's
-                          value as it is.
+                          is made in place. A lower maximum removes no node by force,
+                          so the pool can stay above it. Compared exactly. Removing
+                          it leaves GKE's value as it is.
                         maximum: 9007199254740991
                         minimum: 0
                         type: number
@@ -6605,7 +6629,8 @@ spec:
                         type: object
                       flexStart:
                         description: Whether the nodes are flex-start VMs, which start
-                          when there is capacity and run for a limited time. A change
+                          when there is capacity and run for a limited time; such
+                          a pool needs autoscaling, and starts with no nodes. A change
                           rolls nodes (reason NodeConfig), by surge even in a blue-green
                           pool. Compared exactly. Removing it clears it in GKE.
                         type: boolean
@@ -7607,7 +7632,11 @@ spec:
                         type: string
                       machineType:
                         description: The Compute Engine machine type, such as e2-standard-4.
-                          A change rolls nodes (reason MachineType). Compared exactly.
+                          A change rolls nodes (reason MachineType). Going between
+                          x86 and Arm takes a new pool, and so does any change in
+                          a multi-host TPU slice. Some machine families attach no
+                          Persistent Disk and others no Hyperdisk, so a pod with such
+                          a volume cannot start on the new nodes. Compared exactly.
                           Removing it leaves GKE's value as it is.
                         type: string
                       maxRunDuration:
@@ -7718,10 +7747,10 @@ spec:
                       resourceManagerTags:
                         additionalProperties:
                           type: string
-                        description: 'Resource Manager tags of each node, such as
-                          tagKeys/123: tagValues/456. A change is made in place. Compared
-                          key by key. Entries that the manifest never had are kept.
-                          Removing it, or an entry, clears it in GKE.'
+                        description: 'Up to five Resource Manager tags of each node,
+                          such as tagKeys/123: tagValues/456. A change is made in
+                          place. Compared key by key. Entries that the manifest never
+                          had are kept. Removing it, or an entry, clears it in GKE.'
                         nullable: true
                         type: object
                         x-kubernetes-map-type: granular
@@ -7927,26 +7956,33 @@ spec:
                         type: array
                       taint:
                         description: Kubernetes taints of each node. A change is made
-                          in place. Compared in any order, matching items by key and
-                          effect. Entries that the manifest never had are kept. GKE's
-                          own entries are ignored. Removing it, or an entry, clears
-                          it in GKE.
+                          in place. A new or changed NO_EXECUTE taint evicts pods
+                          from all nodes at once (reason NodeConfig). Compared in
+                          any order, matching items by key and effect. Entries that
+                          the manifest never had are kept. GKE's own entries are ignored.
+                          Removing it, or an entry, clears it in GKE.
                         items:
                           properties:
                             effect:
                               description: 'What happens to pods that do not tolerate
                                 the taint. Allowed values, in any letter case: NO_SCHEDULE,
                                 PREFER_NO_SCHEDULE, NO_EXECUTE. A change is made in
-                                place. Compared ignoring letter case.'
+                                place. A new or changed NO_EXECUTE taint evicts pods
+                                from all nodes at once (reason NodeConfig). Compared
+                                ignoring letter case.'
                               pattern: ^(?i:NO_SCHEDULE|PREFER_NO_SCHEDULE|NO_EXECUTE)?$
                               type: string
                             key:
                               description: The key of the taint. A change is made
-                                in place. Compared exactly.
+                                in place. A new or changed NO_EXECUTE taint evicts
+                                pods from all nodes at once (reason NodeConfig). Compared
+                                exactly.
                               type: string
                             value:
                               description: The value of the taint. A change is made
-                                in place. Compared exactly.
+                                in place. A new or changed NO_EXECUTE taint evicts
+                                pods from all nodes at once (reason NodeConfig). Compared
+                                exactly.
                               type: string
                           type: object
                         type: array
@@ -8024,9 +8060,10 @@ spec:
                             of time. Removing it leaves GKE's value as it is.
                           type: string
                         respectPdbDuringNodePoolDeletion:
-                          description: Whether deleting the pool waits for PodDisruptionBudgets.
-                            A change is made in place. Compared exactly. Removing
-                            it leaves GKE's value as it is.
+                          description: Whether deleting the pool waits for PodDisruptionBudgets,
+                            which GKE does for one hour at most. A change is made
+                            in place. Compared exactly. Removing it leaves GKE's value
+                            as it is.
                           type: boolean
                       type: object
                     maxItems: 1
@@ -8081,9 +8118,10 @@ spec:
                         type: boolean
                     type: object
                   upgradeSettings:
-                    description: How GKE replaces the nodes when a change rolls them.
-                      A change is made in place. Removing it leaves GKE's value as
-                      it is.
+                    description: How GKE replaces the nodes when a change rolls them;
+                      unused in a flex-start or queued pool, whose nodes are left
+                      to expire. A change is made in place. Removing it leaves GKE's
+                      value as it is.
                     properties:
                       blueGreenSettings:
                         description: The pace of a blue-green upgrade; unused with
@@ -8092,9 +8130,10 @@ spec:
                         properties:
                           autoscaledRolloutPolicy:
                             description: Starts with no new nodes and lets the autoscaler
-                              add them as pods move; such an upgrade cannot be rolled
-                              back. A change is made in place. Removing it leaves
-                              GKE's value as it is.
+                              add them as pods move; such an upgrade needs autoscaling
+                              and a control plane at 1.34.0-gke.2201000 or later,
+                              and cannot be rolled back. A change is made in place.
+                              Removing it leaves GKE's value as it is.
                             properties:
                               waitForDrainDuration:
                                 description: How long the old nodes stay cordoned
@@ -8106,9 +8145,9 @@ spec:
                             type: object
                           nodePoolSoakDuration:
                             description: How long the old nodes are kept after all
-                              have been drained. A change is made in place. Compared
-                              as a length of time. Removing it leaves GKE's value
-                              as it is.
+                              have been drained; at most 168h, with the soaks of all
+                              batches. A change is made in place. Compared as a length
+                              of time. Removing it leaves GKE's value as it is.
                             type: string
                           standardRolloutPolicy:
                             description: Drains the old nodes in batches. A change
@@ -8116,9 +8155,10 @@ spec:
                               it is.
                             properties:
                               batchNodeCount:
-                                description: The number of nodes in a batch. 0 counts
-                                  as unset. A change is made in place. Compared exactly.
-                                  Removing it leaves GKE's value as it is.
+                                description: The number of nodes in a batch; by default,
+                                  1. 0 counts as unset. A change is made in place.
+                                  Compared exactly. Removing it leaves GKE's value
+                                  as it is.
                                 maximum: 9007199254740991
                                 minimum: 0
                                 type: number
@@ -8174,7 +8214,8 @@ spec:
                     description: The Kubernetes version of the nodes, in full or as
                       a prefix such as 1.33. A change rolls nodes (reason Version).
                       Compared by dotted prefix; with auto-upgrade on, a newer version
-                      matches too. Removing it leaves GKE's value as it is.
+                      matches too, unless an edit lowers it under a pool's maintenance
+                      exclusion. Removing it leaves GKE's value as it is.
                     type: string
                 type: object
               initProvider:
@@ -10340,7 +10381,8 @@ spec:
                       description: A DriftedField is one difference.
                       properties:
                         effect:
-                          description: Effect is InPlace, RollsNodes or Replace.
+                          description: Effect is InPlace, EvictsPods, RollsNodes or
+                            Replace.
                           type: string
                         live:
                           description: Live is GKE's value.

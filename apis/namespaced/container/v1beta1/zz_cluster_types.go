@@ -728,7 +728,7 @@ type BlueGreenSettingsAutoscaledRolloutPolicyParameters struct {
 
 type BlueGreenSettingsStandardRolloutPolicyInitParameters struct {
 
-	// The number of nodes in a batch.
+	// The number of nodes in a batch; by default, 1.
 	BatchNodeCount *float64 `json:"batchNodeCount,omitempty" tf:"batch_node_count,omitempty"`
 
 	// The share of the nodes in a batch, as a fraction up to 1.
@@ -740,7 +740,7 @@ type BlueGreenSettingsStandardRolloutPolicyInitParameters struct {
 
 type BlueGreenSettingsStandardRolloutPolicyObservation struct {
 
-	// The number of nodes in a batch.
+	// The number of nodes in a batch; by default, 1.
 	BatchNodeCount *float64 `json:"batchNodeCount,omitempty" tf:"batch_node_count,omitempty"`
 
 	// The share of the nodes in a batch, as a fraction up to 1.
@@ -752,7 +752,7 @@ type BlueGreenSettingsStandardRolloutPolicyObservation struct {
 
 type BlueGreenSettingsStandardRolloutPolicyParameters struct {
 
-	// The number of nodes in a batch.
+	// The number of nodes in a batch; by default, 1.
 	// +kubebuilder:validation:Optional
 	BatchNodeCount *float64 `json:"batchNodeCount,omitempty" tf:"batch_node_count,omitempty"`
 
@@ -1288,7 +1288,7 @@ type ClusterNodeConfigInitParameters struct {
 
 	FastSocket *NodeConfigFastSocketInitParameters `json:"fastSocket,omitempty" tf:"fast_socket,omitempty"`
 
-	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time.
+	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time; such a pool needs autoscaling, and starts with no nodes.
 	FlexStart *bool `json:"flexStart,omitempty" tf:"flex_start,omitempty"`
 
 	GcfsConfig *NodeConfigGcfsConfigInitParameters `json:"gcfsConfig,omitempty" tf:"gcfs_config,omitempty"`
@@ -1354,7 +1354,7 @@ type ClusterNodeConfigInitParameters struct {
 	// +mapType=granular
 	ResourceLabels map[string]*string `json:"resourceLabels,omitempty" tf:"resource_labels,omitempty"`
 
-	// Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
+	// Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
 	// +mapType=granular
 	ResourceManagerTags map[string]*string `json:"resourceManagerTags,omitempty" tf:"resource_manager_tags,omitempty"`
 
@@ -1426,7 +1426,7 @@ type ClusterNodeConfigObservation struct {
 
 	FastSocket *NodeConfigFastSocketObservation `json:"fastSocket,omitempty" tf:"fast_socket,omitempty"`
 
-	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time.
+	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time; such a pool needs autoscaling, and starts with no nodes.
 	FlexStart *bool `json:"flexStart,omitempty" tf:"flex_start,omitempty"`
 
 	GcfsConfig *NodeConfigGcfsConfigObservation `json:"gcfsConfig,omitempty" tf:"gcfs_config,omitempty"`
@@ -1492,7 +1492,7 @@ type ClusterNodeConfigObservation struct {
 	// +mapType=granular
 	ResourceLabels map[string]*string `json:"resourceLabels,omitempty" tf:"resource_labels,omitempty"`
 
-	// Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
+	// Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
 	// +mapType=granular
 	ResourceManagerTags map[string]*string `json:"resourceManagerTags,omitempty" tf:"resource_manager_tags,omitempty"`
 
@@ -1565,7 +1565,7 @@ type ClusterNodeConfigParameters struct {
 	// +kubebuilder:validation:Optional
 	FastSocket *NodeConfigFastSocketParameters `json:"fastSocket,omitempty" tf:"fast_socket,omitempty"`
 
-	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time.
+	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time; such a pool needs autoscaling, and starts with no nodes.
 	// +kubebuilder:validation:Optional
 	FlexStart *bool `json:"flexStart,omitempty" tf:"flex_start,omitempty"`
 
@@ -1655,7 +1655,7 @@ type ClusterNodeConfigParameters struct {
 	// +mapType=granular
 	ResourceLabels map[string]*string `json:"resourceLabels,omitempty" tf:"resource_labels,omitempty"`
 
-	// Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
+	// Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
 	// +kubebuilder:validation:Optional
 	// +mapType=granular
 	ResourceManagerTags map[string]*string `json:"resourceManagerTags,omitempty" tf:"resource_manager_tags,omitempty"`
@@ -6564,7 +6564,7 @@ type NodePoolAutoConfigInitParameters struct {
 
 	NodeKubeletConfig *NodeKubeletConfigInitParameters `json:"nodeKubeletConfig,omitempty" tf:"node_kubelet_config,omitempty"`
 
-	// Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
+	// Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
 	// +mapType=granular
 	ResourceManagerTags map[string]*string `json:"resourceManagerTags,omitempty" tf:"resource_manager_tags,omitempty"`
 }
@@ -6621,7 +6621,7 @@ type NodePoolAutoConfigObservation struct {
 
 	NodeKubeletConfig *NodeKubeletConfigObservation `json:"nodeKubeletConfig,omitempty" tf:"node_kubelet_config,omitempty"`
 
-	// Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
+	// Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
 	// +mapType=granular
 	ResourceManagerTags map[string]*string `json:"resourceManagerTags,omitempty" tf:"resource_manager_tags,omitempty"`
 }
@@ -6637,7 +6637,7 @@ type NodePoolAutoConfigParameters struct {
 	// +kubebuilder:validation:Optional
 	NodeKubeletConfig *NodeKubeletConfigParameters `json:"nodeKubeletConfig,omitempty" tf:"node_kubelet_config,omitempty"`
 
-	// Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
+	// Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
 	// +kubebuilder:validation:Optional
 	// +mapType=granular
 	ResourceManagerTags map[string]*string `json:"resourceManagerTags,omitempty" tf:"resource_manager_tags,omitempty"`
@@ -7115,7 +7115,7 @@ type NodePoolNodeConfigObservation struct {
 
 	FastSocket *NodePoolNodeConfigFastSocketObservation `json:"fastSocket,omitempty" tf:"fast_socket,omitempty"`
 
-	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time.
+	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time; such a pool needs autoscaling, and starts with no nodes.
 	FlexStart *bool `json:"flexStart,omitempty" tf:"flex_start,omitempty"`
 
 	GcfsConfig *NodePoolNodeConfigGcfsConfigObservation `json:"gcfsConfig,omitempty" tf:"gcfs_config,omitempty"`
@@ -7181,7 +7181,7 @@ type NodePoolNodeConfigObservation struct {
 	// +mapType=granular
 	ResourceLabels map[string]*string `json:"resourceLabels,omitempty" tf:"resource_labels,omitempty"`
 
-	// Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
+	// Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
 	// +mapType=granular
 	ResourceManagerTags map[string]*string `json:"resourceManagerTags,omitempty" tf:"resource_manager_tags,omitempty"`
 
@@ -7359,7 +7359,7 @@ type NodePoolNodeDrainConfigObservation struct {
 	// How long a PodDisruptionBudget may hold up the drain.
 	PdbTimeoutDuration *string `json:"pdbTimeoutDuration,omitempty" tf:"pdb_timeout_duration,omitempty"`
 
-	// Whether deleting the pool waits for PodDisruptionBudgets.
+	// Whether deleting the pool waits for PodDisruptionBudgets, which GKE does for one hour at most.
 	RespectPdbDuringNodePoolDeletion *bool `json:"respectPdbDuringNodePoolDeletion,omitempty" tf:"respect_pdb_during_node_pool_deletion,omitempty"`
 }
 
@@ -7402,7 +7402,7 @@ type NodePoolUpgradeSettingsBlueGreenSettingsInitParameters struct {
 type NodePoolUpgradeSettingsBlueGreenSettingsObservation struct {
 	AutoscaledRolloutPolicy *UpgradeSettingsBlueGreenSettingsAutoscaledRolloutPolicyObservation `json:"autoscaledRolloutPolicy,omitempty" tf:"autoscaled_rollout_policy,omitempty"`
 
-	// How long the old nodes are kept after all have been drained.
+	// How long the old nodes are kept after all have been drained; at most 168h, with the soaks of all batches.
 	NodePoolSoakDuration *string `json:"nodePoolSoakDuration,omitempty" tf:"node_pool_soak_duration,omitempty"`
 
 	StandardRolloutPolicy *UpgradeSettingsBlueGreenSettingsStandardRolloutPolicyObservation `json:"standardRolloutPolicy,omitempty" tf:"standard_rollout_policy,omitempty"`
@@ -8532,7 +8532,7 @@ type UpgradeSettingsBlueGreenSettingsAutoscaledRolloutPolicyParameters struct {
 type UpgradeSettingsBlueGreenSettingsInitParameters struct {
 	AutoscaledRolloutPolicy *BlueGreenSettingsAutoscaledRolloutPolicyInitParameters `json:"autoscaledRolloutPolicy,omitempty" tf:"autoscaled_rollout_policy,omitempty"`
 
-	// How long the old nodes are kept after all have been drained.
+	// How long the old nodes are kept after all have been drained; at most 168h, with the soaks of all batches.
 	NodePoolSoakDuration *string `json:"nodePoolSoakDuration,omitempty" tf:"node_pool_soak_duration,omitempty"`
 
 	StandardRolloutPolicy *BlueGreenSettingsStandardRolloutPolicyInitParameters `json:"standardRolloutPolicy,omitempty" tf:"standard_rollout_policy,omitempty"`
@@ -8541,7 +8541,7 @@ type UpgradeSettingsBlueGreenSettingsInitParameters struct {
 type UpgradeSettingsBlueGreenSettingsObservation struct {
 	AutoscaledRolloutPolicy *BlueGreenSettingsAutoscaledRolloutPolicyObservation `json:"autoscaledRolloutPolicy,omitempty" tf:"autoscaled_rollout_policy,omitempty"`
 
-	// How long the old nodes are kept after all have been drained.
+	// How long the old nodes are kept after all have been drained; at most 168h, with the soaks of all batches.
 	NodePoolSoakDuration *string `json:"nodePoolSoakDuration,omitempty" tf:"node_pool_soak_duration,omitempty"`
 
 	StandardRolloutPolicy *BlueGreenSettingsStandardRolloutPolicyObservation `json:"standardRolloutPolicy,omitempty" tf:"standard_rollout_policy,omitempty"`
@@ -8552,7 +8552,7 @@ type UpgradeSettingsBlueGreenSettingsParameters struct {
 	// +kubebuilder:validation:Optional
 	AutoscaledRolloutPolicy *BlueGreenSettingsAutoscaledRolloutPolicyParameters `json:"autoscaledRolloutPolicy,omitempty" tf:"autoscaled_rollout_policy,omitempty"`
 
-	// How long the old nodes are kept after all have been drained.
+	// How long the old nodes are kept after all have been drained; at most 168h, with the soaks of all batches.
 	// +kubebuilder:validation:Optional
 	NodePoolSoakDuration *string `json:"nodePoolSoakDuration,omitempty" tf:"node_pool_soak_duration,omitempty"`
 
@@ -8565,7 +8565,7 @@ type UpgradeSettingsBlueGreenSettingsStandardRolloutPolicyInitParameters struct 
 
 type UpgradeSettingsBlueGreenSettingsStandardRolloutPolicyObservation struct {
 
-	// The number of nodes in a batch.
+	// The number of nodes in a batch; by default, 1.
 	BatchNodeCount *float64 `json:"batchNodeCount,omitempty" tf:"batch_node_count,omitempty"`
 
 	// The share of the nodes in a batch, as a fraction up to 1.

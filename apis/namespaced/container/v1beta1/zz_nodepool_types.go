@@ -345,7 +345,7 @@ type BestEffortProvisioningParameters struct {
 type BlueGreenSettingsInitParameters struct {
 	AutoscaledRolloutPolicy *AutoscaledRolloutPolicyInitParameters `json:"autoscaledRolloutPolicy,omitempty" tf:"autoscaled_rollout_policy,omitempty"`
 
-	// How long the old nodes are kept after all have been drained.
+	// How long the old nodes are kept after all have been drained; at most 168h, with the soaks of all batches.
 	NodePoolSoakDuration *string `json:"nodePoolSoakDuration,omitempty" tf:"node_pool_soak_duration,omitempty"`
 
 	StandardRolloutPolicy *StandardRolloutPolicyInitParameters `json:"standardRolloutPolicy,omitempty" tf:"standard_rollout_policy,omitempty"`
@@ -354,7 +354,7 @@ type BlueGreenSettingsInitParameters struct {
 type BlueGreenSettingsObservation struct {
 	AutoscaledRolloutPolicy *AutoscaledRolloutPolicyObservation `json:"autoscaledRolloutPolicy,omitempty" tf:"autoscaled_rollout_policy,omitempty"`
 
-	// How long the old nodes are kept after all have been drained.
+	// How long the old nodes are kept after all have been drained; at most 168h, with the soaks of all batches.
 	NodePoolSoakDuration *string `json:"nodePoolSoakDuration,omitempty" tf:"node_pool_soak_duration,omitempty"`
 
 	StandardRolloutPolicy *StandardRolloutPolicyObservation `json:"standardRolloutPolicy,omitempty" tf:"standard_rollout_policy,omitempty"`
@@ -365,7 +365,7 @@ type BlueGreenSettingsParameters struct {
 	// +kubebuilder:validation:Optional
 	AutoscaledRolloutPolicy *AutoscaledRolloutPolicyParameters `json:"autoscaledRolloutPolicy,omitempty" tf:"autoscaled_rollout_policy,omitempty"`
 
-	// How long the old nodes are kept after all have been drained.
+	// How long the old nodes are kept after all have been drained; at most 168h, with the soaks of all batches.
 	// +kubebuilder:validation:Optional
 	NodePoolSoakDuration *string `json:"nodePoolSoakDuration,omitempty" tf:"node_pool_soak_duration,omitempty"`
 
@@ -2155,7 +2155,7 @@ type NodeConfigInitParameters struct {
 
 	FastSocket *FastSocketInitParameters `json:"fastSocket,omitempty" tf:"fast_socket,omitempty"`
 
-	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time.
+	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time; such a pool needs autoscaling, and starts with no nodes.
 	FlexStart *bool `json:"flexStart,omitempty" tf:"flex_start,omitempty"`
 
 	GcfsConfig *GcfsConfigInitParameters `json:"gcfsConfig,omitempty" tf:"gcfs_config,omitempty"`
@@ -2221,7 +2221,7 @@ type NodeConfigInitParameters struct {
 	// +mapType=granular
 	ResourceLabels map[string]*string `json:"resourceLabels,omitempty" tf:"resource_labels,omitempty"`
 
-	// Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
+	// Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
 	// +mapType=granular
 	ResourceManagerTags map[string]*string `json:"resourceManagerTags,omitempty" tf:"resource_manager_tags,omitempty"`
 
@@ -2293,7 +2293,7 @@ type NodeConfigObservation struct {
 
 	FastSocket *FastSocketObservation `json:"fastSocket,omitempty" tf:"fast_socket,omitempty"`
 
-	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time.
+	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time; such a pool needs autoscaling, and starts with no nodes.
 	FlexStart *bool `json:"flexStart,omitempty" tf:"flex_start,omitempty"`
 
 	GcfsConfig *GcfsConfigObservation `json:"gcfsConfig,omitempty" tf:"gcfs_config,omitempty"`
@@ -2359,7 +2359,7 @@ type NodeConfigObservation struct {
 	// +mapType=granular
 	ResourceLabels map[string]*string `json:"resourceLabels,omitempty" tf:"resource_labels,omitempty"`
 
-	// Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
+	// Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
 	// +mapType=granular
 	ResourceManagerTags map[string]*string `json:"resourceManagerTags,omitempty" tf:"resource_manager_tags,omitempty"`
 
@@ -2432,7 +2432,7 @@ type NodeConfigParameters struct {
 	// +kubebuilder:validation:Optional
 	FastSocket *FastSocketParameters `json:"fastSocket,omitempty" tf:"fast_socket,omitempty"`
 
-	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time.
+	// Whether the nodes are flex-start VMs, which start when there is capacity and run for a limited time; such a pool needs autoscaling, and starts with no nodes.
 	// +kubebuilder:validation:Optional
 	FlexStart *bool `json:"flexStart,omitempty" tf:"flex_start,omitempty"`
 
@@ -2522,7 +2522,7 @@ type NodeConfigParameters struct {
 	// +mapType=granular
 	ResourceLabels map[string]*string `json:"resourceLabels,omitempty" tf:"resource_labels,omitempty"`
 
-	// Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
+	// Up to five Resource Manager tags of each node, such as tagKeys/123: tagValues/456.
 	// +kubebuilder:validation:Optional
 	// +mapType=granular
 	ResourceManagerTags map[string]*string `json:"resourceManagerTags,omitempty" tf:"resource_manager_tags,omitempty"`
@@ -2585,7 +2585,7 @@ type NodeDrainConfigInitParameters struct {
 	// How long a PodDisruptionBudget may hold up the drain.
 	PdbTimeoutDuration *string `json:"pdbTimeoutDuration,omitempty" tf:"pdb_timeout_duration,omitempty"`
 
-	// Whether deleting the pool waits for PodDisruptionBudgets.
+	// Whether deleting the pool waits for PodDisruptionBudgets, which GKE does for one hour at most.
 	RespectPdbDuringNodePoolDeletion *bool `json:"respectPdbDuringNodePoolDeletion,omitempty" tf:"respect_pdb_during_node_pool_deletion,omitempty"`
 }
 
@@ -2597,7 +2597,7 @@ type NodeDrainConfigObservation struct {
 	// How long a PodDisruptionBudget may hold up the drain.
 	PdbTimeoutDuration *string `json:"pdbTimeoutDuration,omitempty" tf:"pdb_timeout_duration,omitempty"`
 
-	// Whether deleting the pool waits for PodDisruptionBudgets.
+	// Whether deleting the pool waits for PodDisruptionBudgets, which GKE does for one hour at most.
 	RespectPdbDuringNodePoolDeletion *bool `json:"respectPdbDuringNodePoolDeletion,omitempty" tf:"respect_pdb_during_node_pool_deletion,omitempty"`
 }
 
@@ -2611,7 +2611,7 @@ type NodeDrainConfigParameters struct {
 	// +kubebuilder:validation:Optional
 	PdbTimeoutDuration *string `json:"pdbTimeoutDuration,omitempty" tf:"pdb_timeout_duration,omitempty"`
 
-	// Whether deleting the pool waits for PodDisruptionBudgets.
+	// Whether deleting the pool waits for PodDisruptionBudgets, which GKE does for one hour at most.
 	// +kubebuilder:validation:Optional
 	RespectPdbDuringNodePoolDeletion *bool `json:"respectPdbDuringNodePoolDeletion,omitempty" tf:"respect_pdb_during_node_pool_deletion,omitempty"`
 }
@@ -3195,7 +3195,7 @@ type SoleTenantConfigParameters struct {
 
 type StandardRolloutPolicyInitParameters struct {
 
-	// The number of nodes in a batch.
+	// The number of nodes in a batch; by default, 1.
 	BatchNodeCount *float64 `json:"batchNodeCount,omitempty" tf:"batch_node_count,omitempty"`
 
 	// The share of the nodes in a batch, as a fraction up to 1.
@@ -3207,7 +3207,7 @@ type StandardRolloutPolicyInitParameters struct {
 
 type StandardRolloutPolicyObservation struct {
 
-	// The number of nodes in a batch.
+	// The number of nodes in a batch; by default, 1.
 	BatchNodeCount *float64 `json:"batchNodeCount,omitempty" tf:"batch_node_count,omitempty"`
 
 	// The share of the nodes in a batch, as a fraction up to 1.
@@ -3219,7 +3219,7 @@ type StandardRolloutPolicyObservation struct {
 
 type StandardRolloutPolicyParameters struct {
 
-	// The number of nodes in a batch.
+	// The number of nodes in a batch; by default, 1.
 	// +kubebuilder:validation:Optional
 	BatchNodeCount *float64 `json:"batchNodeCount,omitempty" tf:"batch_node_count,omitempty"`
 
