@@ -265,3 +265,21 @@ func TestFamilyPackageLeavesProviderConfigsAlone(t *testing.T) {
 		t.Errorf("the configuration was written: %v", writes)
 	}
 }
+
+// Kubernetes' garbage collector, which does not run here, then deletes the usage if that owner is gone.
+func TestAUsageThatWasRestoredWithoutAnOwnerGetsItBack(t *testing.T) {
+	t.Parallel()
+	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
+		pool := e.NodePool("web", gcPlain)
+		pool.WaitSettled()
+		usage := usageOfPool(e, pool)
+		usage.WaitValue("metadata.finalizers", "[finalizer.providerconfigusage.crossplane.io]")
+		owners := usage.Get().String("metadata.ownerReferences")
+
+		// A paused object does not mend its own usage, just as one that is gone would not.
+		pool.Annotate("crossplane.io/paused", "true")
+		pool.WaitFor(harness.NotSynced.Because("ReconcilePaused"))
+		usage.Patch(`{metadata: {ownerReferences: null}}`)
+		usage.WaitValue("metadata.ownerReferences", owners)
+	})
+}
