@@ -34,6 +34,36 @@ def pending:
       {why: "\($path) differs from GKE, and would be sent whatever a budget says. Revert it to the value in status.drift"}
     end;
 
+# Every other check trusts status.atProvider. A paused object stays paused, so nothing acts on it.
+def stale:
+  select(live("id") != null and .metadata.annotations["crossplane.io/paused"] != "true")
+  | .status.conditions[]? | select(.type == "Synced" and .status != "True")
+  | {why: "it is not synced, so its status may not show what GKE has. Repair it, or pause it"};
+
+# GKE may show the new values while some nodes still have the old ones.
+def stopped_roll:
+  select(.status.roll != null)
+  | {why: "its roll has stopped part-way, and would be forgotten or sent again. Finish or undo it"};
+
+# provider-gcp-container lacks these blocks' enabled, and takes a block that is there for one that is on.
+def switched_blocks:
+  "authenticatorGroupsConfig", "masterAuthorizedNetworksConfig", "workloadIdentityConfig", "nodeConfig.sandboxConfig",
+  "maintenancePolicy.dailyMaintenanceWindow", "maintenancePolicy.recurringWindow";
+
+def switched_off:
+  ( switched_blocks as $path
+  | select(wanted("\($path).enabled") == false)
+  | {why: "\($path) would be turned on, as its enabled: false would be dropped", patch: edit($path; null)}
+  ),
+  ( "maintenancePolicy.maintenanceExclusion" as $path
+  | wanted($path) // []
+  | select(any(.enabled == false))
+  | {
+      why: "\($path) would gain \(map(select(.enabled == false).exclusionName) | tojson), as their enabled: false would be dropped",
+      patch: edit($path; map(select(.enabled != false)))
+    }
+  );
+
 def size:
   select(is_pool and wanted("nodeCount") != null and wanted("ignoreNodeCountChanges") != true)
   | select((wanted("autoscaling") // live("autoscaling")) != null)
@@ -106,7 +136,7 @@ def gke_taint: IN(
 def added_items:
   lists as $path
   | select(compared($path))
-  | (wanted($path) // initial($path) // []) as $listed
+  | (wanted($path) // initial($path) // [] | map(select(at("enabled") != false))) as $listed
   | [live($path)[]? | select(item_name | gke_taint or IN($listed[] | item_name) | not)]
   | select(length > 0)
   # GKE fills in an exclusion's end, which a spec may not have beside endTimeBehavior.
@@ -168,7 +198,7 @@ def unnamed_settings:
   | select(. != null and . != reset_to[$path] and (reset_to[$path] == true or (zero | not)))
   | {why: "\($path) is \(tojson) in GKE, and would be reset", patch: edit($path; .)};
 
-def findings: pending, size, version, stock_image, windows, default_pool, added_keys, added_items, unnamed_settings;
+def findings: stale, stopped_roll, pending, switched_off, size, version, stock_image, windows, default_pool, added_keys, added_items, unnamed_settings;
 
 def writers: .items[] | select(allows("Update") and .metadata.deletionTimestamp == null);
 def resource: "\(.kind | ascii_downcase)s";

@@ -175,7 +175,8 @@ prepare() {
 			"$kubectl" patch crd "$kind" --subresource status --type merge --patch '{"status":{"storedVersions":["v1beta2"]}}' >/dev/null
 		fi
 	done
-	echo "All objects are paused. Change the Provider's package, wait until it is healthy, and run '$0 finish'."
+	echo "All objects are paused. Remove spec.disruption from your manifests."
+	echo "Then change the Provider's package, wait until it is healthy, and run '$0 finish'."
 }
 
 finish() {

@@ -104,6 +104,16 @@ var handBackCases = map[string]handBackCase{
 			"forProvider.resourceLabels": "{team: a, added: x}", "forProvider.maintenancePolicy.maintenanceExclusion[0].exclusionName": "freeze",
 		},
 	},
+	"switched-off": {
+		cluster: true,
+		spec: `{forProvider: {initialNodeCount: 1, masterAuthorizedNetworksConfig: {enabled: false}, maintenancePolicy: {maintenanceExclusion: [
+			{exclusionName: over, enabled: false}, {exclusionName: freeze, startTime: "2027-01-01T00:00:00Z", endTime: "2027-01-05T00:00:00Z"}]}}}`,
+		says:  []string{"masterAuthorizedNetworksConfig would be turned on", `maintenanceExclusion would gain ["over"]`},
+		lacks: "maintenancePolicy.maintenanceExclusion[].enabled, masterAuthorizedNetworksConfig.enabled",
+		after: map[string]string{
+			"forProvider.masterAuthorizedNetworksConfig": "null", "forProvider.maintenancePolicy.maintenanceExclusion[0].exclusionName": "freeze",
+		},
+	},
 	"cluster-upgraded": {
 		cluster: true, namespaced: true, upgraded: true,
 		spec:  `{forProvider: {initialNodeCount: 1, nodeVersion: "1.33"}}`,
