@@ -179,6 +179,17 @@ func TestAControlPlaneThatWasTakenBackStaysBack(t *testing.T) {
 	}
 }
 
+func TestAFailedUpgradeIsNoRollback(t *testing.T) {
+	const spec = `{minMasterVersion: "1.34"}`
+	before, during := moment{spec: spec, live: `{currentMasterVersion: 1.33.5-gke.1}`}, moment{spec: spec, live: `{currentMasterVersion: 1.34.3-gke.1}`}
+	p := clusterStory(t, func(in *plan.ClusterInput) {
+		if in.Cluster.ControlPlane.Version == "1.34.3-gke.1" {
+			in.Journal.Write = &journal.Write{Operation: "op"}
+		}
+	}, before, during, before)
+	wantDecision(t, p, "", "minMasterVersion")
+}
+
 // upgradeCall returns the name under which the journal keeps an upgrade from 1.33.
 func upgradeCall(t *testing.T, version string) string {
 	t.Helper()

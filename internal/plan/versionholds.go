@@ -68,6 +68,10 @@ func (p *Plan) comingDowngrade(changes Changes) Changes {
 func (p clusterPlan) holdRepeatedUpgrade() {
 	m, live := &p.Memory, p.in.Cluster.ControlPlane.Version
 	changes := p.Changes.at([]string{rowMinMasterVersion.Path})
+	if p.Journal.Write != nil && m.ControlPlane != "" {
+		// GKE may show the new version during an upgrade of ours that is yet to fail.
+		return
+	}
 	if len(changes) == 0 {
 		// The spec is content with this version, so a later upgrade takes a new edit.
 		m.ControlPlane = live
