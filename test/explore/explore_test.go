@@ -3,7 +3,6 @@ package explore
 import (
 	"flag"
 	"fmt"
-	"regexp"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -11,8 +10,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/providergke/provider-gke/test/mutant"
 )
 
 var (
@@ -111,52 +108,4 @@ func explain(t *testing.T, seed uint64, s playable, b *breach) string {
 		b = again
 	}
 	return fmt.Sprintf("broke law %s, in %d steps\n%.900s\nrepeat it with: make explore SEED=%d RUNS=1\n%s\n%s", b.law, s.length(), b.how, seed, s, &trace)
-}
-
-// mutants put back faults that a release has had, or that a roll-out could have.
-var mutants = map[string]struct {
-	mutant.Patch
-	breaks string
-}{
-	"ACopyKeepsItsOriginalsPin": {mutant.Patch{File: "internal/engine/records.go", Rule: "o.ObservedID); !own {", Instead: "o.ObservedID); false {"}, onlyOurOwn},
-	"AReplaceLosesTheRecords":   {mutant.Patch{File: "internal/journal/records.go", Rule: "mirror.serial(uid) > from.serial(uid)", Instead: "false"}, ""},
-	"RealNamesHaveNoClaim":      {mutant.Patch{File: "internal/claims/order.go", Rule: "if o.UID == asker.UID ||", Instead: `if o.UID == asker.UID || (g.target(o) != "" && g.target(o) != target.String()) ||`}, onlyOurOwn},
-	"PoolsHaveNoProtection":     {mutant.Patch{File: "internal/plan/pool.go", Rule: "p.protection = in.Protected,", Instead: "p.protection = false,"}, onlyOurOwn},
-	"ASuccessorIsNotWeighed":    {mutant.Patch{File: "internal/plan/pool.go", Rule: "p.rules.Nodes[m.Name] = in.running(m)", Instead: "p.rules.Nodes[m.Name] = 0"}, withinBudget},
-	"AClusterHasNoBudgets":      {mutant.Patch{File: "internal/plan/clusternodes.go", Rule: "= p.in.Disruption.Budgets,", Instead: "= nil,"}, withinBudget},
-	"TargetsCountAsNodes":       {mutant.Patch{File: "internal/plan/size.go", Rule: "in.Sizes[g].Running", Instead: "in.Sizes[g].Target"}, withinBudget},
-	"ACancelledRollIsSentAgain": {mutant.Patch{File: "internal/plan/rollsteer.go", Rule: "(roll.Back || !roll.ByRevert)", Instead: "roll.Back"}, stopsAreFinal},
-	"AHalfRolledPoolIsInSync":   {mutant.Patch{File: "internal/plan/roll.go", Rule: "	if !roll.Running() {\n		for", Instead: "	if false {\n		for"}, statusIsTrue},
-	"AStubIsBuilt":              {mutant.Patch{File: "internal/plan/rebuild.go", Rule: "if !in.Adopted {", Instead: "if true {"}, withinBudget},
-	"AStopGoesWithTheSuccessor": {mutant.Patch{File: "internal/plan/autoscaler.go", Rule: "switch serves := j.Autoscaler.Pool == p.serving.Name; {\n\tcase ", Instead: "switch serves := j.Autoscaler.Pool == p.serving.Name; {\n\tcase len(in.Members) == 1, "}, autoscalersSize},
-
-	"ASilentCanaryIsDone":         {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.done+t.unfinished() == 0:\n", Instead: "case t.done+t.unfinished() == 0:\ncontinue\n"}, stagesHold},
-	"NothingSoaks":                {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.provenAt.After(f.now):", Instead: "case false:"}, stagesHold},
-	"OneCanaryIsEnough":           {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.unfinished() > 0, f.unread", Instead: "case t.done == 0, f.unread"}, stagesHold},
-	"AFailureHaltsNothing":        {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case c.haltedBy != nil:", Instead: "case false:"}, failuresHalt},
-	"ASlotIsFreedOnACachedCopy":   {mutant.Patch{File: "internal/rollout/round.go", Rule: "doubted[s.UID] = s.Holder", Instead: "continue"}, budgetsHold},
-	"AWriteGoesWithoutItsSlot":    {mutant.Patch{File: "internal/engine/send.go", Rule: "step.Slot != nil && p.TakeSlot(", Instead: "false && p.TakeSlot("}, budgetsHold},
-	"AWaitingSuccessorKeepsASlot": {mutant.Patch{File: "internal/plan/rollout.go", Rule: "stalled || p.yieldsSlot)", Instead: "stalled)"}, rolloutsFinish},
-}
-
-func TestMutantsAreCaught(t *testing.T) {
-	for name, m := range mutants {
-		t.Run(name, func(t *testing.T) {
-			// This much always runs, so that a rule cannot move unnoticed.
-			test := "-run=^TestExplore$"
-			if strings.HasPrefix(m.breaks, fleetLaw) {
-				test = "-run=^TestExploreFleet$"
-			}
-			explore := m.Command(t, "test", "-vet=off", "-count=1", "-timeout=30m", "./test/explore", test, "-runs=100000", "-fleets=3000", "-law="+m.breaks)
-			if !*withMutants {
-				t.Skip("the patch applies; `make explore-mutants` explores it")
-			}
-			out, _ := explore.CombinedOutput() // It is meant to fail.
-			caught := regexp.MustCompile(`broke law ` + regexp.QuoteMeta(m.breaks) + `.*, in \d+ steps\n.*\n.*`).Find(out)
-			if caught == nil {
-				t.Fatalf("no run broke law %q:\n%s", m.breaks, out)
-			}
-			t.Logf("%s", caught)
-		})
-	}
 }

@@ -57,6 +57,18 @@ var intentActions = []action{
 			w.addNamesake(*m)
 		})(w, o, n)
 	}},
+	{"someone else builds it anew", [2]int{1, 1}, func(w *world, o *object, n int) {
+		name := o.wish
+		for _, ref := range w.members(name.names()) {
+			w.deletedByHand(ref)
+			w.must(w.sim.Delete(ref))
+		}
+		w.run(time.Now().Add(choose(n, 0, 2*poll, 2*poll)), never)
+		if len(w.members(name.names())) == 0 {
+			w.deletedByHand(name.names())
+			w.addForeign(name)
+		}
+	}},
 
 	{"edit the version", [2]int{2, 3}, edit(func(m *wish, n int) { m.version = m.nextVersion(n) })},
 	{"GKE upgrades the nodes", [2]int{1, 0}, onMember(func(w *world, ref gkesim.Ref, n int) {

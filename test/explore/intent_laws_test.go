@@ -1,7 +1,6 @@
 package explore
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -26,6 +25,7 @@ const (
 	tokenWorksOnce         rule = "a token works once"
 	deletionDeletes        rule = "an ordinary deletion deletes"
 	askedVersionIsMade     rule = "a change of version that an edit asks for is made"
+	askedMachineIsMade     rule = "an object's own resource gets its machine type"
 	askedShrinkIsMade      rule = "a shrink that comes with the removal of autoscaling is made"
 	acceptedChangesAreMade rule = "an accepted change is made"
 )
@@ -33,33 +33,47 @@ const (
 var intentRules = []rule{
 	namesakeIsNotChanged, namesakeIsNotDeleted, renameDeletesNothing, uninstallKeepsAll, doubtDeletesNothing, quietMoveWritesNothing,
 	noUnaskedDowngrade, noRepeatedUpgrade, noShrinkToStart, tokenWorksOnce,
-	deletionDeletes, askedVersionIsMade, askedShrinkIsMade, acceptedChangesAreMade,
+	deletionDeletes, askedVersionIsMade, askedMachineIsMade, askedShrinkIsMade, acceptedChangesAreMade,
 }
 
-// unless says how a rule was broken, or returns "" if it holds.
-func (r rule) unless(holds bool, format string, args ...any) string {
-	return complain(!holds, "%s, but %s", r, fmt.Sprintf(format, args...))
+// law names the rule in a breach, so that a script is shrunk to one that breaks the same rule.
+func (r rule) law() string { return fmt.Sprintf("%s (%s)", onlyOurOwn, r) }
+
+// require fails the run unless a rule holds. The format says what happened instead.
+func (j *judge) require(r rule, holds bool, format string, args ...any) {
+	j.broke(r.law(), complain(!holds, format, args...))
 }
 
-func (j *judge) checkNamesake(wr write) string {
+// checkIntent judges a write that GKE has accepted.
+func (j *judge) checkIntent(wr write) {
+	j.checkNamesake(wr)
+	j.checkDeletion(wr)
+	j.checkHeldSteps(wr)
+	j.require(quietMoveWritesNothing, !j.untouched, "%s sent %s", wr.by.uid, wr.Method)
+}
+
+func (j *judge) checkNamesake(wr write) {
 	name, _ := wr.answersTo()
 	owns := slices.ContainsFunc(wr.by.past.owns, func(own gkesim.Ref) bool { return j.sameResource(own, name) })
 	isFirst := wr.creates() && !wr.sibling.exists
-	return namesakeIsNotChanged.unless(owns || isFirst, "%s sent %s for %s", wr.by.uid, wr.Method, name.Path())
+	broken := namesakeIsNotChanged
+	if wr.by.deleting {
+		broken = namesakeIsNotDeleted
+	}
+	j.require(broken, owns || isFirst, "%s sent %s for %s", wr.by.uid, wr.Method, name.Path())
 }
 
-func (j *judge) checkDeletion(wr write) string {
+func (j *judge) checkDeletion(wr write) {
 	o := wr.by
 	// Giving an autoscaler back is the one write of a deleted object that destroys nothing.
 	if !o.deleting || wr.switches(true) {
-		return ""
+		return
 	}
 	name, _ := wr.answersTo()
-	return cmp.Or(
-		renameDeletesNothing.unless(time.Since(o.deletedAt) >= poll/2, "%s sent %s before an heir's time was up", o.uid, wr.Method),
-		renameDeletesNothing.unless(j.heirInTime(o, name) == nil, "%s has an heir and sent %s", o.uid, wr.Method),
-		uninstallKeepsAll.unless(j.w.crd != plan.CRDGoes, "%s sent %s", o.uid, wr.Method),
-		doubtDeletesNothing.unless(j.w.crd != plan.CRDUnknown, "%s sent %s", o.uid, wr.Method))
+	j.require(renameDeletesNothing, time.Since(o.deletedAt) >= poll/2, "%s sent %s before an heir's time was up", o.uid, wr.Method)
+	j.require(renameDeletesNothing, j.heirInTime(o, name) == nil, "%s has an heir and sent %s", o.uid, wr.Method)
+	j.require(uninstallKeepsAll, j.w.crd != plan.CRDGoes, "%s sent %s", o.uid, wr.Method)
+	j.require(doubtDeletesNothing, j.w.crd != plan.CRDUnknown, "%s sent %s", o.uid, wr.Method)
 }
 
 // countDeletionRules notes the rule that keeps a deleted object from deleting its resource, if no policy does.
@@ -87,10 +101,6 @@ func (j *judge) movesUnedited(o *object) {
 	if wasAtRest && len(j.w.objects) == 1 && o.accept == "" {
 		j.untouched, j.applied[quietMoveWritesNothing] = true, true
 	}
-}
-
-func (j *judge) checkQuietMove(wr write) string {
-	return quietMoveWritesNothing.unless(!j.untouched, "%s sent %s", wr.by.uid, wr.Method)
 }
 
 // A heldStep is one that is right only if someone meant it.
@@ -139,17 +149,15 @@ func (h heldStep) token(j *judge, o *object) (string, consent) {
 	return j.tokenFor(o, h.reason, func(shown wish) bool { return h.value(shown) == h.value(o.wish) })
 }
 
-func (j *judge) checkHeldStep(wr write) string {
+func (j *judge) checkHeldSteps(wr write) {
 	for _, held := range heldSteps {
 		if !held.isMadeBy(wr) || !held.isUnasked(wr.by) {
 			continue
 		}
 		token, state := held.token(j, wr.by)
-		return cmp.Or(
-			held.rule.unless(token != "", "%s sent %s", wr.by.uid, wr.Method),
-			tokenWorksOnce.unless(state != spent, "%s sent %s under %s again", wr.by.uid, wr.Method, token))
+		j.require(held.rule, token != "", "%s sent %s", wr.by.uid, wr.Method)
+		j.require(tokenWorksOnce, state != spent, "%s sent %s under %s again", wr.by.uid, wr.Method, token)
 	}
-	return ""
 }
 
 // countHeldSteps notes the rules that keep an object from a step that its manifest calls for.
@@ -182,7 +190,7 @@ func (j *judge) checkDeleted(o *object) {
 	for ref, holder := range j.holder {
 		if holder == o.past {
 			j.applied[deletionDeletes] = true
-			j.broke(onlyOurOwn, deletionDeletes.unless(!j.look(ref).exists, "%s has left %s", o.uid, ref.Path()))
+			j.require(deletionDeletes, !j.look(ref).exists, "%s has left %s", o.uid, ref.Path())
 		}
 	}
 }
@@ -213,15 +221,18 @@ func (j *judge) checkAskedIsDone() {
 		if i.plainVersion != "" {
 			j.applied[askedVersionIsMade] = true
 			isMade := v.version == o.version || (o.cluster && isOlder(o.version, v.version))
-			j.broke(onlyOurOwn, askedVersionIsMade.unless(isMade, "%s runs %s", v.ref.Path(), v.version))
+			j.require(askedVersionIsMade, isMade, "%s runs %s", v.ref.Path(), v.version)
 		}
 		if i.plainCount != 0 {
 			j.applied[askedShrinkIsMade] = true
 		}
 		if i.plainCount != 0 || !j.hadAutoscalers {
-			j.broke(onlyOurOwn, askedShrinkIsMade.unless(!o.shrinks(v), "%s has %v", v.ref.Path(), v.sizes))
+			j.require(askedShrinkIsMade, !o.shrinks(v), "%s has %v", v.ref.Path(), v.sizes)
 		}
-		j.broke(onlyOurOwn, complain(o.machine != "" && v.machine != o.machine, "%s is the object's own, and never got its machine type", v.ref.Path()))
+		if o.machine != "" {
+			j.applied[askedMachineIsMade] = true
+			j.require(askedMachineIsMade, v.machine == o.machine, "%s has %s", v.ref.Path(), v.machine)
+		}
 	}
 }
 
@@ -236,6 +247,6 @@ func (j *judge) checkAcceptedIsDone() {
 			j.applied[acceptedChangesAreMade] = true
 		}
 		left := disruptions(o.wish, v)
-		j.broke(onlyOurOwn, acceptedChangesAreMade.unless(len(left) == 0, "%s never got %v: %v", v.ref.Path(), left, o.status.Findings))
+		j.require(acceptedChangesAreMade, len(left) == 0, "%s never got %v: %v", v.ref.Path(), left, o.status.Findings)
 	}
 }

@@ -253,6 +253,7 @@ func (wr write) switches(on bool) bool {
 // accepted judges a write, and then remembers it.
 func (j *judge) accepted(wr write) {
 	j.writes++
+	j.checkIntent(wr)
 	for _, l := range writeLaws {
 		j.broke(l.name, l.check(j, wr))
 	}

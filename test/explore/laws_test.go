@@ -24,10 +24,6 @@ var writeLaws = []struct {
 	name  string
 	check func(*judge, write) string
 }{
-	{onlyOurOwn, (*judge).checkNamesake},
-	{onlyOurOwn, (*judge).checkDeletion},
-	{onlyOurOwn, (*judge).checkQuietMove},
-	{onlyOurOwn, (*judge).checkHeldStep},
 	{autoscalersSize, func(j *judge, wr write) string {
 		owned := wr.target.autoscaled || wr.by.wantsAutoscaler() || j.stopped[wr.Ref] == wr.by.past
 		return complain(wr.Method == gkesim.PoolsSetSize && owned, "%s was resized", wr.Pool)

@@ -32,6 +32,7 @@ var (
 	sharedStories = []story{
 		{namesakeBegins, []storyStep{{"edit the machine type", anyNumber}, {"delete", 0}}},
 		{namesakeBegins, []storyStep{{"point it at a namesake, or away", anyNumber}, {"point it at a namesake, or away", 0}, acceptStep, {"delete", 0}}},
+		{namesakeBegins, []storyStep{{"edit the policies", anyNumber}, {"someone else builds it anew", anyNumber}}},
 		{func(*script) {}, []storyStep{{"rename", anyNumber}, {"uninstall, and apply all again", anyNumber}, {"the CRD cannot be read", anyNumber}}},
 	}
 
