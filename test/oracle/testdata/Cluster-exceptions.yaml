@@ -117,3 +117,6 @@
   - masterAuthorizedNetworksConfig.enabled
   - workloadIdentityConfig.enabled
   reason: Removing a protection leaves it on here, so it needs a switch that Terraform lacks.
+- in: [uneditable]
+  samples: [clusterAutoscaling.enabled]
+  reason: Terraform sends the limits while it turns auto-provisioning off, a pair that GKE refuses. We leave them out.
