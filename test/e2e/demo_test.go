@@ -14,7 +14,9 @@ import (
 // It runs alone, since its plan would take other tests' objects for deleted.
 func TestDemo(t *testing.T) {
 	e := harness.New(t, harness.NoCluster)
-	e.Track(e.Object("container.gcp.upbound.io/v1beta1", "NodePool", "", "nodepool"))
+	for _, name := range []string{"nodepool", demo.NewName} {
+		e.Track(e.Object("container.gcp.upbound.io/v1beta1", "NodePool", "", name))
+	}
 	e.Must(e.Sim.AddCluster(demo.Cluster, nil))
 
 	var out strings.Builder
