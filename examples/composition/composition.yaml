@@ -33,8 +33,7 @@ spec:
               forProvider:
                 location: {{ $team.spec.location | quote }}
                 removeDefaultNodePool: true
-                # Deleting the TeamCluster deletes the cluster and everything that runs in it.
-                deletionProtection: false
+                deletionProtection: {{ dig "spec" "deletionProtection" true $team }}
 
             {{- $nodes := 0 }}
             {{- $known := true }}

@@ -29,6 +29,12 @@ spec:
                   type: string
                   x-kubernetes-validations:
                     - {rule: self == oldSelf, message: GKE cannot move a cluster}
+                deletionProtection:
+                  description: >-
+                    While it is true, deleting the TeamCluster leaves the cluster and its pools running.
+                    Set it to false first to delete them, with everything that runs there.
+                  type: boolean
+                  default: true
                 pools:
                   description: Removing a pool from the list deletes it.
                   type: array

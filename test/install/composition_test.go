@@ -86,19 +86,34 @@ func (w *world) composeExample() {
 	w.WantLive(inGKE("web"), "autoscaling.maxNodeCount", "8")
 	w.WantLive(inGKE("web"), "config.labels", "{team: shop}")
 	web.Want("status.capacity.nodes", "4")
-	writes.want("nodePools.setAutoscaling web", "nodePools.update web", "nodePools.delete batch", "nodePools.create cache")
+	writes.want("nodePools.setAutoscaling web", "nodePools.update web", "nodePools.update batch", "nodePools.delete batch", "nodePools.create cache")
 
-	w.step("Delete it")
+	w.step("Turn its protection off, and on again")
 	parts = w.composed(shop)
+	cluster := parts["cluster"]
+	shop.PatchSpec(`{deletionProtection: false}`)
+	cluster.WaitValue("spec.forProvider.deletionProtection", "false")
+	shop.PatchSpec(`{deletionProtection: null}`)
+	cluster.WaitValue("spec.forProvider.deletionProtection", "true")
+
+	w.step("Delete it while it is protected")
 	shop.DeleteAndWait()
+	cluster.WaitFor(harness.NotSynced.Saying("deletionProtection is on"))
+	for _, pool := range []string{"pool-web", "pool-cache"} {
+		parts[pool].WaitFor(harness.Cond{Type: "Stalled", Status: "True", Reason: "DeletionProtected"})
+	}
+	writes.want()
+
+	w.step("Lift the protection of the Cluster that is left")
+	cluster.PatchSpec(`{forProvider: {deletionProtection: false}}`)
 	for _, part := range parts {
 		part.WaitGone()
 	}
 	if _, exists := w.Sim.Get(inGKE("")); exists {
 		w.t.Error("the cluster is left in GKE")
 	}
-	// All three objects are deleted at once, so a pool may go before its cluster or with it.
-	writes.allow("nodePools.delete web", "nodePools.delete cache")
+	// All three objects are free to go at once, so a pool may go before its cluster or with it.
+	writes.allow("nodePools.update web", "nodePools.delete web", "nodePools.update cache", "nodePools.delete cache")
 	writes.want("clusters.delete shop")
 }
 
@@ -137,7 +152,7 @@ func (w *world) composeLists() {
 	w.step("Delete it")
 	composite.DeleteAndWait()
 	pool.WaitGone()
-	writes.want("nodePools.delete lists")
+	writes.want("nodePools.update lists", "nodePools.delete lists")
 }
 
 // composed returns a composite's resources, by their names in the Composition.
