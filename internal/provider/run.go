@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	changelogs "github.com/crossplane/crossplane-runtime/v2/apis/changelogs/proto/v1alpha1"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/controller"
@@ -135,6 +136,12 @@ func setUp(ctx context.Context, mgr manager.Manager, c Config, base controller.O
 	}
 	if o.Rollouts, err = rollouts.Setup(mgr, base, pools, clusters, c.Clock, registry); err != nil {
 		return fmt.Errorf("cannot set up RolloutPolicies: %w", err)
+	}
+	// Crossplane sets both variables. Without it, nothing is there to install the CRDs.
+	if name := os.Getenv("PROVIDER_NAME"); name != "" && !configs.Family {
+		if err := providerconfig.FinishReinstall(mgr, os.Getenv("POD_NAMESPACE"), name); err != nil {
+			return fmt.Errorf("cannot set up the check of the ProviderConfig CRDs: %w", err)
+		}
 	}
 	return errors.Join(
 		addControllers(mgr, o, !configs.Family),

@@ -23,7 +23,7 @@ type Configs struct {
 	Tenant bool
 }
 
-// AddProviderConfigs creates ProviderConfigs that sign in with Key.
+// AddProviderConfigs creates ProviderConfigs that sign in with Key, and leaves alone what exists.
 func (s *Stack) AddProviderConfigs(ctx context.Context, c Configs) error {
 	config := func(apiVersion, kind, namespace string) client.Object {
 		u := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind, "spec": map[string]any{
@@ -44,7 +44,7 @@ func (s *Stack) AddProviderConfigs(ctx context.Context, c Configs) error {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace}, Data: map[string][]byte{KeyName: s.Key}}
 	for _, o := range []client.Object{secret, config("gcp.upbound.io/v1beta1", "ProviderConfig", ""), modern} {
 		// A stack may lack the CRDs of one scope on purpose.
-		if err := s.Client.Create(ctx, o); err != nil && !meta.IsNoMatchError(err) {
+		if err := client.IgnoreAlreadyExists(s.Client.Create(ctx, o)); err != nil && !meta.IsNoMatchError(err) {
 			return fmt.Errorf("cannot create ProviderConfig %s: %w", c.Name, err)
 		}
 	}
