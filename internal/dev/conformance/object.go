@@ -49,7 +49,7 @@ func (t *trial) newObject(name string, nodes float64, settings doc) *object {
 	}
 	o.stored = engine.Object{
 		Table: fields.NodePool(), UID: name, ExternalName: name, Annotations: map[string]string{},
-		Policy: gate.Policy{Create: true, Update: true, Delete: true},
+		Policy: gate.Policy{Create: true, Update: true, Delete: true}, Deletion: plan.Deletion{CRD: plan.CRDStays},
 	}
 	o.edit(settings)
 	return o
@@ -122,6 +122,14 @@ func (*object) Claim(context.Context, ...gke.Name) (rival, claim string, err err
 }
 
 func (*object) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
+
+func (*object) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
+	return plan.ClusterObject{}, nil
+}
+
+func (*object) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
+
+func (*object) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
 
 func (*object) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
 	return "", nil
