@@ -37,8 +37,8 @@ func ForCluster(in ClusterInput) (*Plan, error) {
 	defer p.describeRollout()
 	if in.Cluster == nil {
 		p.Journal.FirstPool, p.Journal.Roll = "", nil
-		p.forgetResource()
 		p.choose(p.proposeCreation(fields.Cluster(), "cluster", in.create)...)
+		p.forgetResource()
 		return p.Plan, nil
 	}
 

@@ -145,6 +145,14 @@ func TestAStrangerWhoseSpecIsCorrectedIsTheOwner(t *testing.T) {
 	wantDecision(t, poolAfter(t, p, moment{`{for: {nodeCount: 14}}`, `{}`, 15}, nil), "", "nodeCount")
 }
 
+func TestAStrangerStaysOneWhenTheOwnerBuildsThePoolAgain(t *testing.T) {
+	const spec = `{for: {nodeCount: 1}}`
+	mayNotCreate := func(in *plan.PoolInput) { in.Policy.Create = false }
+	p := poolStory(t, func(in *plan.PoolInput) { in.FirstSight = true }, moment{spec, `{}`, 15})
+	p = poolAfter(t, p, moment{spec: spec}, mayNotCreate)
+	wantDecision(t, poolAfter(t, p, moment{spec, `{}`, 15}, mayNotCreate), plan.AdoptionDiffers, "")
+}
+
 func TestAStrangerDoesNotUpgradeAControlPlane(t *testing.T) {
 	p := clusterStory(t, func(in *plan.ClusterInput) { in.FirstSight = true },
 		moment{spec: `{minMasterVersion: "1.34", resourceLabels: {a: b}}`, live: `{currentMasterVersion: 1.33.5-gke.1}`})

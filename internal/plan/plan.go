@@ -279,9 +279,15 @@ func (p *Plan) noteReleased() {
 	}
 }
 
-// forgetResource drops what was remembered of a resource that is not there.
+// forgetResource drops what was remembered of a resource that is not there. Call it once the
+// next step is chosen. A stranger stays one until it creates the resource itself, since
+// whoever owned the last resource of that name may build it again.
 func (p *Plan) forgetResource() {
-	p.Memory = journal.Memory{ProjectID: p.Memory.ProjectID, Spent: sortedSet(slices.Concat(p.Memory.Spent, p.Memory.Accepted))}
+	p.Memory = journal.Memory{
+		Stranger:  p.Memory.Stranger && p.Next.Step() == nil,
+		ProjectID: p.Memory.ProjectID,
+		Spent:     sortedSet(slices.Concat(p.Memory.Spent, p.Memory.Accepted)),
+	}
 }
 
 // updateRecords brings the records up to date with what was just read.

@@ -80,12 +80,12 @@ func ForPool(in PoolInput) (*Plan, error) {
 	}
 	if len(in.Members) == 0 {
 		p.Journal.AutoscalerStopped, p.Journal.Autoscaler, p.Journal.Draining, p.Journal.Roll = false, nil, "", nil
-		p.forgetResource()
 		if in.Stop.Reason != "" {
 			p.report(in.Stop)
-			return p.Plan, nil
+		} else {
+			p.choose(p.proposeCreation(fields.NodePool(), "node pool", p.createOnceAllowed)...)
 		}
-		p.choose(p.proposeCreation(fields.NodePool(), "node pool", p.createOnceAllowed)...)
+		p.forgetResource()
 		return p.Plan, nil
 	}
 	if err := p.observe(); err != nil {

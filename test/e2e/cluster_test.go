@@ -216,7 +216,7 @@ func TestABadNewClusterWaitsToBeCorrected(t *testing.T) {
 	cluster.WaitFor(harness.NotSynced.Saying("resourceLabels", `"Team"`))
 	e.WantWrites()
 	e.Cluster("c", `{forProvider: {nodeLocations: [europe-west1-b]}}`)
-	cluster.WaitFor(harness.NotSynced.Saying("cannot create the cluster", "europe-west1-b"))
+	cluster.WaitFor(harness.NotSynced.Saying("nodeLocations", "europe-west1-b"))
 	e.Cluster("c", `{forProvider: {}}`)
 	cluster.WaitSettled()
 }

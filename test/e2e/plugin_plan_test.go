@@ -92,6 +92,6 @@ func TestPlanAgainstTheControlPlaneForeseesTheProvider(t *testing.T) {
 		foresees("Update", spec("machineType: e2-medium"), patch(`{forProvider: {nodeConfig: {machineType: e2-medium}}}`))
 
 		foresees("Replace", spec("machineType: e2-medium, spot: true"), patch(`{disruption: {replacePolicy: CreateBeforeDelete}, forProvider: {nodeConfig: {spot: true}}}`))
-		foresees("Delete", "", pool.DeleteAndWait)
+		foresees("Delete", "# No pools are left.", pool.DeleteAndWait)
 	})
 }

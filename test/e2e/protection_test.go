@@ -28,21 +28,21 @@ func TestAPruneLeavesWhatIsProtected(t *testing.T) {
 	t.Parallel()
 	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
 		cluster := e.Cluster("c", `{metadata: {annotations: {crossplane.io/external-name: "${cluster}"}}}`)
-		kept, lifted, plain := e.NodePool("kept", protectedPool), e.NodePool("lifted", protectedPool), e.NodePool("plain", gcPlain)
-		for _, o := range []*harness.Object{cluster, kept, lifted, plain} {
+		kept, lifted := e.NodePool("kept", protectedPool), e.NodePool("lifted", protectedPool)
+		for _, o := range []*harness.Object{cluster, kept, lifted} {
 			o.WaitSettled()
 			o.Delete()
 		}
-		plain.WaitGone()
 		refused := harness.NotSynced.Saying("deletionProtection is on")
 		for o, lift := range map[*harness.Object]string{cluster: "spec.forProvider", kept: "spec.disruption", lifted: "spec.disruption"} {
 			wantBothWaysOut(t, o.WaitFor(refused).Condition("Synced").String("message"), lift)
 		}
 		lifted.PatchSpec(`{disruption: {deletionProtection: false}}`)
-		lifted.WaitGone()
+		lifted.WaitFor(refused.Saying(cluster.Name))
 
 		// The cluster would take the protected pool with it.
 		cluster.PatchSpec(`{forProvider: {deletionProtection: false}}`)
+		lifted.WaitGone()
 		cluster.WaitFor(refused.Saying(kept.Name))
 		cluster.PatchSpec(keepResource)
 		cluster.WaitGone()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 	"github.com/providergke/provider-gke/internal/dev/localstack"
 	"github.com/providergke/provider-gke/test/harness"
@@ -301,9 +302,12 @@ func TestReplacementResumesFromGitAlone(t *testing.T) {
 	pool.WaitValue("status.replacement.step", "WaitingForBudget")
 
 	// Once with both pools there, and once with only the successor.
-	for range 2 {
+	for _, unfinished := range []bool{true, false} {
 		pool.ForceDelete()
 		pool = e.NodePool("web", strings.Replace(replaceableSpec, "32", "64", 1))
+		if unfinished {
+			pool.Annotate(shared.AnnotationAccept, waitHold(e, pool, "AdoptionDiffers"))
+		}
 		pool.WaitSettled()
 		pool.Want("status.poolName", replaceSurvivor(t, e, e.ClusterRef()).Pool)
 		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling, gkesim.PoolsUpdate, gkesim.PoolsDelete)

@@ -181,7 +181,9 @@ func TestDriftShowsUnderEveryPolicy(t *testing.T) {
 			e.ChangeInGKE(e.AddCluster("${id}-k", e.Location), `{verticalPodAutoscaling: {enabled: false}}`)
 			e.Sim.Hold(e.Scope())
 
-			pool := e.NodePool("web", `{managementPolicies: [`+policies+`], forProvider: {nodeConfig: {diskSizeGb: 80}}}`)
+			pool := e.NodePool("web", `{managementPolicies: [`+policies+`], forProvider: {}}`)
+			pool.WaitSettled()
+			pool.PatchSpec(`{forProvider: {nodeConfig: {diskSizeGb: 80}}}`)
 			cluster := e.Cluster("k", `{managementPolicies: [`+policies+`], forProvider: {verticalPodAutoscaling: {enabled: true}}}`)
 			pool.WaitFor(harness.Synced, harness.Drifted.Because(reason).Saying("nodeConfig.diskSizeGb"))
 			pool.Want("status.drift", `{nodes: 3, fields: [{path: nodeConfig.diskSizeGb, wanted: "80", live: "50", effect: RollsNodes, reason: Disk}]}`)

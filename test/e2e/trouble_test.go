@@ -71,7 +71,7 @@ func TestAnAutoscalerThatGetsNoMachinesIsHeardOf(t *testing.T) {
 func TestCase32cAnEditedRefIsSaidToHaveNoEffect(t *testing.T) {
 	t.Parallel()
 	harness.EachScope(t, func(_ *testing.T, e *harness.Env) {
-		first, second := adoptCluster(e, "forProvider: {}"), e.Cluster("other", `{forProvider: {removeDefaultNodePool: true}}`)
+		first, second := adoptCluster(e), e.Cluster("other", `{forProvider: {removeDefaultNodePool: true}}`)
 		pool := e.NodePool("web", `{forProvider: {cluster: null, clusterRef: {name: `+first.Name+`}}}`)
 		second.WaitSettled()
 		e.Check(pool.WaitSettled().Is("status.findings", "null"))

@@ -14,8 +14,10 @@ import (
 var waitingForControlPlane = harness.Drifted.Because("WaitingForControlPlane")
 
 // adoptCluster manages the test's own cluster.
-func adoptCluster(e *harness.Env, more string) *harness.Object {
-	return e.Cluster("c", `{metadata: {annotations: {crossplane.io/external-name: "${cluster}"}}, `+more+`}`)
+func adoptCluster(e *harness.Env) *harness.Object {
+	cluster := e.Cluster("c", `{metadata: {annotations: {crossplane.io/external-name: "${cluster}"}}, forProvider: {}}`)
+	cluster.WaitSettled()
+	return cluster
 }
 
 func TestCase30APoolWaitsForItsControlPlane(t *testing.T) {
@@ -57,7 +59,10 @@ func TestANewerPatchWaitsWhetherOrNotGKEWouldTakeIt(t *testing.T) {
 		e := harness.New(t)
 		e.Sim.Configure(e.Scope(), gkesim.Settings{PatchMayLead: takes})
 		e.AddPool("${id}-web", "")
-		e.NodePool("web", `{forProvider: {version: 1.33.9-gke.1}}`).WaitFor(waitingForControlPlane)
+		pool := e.NodePool("web", `{forProvider: {}}`)
+		pool.WaitSettled()
+		pool.PatchSpec(`{forProvider: {version: 1.33.9-gke.1}}`)
+		pool.WaitFor(waitingForControlPlane)
 		e.WantWrites()
 	}
 }
@@ -68,7 +73,8 @@ func TestAClusterStepsThroughMinorsAndItsPoolsFollow(t *testing.T) {
 		e.ChangeInGKE(e.ClusterRef(), `{currentMasterVersion: 1.30.14-gke.800}`)
 		pool := e.NodePool("web", gcPlain)
 		pool.WaitSettled()
-		cluster := adoptCluster(e, `forProvider: {minMasterVersion: "1.35"}`)
+		cluster := adoptCluster(e)
+		cluster.PatchSpec(`{forProvider: {minMasterVersion: "1.35"}}`)
 		cluster.WaitFor(harness.Drifted.Because("WaitingForNodePools").Saying("cannot go to 1.33", pool.Name, "followControlPlane"))
 		e.NoWrites(2)
 
@@ -119,7 +125,9 @@ func TestALoweredVersionIsExplained(t *testing.T) {
 	pool.WaitSettled()
 	pool.PatchSpec(`{forProvider: {version: "1.32"}}`)
 	pool.WaitFor(harness.InSync.Saying("changes nothing", "management.autoUpgrade to false"))
-	pool.PatchSpec(`{forProvider: {management: {autoUpgrade: false}}}`)
+	pool.PatchSpec(`{forProvider: {version: "1.33"}}`)
+	pool.WaitSettled()
+	pool.PatchSpec(`{forProvider: {version: "1.32", management: {autoUpgrade: false}}}`)
 	e.WaitLive(pool.Ref(), "version", "1.32.10-gke.50")
 }
 
@@ -131,7 +139,7 @@ func TestUpgradeInformationIsReadOnceAndIsOptional(t *testing.T) {
 			e := harness.New(t)
 			end := time.Date(2027, 2, 1, 0, 0, 0, 0, time.UTC)
 			e.Sim.Configure(e.Scope(), gkesim.Settings{NoUpgradeInfo: missing, EndOfSupport: end.Format(time.RFC3339)})
-			objects := []*harness.Object{e.NodePool("a", `{forProvider: {version: 1.33.1-gke.1100}}`), e.NodePool("b", `{forProvider: {version: 1.33.1-gke.1100}}`), adoptCluster(e, "forProvider: {}")}
+			objects := []*harness.Object{e.NodePool("a", `{forProvider: {version: 1.33.1-gke.1100}}`), e.NodePool("b", `{forProvider: {version: 1.33.1-gke.1100}}`), adoptCluster(e)}
 			for i, o := range objects {
 				o.WaitSettled()
 				o.WaitValue("status.upgrade.controlPlaneVersion", gkesim.DefaultVersion)
@@ -154,7 +162,8 @@ func TestCase31BudgetsHoldAClustersEdits(t *testing.T) {
 		held := harness.Drifted.Because("BudgetBlocked")
 		pool := e.NodePool("web", `{forProvider: {nodeCount: 2}, disruption: {budgets: [{nodes: "0"}]}}`)
 		pool.WaitSettled()
-		cluster := adoptCluster(e, `forProvider: {nodeLocations: [us-central1-a], resourceLabels: {team: a}}`)
+		cluster := adoptCluster(e)
+		cluster.PatchSpec(`{forProvider: {nodeLocations: [us-central1-a], resourceLabels: {team: a}}}`)
 		cluster.WaitFor(held.Saying(pool.Name, "takes out 4"), harness.Synced)
 		e.WantLive(e.ClusterRef(), "resourceLabels.team", "a")
 

@@ -214,6 +214,7 @@ func (w *world) Save(_ context.Context, records journal.Records, step *gate.Step
 	o := w.acting
 	records.Annotate(o.annotations)
 	o.finalizer, o.created = true, o.created || step.Purpose == gate.Create
+	w.tookCharge(o)
 	if w.crash == afterSave {
 		return errCrashed
 	}

@@ -93,7 +93,7 @@ func (j *judge) noteIntent(o *object) {
 	}
 	if o.version != i.last.version {
 		i.takenBack, i.plainVersion = false, ""
-		if i.last == i.seenWish && i.last.version == i.seenView.version {
+		if i.seenView.exists && i.last == i.seenWish && i.last.version == i.seenView.version {
 			i.plainVersion = o.version
 		}
 	}

@@ -190,7 +190,7 @@ var journalScenes = []scene{
 			pool(e, "replaced").DeleteAndWait()
 			e.Check(wantPools(e))
 		},
-		remaining: []gkesim.Method{gkesim.PoolsDelete},
+		remaining: []gkesim.Method{gkesim.PoolsUpdate, gkesim.PoolsDelete},
 	},
 	{
 		// The older object only observed at first, so the claim alone keeps it from the pool.

@@ -119,7 +119,7 @@ var sameAsUnset = map[string]any{
 	"cpuCfsQuota": true, "cpuManagerPolicy": "none", "memoryManager.policy": "None", "topologyManager.scope": "container",
 	"inTransitEncryptionConfig": "IN_TRANSIT_ENCRYPTION_DISABLED", "gatewayApiConfig.channel": "CHANNEL_DISABLED",
 	"].status": "ACTIVE", "cloudRunConfig.disabled": true, "hpaProfile": "HPA_PROFILE_UNSPECIFIED",
-	"managedOpentelemetryConfig.scope": "NONE", "loadBalancerType": "LOAD_BALANCER_TYPE_EXTERNAL",
+	"managedOpentelemetryConfig.scope": "NONE", "loadBalancerType": "LOAD_BALANCER_TYPE_EXTERNAL", "clusterDnsDomain": "cluster.local",
 
 	"autoprovisioningNodePoolDefaults.upgradeSettings.strategy":                         "SURGE",
 	"autoprovisioningNodePoolDefaults.upgradeSettings.maxSurge":                         1.0,
