@@ -42,10 +42,7 @@ func BenchmarkPlan(b *testing.B) {
 	sim, err := gkesim.Start("", gkesim.Options{})
 	must(b, err)
 	b.Cleanup(sim.Close)
-	f := &fleet{Stack: &localstack.Stack{Sim: sim}, shape: simple, binary: filepath.Join(b.TempDir(), "kubectl-gke_pools")}
-	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", f.binary, "../../cmd/kubectl-gke_pools").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
+	f := &fleet{Stack: &localstack.Stack{Sim: sim}, shape: simple, binary: buildPlugin(b)}
 	f.addClusters(b, plannedPools)
 
 	var tofuPerPool time.Duration
@@ -83,6 +80,15 @@ func BenchmarkPlan(b *testing.B) {
 		must(b, help.Run())
 		b.ReportMetric(milliseconds(help.ProcessState.UserTime()+help.ProcessState.SystemTime()), "cpu-ms")
 	})
+}
+
+func buildPlugin(b *testing.B) string {
+	b.Helper()
+	binary := filepath.Join(b.TempDir(), "kubectl-gke_pools")
+	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd/kubectl-gke_pools").CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	return binary
 }
 
 func (f *fleet) manifests(b *testing.B, machineType string) string {
