@@ -1,5 +1,8 @@
-# Refuses to delete a protected NodePool or Cluster, so that it never becomes Terminating.
+# Refuses to delete a protected NodePool, so that it never becomes Terminating.
 #   kubectl apply -f cluster/policies/
+#
+# It leaves Clusters to the provider. A prune deletes a Cluster and its NodePools one by one, and
+# the provider spares the pools only if it sees that their protected Cluster was deleted too.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -11,18 +14,13 @@ spec:
     - apiGroups: [container.gcp.upbound.io, container.gcp.m.upbound.io]
       apiVersions: ["*"]
       operations: [DELETE]
-      resources: [nodepools, clusters]
+      resources: [nodepools]
   variables:
   # Make this "true" if the provider runs with --protect-node-pools.
   - name: protectNodePools
     expression: "false"
-  - name: isPool
-    expression: request.resource.resource == 'nodepools'
   - name: protected
-    expression: >-
-      variables.isPool
-      ? oldObject.spec.?disruption.?deletionProtection.orValue(variables.protectNodePools)
-      : oldObject.spec.?forProvider.?deletionProtection.orValue(oldObject.spec.?initProvider.?deletionProtection.orValue(true))
+    expression: oldObject.spec.?disruption.?deletionProtection.orValue(variables.protectNodePools)
   - name: policies
     expression: oldObject.spec.?managementPolicies.orValue(['*'])
   # No policies at all are a pause, under which the object would stay Terminating.
@@ -43,7 +41,7 @@ spec:
     messageExpression: >-
       'deletionProtection is on. To keep the resource in GKE and remove only this object, set spec.managementPolicies to [Observe] first. ' +
       (oldObject.?status.?roll.hasValue() ? 'Finish or revert its roll before that, as only this object remembers it. ' : '') +
-      'To destroy it, set ' + (variables.isPool ? 'spec.disruption' : 'spec.forProvider') + '.deletionProtection to false first'
+      'To destroy it, set spec.disruption.deletionProtection to false first'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

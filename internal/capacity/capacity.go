@@ -144,7 +144,7 @@ func groupsByZone(in Input) map[string][]gke.GroupName {
 
 func unreadable(subject, permission string, err error) string {
 	note := subject + " unknown: " + strings.TrimSuffix(err.Error(), ".") + "."
-	if gke.KindOf(err) == gke.Denied {
+	if gke.KindOf(err) == gke.Denied && !strings.Contains(note, "roles/compute.viewer") {
 		note += " Grant " + permission + ", which is in roles/compute.viewer."
 	}
 	return note

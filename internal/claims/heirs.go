@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/objectindex"
+	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/policy"
 )
 
@@ -30,7 +32,8 @@ type ProjectFunc func(context.Context, shared.Managed) string
 // of that resource.
 //
 // An object that has not found its own resource yet counts if it could mean this one. It may
-// be paused, or wait for a reference or for credentials, and overlooking it would destroy its resource.
+// be paused, wait for a reference or for credentials, or have a slip in the name of its cluster.
+// Overlooking it would destroy its resource.
 func (c *Claims) Heir(ctx context.Context, mg shared.Managed, names []gke.Name, defaultProject ProjectFunc) (*Heir, error) {
 	if err := c.index.WatchBoth(ctx); err != nil {
 		return nil, err
@@ -58,7 +61,10 @@ func (c *Claims) Heir(ctx context.Context, mg shared.Managed, names []gke.Name, 
 			return candidate, nil
 		}
 		named := namedBy(ctx, other, defaultProject)
-		if !pinned && !slices.ContainsFunc(names, func(name gke.Name) bool { return mayBe(named, name) }) {
+		mayMean := func(name gke.Name) bool {
+			return mayBe(named, name) || (lacksCluster(other) && differsByASlip(named, name))
+		}
+		if !pinned && !slices.ContainsFunc(names, mayMean) {
 			continue
 		}
 		candidate.Certain = pinned || slices.Contains(names, named)
@@ -86,6 +92,30 @@ func namedBy(ctx context.Context, mg shared.Managed, defaultProject ProjectFunc)
 }
 
 func mayBe(a, b gke.Name) bool { return a.PoolID() == b.PoolID() && a.InCluster().MayBe(b.InCluster()) }
+
+// lacksCluster reports whether a NodePool has yet to find the cluster that it names.
+func lacksCluster(mg shared.Managed) bool {
+	if _, isPool := mg.(shared.NodePool); !isPool || len(objectindex.PinnedNames(mg)) > 0 {
+		return false
+	}
+	untried := mg.GetCondition(xpv2.TypeSynced).Reason == ""
+	return untried || slices.ContainsFunc(mg.SharedStatus().Findings, func(f shared.Finding) bool {
+		// GKE answers for a project that does not exist as for one that we may not see.
+		return slices.Contains([]plan.Reason{plan.ClusterNotFound, plan.AccessDenied, plan.CannotObserve}, plan.Reason(f.Reason))
+	})
+}
+
+// differsByASlip reports whether two pools' names differ in just one of project, location and cluster.
+func differsByASlip(a, b gke.Name) bool {
+	x, y := a.InCluster(), b.InCluster()
+	differences := 0
+	for _, same := range []bool{x.Project == y.Project, x.Location == y.Location, x.Cluster == y.Cluster} {
+		if !same {
+			differences++
+		}
+	}
+	return a.PoolID() == b.PoolID() && differences == 1
+}
 
 // FormerOwner returns the deleted object that has the claim on any of the names and is
 // handing it over, or nil. It must not be modified.

@@ -66,7 +66,7 @@ func TestAPlanShowsWhatARemovalLeaves(t *testing.T) {
 				w.must(w.sim.AddPool(planCluster.WithPool("batch"), gkesim.Doc{"initialNodeCount": 1, "config": gkesim.Doc{"spot": true, "diskType": "pd-ssd"}}))
 			},
 			base: planPool("batch", "nodeConfig: {spot: true, diskType: pd-ssd}", planReplace), files: planPool("batch", "", planReplace),
-			want: []string{"1 to replace", "nodeConfig.spot: true -> ", "No longer managed, and left as GKE has it: nodeConfig.diskType"},
+			want: []string{"1 to replace", "nodeConfig.spot: true -> ", "No longer managed, and kept only as far as it suits the successor: nodeConfig.diskType"},
 		},
 		"AProtectionStaysOn": {
 			base: planProd("masterAuthorizedNetworksConfig: {cidrBlocks: [{cidrBlock: 10.0.0.0/8}]}"), files: planProd(""), args: []string{"--fail-on=any"},

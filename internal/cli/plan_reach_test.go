@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
@@ -58,7 +60,7 @@ func TestAPlanCoversEveryPassAndEveryObject(t *testing.T) {
 		},
 		"OnlyTheClustersFileIsRemoved": {
 			base: planProd("deletionProtection: false") + planPool("web", "", ""), files: planPool("web", "", ""),
-			want: []string{"Plan: 2 to delete.", "! Removes 12 nodes: Cluster prod", "The pool goes with Cluster prod", "6 -> 0 nodes", "these pools: api, web", "NOT reate"},
+			want: []string{"Plan: 2 to delete.", "! Removes 12 nodes: Cluster prod", "The pool goes with Cluster prod", "6 -> 0 nodes", "These pools go with it: api, web", "NOT reate"},
 		},
 		"AnOrphanedPoolGoesWithItsCluster": {
 			base: planProd("deletionProtection: false") + planPool("web", "", "deletionPolicy: Orphan"), files: planPolicy(""),
@@ -89,4 +91,50 @@ func TestAnAdoptionIsCalledOne(t *testing.T) {
 		"AnObserver":  {base: api, files: api + planPool("web", "", "managementPolicies: [Observe]"), want: []string{"No changes to 2 objects."}},
 		"WithoutBase": {files: api, want: []string{"No changes to 1 object."}},
 	})
+}
+
+func TestAPlanSaysWhatNoFieldShows(t *testing.T) {
+	withConfig := func(config gkesim.Doc) func(*planWorld) {
+		return func(w *planWorld) { w.must(w.sim.Patch(planCluster.WithPool("web"), gkesim.Doc{"config": config})) }
+	}
+	const (
+		t4    = "nodeConfig: {machineType: n1-standard-4, guestAccelerator: [{type: nvidia-tesla-t4, count: 1}]}"
+		evict = "nodeConfig: {taint: [{key: k, value: v, effect: NO_EXECUTE}]}"
+	)
+	referring := func(cluster string) string {
+		return planManifest("NodePool", "web", fmt.Sprintf("clusterRef: {name: %s}", cluster), "")
+	}
+	runPlanCases(t, map[string]planCase{
+		"WhatASuccessorDrops": {
+			prepare: withConfig(gkesim.Doc{"machineType": "n1-standard-4", "accelerators": []any{gkesim.Doc{"acceleratorType": "nvidia-tesla-t4", "acceleratorCount": "1"}}}),
+			base:    planPool("web", t4, planReplace), files: planPool("web", "nodeConfig: {machineType: e2-standard-4}", planReplace),
+			want: []string{"suit only the old pool: nodeConfig.guestAccelerator", "NOT left as GKE has it"},
+		},
+		"ThatAPlainSuccessorDropsNothing": {files: planPool("web", planSpot, planReplace), want: []string{"! Replaces", "NOT suit only the old pool"}},
+		"GPUsThatGoWithTheMachine": {
+			prepare: withConfig(gkesim.Doc{"machineType": "g2-standard-4"}),
+			files:   planPool("web", "nodeConfig: {machineType: n2-standard-4}", ""), want: []string{"The pool loses its accelerators"},
+		},
+		"ThatOtherEntriesStay": {files: planPool("web", "nodeConfig: {labels: {tier: b}}", ""), want: []string{"(in place; the other entries stay)"}},
+		"ThatNoSurgeSettingHelps": {
+			files: planPool("web", evict, `disruption: {budgets: [{nodes: "1"}]}`), want: []string{"until the budget changes: it allows 1 node out", "NOT upgradeSettings"},
+		},
+		"ThatARollBringsTheNewDNS": {
+			base:  planProd("dnsConfig: {clusterDns: KUBE_DNS}") + planPool("web", "", ""),
+			files: planProd("dnsConfig: {clusterDns: CLOUD_DNS}") + planPool("web", planBigger, ""), want: []string{"need rebuilding: api."},
+		},
+		// kustomize stops prefixing a reference once its Cluster has left the build.
+		"PoolsWhoseReferenceLostItsCluster": {
+			base: planProd("deletionProtection: false") + referring("prod"), files: referring("unprefixed"),
+			want: []string{"These pools go with it: api, web", "NOT matches no Cluster"},
+		},
+	})
+}
+
+func TestAnErrorMessageIsNoManifest(t *testing.T) {
+	w := newPlanWorld(t)
+	_, errs, status := w.plan("Error: cannot render", "--base", w.file(planPool("web", "", "")))
+	if status != 1 || !strings.Contains(errs, "no Kubernetes object") {
+		t.Errorf("got status %d and %q", status, errs)
+	}
 }

@@ -47,13 +47,45 @@ func (app *App) readControlPlane(ctx context.Context, in *forecast.Input, select
 	input.UseLiveNames(in.Objects, in.Before)
 	in.PoliciesBefore, err = kube.Policies(listings)
 	in.PoliciesForbidden = err != nil
-	in.Staying = func(mg shared.Managed) bool {
-		// What a Composition made is in nobody's files.
-		composed := metav1.GetControllerOf(mg) != nil
-		elsewhere := namespace != "" && mg.GetNamespace() != namespace
-		return composed || elsewhere || !selected.Matches(labels.Set(mg.GetLabels()))
-	}
+	in.Staying = outsideTheChange(in.Objects, selected, namespace)
 	return app.readProjects(ctx, in)
+}
+
+// labelComposite is the label with which Crossplane names the composite that made an object.
+const labelComposite = "crossplane.io/composite"
+
+// A composite is the object whose Composition made a NodePool or a Cluster.
+type composite struct{ namespace, kind, name string }
+
+func compositeOf(mg shared.Managed) (composite, bool) {
+	owner := metav1.GetControllerOf(mg)
+	if owner == nil {
+		return composite{}, false
+	}
+	return composite{namespace: mg.GetNamespace(), kind: owner.Kind, name: owner.Name}, true
+}
+
+// outsideTheChange returns a test of whether a stored object that the files lack is to stay.
+// Rendered output speaks for all that its composites made, and for nothing else.
+func outsideTheChange(manifests []shared.Managed, selected labels.Selector, namespace string) func(shared.Managed) bool {
+	rendered := map[composite]bool{}
+	onlyRendered := len(manifests) > 0
+	for _, mg := range manifests {
+		owner, composed := compositeOf(mg)
+		rendered[owner] = composed
+		onlyRendered = onlyRendered && composed
+	}
+	_, selectsComposite := selected.RequiresExactMatch(labelComposite)
+
+	return func(mg shared.Managed) bool {
+		if (namespace != "" && mg.GetNamespace() != namespace) || !selected.Matches(labels.Set(mg.GetLabels())) {
+			return true
+		}
+		if owner, composed := compositeOf(mg); composed {
+			return !rendered[owner] && !selectsComposite
+		}
+		return onlyRendered
+	}
 }
 
 // readNamespace refuses a manifest whose stored object it cannot see, as that would pass for new.

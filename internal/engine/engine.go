@@ -121,6 +121,8 @@ type Outcome struct {
 	Gone bool
 	// Disposal says what became of the resource of an object that is Gone, if there was one.
 	Disposal plan.Disposal
+	// Adopted is set if this pass took on a resource that the object did not create, and may write to.
+	Adopted bool
 	// InheritedFrom names the deleted object whose records this pass took over.
 	InheritedFrom string
 	// Fingerprint is Engine.Fingerprint of what was read.

@@ -105,6 +105,8 @@ func (p *pass) record() {
 	made, pin := p.out.Plan, p.object.pinKey()
 	p.in.Record, p.in.Journal, p.in.Memory = made.Record, made.Journal, made.Memory
 	p.out.Gone, p.out.Disposal = made.Gone(), made.Disposal
+	wasStranger, mayWrite := made.Input.FirstSight || made.Input.Memory.Stranger, p.in.Policy.Update || p.in.Policy.Delete
+	p.out.Adopted = made.Exists() && wasStranger && !made.Memory.Stranger && mayWrite && !p.in.Deleting
 	// The plan that follows a write starts from the new record, and cannot find this again.
 	if released := made.Find(plan.NoLongerManaged); released.Reason != "" {
 		p.in.Notes = append(slices.Clip(p.in.Notes), released)

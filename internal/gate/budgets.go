@@ -21,6 +21,8 @@ type Overdraft struct {
 	Needed int64
 	// Whole is set if the step deletes a pool, which no upgradeSettings make gentler.
 	Whole bool
+	// Paced is set if gentler upgradeSettings would take out fewer nodes.
+	Paced bool
 	// Until is when the step will fit; zero if waiting will not help.
 	Until time.Time
 }
@@ -33,7 +35,10 @@ func (o Overdraft) String() string {
 	if o.Problem != "" {
 		return by + ", which cannot be applied: " + o.Problem
 	}
-	until, needed := "the budget or upgradeSettings change", "an unknown number, as the pool's size cannot be read"
+	until, needed := "the budget changes", "an unknown number, as the pool's size cannot be read"
+	if o.Paced {
+		until = "the budget or upgradeSettings change"
+	}
 	if o.Whole {
 		until = "the budget allows the whole pool, which runs and is billed until then"
 	}
@@ -43,7 +48,11 @@ func (o Overdraft) String() string {
 	if o.Needed != UnknownNodes {
 		needed = fmt.Sprint(o.Needed)
 	}
-	return fmt.Sprintf("%s until %s: it allows %d nodes out at once and the change takes out %s", by, until, o.Allowed, needed)
+	allowed := fmt.Sprint(o.Allowed, " nodes")
+	if o.Allowed == 1 {
+		allowed = "1 node"
+	}
+	return fmt.Sprintf("%s until %s: it allows %s out at once and the change takes out %s", by, until, allowed, needed)
 }
 
 // clip counts no more nodes than a pool is known to have.

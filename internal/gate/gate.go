@@ -21,6 +21,8 @@ type Step struct {
 	// names in budgets. The gate counts a deletion's nodes itself.
 	Nodes   int64
 	Reasons []fields.Reason
+	// Paced is set if the pool's upgradeSettings decide how many Nodes those are.
+	Paced bool
 	// Touches holds, for an update of a cluster, the nodes that it takes out of each pool.
 	Touches map[string]int64
 	// Changes are the IDs of the disruptive changes that the step makes or prepares,
@@ -144,12 +146,12 @@ func Admit(step Step, r Rules) (Admitted, *Hold) {
 	}
 	var over *Overdraft
 	if step.Nodes, over = r.weigh(r.Budgets, step.Reasons, step.Request.Target.PoolID(), step.Nodes); over != nil {
-		over.Whole = deletes
+		over.Whole, over.Paced = deletes, step.Paced
 		return Admitted{}, &Hold{Law: ByBudget, Overdraft: *over}
 	}
 	for _, owner := range r.Owners {
 		if _, over = r.weigh(owner.Budgets, step.Reasons, owner.Pool, step.Touches[owner.Pool]); over != nil {
-			over.Owner = owner.Name
+			over.Owner, over.Paced = owner.Name, step.Paced
 			return Admitted{}, &Hold{Law: ByBudget, Overdraft: *over}
 		}
 	}

@@ -61,7 +61,8 @@ func (f *releaseFinder) searchRow(row *fields.Field, block fields.Doc) []*fields
 		return nil
 	case row.Type == fields.Block && row.Switch == "" && row.RemovalIf == nil:
 		released, all := f.search(row.Fields, nil)
-		if all && len(released) > 0 {
+		// nodeConfig stands for most of a pool, so its name would say nothing.
+		if all && len(released) > 0 && row.Name != "nodeConfig" {
 			return []*fields.Field{row}
 		}
 		return released

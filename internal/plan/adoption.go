@@ -2,8 +2,10 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
 
@@ -21,7 +23,7 @@ func (p *Plan) holdStranger(changes Changes, settled bool) {
 		return
 	}
 
-	disruptive := append(changes.where((*Change).disrupts), p.comingDowngrade(changes)...)
+	disruptive := slices.Concat(changes.where((*Change).disrupts), p.comingDowngrade(changes), changes.where(lowersAutoscalersLimit))
 	switch {
 	case len(disruptive) == 0:
 		// While GKE is at work on a pool, its size says nothing. Decide afterwards.
@@ -45,6 +47,14 @@ func (p *Plan) holdStranger(changes Changes, settled bool) {
 			p.Changes.in(Immutable).set(Unaccepted, Finding{})
 		}
 	}
+}
+
+// lowersAutoscalersLimit reports whether a change lowers the most nodes that a pool may have.
+// That removes no node at once, but leaves the pool's real owner short at the next peak.
+func lowersAutoscalersLimit(c *Change) bool {
+	wanted, _ := fields.AsNumber(c.Wanted)
+	live, _ := fields.AsNumber(c.Live)
+	return (c.Row.Path == rowMaxNodes.Path || c.Row.Path == rowTotalMaxNodes.Path) && wanted < live
 }
 
 // exactly describes a change for a token: its field, and both values.

@@ -83,6 +83,11 @@ func (cs Changes) where(keep func(*Change) bool) Changes {
 
 func (cs Changes) roll() bool { return len(cs.with(fields.RollsNodes)) > 0 }
 
+// paced reports whether GKE works through the nodes as the pool's upgradeSettings say.
+func (cs Changes) paced() bool {
+	return slices.ContainsFunc(cs, func(c *Change) bool { return c.Rolls() && c.Row.Reason != fields.ReasonZones })
+}
+
 // disturbNodes reports whether some change rolls nodes or evicts their pods.
 func (cs Changes) disturbNodes() bool { return len(cs.with(fields.RollsNodes, fields.EvictsPods)) > 0 }
 

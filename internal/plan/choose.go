@@ -76,7 +76,7 @@ func (p *Plan) noteHold(c candidate, hold *gate.Hold) {
 		if p.Journal.Roll != nil {
 			again += " with this object's provider-gke/ annotations, which alone remember its unfinished roll"
 		}
-		p.report(Stall(DeletionProtected, "cannot %s while deletionProtection is on. To keep it, set spec.managementPolicies to [Observe], which lets this object go, and then %s. To destroy it, %s", c.verb, again, p.protection))
+		p.report(Stall(DeletionProtected, "cannot %s while deletionProtection is on%s. To keep it, set spec.managementPolicies to [Observe], which lets this object go, and then %s. To destroy it, %s", c.verb, p.protectedBy, again, p.protection))
 		return
 	case hold.Law != gate.ByBudget:
 		p.report(Stall(WriteRefused, "cannot send %s: %s", c.Request.Method, hold))

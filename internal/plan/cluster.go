@@ -130,7 +130,8 @@ func (p clusterPlan) respectProtectedPools() {
 	for _, pool := range p.in.Cluster.Pools {
 		for _, m := range p.in.Managers[pool.Name] {
 			if m.Protected && !p.rules.Protected {
-				p.rules.Protected, p.protection = true, "first set spec.disruption.deletionProtection to false in "+m.Name+", whose pool would go with it"
+				p.rules.Protected, p.protection = true, "first set spec.disruption.deletionProtection to false in "+m.Name
+				p.protectedBy = " in " + m.Name + ", whose pool would go with it"
 			}
 		}
 	}

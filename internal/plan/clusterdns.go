@@ -41,7 +41,7 @@ func (p clusterPlan) followDNS() {
 		names = append(names[:maxNamedPools], fmt.Sprintf("and %d more", len(outdated)-maxNamedPools))
 	}
 	p.report(Finding{Severity: Note, Reason: NodesNeedRebuilding, Field: rowDNSConfig.Path, Message: fmt.Sprintf(
-		"The nodes of these pools keep the old DNS settings, and need rebuilding: %s. Upgrade each pool to a newer version, or replace it",
+		"The nodes of these pools keep the old DNS settings, and need rebuilding: %s. Give each pool a newer version, another machine type or another image type, or replace it",
 		strings.Join(names, ", "))})
 }
 

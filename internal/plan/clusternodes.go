@@ -67,7 +67,7 @@ func (p clusterPlan) weigh(step *gate.Step, changes Changes) {
 		}
 		step.Nodes = min(step.Nodes+out[pool.Name], gate.UnknownNodes)
 	}
-	step.Touches = out
+	step.Touches, step.Paced = out, changes.paced()
 }
 
 // addZonesFirst splits a move between zones, as GKE will not add and remove in one

@@ -134,7 +134,7 @@ func (p *Plan) dispose() {
 		p.retryBy(in.Deletion.Seen.Add(SyncWait(in.Retry.Poll)))
 		p.retryBy(in.Now.Add(in.Retry.Follow()))
 	case p.Disposal == AwaitHeir && overdue:
-		p.report(Stall(WaitingForHeir, "%s may name the same resource, but has not taken it over; see its conditions. Nothing is deleted until it has, names another resource, or is deleted too", heir))
+		p.report(Stall(WaitingForHeir, "%s may name the same resource, but has not taken it over; see its conditions, and correct it. The resource stays meanwhile. It is deleted if that object is deleted too, or turns out to name another resource", heir))
 	case p.Disposal == AwaitHeir:
 		p.mentionWait(heir + ", which may name the same resource, to take it over; nothing is deleted in GKE meanwhile")
 		p.retryBy(in.Now.Add(in.Retry.Follow()))

@@ -21,19 +21,19 @@ const respectsPDBs = `{nodeDrainConfig: {respectPdbDuringNodePoolDeletion: true}
 func TestWhatBecomesOfADeletedObjectsPool(t *testing.T) {
 	type change = func(*plan.PoolInput)
 	var (
-		justNow        change = func(in *plan.PoolInput) { in.Deletion.Seen = epoch.Add(-29 * time.Second) }
-		heirWaits      change = func(in *plan.PoolInput) { in.Deletion.Heir = plan.Heir{Name: "NodePool new"} }
-		heirHasIt      change = func(in *plan.PoolInput) { in.Deletion.Heir = plan.Heir{Name: "NodePool new", HasTakenOver: true} }
-		crdGoes        change = func(in *plan.PoolInput) { in.Deletion.CRD = plan.CRDGoes }
-		crdUnknown     change = func(in *plan.PoolInput) { in.Deletion.CRD = plan.CRDUnknown }
-		protected      change = func(in *plan.PoolInput) { in.Protected = true }
-		orphan         change = func(in *plan.PoolInput) { in.Policy.Delete = false }
-		stranger       change = func(in *plan.PoolInput) { in.Memory.Stranger = true }
-		firstSight     change = func(in *plan.PoolInput) { in.FirstSight = true }
-		clusterIsHeld  change = func(in *plan.PoolInput) { in.ClusterObject.Fate = plan.ClusterProtected }
-		clusterGoes    change = func(in *plan.PoolInput) { in.ClusterObject.Fate = plan.ClusterGoes }
-		clusterWasHeld change = func(in *plan.PoolInput) { in.Memory.Spared = true }
-		begun          change = func(in *plan.PoolInput) {
+		justNow        = func(in *plan.PoolInput) { in.Deletion.Seen = epoch.Add(-29 * time.Second) }
+		heirWaits      = func(in *plan.PoolInput) { in.Deletion.Heir = plan.Heir{Name: "NodePool new"} }
+		heirHasIt      = func(in *plan.PoolInput) { in.Deletion.Heir = plan.Heir{Name: "NodePool new", HasTakenOver: true} }
+		crdGoes        = func(in *plan.PoolInput) { in.Deletion.CRD = plan.CRDGoes }
+		crdUnknown     = func(in *plan.PoolInput) { in.Deletion.CRD = plan.CRDUnknown }
+		protected      = func(in *plan.PoolInput) { in.Protected = true }
+		orphan         = func(in *plan.PoolInput) { in.Policy.Delete = false }
+		stranger       = func(in *plan.PoolInput) { in.Memory.Stranger = true }
+		firstSight     = func(in *plan.PoolInput) { in.FirstSight = true }
+		clusterIsHeld  = func(in *plan.PoolInput) { in.ClusterObject.Fate = plan.ClusterProtected }
+		clusterGoes    = func(in *plan.PoolInput) { in.ClusterObject.Fate = plan.ClusterGoes }
+		clusterWasHeld = func(in *plan.PoolInput) { in.Memory.Spared = true }
+		begun          = func(in *plan.PoolInput) {
 			in.Journal.Write = &journal.Write{Calls: []string{journal.CallDelete}, Operation: "op"}
 		}
 	)

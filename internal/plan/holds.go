@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -26,6 +27,9 @@ type hold struct {
 
 // tokenDigits makes a token too long to match another change by chance.
 const tokenDigits = 10
+
+// tokenShape matches a token in lower case.
+var tokenShape = regexp.MustCompile(`^[a-z]+-[0-9a-f]+(-\d+)?$`)
 
 // applyHold holds the changes and reports why, unless a person has accepted them. It
 // returns whether they are held. Call it once the changes have their states.
@@ -51,6 +55,8 @@ func (p *Plan) applyHold(h hold) bool {
 	f.Field, f.Accept = h.changes[0].Row.Path, token
 	if slices.ContainsFunc(given, func(t string) bool { return strings.HasPrefix(t, strings.ToLower(string(h.reason))) }) {
 		f.Message += ". The annotation has a token for " + string(h.reason) + ", but not for this change"
+	} else if slices.ContainsFunc(given, func(t string) bool { return !tokenShape.MatchString(t) }) {
+		f.Message += ". The annotation has a value that is no token; give the whole token, with its reason"
 	}
 	h.changes.in(Due, Failing).set(Unaccepted, f)
 	p.report(f)

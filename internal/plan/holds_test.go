@@ -145,6 +145,13 @@ func TestAStrangerWhoseSpecIsCorrectedIsTheOwner(t *testing.T) {
 	wantDecision(t, poolAfter(t, p, moment{`{for: {nodeCount: 14}}`, `{}`, 15}, nil), "", "nodeCount")
 }
 
+func TestAStrangerDoesNotLowerTheAutoscalersLimit(t *testing.T) {
+	const live = `{autoscaling: {enabled: true, maxNodeCount: 20}}`
+	firstSight := func(in *plan.PoolInput) { in.FirstSight = true }
+	wantDecision(t, poolStory(t, firstSight, moment{`{for: {autoscaling: {maxNodeCount: 1}}}`, live, 3}), plan.AdoptionDiffers, "")
+	wantDecision(t, poolStory(t, firstSight, moment{`{for: {autoscaling: {maxNodeCount: 30}}}`, live, 3}), "", "autoscaling.maxNodeCount")
+}
+
 func TestAStrangerStaysOneWhenTheOwnerBuildsThePoolAgain(t *testing.T) {
 	const spec = `{for: {nodeCount: 1}}`
 	mayNotCreate := func(in *plan.PoolInput) { in.Policy.Create = false }

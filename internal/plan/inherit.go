@@ -52,8 +52,10 @@ type heir struct {
 	changed []string
 }
 
-func (h heir) inherit() {
+// inherit returns the paths of the old pool's settings that the new pool cannot have.
+func (h heir) inherit() (dropped []string) {
 	h.dropSuperseded()
+	before := manifest.Observe(fields.NodePool(), h.pool.Clone())
 	if !strings.EqualFold(h.pool.Text(rowMachineType.APIPath), h.old.Text(rowMachineType.APIPath)) {
 		h.fitMachine()
 	}
@@ -62,8 +64,24 @@ func (h heir) inherit() {
 	}
 	h.fitSystem()
 	h.fitCapacity()
+	dropped = missingRows(fields.NodePool().Fields, before, manifest.Observe(fields.NodePool(), h.pool))
 	h.keepBehaviour()
 	h.dropTaintsOfGKE()
+	return dropped
+}
+
+// missingRows returns the paths of the outermost rows that have a value before, and none after.
+func missingRows(rows []*fields.Field, before, after fields.Doc) (paths []string) {
+	for _, row := range rows {
+		switch {
+		case before.Get(row.Path) == nil:
+		case after.Get(row.Path) == nil:
+			paths = append(paths, row.Path)
+		case row.Type == fields.Block:
+			paths = append(paths, missingRows(row.Fields, before, after)...)
+		}
+	}
+	return paths
 }
 
 // drop removes the values that the spec does not name.

@@ -123,6 +123,8 @@ type Plan struct {
 	left bool
 	// protection says how to lift the protection of the resource.
 	protection string
+	// protectedBy names the object whose protection that is, if it is another.
+	protectedBy string
 }
 
 func newPlan(in Input, name gke.Name) *Plan {
@@ -274,8 +276,12 @@ func (p *Plan) noteReleased() {
 	if roll := p.Journal.Roll; roll != nil {
 		paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(roll.Fields, path) })
 	}
+	fate := "left as GKE has it"
+	if len(p.Changes.with(fields.Replace)) > 0 && p.Input.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete {
+		fate = "kept only as far as it suits the successor"
+	}
 	if len(paths) > 0 && p.Find(NoLongerManaged).Reason == "" {
-		p.report(Finding{Severity: Note, Reason: NoLongerManaged, Field: paths[0], Message: "No longer managed, and left as GKE has it: " + strings.Join(paths, ", ")})
+		p.report(Finding{Severity: Note, Reason: NoLongerManaged, Field: paths[0], Message: "No longer managed, and " + fate + ": " + strings.Join(paths, ", ")})
 	}
 }
 

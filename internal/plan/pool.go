@@ -212,6 +212,7 @@ func (p poolPlan) updater(member *gke.Pool, c *manifest.Comparison, changes Chan
 		plan: p.Plan, comparison: c, changes: changes, roller: p.roller,
 		weigh: func(step *gate.Step, changes Changes) {
 			step.Nodes = slices.Max(collect(changes, func(change *Change) int64 { return nodesOut(change, c.Live, p.in.sizeOf(member)) }))
+			step.Paced = changes.paced() && !isSlice(c.Live)
 		},
 		route: func(fields.Method) (gke.Name, string) { return p.in.nameOf(member), member.Etag },
 	}

@@ -21,7 +21,7 @@ func (in PoolInput) create(fromSpec fields.Doc) (gke.Request, Finding) {
 	}
 	nodes := int64(was.Number(rowInitialNodeCount.APIPath)) * int64(max(len(was.Items(rowNodeLocations.APIPath)), 1))
 	c := manifest.Compare(fields.NodePool(), in.Spec, in.Record, was, false)
-	pool := rebuilt(c, changesOf(c))
+	pool, _ := rebuilt(c, changesOf(c))
 	// The old pool's own range went with it. A fixed one is free again, so it needs no check.
 	if spec := in.Spec.AtCreation(); spec.Flag(rowCreatePodRange.Path) {
 		for _, row := range []*fields.Field{rowCreatePodRange, rowPodRange, rowPodCIDR} {
@@ -68,15 +68,16 @@ func share(nodes int64, pool fields.Doc) float64 {
 	return math.Ceil(float64(nodes) / float64(max(len(pool.Items(rowNodeLocations.APIPath)), 1)))
 }
 
-// rebuilt returns a pool with the changes made, in a form that GKE will create.
-func rebuilt(c *manifest.Comparison, changes Changes) fields.Doc {
-	pool := c.Rebuilt(changes.plain())
+// rebuilt returns a pool with the changes made, in a form that GKE will create. dropped
+// are the paths of the old pool's settings that the new pool cannot have.
+func rebuilt(c *manifest.Comparison, changes Changes) (pool fields.Doc, dropped []string) {
+	pool = c.Rebuilt(changes.plain())
 	for _, path := range apiSetByGKE {
 		pool.Delete(path)
 	}
-	heir{pool: pool, old: c.Live, spec: c.Spec, changed: changes.paths()}.inherit()
+	dropped = heir{pool: pool, old: c.Live, spec: c.Spec, changed: changes.paths()}.inherit()
 	for _, label := range []string{shared.LabelOwner, shared.LabelBootstrap, shared.LabelLineage, shared.LabelGeneration, shared.LabelSpecHash} {
 		delete(pool.Object(rowResourceLabels.APIPath), label)
 	}
-	return pool
+	return pool, dropped
 }

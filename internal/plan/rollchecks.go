@@ -6,6 +6,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/machines"
 )
 
 // firstWithAutoscaledRollout is the oldest control plane that can make an autoscaled blue-green upgrade.
@@ -16,6 +17,7 @@ const firstWithAutoscaledRollout = "1.34.0-gke.2201000"
 func (p poolPlan) checkRolls() {
 	p.noteShortLived()
 	p.noteReleasedMachines()
+	p.noteLostAccelerators()
 
 	blueGreen := p.Changes.in(Due, Failing).where(func(c *Change) bool { return goesBlueGreen(c.Change, p.Live) })
 	// New settings are sent before any roll, and a successor's nodes are not rolled at all.
@@ -82,5 +84,19 @@ func (p poolPlan) noteReleasedMachines() {
 		p.report(Finding{Severity: Note, Reason: SideEffect, Field: rolls[0].Row.Path, Message: fmt.Sprintf(
 			"%s: With %s above 0, GKE gives each machine up before it asks for the new one, so a stock-out would leave the pool short",
 			strings.Join(rolls.paths(), ", "), rowMaxUnavailable.Path)})
+	}
+}
+
+// noteLostAccelerators tells of GPUs or TPUs that go with the machine type, which no field shows.
+func (p poolPlan) noteLostAccelerators() {
+	if len(p.Changes.at([]string{rowMachineType.Path})) == 0 {
+		return
+	}
+	live, wanted := machineOf(p.Live), machines.Of(p.Spec.Text(rowMachineType.Path))
+	losesGPUs := live.HasBuiltInGPUs() && !wanted.HasBuiltInGPUs() && p.Spec.Get(rowGPUs.Path) == nil
+	losesTPUs := live.TPU() && !wanted.TPU()
+	if wanted.Known && (losesGPUs || losesTPUs) {
+		p.report(Finding{Severity: Note, Reason: SideEffect, Field: rowMachineType.Path, Message: fmt.Sprintf(
+			"%s: The pool loses its accelerators, as they come with the machine type and %s has none", rowMachineType.Path, p.Spec.Text(rowMachineType.Path))})
 	}
 }

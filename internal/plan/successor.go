@@ -41,7 +41,7 @@ func builtForOtherValues(lacks Changes) bool {
 // least as many nodes unless its kind decides its size.
 func (r replacer) successor() (gke.Request, error) {
 	name, generation := r.in.Name, generationOf(r.serving, r.in.Name.Pool)+1
-	pool := rebuilt(r.Comparison, r.Changes)
+	pool, dropped := rebuilt(r.Comparison, r.Changes)
 	if err := ownPodRange(pool, r.in.Spec.AtCreation()); err != nil {
 		return gke.Request{}, err
 	}
@@ -51,11 +51,22 @@ func (r replacer) successor() (gke.Request, error) {
 	if nodes, most := r.size.total(), ceiling(pool); autoscaled(pool) && most > 0 && nodes > most && sliceHosts(pool) == 0 {
 		return gke.Request{}, fmt.Errorf("it has %d nodes, and the successor's autoscaler would allow only %d; raise the limit in autoscaling, or wait for the pool to shrink", nodes, most)
 	}
+	r.noteSuccessor(pool, dropped)
 	labels := pool.Ensure(rowResourceLabels.APIPath)
 	labels[shared.LabelLineage] = name.Pool
 	labels[shared.LabelGeneration] = strconv.Itoa(generation)
 	labels[shared.LabelSpecHash] = immutableHash(r.Spec)
 	return createPool(name.InCluster().Pool(successorName(name.Pool, generation)), pool, sizeToSucceed(r.size.total(), pool)), nil
+}
+
+// noteSuccessor tells how the successor differs from the old pool, beyond what the spec asks.
+func (r replacer) noteSuccessor(pool fields.Doc, dropped []string) {
+	if len(dropped) > 0 {
+		r.report(Finding{Severity: Note, Reason: SideEffect, Field: dropped[0], Message: "The successor does not keep these, which suit only the old pool: " + strings.Join(dropped, ", ")})
+	}
+	if startsEmpty(pool) && r.size.total() > 0 {
+		r.report(Finding{Severity: Note, Reason: SideEffect, Field: rowNodeCount.Path, Message: "The successor starts with no nodes, as GKE requires, so the old pool's pods will wait for capacity"})
+	}
 }
 
 // ownPodRange gives the successor a pod range of its own where the spec asks for one.

@@ -57,6 +57,9 @@ func Transitions(in Input, next Status, failure string) []Event {
 	if in.InheritedFrom != "" {
 		events = append(events, Event{Reason: "TookOver", Message: "This object has taken the resource over from " + in.InheritedFrom + ", which was deleted"})
 	}
+	if in.Adopted {
+		events = append(events, Event{Reason: "Adopted", Message: "This object has adopted " + in.Target.String() + ", which it did not create. Deleting the object deletes that, unless managementPolicies leave out Delete"})
+	}
 	switch is := next.isTrue(TypeDrifted); {
 	case is && !was.isTrue(TypeDrifted):
 		events = append(events, Event{Reason: "DriftDetected", Message: next.Condition(TypeDrifted).Message})

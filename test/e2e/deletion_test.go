@@ -91,6 +91,22 @@ func TestARenamedObjectKnowsWhatTheOldOneKnew(t *testing.T) {
 	}
 }
 
+func TestADeletionWaitsForAnHeirWithASlipInItsCluster(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	old := e.NodePool("old", gcPlain)
+	old.WaitSettled()
+	renamed := sameResource(e, old, "new", `{forProvider: {cluster: slip, nodeCount: 2}}`)
+	renamed.WaitFor(harness.NotSynced.Saying("was not found"))
+
+	old.Delete()
+	old.WaitFor(harness.NotReady.Saying(renamed.Name))
+	renamed.PatchSpec(`{forProvider: {cluster: "${cluster}"}}`)
+	old.WaitGone()
+	renamed.WaitSettled()
+	e.WantWrites(gkesim.PoolsCreate)
+}
+
 func TestADeletionWaitsForAnHeirThatCannotReadYet(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)

@@ -113,7 +113,8 @@ func TestTheAdmissionPolicyRefusesUpFront(t *testing.T) {
 		twin := recreate(t, e, pool.WaitSettled(), renamed(e.ID+"-twin", pool.Name))
 		twin.WaitFor(harness.NotSynced.Saying("already manages"))
 
-		want(cluster, "spec.forProvider")
+		// Refusing a Cluster would hide a prune from the provider, which would then delete its pools.
+		want(cluster, "")
 		want(pool, "spec.disruption")
 		want(pool.As("v1beta1"), "spec.disruption")
 		want(plain, "")
@@ -124,8 +125,6 @@ func TestTheAdmissionPolicyRefusesUpFront(t *testing.T) {
 		apply(strings.Replace(policy, `expression: "false"`, `expression: "true"`, 1))
 		want(plain, "spec.disruption")
 
-		cluster.PatchSpec(`{initProvider: {deletionProtection: false}}`)
-		want(cluster, "")
 		pool.PatchSpec(keepResource)
 		want(pool, "")
 		if !e.Namespaced {

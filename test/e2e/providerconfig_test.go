@@ -269,7 +269,7 @@ func TestFamilyPackageLeavesProviderConfigsAlone(t *testing.T) {
 // Kubernetes' garbage collector, which does not run here, then deletes the usage if that owner is gone.
 func TestAUsageThatWasRestoredWithoutAnOwnerGetsItBack(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
+	harness.EachScope(t, func(_ *testing.T, e *harness.Env) {
 		pool := e.NodePool("web", gcPlain)
 		pool.WaitSettled()
 		usage := usageOfPool(e, pool)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/plan"
 )
@@ -148,18 +149,18 @@ func sameTopic(f plan.Finding) func(plan.Finding) bool {
 	return func(other plan.Finding) bool { return other.Reason == f.Reason && other.Field == f.Field }
 }
 
-// idleSettings are the reasons of the notes which say that a setting does nothing. An earlier
-// call of the same change can give the setting an effect, so only the last pass can tell.
-var idleSettings = []plan.Reason{plan.NoEffect, plan.NodeCountNotEnforced, plan.ServiceAccountUnused}
+// passingNotes are the reasons of the notes that a later call of the same change can make untrue,
+// as by giving a setting an effect or by rebuilding a pool. Only the last pass can tell.
+var passingNotes = []plan.Reason{plan.NoEffect, plan.NodeCountNotEnforced, plan.ServiceAccountUnused, plan.NodesNeedRebuilding}
 
 func (r *run) notes() (notes []string) {
 	for _, f := range r.remarks {
-		if !slices.Contains(idleSettings, f.Reason) {
+		if !slices.Contains(passingNotes, f.Reason) {
 			notes = appendNew(notes, f.Message)
 		}
 	}
 	for _, f := range r.last.Findings {
-		if slices.Contains(idleSettings, f.Reason) {
+		if slices.Contains(passingNotes, f.Reason) {
 			notes = appendNew(notes, f.Message)
 		}
 	}
@@ -177,6 +178,9 @@ func (r *run) explainGaps() {
 		} else if c.SizeOwner == shared.SizeOwnerAutoscaler && (r.NodesRolled > 0 || r.Action == Create) {
 			r.Unknown = appendNew(r.Unknown, "The autoscaler owns the size, so the numbers of nodes may differ by then.")
 		}
+	}
+	if machine := r.first.Input.NewMachine; machine.Err != nil && gke.KindOf(machine.Err) != gke.NotFound {
+		r.Unknown = append(r.Unknown, "Compute Engine could not be asked whether it has the machine type "+machine.Type+".")
 	}
 	if r.Uncounted && r.first.Pool == nil {
 		r.Unknown = append(r.Unknown, "Some nodes are not counted, as the size of their pool cannot be read.")

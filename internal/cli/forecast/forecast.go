@@ -85,6 +85,8 @@ type Field struct {
 	Reason fields.Reason
 	// Escalation says why these values have a graver effect than the field usually has.
 	Escalation string
+	// OthersStay is set if the field is a map or a list with more entries than those shown.
+	OthersStay bool
 }
 
 // A Call is one write, as the gate admitted it. Its request may hold hidden values.

@@ -45,7 +45,12 @@ func (f *forecaster) locateAll(ctx context.Context, subjects []*subject) {
 		}
 		if s.object.Deleting {
 			f.locate(ctx, s, earlier)
-		} else {
+			continue
+		}
+		f.locate(ctx, s, clusters)
+		if s.Err != nil && f.Source == Manifests && s.before != nil && s.before.Resource != nil {
+			// The provider has filled the cluster in, and keeps it when the reference finds none.
+			s.keepResolved(s.before.object.Spec)
 			f.locate(ctx, s, clusters)
 		}
 	}

@@ -35,7 +35,10 @@ func (f *forecaster) findMoves(subjects []*subject) []*subject {
 		heir := live[s.identity][at]
 		heir.MovedFrom = &Place{Namespace: s.Managed.GetNamespace(), Name: s.Managed.GetName()}
 		heir.before, s.object.Deleting = s, false
-		heir.Outside, heir.staying = heir.staying, false
+		// A rename that was under way outside the change is none of its doing.
+		if !s.staying {
+			heir.Outside, heir.staying = heir.staying, false
+		}
 		if f.Source == ControlPlane {
 			heir.inherit(s)
 		}

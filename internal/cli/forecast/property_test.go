@@ -153,7 +153,7 @@ func newRandomFleet(t *testing.T, random *rand.Rand) randomFleet {
 			pool.set(t, d, pick(random, d.values))
 		}
 		// The plan may list the version, which no edit sets.
-		pool.dimensions = append(dimensions, dimension{path: "version", inGKE: "version"})
+		pool.dimensions = slices.Concat(dimensions, []dimension{{path: "version", inGKE: "version"}})
 		pool.Disruption = shared.Disruption{ReplacePolicy: shared.ReplaceCreateBeforeDelete, FollowControlPlane: random.IntN(5) > 0}
 		pool.Converge(t, pool.spec)
 		if size.path == autoscaled.path {

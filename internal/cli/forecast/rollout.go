@@ -105,6 +105,9 @@ func (f *forecaster) rollOut(out *Forecast, subjects []*subject) {
 		if f.Source == Manifests && !hasPolicy(f.Policies, p.Name) {
 			out.Rollouts = append(out.Rollouts, &Rollout{Policy: p.Name, Deleted: true})
 		}
+		if f.Source == ControlPlane && !hasPolicy(f.Policies, p.Name) && governsTheFiles(p.Name, subjects) {
+			out.Unknown = append(out.Unknown, "RolloutPolicy "+p.Name+" is not in the files, and is taken to stay. If the change deletes it, give --base to see that.")
+		}
 	}
 	slices.SortFunc(out.Rollouts, func(a, b *Rollout) int { return cmp.Compare(a.Policy, b.Policy) })
 }
@@ -114,8 +117,12 @@ func (f *forecaster) concerns(r *Rollout, subjects []*subject) bool {
 	if hasPolicy(f.Policies, r.Policy) {
 		return len(r.Changes)+len(r.Warnings)+len(r.Loosened) > 0
 	}
-	return len(r.Changes) > 0 && slices.ContainsFunc(subjects, func(s *subject) bool {
-		return !s.staying && s.member != nil && slices.Contains(s.object.Standing.Policies, r.Policy)
+	return len(r.Changes) > 0 && governsTheFiles(r.Policy, subjects)
+}
+
+func governsTheFiles(policy string, subjects []*subject) bool {
+	return slices.ContainsFunc(subjects, func(s *subject) bool {
+		return !s.staying && s.member != nil && slices.Contains(s.object.Standing.Policies, policy)
 	})
 }
 

@@ -43,8 +43,12 @@ func (r *run) explainSideEffects() {
 	if !r.isPool() {
 		reached := maps.Clone(r.world.sideEffects)
 		maps.DeleteFunc(reached, func(_ string, effect sideEffect) bool { return effect.cause != r.key() })
+		what := "Its calls reach the nodes of these pools: "
+		if r.world.gone {
+			what = "These pools go with it: "
+		}
 		if len(reached) > 0 {
-			r.Notes = append(r.Notes, "Its calls reach the nodes of these pools: "+strings.Join(slices.Sorted(maps.Keys(reached)), ", "))
+			r.Notes = append(r.Notes, what+strings.Join(slices.Sorted(maps.Keys(reached)), ", "))
 		}
 		return
 	}

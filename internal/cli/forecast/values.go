@@ -23,6 +23,7 @@ func (r *run) listDifferences(p *plan.Plan) {
 	}
 	for _, c := range p.Changes {
 		found := Field{Path: c.Row.Path, Live: show(c.Row, c.Live), Wanted: show(c.Row, c.Wanted), Effect: c.Row.Effect, Reason: c.Reason(), Escalation: c.Escalation}
+		found.OthersStay = entries(p.Observed.Get(c.Row.Path)) > entries(c.Live) && c.Row.Type != fields.Block
 		at := slices.IndexFunc(r.Fields, func(f Field) bool { return manifest.Related(f.Path, found.Path) })
 		switch {
 		case at < 0, p == r.first:
@@ -31,6 +32,12 @@ func (r *run) listDifferences(p *plan.Plan) {
 			r.Fields[at].Wanted = found.Wanted
 		}
 	}
+}
+
+// entries counts those of a map or a list.
+func entries(value any) int {
+	list, _ := value.([]any)
+	return len(list) + len(fields.AsDoc(value))
 }
 
 // settings lists what a new resource is given.

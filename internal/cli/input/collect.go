@@ -25,7 +25,15 @@ type identity struct {
 }
 
 // collect takes the provider's objects from a document.
-func (l *loader) collect(root *yaml.Node) { l.collectAs(root, "", "") }
+func (l *loader) collect(root *yaml.Node) {
+	switch {
+	case textOf(root, "kind") != "":
+		l.objects++
+	case len(root.Content) > 0, root.Kind == yaml.ScalarNode && root.Tag != "!!null":
+		l.strays++
+	}
+	l.collectAs(root, "", "")
+}
 
 // collectAs is collect for what has the given apiVersion and kind unless it names its own.
 func (l *loader) collectAs(n *yaml.Node, apiVersion, kind string) {

@@ -48,6 +48,8 @@ type loader struct {
 	build *build
 	// manifests counts the files and kustomizations that were found.
 	manifests int
+	// objects counts the documents that name a kind, of any provider, and strays the others.
+	objects, strays int
 
 	read           map[string]bool
 	seen           map[identity]Place
@@ -78,6 +80,9 @@ func Read(paths []string, o Options) (Set, error) {
 		return Set{}, append(l.errs, l.usage.refusal)
 	}
 	l.set.Empty = l.manifests == 0
+	if len(paths) == 1 && paths[0] == "-" && l.strays > 0 && l.objects == 0 && len(l.errs) == 0 {
+		l.fail(0, "the input has no Kubernetes object; did the command that renders it print an error?")
+	}
 	if len(l.errs) > 0 {
 		return l.set, l.errs
 	}

@@ -100,11 +100,11 @@ func (l *loader) checkKustomization(k *kustomization) {
 	paths := slices.Concat(k.inputs(), plugins, spec.Crds, spec.Configurations, []string{spec.OpenAPI["path"]})
 	for _, patch := range slices.Concat(spec.Patches, spec.PatchesJson6902) {
 		paths = append(paths, patch.Path)
-		l.inspect(k.file, []byte(patch.Patch), nil)
+		l.checkLimits(k.file, []byte(patch.Patch))
 	}
 	for _, patch := range spec.PatchesStrategicMerge {
 		paths = append(paths, string(patch))
-		l.inspect(k.file, []byte(patch), nil)
+		l.checkLimits(k.file, []byte(patch))
 	}
 	for _, replacement := range spec.Replacements {
 		paths = append(paths, replacement.Path)
@@ -166,7 +166,7 @@ func (l *loader) checkPlugins(k *kustomization, entry string) {
 	if _, err := os.Stat(path); err == nil {
 		data = l.readFile(path)
 	}
-	l.inspect(k.file, data, nil)
+	l.checkLimits(k.file, data)
 	if l.stopped() {
 		return
 	}

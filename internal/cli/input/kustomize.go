@@ -187,15 +187,15 @@ func (b *build) noteDocument(l *loader, root *yaml.Node) {
 	}
 }
 
-// inspect holds text that kustomize will parse to the limits, and visits its documents if visit is not nil.
-// It returns what else is wrong with the text, and does not report that.
+// checkLimits holds text that kustomize will parse to the limits. Kustomize reports any other fault.
+func (l *loader) checkLimits(name string, data []byte) {
+	_ = l.inspect(name, data, func(*loader, *yaml.Node) {})
+}
+
+// inspect is checkLimits that also visits the documents, and returns the other faults without reporting them.
 func (l *loader) inspect(name string, data []byte, visit func(*loader, *yaml.Node)) Errors {
 	inspector := &loader{usage: l.usage, file: name}
-	inspector.documents(data, func(root *yaml.Node) {
-		if visit != nil {
-			visit(inspector, root)
-		}
-	})
+	inspector.documents(data, func(root *yaml.Node) { visit(inspector, root) })
 	return inspector.errs
 }
 

@@ -16,17 +16,22 @@ const (
 	// MaxAliasSize is the most bytes that aliases may stand for, in all files together.
 	MaxAliasSize = 8 << 20
 
-	// MaxDocumentMarks and MaxTotalMarks are the most marks in one document, and in all files together.
-	MaxDocumentMarks, MaxTotalMarks = 500_000, 4_000_000
+	// MaxDocumentMarks is the most marks in one document.
+	MaxDocumentMarks = 500_000
+	// MaxTotalMarks is the most marks in all files together.
+	MaxTotalMarks = 4_000_000
 
 	// MaxObjects is the most objects of the provider's kinds.
 	MaxObjects = 20_000
-	// MaxObjectValues and MaxTotalValues are the most values in one such object, and in all of them. Status is not read.
-	MaxObjectValues, MaxTotalValues = 10_000, 600_000
+	// MaxObjectValues is the most values in one such object. Status is not read.
+	MaxObjectValues = 10_000
+	// MaxTotalValues is the most values in all of them.
+	MaxTotalValues = 600_000
 
-	// MaxBuildMarks and MaxBuildDocuments bound the files of one kustomization. Kustomize
-	// holds them all in memory, and its time grows with the square of the documents.
-	MaxBuildMarks, MaxBuildDocuments = 250_000, 1500
+	// MaxBuildMarks is the most marks in the files of one kustomization. Kustomize holds them all in memory.
+	MaxBuildMarks = 250_000
+	// MaxBuildDocuments is the most documents in those files. Kustomize's time grows with their square.
+	MaxBuildDocuments = 1500
 	// MaxBuildKeys is the most keys in one map of those files. Kustomize compares each key with every other.
 	MaxBuildKeys = 5000
 

@@ -87,7 +87,7 @@ func TestEveryReferenceFollowsANamePrefix(t *testing.T) {
 			if withReferences(&spec, "") == nil {
 				continue
 			}
-			t.Run(version.GroupVersionKind.String(), func(t *testing.T) {
+			t.Run(version.String(), func(t *testing.T) {
 				u := &unstructured.Unstructured{Object: map[string]any{"spec": withReferences(&spec, "")}}
 				u.SetGroupVersionKind(version.GroupVersionKind)
 				u.SetName("subject")

@@ -119,6 +119,9 @@ func (b *block) addFields(o *forecast.Object, listed []forecast.Field) {
 		if f.Escalation != "" {
 			effect += ": " + f.Escalation
 		}
+		if f.OthersStay {
+			effect += "; the other entries stay"
+		}
 		if effect == "" {
 			b.add(false, f.Path+": ", f.Wanted)
 		} else {

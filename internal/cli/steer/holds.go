@@ -91,16 +91,21 @@ func Accept(ctx context.Context, c client.Client, mg shared.Managed, tokens []st
 		if err != nil {
 			return err
 		}
-		if _, err := Acceptable(current, tokens); err != nil {
-			return err
-		}
 		given := plan.Tokens(current.GetAnnotations()[shared.AnnotationAccept])
+		had := len(given)
 		for _, token := range tokens {
 			if !slices.ContainsFunc(given, func(t string) bool { return strings.EqualFold(t, token) }) {
 				given = append(given, token)
 			}
 		}
 		value = strings.Join(given, ",")
+		if len(given) == had {
+			// They have been accepted already, and the provider may have acted on them by now.
+			return nil
+		}
+		if _, err := Acceptable(current, tokens); err != nil {
+			return err
+		}
 		// Without the lock, the patch could drop a token that someone else has just added.
 		return patch(ctx, c, current, func() {
 			meta.AddAnnotations(current, map[string]string{shared.AnnotationAccept: value})

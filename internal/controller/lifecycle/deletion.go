@@ -85,7 +85,7 @@ func (p *pass) leavesWithoutGKE(ctx context.Context) bool {
 		d.Heir, _ = p.Heir(ctx, pinned[0]) // Without an answer the object stays.
 	}
 	switch {
-	case d.Heir.HasTakenOver:
+	case d.Heir.HasTakenOver && !objectindex.Journal(p.object.Stored).DeletionBegun():
 		p.outcome = engine.Outcome{Gone: true, Disposal: plan.HandOver}
 	case d.CRD == plan.CRDGoes && len(pinned) == 0:
 		p.outcome = engine.Outcome{Gone: true}
