@@ -47,8 +47,11 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: Nothing from the engine down has a Kubernetes client.}
         # Each layer may import only what its rule lists.
         base:
-          files: ["**/internal/gke/*.go", "**/internal/backoff/*.go", "**/internal/budget/*.go", "**/internal/machines/*.go", "!$test"]
+          files: ["**/internal/gke/*.go", "**/internal/backoff/*.go", "**/internal/budget/*.go", "**/internal/machines/*.go", "**/internal/fields/*.go", "!$test"]
           list-mode: lax
+          allow:
+            - github.com/providergke/provider-gke/internal/fields$
+            - github.com/providergke/provider-gke/internal/machines$
           deny:
             - pkg: github.com/providergke/provider-gke/internal
               desc: Imports point down; see docs/architecture.md.
@@ -56,6 +59,7 @@ linters:
           files: ["**/internal/journal/*.go", "**/internal/capacity/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/providergke/provider-gke/internal/fields$
             - github.com/providergke/provider-gke/internal/backoff$
             - github.com/providergke/provider-gke/internal/budget$
             - github.com/providergke/provider-gke/internal/gke$
@@ -67,6 +71,7 @@ linters:
           files: ["**/internal/gke/client/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/providergke/provider-gke/internal/fields$
             - github.com/providergke/provider-gke/internal/backoff$
             - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$
@@ -78,6 +83,7 @@ linters:
           files: ["**/internal/plan/*.go", "**/internal/rollout/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/providergke/provider-gke/internal/fields$
             - github.com/providergke/provider-gke/internal/budget$
             - github.com/providergke/provider-gke/internal/capacity$
             - github.com/providergke/provider-gke/internal/gate$
@@ -92,6 +98,7 @@ linters:
           files: ["**/internal/engine/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/providergke/provider-gke/internal/fields$
             - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$
             - github.com/providergke/provider-gke/internal/journal$
@@ -104,6 +111,7 @@ linters:
           files: ["**/internal/status/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/providergke/provider-gke/internal/fields$
             - github.com/providergke/provider-gke/internal/engine$
             - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$

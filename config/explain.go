@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 const pinned = "A change that points somewhere else in GKE is refused."
@@ -98,7 +98,7 @@ func effect(t *fields.Table, f *fields.Field) string {
 		return "A change is made in place" + when(f.Reason != "", fmt.Sprintf(" (reason %s, if it takes nodes away)", f.Reason)) + "."
 	case fields.RollsNodes:
 		return "A change rolls nodes" + when(f.Reason != "", fmt.Sprintf(" (reason %s)", f.Reason)) +
-			when(f.Call != nil && f.Call.Surges, ", by surge even in a blue-green pool") + "."
+			when(f.Call != nil && f.Reason != fields.ReasonZones && !f.Call.FollowsStrategy, ", by surge even in a blue-green pool") + "."
 	case fields.Replace:
 		if isPool(t) {
 			return "A change needs a new pool."

@@ -13,7 +13,7 @@ import (
 	"github.com/crossplane/upjet/v2/pkg/registry"
 
 	"github.com/providergke/provider-gke/apis/conversion"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 const (

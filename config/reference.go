@@ -6,7 +6,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 //go:embed templates/reference.md.tmpl

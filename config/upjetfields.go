@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // The settings that provider-upjet-gcp v3.0.0 lacks. A path stands for all that

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 func TestWhatUpjetLacksIsMarked(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/providergke/provider-gke/apis/cluster/container/v1beta1"
 	"github.com/providergke/provider-gke/apis/cluster/container/v1beta2"
 	"github.com/providergke/provider-gke/apis/conversion"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 const seeds = 25

@@ -1,6 +1,9 @@
 package shared
 
-import "github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+import (
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+)
 
 // Managed is a NodePool or Cluster in a version that is reconciled. It lets one
 // controller body serve both scopes, whose generated types differ.
@@ -17,6 +20,19 @@ type Managed interface {
 	StatusValue() any
 	// SharedStatus returns the status fields that both kinds have.
 	SharedStatus() *Status
+	// CrossplaneStatus returns the status fields that every managed resource has, such as its conditions.
+	CrossplaneStatus() *xpv2.ManagedResourceStatus
+	// ObservedID returns status.atProvider.id.
+	ObservedID() string
+}
+
+// Cluster is a Cluster of either scope.
+// +kubebuilder:object:generate=false
+type Cluster interface {
+	Managed
+
+	// GetClusterDisruption returns spec.disruption, which may be nil.
+	GetClusterDisruption() *ClusterDisruption
 }
 
 // NodePool is a NodePool of either scope.
@@ -35,7 +51,7 @@ func DisruptionOf(mg Managed) Disruption {
 	if pool, ok := mg.(NodePool); ok && pool.GetDisruption() != nil {
 		return *pool.GetDisruption()
 	}
-	if cluster, ok := mg.(interface{ GetClusterDisruption() *ClusterDisruption }); ok && cluster.GetClusterDisruption() != nil {
+	if cluster, ok := mg.(Cluster); ok && cluster.GetClusterDisruption() != nil {
 		d := cluster.GetClusterDisruption()
 		return Disruption{Budgets: d.Budgets, MaxRollAttempts: d.MaxRollAttempts}
 	}

@@ -36,7 +36,7 @@ type Rollout struct {
 	// Requests are the calls that only need a slot to start.
 	// +optional
 	// +listType=atomic
-	Requests []Demand `json:"requests,omitempty"`
+	Requests []SlotRequest `json:"requests,omitempty"`
 }
 
 // A ValueState says whether a resource runs a value.
@@ -77,8 +77,8 @@ type RolloutValue struct {
 	Returning bool `json:"returning,omitempty"`
 }
 
-// A Demand is what one disruptive call needs leave for.
-type Demand struct {
+// A SlotRequest is what one disruptive call asks its RolloutPolicies to allow.
+type SlotRequest struct {
 	// Changes are the IDs of the changes that it makes, sorted.
 	// +optional
 	// +listType=atomic
@@ -94,8 +94,8 @@ type Demand struct {
 	Reasons []string `json:"reasons,omitempty"`
 }
 
-// Covers reports whether leave for d is leave for other. Nil covers nothing.
-func (d *Demand) Covers(other Demand) bool {
+// Covers reports whether allowing d allows other too. Nil covers nothing.
+func (d *SlotRequest) Covers(other SlotRequest) bool {
 	if d == nil {
 		return false
 	}
@@ -103,8 +103,8 @@ func (d *Demand) Covers(other Demand) bool {
 	return both.Nodes == d.Nodes && len(both.Changes) == len(d.Changes) && len(both.Reasons) == len(d.Reasons)
 }
 
-// And returns the demand of a call that does the work of both.
-func (d Demand) And(other Demand) Demand {
+// And returns the request of a call that does the work of both.
+func (d SlotRequest) And(other SlotRequest) SlotRequest {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
-	return Demand{Changes: union(d.Changes, other.Changes), Nodes: max(d.Nodes, other.Nodes), Reasons: union(d.Reasons, other.Reasons)}
+	return SlotRequest{Changes: union(d.Changes, other.Changes), Nodes: max(d.Nodes, other.Nodes), Reasons: union(d.Reasons, other.Reasons)}
 }

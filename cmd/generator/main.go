@@ -16,7 +16,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/providergke/provider-gke/config"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 // copyInput copies to stage the hand-written files that the tools compile.
 func copyInput(root, stage string) error {
-	files, err := listFiles(root, "go.mod", "go.sum", header, "apis", "config/fields", "internal/machines")
+	files, err := listFiles(root, "go.mod", "go.sum", header, "apis", "internal/fields", "internal/machines")
 	if err != nil {
 		return err
 	}

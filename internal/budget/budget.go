@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // UnknownSize stands for the live node count when it could not be read.

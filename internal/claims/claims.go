@@ -23,14 +23,14 @@ type Claims struct {
 	index *objectindex.Index
 	clock clock.PassiveClock
 
-	mu      sync.Mutex
-	grants  Grants
-	granted map[gke.Name]objectindex.Ref
+	mu           sync.Mutex
+	reservations Reservations
+	reserved     map[gke.Name]objectindex.Ref
 }
 
 // New returns Claims for the objects of an index.
 func New(index *objectindex.Index, clk clock.PassiveClock) *Claims {
-	c := &Claims{index: index, clock: clk, grants: Grants{}, granted: map[gke.Name]objectindex.Ref{}}
+	c := &Claims{index: index, clock: clk, reservations: Reservations{}, reserved: map[gke.Name]objectindex.Ref{}}
 	index.OnChange(func(mg shared.Managed, gone bool) {
 		if gone || !MayWrite(mg) {
 			c.mu.Lock()
@@ -41,20 +41,20 @@ func New(index *objectindex.Index, clk clock.PassiveClock) *Claims {
 	return c
 }
 
-// Rival names the earlier object that may also change or delete any of the names,
+// ConflictingOwner names the earlier object that may also change or delete any of the names,
 // of which the first is mg's target. It returns "" if there is none, or if mg may do neither.
-func (c *Claims) Rival(ctx context.Context, mg shared.Managed, names ...gke.Name) (string, error) {
-	rival, _, err := c.decide(ctx, mg, names, false)
-	return rival, err
+func (c *Claims) ConflictingOwner(ctx context.Context, mg shared.Managed, names ...gke.Name) (string, error) {
+	conflictingOwner, _, err := c.decide(ctx, mg, names, false)
+	return conflictingOwner, err
 }
 
-// Claim is Rival for an object that has just read its resource. If there is none,
+// Claim is ConflictingOwner for an object that has just read its resource. If there is none,
 // it returns the claim that the object is to store, or "".
-func (c *Claims) Claim(ctx context.Context, mg shared.Managed, names ...gke.Name) (rival, claim string, _ error) {
+func (c *Claims) Claim(ctx context.Context, mg shared.Managed, names ...gke.Name) (conflictingOwner, claim string, _ error) {
 	return c.decide(ctx, mg, names, true)
 }
 
-func (c *Claims) decide(ctx context.Context, mg shared.Managed, names []gke.Name, grant bool) (rival, claim string, _ error) {
+func (c *Claims) decide(ctx context.Context, mg shared.Managed, names []gke.Name, reservation bool) (conflictingOwner, claim string, _ error) {
 	if !MayWrite(mg) {
 		return "", "", nil
 	}
@@ -64,7 +64,7 @@ func (c *Claims) decide(ctx context.Context, mg shared.Managed, names []gke.Name
 		keys = append(keys, name.String())
 	}
 	err := c.index.Watch(ctx, mg.GetNamespace())
-	if _, claimed := Grants(nil).claimedSince(asker, keys[0]); err == nil && !claimed {
+	if _, claimed := Reservations(nil).claimedSince(asker, keys[0]); err == nil && !claimed {
 		// The other scope's controller may not have started yet.
 		err = c.index.WatchBoth(ctx)
 		keys = append(keys, objectindex.NamedKey(mg))
@@ -79,16 +79,16 @@ func (c *Claims) decide(ctx context.Context, mg shared.Managed, names []gke.Name
 	if err != nil {
 		return "", "", err
 	}
-	if first, found := c.grants.Rival(asker, names[0], others); found {
+	if first, found := c.reservations.ConflictingOwner(asker, names[0], others); found {
 		return c.index.Describe(first.Namespace, first.Name), "", nil
 	}
-	if grant {
+	if reservation {
 		c.unlist(mg)
-		claim = c.grants.Grant(asker, names, c.clock.Now())
+		claim = c.reservations.Reserve(asker, names, c.clock.Now())
 		for _, name := range names {
 			// An heir's grant must stay in sight, or a second heir could win too.
 			if !asker.Deleting {
-				c.granted[name] = objectindex.RefOf(mg)
+				c.reserved[name] = objectindex.RefOf(mg)
 			}
 		}
 	}
@@ -113,7 +113,7 @@ func (c *Claims) contenders(ctx context.Context, names []gke.Name, keys []string
 		return nil, err
 	}
 	for _, name := range names {
-		ref, ok := c.granted[name]
+		ref, ok := c.reserved[name]
 		if !ok || slices.ContainsFunc(found, func(o shared.Managed) bool { return o.GetUID() == ref.UID }) {
 			continue
 		}
@@ -137,19 +137,19 @@ func contender(mg shared.Managed) Contender {
 	return Contender{
 		UID: string(mg.GetUID()), Namespace: mg.GetNamespace(), Name: mg.GetName(), Created: mg.GetCreationTimestamp().Time,
 		Config: connection.RefOf(mg).String(), Annotations: mg.GetAnnotations(), Status: *mg.SharedStatus(),
-		ObservedID: objectindex.ObservedID(mg), Tried: mg.GetCondition(xpv2.TypeSynced).Reason != "", Deleting: meta.WasDeleted(mg),
+		ObservedID: mg.ObservedID(), Tried: mg.GetCondition(xpv2.TypeSynced).Reason != "", Deleting: meta.WasDeleted(mg),
 	}
 }
 
 func (c *Claims) revoke(mg shared.Managed) {
 	c.unlist(mg)
-	delete(c.grants, string(mg.GetUID()))
+	delete(c.reservations, string(mg.GetUID()))
 }
 
 func (c *Claims) unlist(mg shared.Managed) {
-	for _, name := range c.grants[string(mg.GetUID())].Names {
-		if c.granted[name].UID == mg.GetUID() {
-			delete(c.granted, name)
+	for _, name := range c.reservations[string(mg.GetUID())].Names {
+		if c.reserved[name].UID == mg.GetUID() {
+			delete(c.reserved, name)
 		}
 	}
 }

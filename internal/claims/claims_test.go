@@ -48,7 +48,7 @@ func TestWhoComesFirst(t *testing.T) {
 	}
 	cases := map[string]struct {
 		winner, loser Contender
-		grants        Grants
+		reservations  Reservations
 		// blind is set if the loser cannot read, and so never gets as far as a claim.
 		blind bool
 	}{
@@ -62,7 +62,7 @@ func TestWhoComesFirst(t *testing.T) {
 		"ClaimOnAnotherPool":       {winner: object("b", 1), loser: object("a", 2, claiming(old, 3))},
 		"ClaimCoversASuccessor":    {winner: object("b", 2, claiming(old, 3), pinnedToOld), loser: object("a", 1)},
 		"ClaimSurvivesAReplace":    {winner: object("b", 2, claiming(web, 3), replaced), loser: object("a", 1)},
-		"GrantBeatsAge":            {winner: object("b", 2, failed), loser: object("a", 1), grants: Grants{"b": {[]gke.Name{web}, at(3)}}},
+		"GrantBeatsAge":            {winner: object("b", 2, failed), loser: object("a", 1), reservations: Reservations{"b": {[]gke.Name{web}, at(3)}}},
 		"ClaimWithoutProof":        {winner: object("b", 2), loser: object("a", 1, claiming(web, 1), failed), blind: true},
 		"AccessWasTakenAway":       {winner: object("b", 2), loser: object("a", 1, claiming(web, 1), read, denied, otherConfig), blind: true},
 		"AnOutageThatBothHaveSeen": {winner: object("a", 1, claiming(web, 1), read, denied), loser: object("b", 2)},
@@ -70,11 +70,11 @@ func TestWhoComesFirst(t *testing.T) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			all := []Contender{tc.winner, tc.loser, object("z", 9)}
-			if first, found := tc.grants.Rival(tc.winner, pinOf(t, tc.winner), all); found {
+			if first, found := tc.reservations.ConflictingOwner(tc.winner, pinOf(t, tc.winner), all); found {
 				t.Errorf("the winner is told that %s comes first", first.Name)
 			}
 			for _, asker := range all[1:] {
-				if first, _ := tc.grants.Rival(asker, web, all); first.UID != tc.winner.UID && (!tc.blind || asker.UID != tc.loser.UID) {
+				if first, _ := tc.reservations.ConflictingOwner(asker, web, all); first.UID != tc.winner.UID && (!tc.blind || asker.UID != tc.loser.UID) {
 					t.Errorf("%s is told that %s comes first", asker.Name, first.Name)
 				}
 			}
@@ -84,7 +84,7 @@ func TestWhoComesFirst(t *testing.T) {
 
 func pinOf(t *testing.T, c Contender) gke.PoolName {
 	t.Helper()
-	pin, err := gke.ParsePoolName(Grants(nil).target(c))
+	pin, err := gke.ParsePoolName(Reservations(nil).target(c))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,11 +94,11 @@ func pinOf(t *testing.T, c Contender) gke.PoolName {
 func TestAClaimKeepsItsTime(t *testing.T) {
 	// The hash is stored: the first 12 bytes of the SHA-256 of the UID and the pool.
 	const want = "cc598ae9df75f68e5f45259a@2027-01-04T05:00:00Z"
-	grants := Grants{}
+	reservations := Reservations{}
 	for i, got := range []string{
-		grants.Grant(object("newer", 2), []gke.Name{web}, at(5)),
-		grants.Grant(object("newer", 2), []gke.Name{web, old}, at(6)),
-		Grants{}.Grant(object("newer", 2, claiming(web, 5)), []gke.Name{web}, at(7)),
+		reservations.Reserve(object("newer", 2), []gke.Name{web}, at(5)),
+		reservations.Reserve(object("newer", 2), []gke.Name{web, old}, at(6)),
+		Reservations{}.Reserve(object("newer", 2, claiming(web, 5)), []gke.Name{web}, at(7)),
 	} {
 		if got != want {
 			t.Errorf("grant %d: got %s, want %s", i, got, want)

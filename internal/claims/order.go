@@ -40,25 +40,25 @@ func (c Contender) HandsOver() bool {
 
 // HasClaim reports whether the object has stored its claim on the resource that it is pinned to.
 func (c Contender) HasClaim() bool {
-	var none Grants
+	var none Reservations
 	_, claimed := none.claimedSince(c, none.target(c))
 	return claimed
 }
 
-// Grants cover the time until a winner's records reach the cache. Without them, two
+// Reservations cover the time until a winner's records reach the cache. Without them, two
 // objects that are applied together would both win. They are kept by UID.
-type Grants map[string]Grant
+type Reservations map[string]Reservation
 
-// A Grant is a claim in memory.
-type Grant struct {
+// A Reservation is a claim in memory.
+type Reservation struct {
 	// Names are the object's target, then the real names of its pools.
 	Names []gke.Name
 	Since time.Time
 }
 
-// Rival returns whichever of the others comes before the asker: one with a claim,
+// ConflictingOwner returns whichever of the others comes before the asker: one with a claim,
 // then the earliest. The order is total, so all of them agree.
-func (g Grants) Rival(asker Contender, target gke.Name, others []Contender) (first Contender, found bool) {
+func (g Reservations) ConflictingOwner(asker Contender, target gke.Name, others []Contender) (first Contender, found bool) {
 	first = asker
 	best, bestClaims := g.seniority(asker, target.String())
 	for _, o := range others {
@@ -74,33 +74,33 @@ func (g Grants) Rival(asker Contender, target gke.Name, others []Contender) (fir
 	return first, found
 }
 
-// Grant gives the names to an object that has just read them and has no rival. It
+// Reserve gives the names to an object that has just read them and has no rival. It
 // returns the claim to store.
-func (g Grants) Grant(c Contender, names []gke.Name, now time.Time) string {
+func (g Reservations) Reserve(c Contender, names []gke.Name, now time.Time) string {
 	target := names[0].String()
 	since, claimed := g.claimedSince(c, target)
 	if !claimed {
 		since = now.UTC()
 	}
-	g[c.UID] = Grant{Names: names, Since: since}
+	g[c.UID] = Reservation{Names: names, Since: since}
 	return claimHash(c.UID, target) + "@" + since.Format(time.RFC3339Nano)
 }
 
 // hasAccess reports whether an object has read its resource, or is yet to try.
-func (g Grants) hasAccess(o, asker Contender) bool {
+func (g Reservations) hasAccess(o, asker Contender) bool {
 	// An asker with the same credentials shows that the denial is over.
 	if o.Config != asker.Config && slices.ContainsFunc(o.Status.Findings, func(f shared.Finding) bool { return f.Reason == string(plan.AccessDenied) }) {
 		return false
 	}
-	_, granted := g[o.UID]
-	return granted || !o.Tried || len(o.Status.Records) > 0 || o.ObservedID != "" || o.Status.Operation != nil
+	_, reserved := g[o.UID]
+	return reserved || !o.Tried || len(o.Status.Records) > 0 || o.ObservedID != "" || o.Status.Operation != nil
 }
 
 // target is the name under which an object has its claim, which also covers the
 // pools that replaced the first.
-func (g Grants) target(c Contender) string {
-	if grant, ok := g[c.UID]; ok {
-		return grant.Names[0].String()
+func (g Reservations) target(c Contender) string {
+	if reservation, ok := g[c.UID]; ok {
+		return reservation.Names[0].String()
 	}
 	records := journal.Recall(c.UID, c.Annotations, c.Status)
 	return cmp.Or(records[shared.AnnotationPool], records[shared.AnnotationCluster])
@@ -108,16 +108,16 @@ func (g Grants) target(c Contender) string {
 
 // seniority returns when an object claimed its target, or else when it was created.
 // The API server vouches for that, so an annotation alone cannot put a newcomer first.
-func (g Grants) seniority(c Contender, target string) (since time.Time, claimed bool) {
+func (g Reservations) seniority(c Contender, target string) (since time.Time, claimed bool) {
 	if since, claimed = g.claimedSince(c, target); !claimed || since.Before(c.Created) {
 		return c.Created, claimed
 	}
 	return since, true
 }
 
-func (g Grants) claimedSince(c Contender, target string) (time.Time, bool) {
-	if grant, ok := g[c.UID]; ok && grant.Names[0].String() == target {
-		return grant.Since, true
+func (g Reservations) claimedSince(c Contender, target string) (time.Time, bool) {
+	if reservation, ok := g[c.UID]; ok && reservation.Names[0].String() == target {
+		return reservation.Since, true
 	}
 	records := journal.Recall(c.UID, c.Annotations, c.Status)
 	hash, text, _ := strings.Cut(records[shared.AnnotationClaim], "@")

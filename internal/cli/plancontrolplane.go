@@ -16,11 +16,11 @@ import (
 	legacy "github.com/providergke/provider-gke/apis/cluster/v1beta1"
 	"github.com/providergke/provider-gke/apis/namespaced/v1beta1"
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/cli/forecast"
 	"github.com/providergke/provider-gke/internal/cli/input"
 	"github.com/providergke/provider-gke/internal/cli/kube"
 	"github.com/providergke/provider-gke/internal/connection"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/objectindex"
 )
 

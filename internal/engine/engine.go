@@ -10,7 +10,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -35,10 +35,10 @@ type GKE interface {
 
 // A Host is what a pass asks of wherever the object is kept.
 type Host interface {
-	// Rival names another object that came first to any of the names, or returns "".
-	Rival(ctx context.Context, names ...gke.Name) (string, error)
-	// Claim is Rival after a read, which is proof of access. It returns the claim to store.
-	Claim(ctx context.Context, names ...gke.Name) (rival, claim string, err error)
+	// ConflictingOwner names another object that came first to any of the names, or returns "".
+	ConflictingOwner(ctx context.Context, names ...gke.Name) (string, error)
+	// Claim is ConflictingOwner after a read, which is proof of access. It returns the claim to store.
+	Claim(ctx context.Context, names ...gke.Name) (conflictingOwner, claim string, err error)
 	// Managers returns the NodePools that manage a pool.
 	Managers(ctx context.Context, pool gke.PoolName) ([]plan.Manager, error)
 	// ClusterObject returns the Cluster that manages a cluster, or a zero one.
@@ -61,8 +61,8 @@ type Engine struct {
 	Clock clock.PassiveClock
 	Retry journal.RetryPolicy
 	// TakeSlot makes a granted slot final, after the write is on record and before it is
-	// sent. It fails if the slot has been taken back. Only a Standing needs it.
-	TakeSlot func(context.Context, shared.Demand) error
+	// sent. It fails if the slot has been taken back. Only a RolloutDecision needs it.
+	TakeSlot func(context.Context, shared.SlotRequest) error
 	// SharedAge is how old a shared read may be.
 	SharedAge time.Duration
 	// Project is the default one, and Credentials name theirs in messages.
@@ -78,8 +78,8 @@ type Object struct {
 	Generation   int64
 	Spec         manifest.Spec
 	Disruption   shared.Disruption
-	// Standing is nil unless a RolloutPolicy governs the object.
-	Standing *gate.Standing
+	// RolloutDecision is nil unless a RolloutPolicy governs the object.
+	RolloutDecision *gate.RolloutDecision
 	// Protected is a NodePool's deletion protection.
 	Protected bool
 	Policy    gate.Policy
@@ -90,8 +90,8 @@ type Object struct {
 	Finalizers []string
 	// Notes are findings that the host has made.
 	Notes []plan.Finding
-	// Hurry ends every backoff, as someone has asked for a reconcile.
-	Hurry bool
+	// ReconcileRequested ends every backoff, as someone has asked for a reconcile.
+	ReconcileRequested bool
 	// Edited is set if no pass has seen this generation.
 	Edited bool
 

@@ -10,8 +10,8 @@ import (
 	testingclock "k8s.io/utils/clock/testing"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/engine"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -35,7 +35,7 @@ type scene struct {
 	// shared and fresh are the pool in the two kinds of read; "" if it is absent.
 	shared, fresh              string
 	operations                 []*gke.Operation
-	rival                      string
+	conflictingOwner           string
 	readErr, saveErr, writeErr error
 	log                        []string
 }
@@ -92,8 +92,12 @@ func (s *scene) Write(_ context.Context, admitted gate.Admitted) (*gke.Operation
 	return &gke.Operation{Name: "op"}, nil
 }
 
-func (s *scene) Rival(context.Context, ...gke.Name) (string, error)           { return s.rival, nil }
-func (s *scene) Claim(context.Context, ...gke.Name) (string, string, error)   { return s.rival, "", nil }
+func (s *scene) ConflictingOwner(context.Context, ...gke.Name) (string, error) {
+	return s.conflictingOwner, nil
+}
+func (s *scene) Claim(context.Context, ...gke.Name) (string, string, error) {
+	return s.conflictingOwner, "", nil
+}
 func (*scene) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
 
 func (*scene) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
@@ -168,8 +172,8 @@ func TestOnePass(t *testing.T) {
 			says: `"operation":"found","guessed":true`,
 		},
 		"ANewerJournalStopsAllWork":  {arrange: func(s *scene) { drifted(s); s.Annotations[shared.AnnotationJournal] = `{"v":2}` }, says: "newer release"},
-		"ARivalStopsAllWork":         {arrange: func(s *scene) { drifted(s); s.rival = "first" }, says: "first already manages"},
-		"ARivalsPoolIsNotDeleted":    {arrange: func(s *scene) { s.rival, s.Deleting = "first", true }, gone: true},
+		"ARivalStopsAllWork":         {arrange: func(s *scene) { drifted(s); s.conflictingOwner = "first" }, says: "first already manages"},
+		"ARivalsPoolIsNotDeleted":    {arrange: func(s *scene) { s.conflictingOwner, s.Deleting = "first", true }, gone: true},
 		"ThePinHolds":                {arrange: func(s *scene) { s.ExternalName = "other" }, log: "fresh", says: "this object manages " + webPath},
 		"DeletionFollowsThePin":      {arrange: func(s *scene) { s.ExternalName, s.Deleting = "other", true }, log: "fresh save nodePools.update", says: `"delete-respect-pdbs/web"`},
 		"ACopyIsANewObject":          {arrange: func(s *scene) { absent(s); s.UID, s.ExternalName = "copy", "other" }, log: "fresh fresh ledger save nodePools.create", says: `"pool":"other"`},

@@ -17,15 +17,15 @@ type Search struct{ write, missed time.Time }
 // neither went well nor has a failure.
 type Ended struct {
 	*journal.Write
-	Well bool
+	Succeeded bool
 	// Failure says why its operation failed. An edit may have wiped that from the journal.
 	Failure string
 }
 
 // follow brings the journal up to date with GKE's operations.
 func (p *pass) follow(ctx context.Context) error {
-	if p.object.Hurry {
-		p.in.Journal = p.in.Journal.Hurry()
+	if p.object.ReconcileRequested {
+		p.in.Journal = p.in.Journal.EndBackoffs()
 	}
 	if w := p.in.Journal.Write; w != nil && w.Operation == "" {
 		if err := p.search(ctx, w); err != nil {
@@ -47,7 +47,7 @@ func (p *pass) follow(ctx context.Context) error {
 	case err != nil:
 		return fmt.Errorf("cannot follow operation %s: %w", w.Operation, err)
 	case op.Done:
-		p.out.Ended = &Ended{Write: w, Well: op.Failure == ""}
+		p.out.Ended = &Ended{Write: w, Succeeded: op.Failure == ""}
 		if op.Failure != "" && !p.in.Journal.Cancelled(op) {
 			p.out.Ended.Failure = op.Cause.Explain(op.Failure)
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
@@ -42,15 +42,15 @@ func (p *pass) locate(ctx context.Context) error {
 	case p.wouldLeaveBehind(ctx):
 		p.in.Stop = plan.Stall(plan.InvalidSpec, "this object manages %s, but its project, location, cluster or external name now point at %s; revert that, or use a new object for the other one", pinned, wanted)
 	default:
-		p.out.Target, p.in.Record, p.in.Journal, p.in.Memory = wanted, journal.Record{}, journal.Journal{}, journal.Memory{}
+		p.out.Target, p.in.ManagedFields, p.in.Journal, p.in.Memory = wanted, journal.ManagedFields{}, journal.Journal{}, journal.Memory{}
 		p.records, p.object.Created, p.object.Status.LastObserved = journal.Records{shared.AnnotationRecords: p.records[shared.AnnotationRecords]}, false, ""
 	}
 	// Nothing else is done for such a spec, but a stopped autoscaler is given back.
 	if p.in.Stop.Reason != "" && (!p.in.Journal.AutoscalerStopped || p.out.Target == nil) {
 		return p.in.Stop
 	}
-	rival, err := p.Host.Rival(ctx, p.out.Target)
-	return p.yield(rival, err)
+	conflictingOwner, err := p.Host.ConflictingOwner(ctx, p.out.Target)
+	return p.yield(conflictingOwner, err)
 }
 
 // wouldLeaveBehind reports whether the pinned resource may exist, and be the object's own.
@@ -63,20 +63,20 @@ func (p *pass) wouldLeaveBehind(ctx context.Context) bool {
 
 // takeClaim also covers the pools that answer to the target's name.
 func (p *pass) takeClaim(ctx context.Context) error {
-	rival, claim, err := p.Host.Claim(ctx, p.names...)
+	conflictingOwner, claim, err := p.Host.Claim(ctx, p.names...)
 	p.claim = claim
-	return p.yield(rival, err)
+	return p.yield(conflictingOwner, err)
 }
 
 // yield ends the pass if there is a rival.
-func (p *pass) yield(rival string, err error) error {
+func (p *pass) yield(conflictingOwner string, err error) error {
 	switch {
-	case err != nil || rival == "":
+	case err != nil || conflictingOwner == "":
 		return err
 	case p.in.Deleting:
 		return errNotOurs
 	}
-	return plan.Stall(plan.AlreadyManaged, "%s already manages %s; if this object is to replace that one, delete that one, which hands the resource over; for another resource, change this object's annotation crossplane.io/external-name; otherwise delete this object, or give it managementPolicies [Observe]", rival, p.out.Target)
+	return plan.Stall(plan.AlreadyManaged, "%s already manages %s; if this object is to replace that one, delete that one, which hands the resource over; for another resource, change this object's annotation crossplane.io/external-name; otherwise delete this object, or give it managementPolicies [Observe]", conflictingOwner, p.out.Target)
 }
 
 func (o Object) isPool() bool { return o.Table == fields.NodePool() }

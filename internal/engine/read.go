@@ -16,8 +16,8 @@ import (
 func (p *pass) readAndPlan(ctx context.Context) error {
 	maxAge := p.SharedAge
 	// With a slot, others are waiting, and the plan is all but sure to write.
-	granted := p.in.Standing != nil && p.in.Standing.Permit != nil && p.in.Journal.Write == nil
-	if p.object.Hurry || p.out.Ended != nil || granted {
+	granted := p.in.RolloutDecision != nil && p.in.RolloutDecision.Grant != nil && p.in.Journal.Write == nil
+	if p.object.ReconcileRequested || p.out.Ended != nil || granted {
 		maxAge = gke.Fresh
 	}
 	for {
@@ -113,7 +113,7 @@ func (p *pass) readClusterPools(ctx context.Context, in *plan.ClusterInput, maxA
 		}
 		groups = append(groups, pool.Groups...)
 	}
-	if (budgets == 0 && p.in.Standing == nil) || p.in.Deleting {
+	if (budgets == 0 && p.in.RolloutDecision == nil) || p.in.Deleting {
 		return nil
 	}
 	// A budget holds what it cannot measure, so only an answer that is on its way is waited for.

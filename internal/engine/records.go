@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/plan"
 )
@@ -32,14 +32,14 @@ func (p *pass) recall() error {
 			}
 		}
 	}
-	record, recordErr := journal.ParseRecord(p.records[shared.AnnotationManagedFields])
+	record, recordErr := journal.ParseManagedFields(p.records[shared.AnnotationManagedFields])
 	stored, journalErr := journal.Parse(p.records[shared.AnnotationJournal])
 	memory, memoryErr := journal.ParseMemory(p.records[shared.AnnotationMemory])
 	p.in = plan.Input{
 		Memory: memory, Deletion: o.Deletion,
 		Spec: o.Spec, Generation: o.Generation, Policy: o.Policy, Deleting: o.Deleting, Finalizers: o.Finalizers,
-		Disruption: o.Disruption, Standing: o.Standing, Annotations: o.Annotations, Notes: o.Notes,
-		Record: record, Journal: stored.Bounded(p.Clock.Now(), p.Retry), Retry: p.Retry,
+		Disruption: o.Disruption, RolloutDecision: o.RolloutDecision, Annotations: o.Annotations, Notes: o.Notes,
+		ManagedFields: record, Journal: stored.Bounded(p.Clock.Now(), p.Retry), Retry: p.Retry,
 	}
 	if !stored.Settled() {
 		p.in.Journal = p.in.Journal.At(o.Generation, p.specHash(), !own)
@@ -103,7 +103,7 @@ func (p *pass) adopted(exists bool) bool {
 // a step is not pinned, so that a wrong name can still be corrected.
 func (p *pass) record() {
 	made, pin := p.out.Plan, p.object.pinKey()
-	p.in.Record, p.in.Journal, p.in.Memory = made.Record, made.Journal, made.Memory
+	p.in.ManagedFields, p.in.Journal, p.in.Memory = made.ManagedFields, made.Journal, made.Memory
 	p.out.Gone, p.out.Disposal = made.Gone(), made.Disposal
 	wasStranger, mayWrite := made.Input.FirstSight || made.Input.Memory.Stranger, p.in.Policy.Update || p.in.Policy.Delete
 	p.out.Adopted = made.Exists() && wasStranger && !made.Memory.Stranger && mayWrite && !p.in.Deleting
@@ -123,8 +123,8 @@ func (p *pass) record() {
 			changes[shared.AnnotationOrigin] = ""
 		}
 		changes[shared.AnnotationMemory] = made.Memory.String()
-		if len(made.Record.Paths) > 0 || p.records[shared.AnnotationManagedFields] != "" {
-			changes[shared.AnnotationManagedFields] = made.Record.String()
+		if len(made.ManagedFields.Paths) > 0 || p.records[shared.AnnotationManagedFields] != "" {
+			changes[shared.AnnotationManagedFields] = made.ManagedFields.String()
 		}
 	}
 	p.out.Records = p.records.With(p.object.UID, changes)

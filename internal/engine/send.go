@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -63,7 +63,7 @@ func (p *pass) send(ctx context.Context) error {
 // withdraw takes back a write that did not get its slot. The object asks again.
 func (p *pass) withdraw(before journal.Journal) error {
 	p.note(before)
-	p.in.Standing = &gate.Standing{Policies: p.in.Standing.Policies}
+	p.in.RolloutDecision = &gate.RolloutDecision{Policies: p.in.RolloutDecision.Policies}
 	p.out.Err = p.replan()
 	return nil
 }

@@ -6,15 +6,15 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/budget"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // UnknownNodes stands for a number of nodes that may exceed any allowance.
 const UnknownNodes = math.MaxInt32
 
-// An Overdraft is a budget that allows fewer nodes than a step takes out.
-type Overdraft struct {
+// An BudgetExceeded is a budget that allows fewer nodes than a step takes out.
+type BudgetExceeded struct {
 	budget.Verdict
 	// Owner names the object that has the budget, if that is another.
 	Owner  string
@@ -27,7 +27,7 @@ type Overdraft struct {
 	Until time.Time
 }
 
-func (o Overdraft) String() string {
+func (o BudgetExceeded) String() string {
 	by := fmt.Sprintf("held by spec.disruption.budgets[%d]", o.Budget)
 	if o.Owner != "" {
 		by += " of " + o.Owner
@@ -65,7 +65,7 @@ func (r Rules) clip(pool string, nodes int64) int64 {
 
 // weigh returns how many nodes a step is known to take out of a pool, and the
 // budget that this would exceed.
-func (r Rules) weigh(budgets []shared.Budget, reasons []fields.Reason, pool string, nodes int64) (int64, *Overdraft) {
+func (r Rules) weigh(budgets []shared.Budget, reasons []fields.Reason, pool string, nodes int64) (int64, *BudgetExceeded) {
 	total, sized := r.Nodes[pool]
 	if !sized {
 		total = budget.UnknownSize
@@ -77,7 +77,7 @@ func (r Rules) weigh(budgets []shared.Budget, reasons []fields.Reason, pool stri
 	if !verdict.Limited || nodes <= verdict.Allowed {
 		return nodes % UnknownNodes, nil
 	}
-	over := &Overdraft{Verdict: verdict, Needed: nodes}
+	over := &BudgetExceeded{Verdict: verdict, Needed: nodes}
 	if until, opens := budget.Opens(budgets, reasons, total, nodes, r.Now); opens {
 		over.Until = until
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 )
@@ -30,7 +30,7 @@ type Step struct {
 	Changes  []string
 	Replaces string
 	// Slot is the gate's: what to take from the policies before sending, or nil.
-	Slot *shared.Demand
+	Slot *shared.SlotRequest
 
 	// Summary gives the values for people. The rest is for the journal.
 	Summary       string
@@ -58,9 +58,9 @@ type Rules struct {
 	Budgets []shared.Budget
 	// Owners are the objects whose budgets a Cluster obeys too.
 	Owners []Owner
-	// Standing is nil unless a RolloutPolicy governs the object.
-	Standing *Standing
-	Now      time.Time
+	// RolloutDecision is nil unless a RolloutPolicy governs the object.
+	RolloutDecision *RolloutDecision
+	Now             time.Time
 }
 
 // An Owner is the NodePool that manages one of a cluster's pools.
@@ -91,12 +91,12 @@ const (
 // A Hold is the gate's refusal to let a step start.
 type Hold struct {
 	Law Law
-	// Overdraft is set for ByBudget.
-	Overdraft
+	// BudgetExceeded is set for ByBudget.
+	BudgetExceeded
 	// The rest is set for ByRollout. Undecided means that the policies have yet to answer.
-	Demand    shared.Demand
-	Refusal   Refusal
-	Undecided bool
+	SlotRequest shared.SlotRequest
+	Refusal     Refusal
+	Undecided   bool
 }
 
 func (h *Hold) String() string {
@@ -112,7 +112,7 @@ func (h *Hold) String() string {
 	case ByRollout:
 		return h.Refusal.Message
 	}
-	return h.Overdraft.String()
+	return h.BudgetExceeded.String()
 }
 
 // Admit lets a step through, or says what holds it.
@@ -144,20 +144,20 @@ func Admit(step Step, r Rules) (Admitted, *Hold) {
 	if step.Replaces != "" {
 		disrupted = r.clip(step.Replaces, UnknownNodes)
 	}
-	var over *Overdraft
+	var over *BudgetExceeded
 	if step.Nodes, over = r.weigh(r.Budgets, step.Reasons, step.Request.Target.PoolID(), step.Nodes); over != nil {
 		over.Whole, over.Paced = deletes, step.Paced
-		return Admitted{}, &Hold{Law: ByBudget, Overdraft: *over}
+		return Admitted{}, &Hold{Law: ByBudget, BudgetExceeded: *over}
 	}
 	for _, owner := range r.Owners {
 		if _, over = r.weigh(owner.Budgets, step.Reasons, owner.Pool, step.Touches[owner.Pool]); over != nil {
 			over.Owner, over.Paced = owner.Name, step.Paced
-			return Admitted{}, &Hold{Law: ByBudget, Overdraft: *over}
+			return Admitted{}, &Hold{Law: ByBudget, BudgetExceeded: *over}
 		}
 	}
 	// This comes last, so that a step which could not start anyway asks for no slot.
-	if step.Slot = r.Standing.demand(step, disrupted); step.Slot != nil && !r.Standing.Permit.Covers(*step.Slot) {
-		return Admitted{}, r.Standing.hold(*step.Slot)
+	if step.Slot = r.RolloutDecision.demand(step, disrupted); step.Slot != nil && !r.RolloutDecision.Grant.Covers(*step.Slot) {
+		return Admitted{}, r.RolloutDecision.hold(*step.Slot)
 	}
 	return Admitted{&step}, nil
 }

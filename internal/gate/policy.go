@@ -1,6 +1,6 @@
 package gate
 
-import "github.com/providergke/provider-gke/config/fields"
+import "github.com/providergke/provider-gke/internal/fields"
 
 // A Policy is what an object's managementPolicies, deletionPolicy and pause allow.
 type Policy struct {

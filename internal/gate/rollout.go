@@ -8,14 +8,14 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 )
 
-// A Standing is where an object stands with the RolloutPolicies. Nil means that none governs it.
-type Standing struct {
+// A RolloutDecision is where an object stands with the RolloutPolicies. Nil means that none governs it.
+type RolloutDecision struct {
 	// Policies are the names of those that govern it, sorted.
 	Policies []string
 	// Unknown, if set, says why the policies cannot be read. Any of them may govern it.
 	Unknown string
-	// Permit is the slot that all of them have granted, or nil.
-	Permit   *shared.Demand
+	// Grant is the slot that all of them have granted, or nil.
+	Grant    *shared.SlotRequest
 	Refusals []Refusal
 }
 
@@ -34,21 +34,21 @@ type Refusal struct {
 }
 
 // demand returns what a step needs a slot for, or nil if it needs none. nodes may be UnknownNodes.
-func (s *Standing) demand(step Step, nodes int64) *shared.Demand {
+func (s *RolloutDecision) demand(step Step, nodes int64) *shared.SlotRequest {
 	// A change counts even on a pool that is empty now, as its next nodes would have it.
 	if s == nil || (nodes == 0 && len(step.Changes) == 0) {
 		return nil
 	}
-	d := shared.Demand{Changes: step.Changes, Nodes: nodes}
+	d := shared.SlotRequest{Changes: step.Changes, Nodes: nodes}
 	for _, reason := range step.Reasons {
 		d.Reasons = append(d.Reasons, string(reason))
 	}
-	return new(shared.Demand{}.And(d))
+	return new(shared.SlotRequest{}.And(d))
 }
 
 // hold is for a demand that the permit does not cover.
-func (s *Standing) hold(d shared.Demand) *Hold {
-	h := &Hold{Law: ByRollout, Demand: d}
+func (s *RolloutDecision) hold(d shared.SlotRequest) *Hold {
+	h := &Hold{Law: ByRollout, SlotRequest: d}
 	switch at := slices.IndexFunc(s.Refusals, func(r Refusal) bool { return slices.Equal(r.Changes, d.Changes) }); {
 	case s.Unknown != "":
 		h.Refusal = Refusal{Message: "held, as " + s.Unknown, Stalled: true}

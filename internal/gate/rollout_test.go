@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 )
@@ -17,35 +17,39 @@ func TestAdmitUnderARolloutPolicy(t *testing.T) {
 		s.Changes, s.Replaces = []string{"x"}, replaces
 		return s
 	}
-	demand := func(id string, nodes int64, reasons ...string) *shared.Demand {
-		return &shared.Demand{Changes: []string{id}, Nodes: nodes, Reasons: append(reasons, "Version")}
+	demand := func(id string, nodes int64, reasons ...string) *shared.SlotRequest {
+		return &shared.SlotRequest{Changes: []string{id}, Nodes: nodes, Reasons: append(reasons, "Version")}
 	}
-	undecided := func(d *shared.Demand) *gate.Hold {
-		return &gate.Hold{Law: gate.ByRollout, Demand: *d, Undecided: true, Refusal: gate.Refusal{Message: "a slot from RolloutPolicy a, b"}}
+	undecided := func(d *shared.SlotRequest) *gate.Hold {
+		return &gate.Hold{Law: gate.ByRollout, SlotRequest: *d, Undecided: true, Refusal: gate.Refusal{Message: "a slot from RolloutPolicy a, b"}}
 	}
-	permit := func(d *shared.Demand) func(*gate.Rules) { return func(r *gate.Rules) { r.Standing.Permit = d } }
+	permit := func(d *shared.SlotRequest) func(*gate.Rules) {
+		return func(r *gate.Rules) { r.RolloutDecision.Grant = d }
+	}
 	refuse := func(id string) func(*gate.Rules) {
-		return func(r *gate.Rules) { r.Standing.Refusals = []gate.Refusal{{Changes: []string{id}, Message: "no"}} }
+		return func(r *gate.Rules) {
+			r.RolloutDecision.Refusals = []gate.Refusal{{Changes: []string{id}, Message: "no"}}
+		}
 	}
 	roll, needs := making(step(gate.Update, fields.UpdateNodePool, web, 2), ""), demand("x", 2)
 	cases := map[string]struct {
 		step  gate.Step
 		rules func(*gate.Rules)
-		slot  *shared.Demand
+		slot  *shared.SlotRequest
 		hold  *gate.Hold
 	}{
-		"WithoutAPolicy":         {step: roll, rules: func(r *gate.Rules) { r.Standing = nil }},
+		"WithoutAPolicy":         {step: roll, rules: func(r *gate.Rules) { r.RolloutDecision = nil }},
 		"NotYetAnswered":         {step: roll, hold: undecided(needs)},
 		"Permitted":              {step: roll, rules: permit(needs), slot: needs},
 		"PermittedMore":          {step: roll, rules: permit(new(needs.And(*demand("y", 5)))), slot: needs},
 		"PermittedFewerNodes":    {step: roll, rules: permit(demand("x", 1)), hold: undecided(needs)},
 		"PermittedAnotherChange": {step: roll, rules: permit(demand("y", 2)), hold: undecided(needs)},
-		"PermittedAnotherReason": {step: roll, rules: permit(&shared.Demand{Changes: needs.Changes, Nodes: 2, Reasons: []string{"Image"}}), hold: undecided(needs)},
-		"Refused":                {step: roll, rules: refuse("x"), hold: &gate.Hold{Law: gate.ByRollout, Demand: *needs, Refusal: gate.Refusal{Changes: needs.Changes, Message: "no"}}},
+		"PermittedAnotherReason": {step: roll, rules: permit(&shared.SlotRequest{Changes: needs.Changes, Nodes: 2, Reasons: []string{"Image"}}), hold: undecided(needs)},
+		"Refused":                {step: roll, rules: refuse("x"), hold: &gate.Hold{Law: gate.ByRollout, SlotRequest: *needs, Refusal: gate.Refusal{Changes: needs.Changes, Message: "no"}}},
 		"RefusedAnotherChange":   {step: roll, rules: refuse("y"), hold: undecided(needs)},
 		"ThePoliciesAreUnknown": {
-			step: roll, rules: func(r *gate.Rules) { r.Standing.Unknown = "why" },
-			hold: &gate.Hold{Law: gate.ByRollout, Demand: *needs, Refusal: gate.Refusal{Message: "held, as why", Stalled: true}},
+			step: roll, rules: func(r *gate.Rules) { r.RolloutDecision.Unknown = "why" },
+			hold: &gate.Hold{Law: gate.ByRollout, SlotRequest: *needs, Refusal: gate.Refusal{Message: "held, as why", Stalled: true}},
 		},
 		"AnEmptyPoolStillAsks":       {step: roll, rules: func(r *gate.Rules) { r.Nodes["web"] = 0 }, hold: undecided(demand("x", 0))},
 		"AControlPlaneAsks":          {step: making(step(gate.Update, fields.UpdateCluster, cluster, 0), ""), hold: undecided(demand("x", 0))},
@@ -57,7 +61,7 @@ func TestAdmitUnderARolloutPolicy(t *testing.T) {
 		"NorDeletingTheObject":       {step: step(gate.Delete, fields.DeleteNodePool, web, 0), rules: func(r *gate.Rules) { r.Deleting = true }},
 	}
 	rules := func() gate.Rules {
-		return gate.Rules{Policy: everything, Own: []gke.Name{web}, Nodes: map[string]int64{"web": 20}, Now: time.Unix(0, 0), Standing: &gate.Standing{Policies: []string{"a", "b"}}}
+		return gate.Rules{Policy: everything, Own: []gke.Name{web}, Nodes: map[string]int64{"web": 20}, Now: time.Unix(0, 0), RolloutDecision: &gate.RolloutDecision{Policies: []string{"a", "b"}}}
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {

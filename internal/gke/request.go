@@ -5,7 +5,7 @@ package gke
 import (
 	"time"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // Fresh as a maxAge asks for a request that starts after the call does. Its

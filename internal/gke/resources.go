@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // GKE's statuses of pools and clusters.

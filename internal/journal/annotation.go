@@ -6,13 +6,13 @@ import (
 	"fmt"
 )
 
-// formatVersion is the version of the Record, Journal and Memory annotations.
+// formatVersion is the version of the ManagedFields, Journal and Memory annotations.
 const formatVersion = 1
 
 // ErrNewerFormat marks an annotation that a later release wrote.
 var ErrNewerFormat = errors.New("it was written by a newer release of the provider")
 
-func decodeVersioned[T Record | Journal | Memory](text string, into *T) error {
+func decodeVersioned[T ManagedFields | Journal | Memory](text string, into *T) error {
 	if text == "" {
 		return nil
 	}

@@ -54,18 +54,18 @@ type CallHistory struct {
 }
 
 const (
-	// maxFutileWrites is how often a harmless write may change nothing.
-	maxFutileWrites = 3
+	// maxIneffectiveWrites is how often a harmless write may change nothing.
+	maxIneffectiveWrites = 3
 	// maxRetryAfter is more than the client ever tells a write to wait.
 	maxRetryAfter = 30 * time.Minute
 )
 
-// Futile reports whether the brake is on. One needless roll is too many.
-func (h CallHistory) Futile(rolls bool) bool {
+// NotConverging reports whether the brake is on. One needless roll is too many.
+func (h CallHistory) NotConverging(rolls bool) bool {
 	if rolls {
 		return h.Successes >= 1 || h.Guesses >= 2
 	}
-	return h.Successes+h.Guesses >= maxFutileWrites
+	return h.Successes+h.Guesses >= maxIneffectiveWrites
 }
 
 // End notes that the write's operation is over.
@@ -156,8 +156,8 @@ func (h *CallHistory) noteWait(words string, now time.Time, retry RetryPolicy) {
 	}
 }
 
-// Hurry ends every wait, but releases no brake.
-func (j Journal) Hurry() Journal {
+// EndBackoffs lets every call be tried again at once, unless it is not converging.
+func (j Journal) EndBackoffs() Journal {
 	return j.each(func(h *CallHistory) { h.RetryAt, h.Blocker = time.Time{}, "" })
 }
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
@@ -37,7 +37,7 @@ type Journal struct {
 	// Draining is the member whose deletion GKE has begun. There is no way back for it.
 	Draining string `json:"draining,omitempty"`
 	// Replacing is the roll-out slot that a replacement keeps between its steps.
-	Replacing *shared.Demand `json:"replacing,omitempty"`
+	Replacing *shared.SlotRequest `json:"replacing,omitempty"`
 	// FailedChanges are the IDs of changes that were tried under a RolloutPolicy and
 	// have yet to work. They are stored along with the end of the operation, so that
 	// nobody can see the slot free and not the failure.
@@ -67,7 +67,7 @@ type Write struct {
 	Rolls      bool      `json:"rolls,omitempty"`
 	At         time.Time `json:"at"`
 	// Slot is what the write has leave for, if a RolloutPolicy governs it.
-	Slot *shared.Demand `json:"slot,omitempty"`
+	Slot *shared.SlotRequest `json:"slot,omitempty"`
 	// Roll becomes the journal's once GKE has taken the request.
 	Roll *Roll `json:"roll,omitempty"`
 	// Operation is empty until GKE has answered.
@@ -114,13 +114,13 @@ func (j Journal) Settled() bool { return j.Write == nil && j.Roll == nil && len(
 
 // Disrupting returns what the write in flight takes out, or nil. One that went
 // without a slot counts too: a rollback, or one that is older than its policy.
-func (j Journal) Disrupting() *shared.Demand {
+func (j Journal) Disrupting() *shared.SlotRequest {
 	switch w := j.Write; {
 	case w == nil:
 	case w.Slot != nil:
 		return w.Slot
 	case w.Nodes > 0, w.Rolls, w.Method == fields.RollbackNodePool, slices.Contains(w.Fields, "minMasterVersion"):
-		return &shared.Demand{Nodes: w.Nodes}
+		return &shared.SlotRequest{Nodes: w.Nodes}
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ var (
 
 func TestStoredFormatsOpenWhole(t *testing.T) {
 	for _, dressing := range []string{"", "\r\n"} {
-		if r, err := journal.ParseRecord(recordV1 + dressing); err != nil || r.String() != recordV1 {
+		if r, err := journal.ParseManagedFields(recordV1 + dressing); err != nil || r.String() != recordV1 {
 			t.Errorf("record: got %s, %v", r, err)
 		}
 		// A roll in progress gains the record that the release did not keep.
@@ -40,7 +40,7 @@ func TestStoredFormatsOpenWhole(t *testing.T) {
 
 func TestUnreadableAnnotationsCountAsNone(t *testing.T) {
 	for text, newer := range map[string]bool{`{"v":2,"paths":["a"]}`: true, `{"paths":["a"]}`: false, `{"v":1,"paths":["a",1],"write":1}`: false, `{"v":1`: false} {
-		r, err := journal.ParseRecord(text)
+		r, err := journal.ParseManagedFields(text)
 		if err == nil || errors.Is(err, journal.ErrNewerFormat) != newer || len(r.Paths) > 0 {
 			t.Errorf("record %s: got %s, %v", text, r, err)
 		}

@@ -5,35 +5,35 @@ import (
 	"slices"
 )
 
-// A Record lists the fields that we manage, so that one which leaves the spec
+// A ManagedFields lists the fields that we manage, so that one which leaves the spec
 // can be told from one that was never in it. It holds no values.
-type Record struct {
+type ManagedFields struct {
 	// Paths are row paths, sorted.
 	Paths []string `json:"paths,omitempty"`
 	// Keys holds, by row path, the sorted keys of maps and shared lists.
 	Keys map[string][]string `json:"keys,omitempty"`
 }
 
-// ParseRecord reads the managed-fields annotation. None is an empty Record.
-func ParseRecord(text string) (Record, error) {
-	var r Record
+// ParseManagedFields reads the managed-fields annotation. None is an empty ManagedFields.
+func ParseManagedFields(text string) (ManagedFields, error) {
+	var r ManagedFields
 	if err := decodeVersioned(text, &r); err != nil {
-		return Record{}, err
+		return ManagedFields{}, err
 	}
-	return r.Union(Record{}), nil
+	return r.Union(ManagedFields{}), nil
 }
 
 // String returns the annotation's text.
-func (r Record) String() string {
+func (r ManagedFields) String() string {
 	return encode(struct {
 		Version int `json:"v"`
-		Record
+		ManagedFields
 	}{formatVersion, r})
 }
 
 // Union returns everything that is in either record.
-func (r Record) Union(other Record) Record {
-	out := Record{Paths: sortedSet(r.Paths, other.Paths)}
+func (r ManagedFields) Union(other ManagedFields) ManagedFields {
+	out := ManagedFields{Paths: sortedSet(r.Paths, other.Paths)}
 	for _, keys := range []map[string][]string{r.Keys, other.Keys} {
 		for path := range keys {
 			out.AddKeys(path, keys[path]...)
@@ -43,18 +43,18 @@ func (r Record) Union(other Record) Record {
 }
 
 // Equal reports whether two records list the same.
-func (r Record) Equal(other Record) bool {
+func (r ManagedFields) Equal(other ManagedFields) bool {
 	return slices.Equal(r.Paths, other.Paths) && maps.EqualFunc(r.Keys, other.Keys, slices.Equal)
 }
 
 // Has reports whether the spec has set a row.
-func (r Record) Has(path string) bool {
+func (r ManagedFields) Has(path string) bool {
 	_, found := slices.BinarySearch(r.Paths, path)
 	return found
 }
 
 // AddKeys records keys of a map or shared list.
-func (r *Record) AddKeys(path string, keys ...string) {
+func (r *ManagedFields) AddKeys(path string, keys ...string) {
 	if len(keys) == 0 {
 		return
 	}

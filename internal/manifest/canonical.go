@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // Canonical returns one form for all spellings of a row's value, or nil for a value

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // ChangeID names a field's path and value, nil for one that is cleared. Approvals in

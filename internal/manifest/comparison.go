@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
@@ -22,7 +22,7 @@ type Comparison struct {
 }
 
 // Compare sets a spec beside a resource. The record says what has left the spec.
-func Compare(t *fields.Table, spec Spec, record journal.Record, live fields.Doc, skipDefaultPool bool) *Comparison {
+func Compare(t *fields.Table, spec Spec, record journal.ManagedFields, live fields.Doc, skipDefaultPool bool) *Comparison {
 	sides := fields.Sides{Spec: spec.For, Live: live, ExactVersion: spec.ExactVersion}
 	sides.Spec = effective(t.Fields, spec.For, spec.Init, sides)
 	return &Comparison{
@@ -55,8 +55,8 @@ func (c *Comparison) Faults(changes []Change) map[*fields.Field]string {
 	return found
 }
 
-// Record returns what to remember while the changes are outstanding.
-func (c *Comparison) Record(changes []Change) journal.Record {
+// ManagedFields returns what to remember while the changes are outstanding.
+func (c *Comparison) ManagedFields(changes []Change) journal.ManagedFields {
 	return nextRecord(c.Table, c.Spec, c.differ.record, changes)
 }
 

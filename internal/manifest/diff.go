@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
@@ -61,7 +61,7 @@ func (c Change) Reason() fields.Reason {
 // A differ compares one spec with one resource.
 type differ struct {
 	sides  fields.Sides
-	record journal.Record
+	record journal.ManagedFields
 	// skipDefaultPool leaves out the rows of a cluster's first pool.
 	skipDefaultPool bool
 }

@@ -3,7 +3,7 @@ package manifest
 import (
 	"slices"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // Effect returns what it takes to make this change, with these values, to this resource.

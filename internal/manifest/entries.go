@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // An entry is one member of a map, of a list of strings or of a keyed list.

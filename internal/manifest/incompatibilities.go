@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // The paths of a pool's size, which no comparison covers.

@@ -1,6 +1,6 @@
 package manifest
 
-import "github.com/providergke/provider-gke/config/fields"
+import "github.com/providergke/provider-gke/internal/fields"
 
 // Observe reads a GKE resource into the shape of a Spec.
 func Observe(t *fields.Table, resource fields.Doc) fields.Doc {

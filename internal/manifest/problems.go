@@ -3,7 +3,7 @@ package manifest
 import (
 	"slices"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // A Problem is a value that the provider would refuse to send.

@@ -1,14 +1,14 @@
 package manifest
 
 import (
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
 // nextRecord is what the spec sets, plus what has left it and still differs.
 // The rest has been seen cleared, or is released.
-func nextRecord(t *fields.Table, wanted fields.Doc, old journal.Record, changes []Change) journal.Record {
-	var next journal.Record
+func nextRecord(t *fields.Table, wanted fields.Doc, old journal.ManagedFields, changes []Change) journal.ManagedFields {
+	var next journal.ManagedFields
 	record(&next, old, t.Fields, wanted)
 	for _, c := range changes {
 		next.AddKeys(c.Row.Path, c.dropped...)
@@ -18,11 +18,11 @@ func nextRecord(t *fields.Table, wanted fields.Doc, old journal.Record, changes 
 			}
 		}
 	}
-	return next.Union(journal.Record{})
+	return next.Union(journal.ManagedFields{})
 }
 
 // record adds what a spec sets.
-func record(r *journal.Record, old journal.Record, rows []*fields.Field, wanted fields.Doc) {
+func record(r *journal.ManagedFields, old journal.ManagedFields, rows []*fields.Field, wanted fields.Doc) {
 	for _, row := range rows {
 		v := wanted[row.Name]
 		if v == nil || !compared(row) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // Released returns the fields that have left the spec and keep their value in GKE,
@@ -16,7 +16,7 @@ import (
 // For an entry that has left a map or list which stays, such as a key of
 // nodeConfig.metadata, it returns a copy of the row whose Path ends in [key].
 //
-// The answer rests on the record, so it is empty again once Record's result is stored.
+// The answer rests on the record, so it is empty again once ManagedFields's result is stored.
 func (c *Comparison) Released() []*fields.Field {
 	finder := releaseFinder{Comparison: c}
 	rows, _ := finder.search(c.Table.Fields, c.written)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
@@ -74,11 +74,11 @@ func CallsOf(changes []Change) []*fields.Call {
 }
 
 // Creation builds a new resource from a spec, and the record that goes with it.
-func Creation(t *fields.Table, spec Spec) (resource fields.Doc, record journal.Record, err error) {
+func Creation(t *fields.Table, spec Spec) (resource fields.Doc, record journal.ManagedFields, err error) {
 	sides := fields.Sides{Spec: spec.AtCreation()}
 	wanted := effective(t.Fields, sides.Spec, nil, sides)
 	if err := faultError(append(faultsOf(t.Fields, wanted), incompatibleValues(t, wanted)...)); err != nil {
-		return nil, journal.Record{}, err
+		return nil, journal.ManagedFields{}, err
 	}
 	resource = fields.Doc{}
 	build(t.Fields, wanted, resource)
@@ -87,5 +87,5 @@ func Creation(t *fields.Table, spec Spec) (resource fields.Doc, record journal.R
 			resource.Delete(row.APIPath)
 		}
 	}
-	return resource, nextRecord(t, effective(t.Fields, spec.For, spec.Init, sides), journal.Record{}, nil), nil
+	return resource, nextRecord(t, effective(t.Fields, spec.For, spec.Init, sides), journal.ManagedFields{}, nil), nil
 }

@@ -3,7 +3,7 @@ package manifest
 import (
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // Row returns a row that code names, because a rule spans several fields. Keep

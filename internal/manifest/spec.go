@@ -5,7 +5,7 @@ package manifest
 import (
 	"slices"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // A Spec is a manifest's parameters with only what the user set: no reference

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // A fault is a value that cannot be sent. Admission refuses most of them, but

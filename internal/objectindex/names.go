@@ -16,14 +16,9 @@ import (
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
-// ObservedID returns mg's status.atProvider.id.
-func ObservedID(mg shared.Managed) string {
-	return mg.(interface{ ObservedID() string }).ObservedID() // Every kind is generated with it.
-}
-
 // Records returns mg's records, and whether they are its own and not a copy's.
 func Records(mg shared.Managed) (_ journal.Records, own bool) {
-	return journal.Own(string(mg.GetUID()), mg.GetAnnotations(), *mg.SharedStatus(), ObservedID(mg))
+	return journal.Own(string(mg.GetUID()), mg.GetAnnotations(), *mg.SharedStatus(), mg.ObservedID())
 }
 
 // Journal returns mg's own journal, which is empty if it cannot be read.
@@ -156,7 +151,7 @@ func indexKeys(obj client.Object) []string {
 			keys = append(keys, name.String())
 		}
 	}
-	if len(keys) > 0 && ObservedID(mg) != "" {
+	if len(keys) > 0 && mg.ObservedID() != "" {
 		return keys
 	}
 	named, _ := NamedPool(mg)

@@ -13,10 +13,10 @@ func FuzzAnnotations(f *testing.F) {
 	f.Add(`{"v":1,"paths":["z","autoscaling","z"]}`, `{"v":1,"write":{},"setbacks":{"":{"strikes":-9223372036854775808}}}`)
 	f.Fuzz(func(t *testing.T, record, stored string) {
 		in := input(t, `{for: {nodeCount: 2, nodeConfig: {machineType: e2-small}}}`, `{autoscaling: {enabled: true, maxNodeCount: 9}}`, 5)
-		in.Record, _ = journal.ParseRecord(record)
+		in.ManagedFields, _ = journal.ParseManagedFields(record)
 		in.Journal, _ = journal.Parse(stored)
-		if again, err := journal.ParseRecord(in.Record.String()); err != nil || !again.Equal(in.Record) {
-			t.Errorf("record %s reads back as %s, %v", in.Record, again, err)
+		if again, err := journal.ParseManagedFields(in.ManagedFields.String()); err != nil || !again.Equal(in.ManagedFields) {
+			t.Errorf("record %s reads back as %s, %v", in.ManagedFields, again, err)
 		}
 		if again, err := journal.Parse(in.Journal.String()); err != nil || again.String() != in.Journal.String() {
 			t.Errorf("journal %s reads back as %s, %v", in.Journal, again, err)

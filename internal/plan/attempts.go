@@ -3,7 +3,7 @@ package plan
 import (
 	"k8s.io/utils/ptr"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/journal"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -46,7 +46,7 @@ func (p poolPlan) giveBack() []candidate {
 	if p.stopped == nil || !p.in.Policy.Allows(gate.GiveBack) {
 		return nil
 	}
-	if p.history(callRestoreAutoscaler).Futile(false) {
+	if p.history(callRestoreAutoscaler).NotConverging(false) {
 		p.outstanding = append(p.outstanding, callRestoreAutoscaler)
 		p.report(Stall(NotConverging, "GKE accepts the request to turn the autoscaler back on, to no effect; edit the spec to try again"))
 		return nil

@@ -40,7 +40,7 @@ func (p *Plan) choose(candidates ...candidate) {
 		case !p.due(c):
 			continue
 		case hold != nil:
-			p.request(&hold.Demand)
+			p.request(&hold.SlotRequest)
 			p.noteRolloutHold(c, hold)
 			continue
 		}

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // firstTwoStepMinor is the oldest minor version that a control plane can reach in two steps.

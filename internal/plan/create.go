@@ -2,7 +2,7 @@ package plan
 
 import (
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -40,7 +40,7 @@ func (p *Plan) proposeCreation(t *fields.Table, noun string, request func(resour
 		return nil
 	}
 	// An earlier request may yet land, with fields that have since left the spec.
-	p.Record = p.Record.Union(record)
+	p.ManagedFields = p.ManagedFields.Union(record)
 	return []candidate{call(journal.CallCreate, "create the "+noun, gate.Create, create)}
 }
 

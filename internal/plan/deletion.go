@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -77,13 +77,13 @@ func (p poolPlan) afterRespectingPDBs(member *gke.Pool, deletion candidate) []ca
 
 	name := callPrepareDeletion + "/" + member.Name
 	h := p.history(name)
-	wentWrong := h.Result == journal.Refused || h.Result == journal.Failed || h.Futile(false)
+	wentWrong := h.Result == journal.Refused || h.Result == journal.Failed || h.NotConverging(false)
 	const wayOut = "to delete the pool without that, set " + respectPDBsField + " to false"
 	switch {
 	case wentWrong && (member.Status != gke.StatusRunning || member.Phase != ""):
 		// GKE may never take an update of a pool that is broken or half upgraded.
 		return p.unprotected(deletion, "GKE does not take an update of the pool in its present state")
-	case h.Futile(false):
+	case h.NotConverging(false):
 		p.report(Stall(NotConverging, "GKE accepts the request to respect PodDisruptionBudgets, to no effect; %s", wayOut))
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
@@ -64,12 +64,12 @@ func TestNodesOutAtOnce(t *testing.T) {
 func TestAnEvictingTaintIsStagedByRolloutPolicies(t *testing.T) {
 	governed := func(spec, live string) *plan.Plan {
 		in := input(t, spec, live, 6)
-		in.Standing = &gate.Standing{Policies: []string{"fleet"}}
+		in.RolloutDecision = &gate.RolloutDecision{Policies: []string{"fleet"}}
 		return decide(t, in)
 	}
 	waiting := governed(evictingTaint, `{}`)
 	id := waiting.ChangeID("nodeConfig.taint")
-	want := []shared.Demand{{Changes: []string{id}, Nodes: 6, Reasons: []string{"NodeConfig"}}}
+	want := []shared.SlotRequest{{Changes: []string{id}, Nodes: 6, Reasons: []string{"NodeConfig"}}}
 	if diff := cmp.Diff(want, waiting.Rollout.Requests); diff != "" || waiting.Next.Step() != nil {
 		t.Errorf("sends %q; requests: -want +got:\n%s", next(waiting), diff)
 	}

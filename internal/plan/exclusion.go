@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/providergke/provider-gke/config/fields"
+import "github.com/providergke/provider-gke/internal/fields"
 
 var rowPoolExclusion = poolRow("maintenancePolicy.exclusionUntilEndOfSupport.enabled")
 

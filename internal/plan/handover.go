@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -57,7 +57,7 @@ func (r replacer) retire(deletion candidate) []candidate {
 	// GKE refuses a flex-start pool without its autoscaler, so that one stays on.
 	if autoscaled(r.Live) && r.stopped == nil && !startsEmpty(r.Live) {
 		// Or it would add nodes for the very pods that the deletion evicts.
-		return r.unlessFutile(r.setAutoscaling(callStopAutoscaler, gate.Replace, fields.Doc{rowAutoscaling.Switch: false}))
+		return r.unlessIneffective(r.setAutoscaling(callStopAutoscaler, gate.Replace, fields.Doc{rowAutoscaling.Switch: false}))
 	}
 	return r.drain(r.serving, r.Live, deletion)
 }
@@ -126,7 +126,7 @@ func (r replacer) held(deletion candidate) bool {
 }
 
 func (r replacer) heldByPolicy(deletion candidate, hold *gate.Hold) bool {
-	r.request(&hold.Demand)
+	r.request(&hold.SlotRequest)
 	r.show(stepHeld)
 	r.keepsRequests, deletion.changes = true, r.brought()
 	r.noteRolloutHold(deletion, hold)
@@ -143,7 +143,7 @@ func (r replacer) keepServing() []candidate { return append(r.giveBack(), r.upda
 // A broken successor is not told, as it may not take an update.
 func (r replacer) drain(member *gke.Pool, live fields.Doc, deletion candidate) []candidate {
 	if live.Flag(rowRespectPDBs.APIPath) || (member == r.next && member.Status != gke.StatusRunning) {
-		return r.unlessFutile(deletion)
+		return r.unlessIneffective(deletion)
 	}
-	return r.unlessFutile(r.respectPDBs(callRespectPDBs, gate.Replace, member, live))
+	return r.unlessIneffective(r.respectPDBs(callRespectPDBs, gate.Replace, member, live))
 }

@@ -115,8 +115,8 @@ func TestAStrangerWritesNothingIfItsSpecWouldDisrupt(t *testing.T) {
 			first := poolStory(t, func(in *plan.PoolInput) { adjust(in); in.FirstSight = true }, moment{tc.spec, large, 15})
 			wantDecision(t, first, tc.hold, tc.next)
 			wantDecision(t, poolAfter(t, first, moment{tc.spec, large, 15}, adjust), tc.hold, tc.next)
-			if tc.hold != "" && len(first.Record.Paths) > 0 {
-				t.Errorf("a stranger manages %v", first.Record.Paths)
+			if tc.hold != "" && len(first.ManagedFields.Paths) > 0 {
+				t.Errorf("a stranger manages %v", first.ManagedFields.Paths)
 			}
 		})
 	}
@@ -265,7 +265,10 @@ func TestATokenCoversItsOwnChangeOnly(t *testing.T) {
 			adjust: func(in *plan.PoolInput) { accepting(token)(in); in.Disruption.Budgets = []shared.Budget{{Nodes: "0"}} }, moment: upgraded,
 		},
 		"ARolloutPolicyStillApplies": {
-			adjust: func(in *plan.PoolInput) { accepting(token)(in); in.Standing = &gate.Standing{Policies: []string{"p"}} }, moment: upgraded,
+			adjust: func(in *plan.PoolInput) {
+				accepting(token)(in)
+				in.RolloutDecision = &gate.RolloutDecision{Policies: []string{"p"}}
+			}, moment: upgraded,
 		},
 	} {
 		t.Run(name, func(t *testing.T) { wantDecision(t, poolStory(t, tc.adjust, tc.moment), tc.hold, tc.next) })

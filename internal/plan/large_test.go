@@ -34,13 +34,13 @@ func TestAFieldPastItsLimitIsRefusedAloneAndNotRecorded(t *testing.T) {
 	} {
 		in := input(t, `{for: {nodeCount: 3, nodeConfig: {`+field+`: `+tc.value+`}}}`, `{config: {labels: {old: v}}}`, 2)
 		if field == "labels" {
-			in.Record.AddKeys("nodeConfig.labels", "old")
+			in.ManagedFields.AddKeys("nodeConfig.labels", "old")
 		}
 		p := decide(t, in)
 		if said := p.Find(plan.InvalidSpec).Message; !strings.Contains(said, tc.says) || !strings.Contains(next(p), "setSize") {
 			t.Errorf("%s: sends %.80s, and says %q", field, next(p), said)
 		}
-		if got, want := fmt.Sprint(p.Record.Keys), fmt.Sprint(in.Record.Keys); got != want {
+		if got, want := fmt.Sprint(p.ManagedFields.Keys), fmt.Sprint(in.ManagedFields.Keys); got != want {
 			t.Errorf("%s: the record has %.200s, want %s", field, got, want)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
@@ -71,7 +71,7 @@ func paceOf(c manifest.Change, pool fields.Doc, nodes, largestZone int64) Pace {
 
 // goesBlueGreen reports whether GKE makes a change by building a second set of nodes.
 func goesBlueGreen(c manifest.Change, pool fields.Doc) bool {
-	return c.Rolls() && c.Row.Call.FollowsStrategy && !c.Row.Call.Surges && pool.Text(rowStrategy.APIPath) == strategyBlueGreen && !isSlice(pool)
+	return c.Rolls() && c.Row.Call.FollowsStrategy && pool.Text(rowStrategy.APIPath) == strategyBlueGreen && !isSlice(pool)
 }
 
 func surgePace(pool fields.Doc, largestZone int64) Pace {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -25,8 +25,8 @@ type Input struct {
 	Generation int64
 	Policy     gate.Policy
 	Disruption shared.Disruption
-	// Standing is nil unless a RolloutPolicy governs the object.
-	Standing *gate.Standing
+	// RolloutDecision is nil unless a RolloutPolicy governs the object.
+	RolloutDecision *gate.RolloutDecision
 	// Annotations are the object's, for those that steer a roll.
 	Annotations map[string]string
 	// Notes are reported along with the plan's own findings.
@@ -45,10 +45,10 @@ type Input struct {
 	// EarlierDrift is what the last pass showed as differing.
 	EarlierDrift []shared.DriftedField
 	// Stop, if set, says why the spec must not be acted on.
-	Stop    Finding
-	Record  journal.Record
-	Journal journal.Journal
-	Memory  journal.Memory
+	Stop          Finding
+	ManagedFields journal.ManagedFields
+	Journal       journal.Journal
+	Memory        journal.Memory
 	// Running is the operation in progress, ours or another's, if we know of one.
 	Running *gke.Operation
 	// Blocker is an operation on something else that kept our last call from starting.
@@ -75,17 +75,17 @@ type Plan struct {
 	Roll *shared.Roll
 	// Undoes is set if the roll's next step is its rollback.
 	Undoes bool
-	// Rollout is set if the input has a Standing.
+	// Rollout is set if the input has a RolloutDecision.
 	Rollout  *Rollout
 	Findings []Finding
 	// NeedsMore is set if the plan rests on the parts of its input that are read only on demand.
 	NeedsMore bool
 	// Next is the one call to make now, if any.
 	Next gate.Admitted
-	// Record, Journal and Memory are to be stored before Next is sent.
-	Record  journal.Record
-	Journal journal.Journal
-	Memory  journal.Memory
+	// ManagedFields, Journal and Memory are to be stored before Next is sent.
+	ManagedFields journal.ManagedFields
+	Journal       journal.Journal
+	Memory        journal.Memory
 	// Disposal is set for a deleted object whose resource exists.
 	Disposal Disposal
 	// RetryAt is when a call that is backing off is due.
@@ -105,7 +105,7 @@ type Plan struct {
 	// hold is the budget's refusal that ends first, if there is any.
 	hold *gate.Hold
 	// requests count only while nothing keeps every call back, or if keepsRequests.
-	requests      []shared.Demand
+	requests      []shared.SlotRequest
 	keepsRequests bool
 	// yieldsSlot is set if a replacement waits for something that may need its slot.
 	yieldsSlot bool
@@ -128,8 +128,8 @@ type Plan struct {
 }
 
 func newPlan(in Input, name gke.Name) *Plan {
-	p := &Plan{Input: in, name: name, Record: in.Record, Journal: in.Journal, Memory: in.Memory, Findings: slices.Clone(in.Notes)}
-	p.rules = gate.Rules{Policy: in.Policy, Deleting: in.Deleting, Standing: in.Standing, Now: in.Now}
+	p := &Plan{Input: in, name: name, ManagedFields: in.ManagedFields, Journal: in.Journal, Memory: in.Memory, Findings: slices.Clone(in.Notes)}
+	p.rules = gate.Rules{Policy: in.Policy, Deleting: in.Deleting, RolloutDecision: in.RolloutDecision, Now: in.Now}
 	switch w := in.Journal.Write; {
 	case in.Running != nil && in.Running.Aborting:
 		p.waitFor("GKE to cancel operation %s (%s), which lets the nodes that it has begun on finish", in.Running.Name, in.Running.Type)
@@ -193,7 +193,7 @@ func (p *Plan) Writes() bool {
 	return p.Next.Step() != nil || p.unsure || p.Gone() || len(p.Journal.Calls) < len(p.Input.Journal.Calls) ||
 		(p.Input.Journal.AutoscalerStopped && !p.Journal.AutoscalerStopped) || (p.Input.Journal.Draining != "" && p.Journal.Draining == "") ||
 		(p.Input.Journal.Replacing != nil && p.Journal.Replacing == nil) || len(p.Journal.FailedChanges) < len(p.Input.Journal.FailedChanges) ||
-		(p.Input.Journal.Roll != nil && p.Journal.Roll == nil) || !p.Record.Equal(p.Record.Union(p.Input.Record)) ||
+		(p.Input.Journal.Roll != nil && p.Journal.Roll == nil) || !p.ManagedFields.Equal(p.ManagedFields.Union(p.Input.ManagedFields)) ||
 		p.Input.Memory.Forgets(p.Memory)
 }
 
@@ -224,7 +224,7 @@ func (p *Plan) retryBy(t time.Time) {
 // compare fills in what GKE holds and how it differs.
 func (p *Plan) compare(t *fields.Table, live fields.Doc, skipDefaultPool bool) {
 	spec := p.Input.Spec
-	p.Comparison = manifest.Compare(t, spec, p.Input.Record, live, skipDefaultPool)
+	p.Comparison = manifest.Compare(t, spec, p.Input.ManagedFields, live, skipDefaultPool)
 	if !p.Input.Deleting {
 		p.Changes = p.withoutExcused(changesOf(p.Comparison))
 	}
@@ -303,11 +303,11 @@ func (p *Plan) updateRecords(healthy bool) {
 	// A stranger manages nothing yet, so a field that leaves its spec is not to be cleared.
 	if in.Policy.Update && !p.Memory.Stranger {
 		p.noteReleased()
-		p.Record = p.Comparison.Record(p.Changes.plain())
+		p.ManagedFields = p.Comparison.ManagedFields(p.Changes.plain())
 	}
 	// While a write is under way, a field may look cleared that is yet to appear.
 	if p.waiting || p.Journal.Roll != nil {
-		p.Record = p.Record.Union(in.Record)
+		p.ManagedFields = p.ManagedFields.Union(in.ManagedFields)
 	}
 	if p.waiting {
 		return

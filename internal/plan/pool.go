@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
@@ -140,7 +140,7 @@ func ForPool(in PoolInput) (*Plan, error) {
 	p.updateRecords(!slices.ContainsFunc(in.Members, func(m *gke.Pool) bool { return m.Status != gke.StatusRunning }))
 	if len(in.Members) > 1 {
 		// What is cleared on one member is still to be cleared on the other.
-		p.Record = p.Record.Union(in.Record)
+		p.ManagedFields = p.ManagedFields.Union(in.ManagedFields)
 	}
 	advice := "revert the edit, or replace the pool with spec.disruption.replacePolicy: CreateBeforeDelete"
 	if in.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete {

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -153,7 +153,7 @@ func TestNextCall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			in := input(t, tc.spec, tc.live, tc.sizes...)
 			var err error
-			if in.Record, err = journal.ParseRecord(tc.record); err != nil {
+			if in.ManagedFields, err = journal.ParseManagedFields(tc.record); err != nil {
 				t.Fatal(err)
 			}
 			if diff := cmp.Diff(tc.want, next(decide(t, in))); diff != "" {
@@ -175,7 +175,7 @@ func write(t *testing.T, in *plan.PoolInput) bool {
 	if in.Journal, err = journal.Parse(stored); err != nil {
 		t.Fatal(err)
 	}
-	in.Record, in.Now = p.Record, in.Now.Add(time.Hour)
+	in.ManagedFields, in.Now = p.ManagedFields, in.Now.Add(time.Hour)
 	return true
 }
 
@@ -210,8 +210,8 @@ func TestAReadFromBeforeOurWriteIsNotActedOn(t *testing.T) {
 	write(t, &in)
 	in.Spec, in.Generation, in.Now = input(t, `{for: {nodeCount: 1}}`, "").Spec, 2, epoch.Add(time.Second)
 	p := decide(t, in)
-	if p.Next.Step() != nil || !strings.Contains(p.Record.String(), `"autoscaling"`) {
-		t.Errorf("got call %q and record %s, want none and autoscaling still recorded", next(p), p.Record)
+	if p.Next.Step() != nil || !strings.Contains(p.ManagedFields.String(), `"autoscaling"`) {
+		t.Errorf("got call %q and record %s, want none and autoscaling still recorded", next(p), p.ManagedFields)
 	}
 }
 
@@ -273,14 +273,14 @@ func TestOrderOfEditsNeverMatters(t *testing.T) {
 	const want = `nodePools.update {"labels":{"labels":{}}}`
 	for range 50 {
 		random.Shuffle(len(edits), func(i, j int) { edits[i], edits[j] = edits[j], edits[i] })
-		var record journal.Record
+		var record journal.ManagedFields
 		for n := range edits {
 			in := input(t, `{for: {nodeConfig: {`+strings.Join(edits[:n+1], ", ")+`}}}`, live, 1)
-			in.Record = record
-			record = decide(t, in).Record
+			in.ManagedFields = record
+			record = decide(t, in).ManagedFields
 		}
 		in := input(t, `{for: {nodeConfig: {machineType: e2-small, tags: [web]}}}`, live, 1)
-		in.Record = record
+		in.ManagedFields = record
 		if got := next(decide(t, in)); got != want {
 			t.Fatalf("after the edits %q: got %s, want %s", edits, got, want)
 		}
@@ -317,9 +317,9 @@ func TestAFieldRemovedWhileItsCreateIsInFlightIsCleared(t *testing.T) {
 	first := decide(t, input(t, before, ""))
 
 	edited := input(t, after, "")
-	edited.Generation, edited.Record, edited.Journal = 2, first.Record, begin(first)
+	edited.Generation, edited.ManagedFields, edited.Journal = 2, first.ManagedFields, begin(first)
 	landed := input(t, after, `{config: {labels: {old: x}}}`, 0)
-	landed.Record = decide(t, edited).Record
+	landed.ManagedFields = decide(t, edited).ManagedFields
 	if got, want := next(decide(t, landed)), `nodePools.update {"labels":{"labels":{"new":"x"}}}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

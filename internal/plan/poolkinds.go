@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/machines"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
@@ -20,7 +20,7 @@ func (in PoolInput) create(fromSpec fields.Doc) (gke.Request, Finding) {
 		return gke.Request{}, unbuildable("node pool")
 	}
 	nodes := int64(was.Number(rowInitialNodeCount.APIPath)) * int64(max(len(was.Items(rowNodeLocations.APIPath)), 1))
-	c := manifest.Compare(fields.NodePool(), in.Spec, in.Record, was, false)
+	c := manifest.Compare(fields.NodePool(), in.Spec, in.ManagedFields, was, false)
 	pool, _ := rebuilt(c, changesOf(c))
 	// The old pool's own range went with it. A fixed one is free again, so it needs no check.
 	if spec := in.Spec.AtCreation(); spec.Flag(rowCreatePodRange.Path) {

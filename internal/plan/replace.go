@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -137,7 +137,7 @@ func (r replacer) start() []candidate {
 	create.changes, create.Replaces = r.brought(), r.serving.Name
 	create.Reasons, create.Changes = create.changes.reasons(), r.changeIDs(create.changes)
 	// A successor that cannot be created must not keep the pool from growing.
-	return append(r.unlessFutile(create), r.updates.propose()...)
+	return append(r.unlessIneffective(create), r.updates.propose()...)
 }
 
 // finish is for a pool that has its successor.
@@ -145,7 +145,7 @@ func (r replacer) finish() []candidate {
 	old, next := r.in.Members[0], r.next
 	// Its history counts how often the successor has been built.
 	r.outstanding = append(r.outstanding, callCreateSuccessor)
-	built := manifest.Compare(fields.NodePool(), r.in.Spec, r.in.Record, r.nextLive, false)
+	built := manifest.Compare(fields.NodePool(), r.in.Spec, r.in.ManagedFields, r.nextLive, false)
 	missed := changesOf(built)
 	current, differs := r.builtForSpec(next) && !builtForOtherValues(missed), len(missed.with(fields.Replace)) > 0
 	r.roller.brokenSuccessor = current && broken(next) && !missed.roll()
@@ -232,9 +232,9 @@ func (r replacer) awaitDeletion(step string, member *gke.Pool) []candidate {
 	return nil
 }
 
-// unlessFutile stops the replacement at a call that GKE keeps taking to no effect.
-func (r replacer) unlessFutile(c candidate) []candidate {
-	if r.history(c.Calls[0]).Futile(false) {
+// unlessIneffective stops the replacement at a call that GKE keeps taking to no effect.
+func (r replacer) unlessIneffective(c candidate) []candidate {
+	if r.history(c.Calls[0]).NotConverging(false) {
 		r.outstanding = append(r.outstanding, c.Calls...)
 		r.reportStop("GKE accepts the request to " + c.verb + ", to no effect; edit the spec to try again")
 		return nil

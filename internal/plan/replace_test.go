@@ -115,8 +115,8 @@ func TestSecondHalfOfAReplacement(t *testing.T) {
 
 func TestARemovalIsRememberedForTheSuccessor(t *testing.T) {
 	in := midway(t, spotSpec, oldPool, 2)
-	in.Record = journal.Record{Paths: []string{"nodeConfig", "nodeConfig.tags"}, Keys: map[string][]string{"nodeConfig.tags": {"web"}}}
-	if diff := cmp.Diff(in.Record.Keys, decide(t, in).Record.Keys); diff != "" {
+	in.ManagedFields = journal.ManagedFields{Paths: []string{"nodeConfig", "nodeConfig.tags"}, Keys: map[string][]string{"nodeConfig.tags": {"web"}}}
+	if diff := cmp.Diff(in.ManagedFields.Keys, decide(t, in).ManagedFields.Keys); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

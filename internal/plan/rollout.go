@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
@@ -16,7 +16,7 @@ type Rollout struct {
 	// Targets are sorted by path.
 	Targets []Target
 	// Requests are the steps that are due, and need a slot.
-	Requests []shared.Demand
+	Requests []shared.SlotRequest
 	// Nodes is a cluster's size, if that has been read.
 	Nodes int64
 }
@@ -63,15 +63,15 @@ func (p *Plan) targetRows(changes Changes) (rows []*fields.Field) {
 
 // changeIDs names the disruptive ones among some changes, if any policy cares.
 func (p *Plan) changeIDs(changes Changes) []string {
-	if p.Input.Standing == nil {
+	if p.Input.RolloutDecision == nil {
 		return nil
 	}
 	return sortedSet(collect(p.targetRows(changes), func(row *fields.Field) string { return p.ChangeID(row.Path) }))
 }
 
 // request asks for a slot, or for keeping one that has been granted.
-func (p *Plan) request(d *shared.Demand) {
-	if d != nil && !slices.ContainsFunc(p.requests, func(r shared.Demand) bool { return slices.Equal(r.Changes, d.Changes) }) {
+func (p *Plan) request(d *shared.SlotRequest) {
+	if d != nil && !slices.ContainsFunc(p.requests, func(r shared.SlotRequest) bool { return slices.Equal(r.Changes, d.Changes) }) {
 		p.requests = append(p.requests, *d)
 	}
 }
@@ -108,7 +108,7 @@ func (p *Plan) describeRollout() {
 	if j.Write == nil && (p.Pool == nil || len(p.Pool.Members) < 2 || stalled || p.yieldsSlot) {
 		j.Replacing = nil
 	}
-	if in.Standing == nil {
+	if in.RolloutDecision == nil {
 		j.FailedChanges = nil
 		return
 	}

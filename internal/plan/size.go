@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/budget"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/machines"
 	"github.com/providergke/provider-gke/internal/manifest"
@@ -130,7 +130,7 @@ func (p poolPlan) sizeOwner() (shared.SizeOwner, error) {
 
 // autoscalingRemoved reports whether the user has taken autoscaling out of the spec.
 func (in PoolInput) autoscalingRemoved() bool {
-	return in.Record.Has(rowAutoscaling.Path) && in.Spec.AtCreation()[rowAutoscaling.Path] == nil
+	return in.ManagedFields.Has(rowAutoscaling.Path) && in.Spec.AtCreation()[rowAutoscaling.Path] == nil
 }
 
 func autoscaled(pool fields.Doc) bool {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // holdStaleCount holds a shrink to a nodeCount that was written as a starting size. Such a

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -23,7 +23,7 @@ func remember(in *plan.Input, last *plan.Plan) {
 	if last == nil {
 		return
 	}
-	in.Record, in.Memory, in.Annotations = last.Record, last.Memory, last.Input.Annotations
+	in.ManagedFields, in.Memory, in.Annotations = last.ManagedFields, last.Memory, last.Input.Annotations
 	for _, c := range last.Changes {
 		wanted, _ := c.Shown()
 		in.EarlierDrift = append(in.EarlierDrift, shared.DriftedField{Path: c.Row.Path, Wanted: wanted})

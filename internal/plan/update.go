@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
@@ -36,7 +36,7 @@ func (u updater) classify() {
 			continue
 		}
 		switch past := u.plan.history(c.Row.Call.Name); {
-		case !u.plan.waiting && past.Futile(c.Rolls()) && slices.Contains(past.Fields, c.Row.Path):
+		case !u.plan.waiting && past.NotConverging(c.Rolls()) && slices.Contains(past.Fields, c.Row.Path):
 			c.State = Braked
 		case past.Error != "":
 			c.State, c.why = Failing, failure(past)

@@ -12,7 +12,7 @@ import (
 	listshaped "github.com/providergke/provider-gke/apis/cluster/container/v1beta1"
 	stored "github.com/providergke/provider-gke/apis/cluster/container/v1beta2"
 	"github.com/providergke/provider-gke/apis/conversion"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // newConverter returns the conversion webhook. It does without the Go types, which

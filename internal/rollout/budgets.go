@@ -7,8 +7,8 @@ import (
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/budget"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 )
 
@@ -62,7 +62,7 @@ func (f *fleet) measure() {
 }
 
 // accounts yields each that applies to a demand now, with what the demand needs of it and what it allows.
-func (f *fleet) accounts(cluster string, d shared.Demand, yield func(key account, needed int64, a answer)) {
+func (f *fleet) accounts(cluster string, d shared.SlotRequest, yield func(key account, needed int64, a answer)) {
 	for i, l := range f.limits {
 		key, of := account{limit: i}, f.size
 		if l.perCluster {
@@ -101,7 +101,7 @@ func (f *fleet) ask(q question) answer {
 
 // book enters a slot in the accounts, or with a sign of -1 takes it out.
 func (f *fleet) book(s v1alpha1.Slot, sign int64) {
-	f.accounts(s.Cluster, s.Demand, func(key account, needed int64, _ answer) {
+	f.accounts(s.Cluster, s.SlotRequest, func(key account, needed int64, _ answer) {
 		b := f.balances[key]
 		if b.all += sign * needed; s.State != v1alpha1.Kept {
 			b.active += sign * needed
@@ -111,7 +111,7 @@ func (f *fleet) book(s v1alpha1.Slot, sign int64) {
 }
 
 // tooLarge refuses a demand that would not fit even if nobody else had a slot.
-func (f *fleet) tooLarge(m *Member, d shared.Demand) (worst verdict) {
+func (f *fleet) tooLarge(m *Member, d shared.SlotRequest) (worst verdict) {
 	f.accounts(m.Cluster, d, func(key account, needed int64, a answer) {
 		if a.Allowed >= max(needed, 1) || worst.stalled || (!a.opens.IsZero() && a.opens.Before(worst.until)) {
 			return
@@ -134,7 +134,7 @@ func (f *fleet) tooLarge(m *Member, d shared.Demand) (worst verdict) {
 
 // full returns the accounts that have no room for a demand now. A replacement that
 // has begun is not kept back by others that wait too, or a lowered budget would hold them all for ever.
-func (f *fleet) full(m *Member, d shared.Demand) (accounts []account) {
+func (f *fleet) full(m *Member, d shared.SlotRequest) (accounts []account) {
 	f.accounts(m.Cluster, d, func(key account, needed int64, a answer) {
 		b := f.balances[key]
 		if m.replacing != nil {

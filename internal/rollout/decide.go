@@ -15,8 +15,8 @@ import (
 type Decision struct {
 	// Statuses are by the policy's name. A permit holds once they have been stored.
 	Statuses map[string]v1alpha1.RolloutPolicyStatus
-	// Standings are by the member's UID. An object that no policy governs has none.
-	Standings map[string]*gate.Standing
+	// RolloutDecisions are by the member's UID. An object that no policy governs has none.
+	RolloutDecisions map[string]*gate.RolloutDecision
 	// Asked is set if any member asks for a slot.
 	Asked bool
 	// Next is when time alone may change the decision; zero if never.
@@ -60,7 +60,7 @@ type claimant struct {
 // Decide gives out the slots. Policies must be sorted by name. objects are all that
 // may be members, and all that hold a slot.
 func Decide(policies []*Policy, objects []*Member, now time.Time) Decision {
-	d := Decision{Statuses: map[string]v1alpha1.RolloutPolicyStatus{}, Standings: map[string]*gate.Standing{}}
+	d := Decision{Statuses: map[string]v1alpha1.RolloutPolicyStatus{}, RolloutDecisions: map[string]*gate.RolloutDecision{}}
 	objects = slices.SortedFunc(slices.Values(objects), func(a, b *Member) int { return compareHolders(a.Holder, b.Holder) })
 	byUID := make(map[string]*Member, len(objects))
 	for _, m := range objects {
@@ -87,7 +87,7 @@ func Decide(policies []*Policy, objects []*Member, now time.Time) Decision {
 		return cmp.Or(first(a.replacing != nil, b.replacing != nil), first(a.granted, b.granted), cmp.Compare(a.report.WaitingSince, b.report.WaitingSince))
 	})
 	for _, c := range queue {
-		c.serve(d.Standings[c.UID])
+		c.serve(d.RolloutDecisions[c.UID])
 	}
 	for _, f := range fleets {
 		if d.Statuses[f.Name] = f.status(byUID); d.Next.IsZero() || (!f.next.IsZero() && f.next.Before(d.Next)) {
@@ -132,7 +132,7 @@ func (d Decision) enrol(fleets []*fleet, objects []*Member) (queue []*claimant) 
 			}
 		}
 		if names != nil {
-			d.Standings[m.UID] = &gate.Standing{Policies: names}
+			d.RolloutDecisions[m.UID] = &gate.RolloutDecision{Policies: names}
 		}
 		if c.fleets != nil {
 			queue = append(queue, new(c))
@@ -152,18 +152,18 @@ func (f *fleet) wakeAt(at time.Time) {
 func (f *fleet) keepSlots(byUID map[string]*Member, granted map[string]bool) {
 	keep := func(m *Member, earlier v1alpha1.Slot) {
 		s := v1alpha1.Slot{Holder: m.Holder, Cluster: m.Cluster, State: v1alpha1.Kept, Replacing: m.replacing != nil}
-		for _, d := range []*shared.Demand{m.replacing, m.disrupting} {
+		for _, d := range []*shared.SlotRequest{m.replacing, m.disrupting} {
 			if d != nil {
-				s.Demand = s.And(*d)
+				s.SlotRequest = s.And(*d)
 			}
 		}
 		switch {
 		case m.disrupting != nil && earlier.State == v1alpha1.Granted:
 			// Its holder is between saving the write and taking the slot, which must stay as it is.
-			s.State, s.Demand = v1alpha1.Granted, earlier.And(s.Demand)
+			s.State, s.SlotRequest = v1alpha1.Granted, earlier.And(s.SlotRequest)
 		case m.disrupting != nil:
 			// A cached journal may show an earlier and smaller write than the one that took the slot.
-			s.State, s.Demand = v1alpha1.Running, earlier.And(s.Demand)
+			s.State, s.SlotRequest = v1alpha1.Running, earlier.And(s.SlotRequest)
 		case m.replacing == nil:
 			return
 		}
@@ -184,36 +184,36 @@ func (f *fleet) keepSlots(byUID map[string]*Member, granted map[string]bool) {
 }
 
 // serve grants one slot for as many of the requests as may go, so that they can share a roll.
-func (c *claimant) serve(standing *gate.Standing) {
+func (c *claimant) serve(decision *gate.RolloutDecision) {
 	for _, request := range c.report.Requests {
 		by, v := c.refusal(request)
-		want := cmp.Or(standing.Permit, &shared.Demand{}).And(request)
+		want := cmp.Or(decision.Grant, &shared.SlotRequest{}).And(request)
 		if !v.refuses() {
-			by, v = c.wait(want, standing.Permit == nil)
+			by, v = c.wait(want, decision.Grant == nil)
 		}
 		if !v.refuses() {
-			standing.Permit = &want
+			decision.Grant = &want
 			continue
 		}
-		standing.Refusals = append(standing.Refusals, gate.Refusal{
+		decision.Refusals = append(decision.Refusals, gate.Refusal{
 			Changes: request.Changes, Message: "held by RolloutPolicy " + by.Name + ": " + v.why,
 			Stalled: v.stalled, Approval: v.state == v1alpha1.AwaitingApproval, Until: v.until, Yields: v.yields || !v.until.IsZero(),
 		})
 	}
-	if standing.Permit == nil {
+	if decision.Grant == nil {
 		return
 	}
 	for _, f := range c.fleets {
 		if kept, has := f.slots[c.UID]; has {
 			f.book(kept, -1)
 		}
-		f.slots[c.UID] = v1alpha1.Slot{Holder: c.Holder, Demand: *standing.Permit, Cluster: c.Cluster, State: v1alpha1.Granted, Replacing: c.replacing != nil}
+		f.slots[c.UID] = v1alpha1.Slot{Holder: c.Holder, SlotRequest: *decision.Grant, Cluster: c.Cluster, State: v1alpha1.Granted, Replacing: c.replacing != nil}
 		f.book(f.slots[c.UID], 1)
 	}
 }
 
 // refusal returns the most serious reason why a request could not start even with every slot free.
-func (c *claimant) refusal(request shared.Demand) (by *fleet, worst verdict) {
+func (c *claimant) refusal(request shared.SlotRequest) (by *fleet, worst verdict) {
 	for i, f := range c.fleets {
 		verdicts := []verdict{f.stopped()}
 		for _, id := range request.Changes {
@@ -256,7 +256,7 @@ func (f *fleet) stopped() verdict {
 }
 
 // wait refuses a demand for which some policy has no room now.
-func (c *claimant) wait(want shared.Demand, reserve bool) (by *fleet, v verdict) {
+func (c *claimant) wait(want shared.SlotRequest, reserve bool) (by *fleet, v verdict) {
 	for _, f := range c.fleets {
 		full, why := f.full(c.Member, want), fmt.Sprintf("all its %d slots are taken", MaxSlots)
 		if _, holds := f.slots[c.UID]; len(full) > 0 {

@@ -17,8 +17,8 @@ import (
 )
 
 func permitted(d rollout.Decision) string {
-	names := slices.Sorted(maps.Keys(d.Standings))
-	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return d.Standings[name].Permit == nil }), " ")
+	names := slices.Sorted(maps.Keys(d.RolloutDecisions))
+	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return d.RolloutDecisions[name].Grant == nil }), " ")
 }
 
 func TestBudgets(t *testing.T) {
@@ -138,8 +138,8 @@ func TestWhatProdIsTold(t *testing.T) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			d := decide(tc.spec, none, tc.members)
-			got := d.Standings["prod"]
-			if (got.Permit == nil) != (tc.want != nil) || (len(got.Refusals) == 1) != (tc.want != nil) {
+			got := d.RolloutDecisions["prod"]
+			if (got.Grant == nil) != (tc.want != nil) || (len(got.Refusals) == 1) != (tc.want != nil) {
 				t.Fatalf("got %+v, want the refusal %+v", got, tc.want)
 			}
 			if tc.want == nil {
@@ -160,8 +160,8 @@ func TestWhatProdIsTold(t *testing.T) {
 }
 
 func TestRequestsShareASlot(t *testing.T) {
-	got := decide(staged(approved("prod", "x"), approved("prod", "z")), none, members{pool("prod", asks("x", 1), asks("y", 9), asks("z", 2))}).Standings["prod"]
-	if diff := cmp.Diff(new(demand("x", 1).And(demand("z", 2))), got.Permit); diff != "" || len(got.Refusals) != 1 {
+	got := decide(staged(approved("prod", "x"), approved("prod", "z")), none, members{pool("prod", asks("x", 1), asks("y", 9), asks("z", 2))}).RolloutDecisions["prod"]
+	if diff := cmp.Diff(new(demand("x", 1).And(demand("z", 2))), got.Grant); diff != "" || len(got.Refusals) != 1 {
 		t.Errorf("got refusals %v, want one for y; the permit (-want +got):\n%s", got.Refusals, diff)
 	}
 }
@@ -173,8 +173,8 @@ func TestEveryPolicyMustGrant(t *testing.T) {
 	d := rollout.Decide(
 		[]*rollout.Policy{rollout.Compile(policy("all", budgets(budget{Rolls: "2"}), none)), rollout.Compile(policy("web", web, none))},
 		members{pool("web1", x), pool("web2", x), pool("worker1", x), pool("worker2", x), pool("tenant", x, from("other"))}, now)
-	got := []string{permitted(d), slots(d.Statuses["all"]), slots(d.Statuses["web"]), strings.Join(d.Standings["web2"].Policies, " ")}
-	if diff := cmp.Diff([]string{"web1 worker1", "web1:Granted worker1:Granted", "web1:Granted", "all web"}, got); diff != "" || d.Standings["tenant"] != nil {
-		t.Errorf("got %v for the tenant, want nil; the rest (-want +got):\n%s", d.Standings["tenant"], diff)
+	got := []string{permitted(d), slots(d.Statuses["all"]), slots(d.Statuses["web"]), strings.Join(d.RolloutDecisions["web2"].Policies, " ")}
+	if diff := cmp.Diff([]string{"web1 worker1", "web1:Granted worker1:Granted", "web1:Granted", "all web"}, got); diff != "" || d.RolloutDecisions["tenant"] != nil {
+		t.Errorf("got %v for the tenant, want nil; the rest (-want +got):\n%s", d.RolloutDecisions["tenant"], diff)
 	}
 }

@@ -39,8 +39,8 @@ func pool(name string, traits ...trait) *rollout.Member {
 	return o.Observe(shared.PoolStatus{Status: shared.Status{Rollout: &o.report}, Capacity: &shared.Capacity{Nodes: &o.nodes}}, o.journal)
 }
 
-func demand(id string, nodes int64) shared.Demand {
-	return shared.Demand{Changes: []string{id}, Nodes: nodes, Reasons: []string{"MachineType"}}
+func demand(id string, nodes int64) shared.SlotRequest {
+	return shared.SlotRequest{Changes: []string{id}, Nodes: nodes, Reasons: []string{"MachineType"}}
 }
 
 func has(id string, state shared.ValueState) trait {
@@ -134,9 +134,9 @@ func slots(s v1alpha1.RolloutPolicyStatus) string {
 	return strings.Join(all, " ")
 }
 
-func holding(name string, state v1alpha1.SlotState, d shared.Demand) v1alpha1.RolloutPolicyStatus {
+func holding(name string, state v1alpha1.SlotState, d shared.SlotRequest) v1alpha1.RolloutPolicyStatus {
 	return v1alpha1.RolloutPolicyStatus{ObservedGeneration: 1, Slots: []v1alpha1.Slot{
-		{Holder: v1alpha1.Holder{Kind: "NodePool", Name: name, UID: name}, Cluster: "east", State: state, Demand: d},
+		{Holder: v1alpha1.Holder{Kind: "NodePool", Name: name, UID: name}, Cluster: "east", State: state, SlotRequest: d},
 	}}
 }
 

@@ -21,7 +21,7 @@ type Member struct {
 	// Observe fills in the rest.
 	report                shared.Rollout
 	nodes                 int64
-	disrupting, replacing *shared.Demand
+	disrupting, replacing *shared.SlotRequest
 	failed                []string
 }
 

@@ -126,7 +126,7 @@ const maxConflicts = 10
 
 // Start turns an object's grant into a running slot in each of its policies. Call it
 // once the write is in the object's journal, and send only if it succeeds.
-func Start(ctx context.Context, store Store, policies []string, uid string, d shared.Demand) error {
+func Start(ctx context.Context, store Store, policies []string, uid string, d shared.SlotRequest) error {
 	for _, name := range policies {
 		err := start(ctx, store, name, uid, d)
 		for tries := 1; kerrors.IsConflict(err) && tries < maxConflicts; tries++ {
@@ -139,7 +139,7 @@ func Start(ctx context.Context, store Store, policies []string, uid string, d sh
 	return nil
 }
 
-func start(ctx context.Context, store Store, name, uid string, d shared.Demand) error {
+func start(ctx context.Context, store Store, name, uid string, d shared.SlotRequest) error {
 	p, err := store.Policy(ctx, name)
 	if p == nil {
 		return err

@@ -179,7 +179,7 @@ func (b builder) lastOperation() {
 		return
 	}
 	// The pass that saw the operation end may not have got to write status.
-	if wrote := b.Ended != nil || b.Created || b.status.index(TypeLastAsyncOperation) >= 0; wrote && b.Plan.Exists() && (j.Settled() || b.Ended != nil && b.Ended.Well) {
+	if wrote := b.Ended != nil || b.Created || b.status.index(TypeLastAsyncOperation) >= 0; wrote && b.Plan.Exists() && (j.Settled() || b.Ended != nil && b.Ended.Succeeded) {
 		b.set(condition(TypeLastAsyncOperation, true, "Success", ""))
 	}
 }

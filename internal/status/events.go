@@ -9,8 +9,8 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/engine"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -109,9 +109,9 @@ func endEvents(in Input, was *shared.Roll) []Event {
 	switch {
 	case w.Failure != "":
 		return []Event{{Warning: true, Reason: "RollFailed", Message: fmt.Sprintf("Attempt %d for %s failed: %s", was.Attempts, what, w.Failure)}}
-	case w.Method == fields.RollbackNodePool && w.Well:
+	case w.Method == fields.RollbackNodePool && w.Succeeded:
 		return []Event{{Reason: "RolledBack", Message: "GKE has rolled back " + what + ", in " + w.Operation}}
-	case w.Well:
+	case w.Succeeded:
 		return []Event{{Reason: "RollFinished", Message: "GKE has finished rolling the nodes for " + what + ", in " + w.Operation}}
 	}
 	return nil

@@ -15,13 +15,13 @@ import (
 func (b builder) rollout() {
 	p, was := b.Plan, cmp.Or(b.Previous.Rollout, &shared.Rollout{})
 	switch {
-	case p == nil && b.Previous.Rollout != nil, p != nil && p.Rollout != nil && p.Input.Standing.Unknown != "" && b.Previous.Rollout != nil:
+	case p == nil && b.Previous.Rollout != nil, p != nil && p.Rollout != nil && p.Input.RolloutDecision.Unknown != "" && b.Previous.Rollout != nil:
 		// The soak goes on, but nothing here counts until the next read.
 		unread := *was
 		unread.Generation, unread.Requests = 0, nil
 		b.status.Rollout = &unread
 		return
-	case p == nil, p.Rollout == nil, p.Input.Standing.Unknown != "":
+	case p == nil, p.Rollout == nil, p.Input.RolloutDecision.Unknown != "":
 		b.status.Rollout = nil
 		return
 	}
@@ -31,8 +31,8 @@ func (b builder) rollout() {
 		}
 		return cmp.Or(earlier, b.instant())
 	}
-	r := &shared.Rollout{Policies: p.Input.Standing.Policies, Generation: b.Generation, Values: b.values(was.Values), Requests: slices.Clone(p.Rollout.Requests)}
-	r.Requests = slices.DeleteFunc(r.Requests, func(d shared.Demand) bool {
+	r := &shared.Rollout{Policies: p.Input.RolloutDecision.Policies, Generation: b.Generation, Values: b.values(was.Values), Requests: slices.Clone(p.Rollout.Requests)}
+	r.Requests = slices.DeleteFunc(r.Requests, func(d shared.SlotRequest) bool {
 		return slices.ContainsFunc(r.Values, func(v shared.RolloutValue) bool {
 			return v.State == shared.ValueDone && slices.Contains(d.Changes, v.ID)
 		})

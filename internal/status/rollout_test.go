@@ -37,9 +37,9 @@ func TestRolloutValuesRememberWhatRan(t *testing.T) {
 			for _, p := range append(rolled, tc.then...) {
 				report := &plan.Rollout{Targets: []plan.Target{{ID: p.wants, LiveID: p.shows, Path: "path", State: shared.ValueDone}}}
 				if p.wants != p.shows {
-					report.Targets[0].State, report.Requests = shared.ValuePending, []shared.Demand{{Changes: []string{p.wants}}}
+					report.Targets[0].State, report.Requests = shared.ValuePending, []shared.SlotRequest{{Changes: []string{p.wants}}}
 				}
-				in.Now, in.Plan = in.Now.Add(p.after), &plan.Plan{Rollout: report, Input: plan.Input{Policy: gate.Policy{Create: true}, Standing: &gate.Standing{}, Retry: journal.RetryPolicy{Poll: time.Minute}}}
+				in.Now, in.Plan = in.Now.Add(p.after), &plan.Plan{Rollout: report, Input: plan.Input{Policy: gate.Policy{Create: true}, RolloutDecision: &gate.RolloutDecision{}, Retry: journal.RetryPolicy{Poll: time.Minute}}}
 				in.Previous = status.Of(in)
 			}
 			r := in.Previous.Rollout

@@ -11613,8 +11613,8 @@ spec:
                   requests:
                     description: Requests are the calls that only need a slot to start.
                     items:
-                      description: A Demand is what one disruptive call needs leave
-                        for.
+                      description: A SlotRequest is what one disruptive call asks
+                        its RolloutPolicies to allow.
                       properties:
                         changes:
                           description: Changes are the IDs of the changes that it
@@ -21674,8 +21674,8 @@ spec:
                   requests:
                     description: Requests are the calls that only need a slot to start.
                     items:
-                      description: A Demand is what one disruptive call needs leave
-                        for.
+                      description: A SlotRequest is what one disruptive call asks
+                        its RolloutPolicies to allow.
                       properties:
                         changes:
                           description: Changes are the IDs of the changes that it

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 	"github.com/providergke/provider-gke/internal/dev/localstack"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 const (

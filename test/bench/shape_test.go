@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 const zone, region = "us-central1-a", "us-central1"

@@ -89,9 +89,9 @@ func TestSweepDeletesNothingWhileACRDIsMissing(t *testing.T) {
 	e.Provider().Start(gcFlags("delete", "300ms"))
 	pool, entry := gcPool(t, e, "web", gcOptedIn)
 
-	rival := gcClaimant(e, "rival", pool, false, `forProvider: {nodeCount: 2}`)
-	rival.WaitFor(harness.NotSynced.Saying(`NodePool "` + pool.Name + `"`))
-	rival.DeleteAndWait()
+	conflictingOwner := gcClaimant(e, "rival", pool, false, `forProvider: {nodeCount: 2}`)
+	conflictingOwner.WaitFor(harness.NotSynced.Saying(`NodePool "` + pool.Name + `"`))
+	conflictingOwner.DeleteAndWait()
 
 	gcLose(t, e, pool)
 	gcWaitVerdict(entry, "the CRD of NodePool.container.gcp.m.upbound.io is missing")

@@ -17,7 +17,7 @@ import (
 func planAgainstControlPlane(t *testing.T, e *harness.Env, pool *harness.Object, spec string) (action string, calls []gkesim.Method) {
 	t.Helper()
 	stored := pool.Get().Unstructured()
-	var manifest string
+	manifest := "# No pools are left."
 	if spec != "" {
 		doc := e.Doc(spec)
 		doc["providerConfigRef"] = pool.Get().Doc["spec"].(map[string]any)["providerConfigRef"]
@@ -92,6 +92,6 @@ func TestPlanAgainstTheControlPlaneForeseesTheProvider(t *testing.T) {
 		foresees("Update", spec("machineType: e2-medium"), patch(`{forProvider: {nodeConfig: {machineType: e2-medium}}}`))
 
 		foresees("Replace", spec("machineType: e2-medium, spot: true"), patch(`{disruption: {replacePolicy: CreateBeforeDelete}, forProvider: {nodeConfig: {spot: true}}}`))
-		foresees("Delete", "# No pools are left.", pool.DeleteAndWait)
+		foresees("Delete", "", pool.DeleteAndWait)
 	})
 }

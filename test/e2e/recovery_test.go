@@ -13,6 +13,21 @@ import (
 	"github.com/providergke/provider-gke/test/harness"
 )
 
+func TestAskingForAReconcileEndsABackoff(t *testing.T) {
+	e := harness.New(t)
+	// At this poll, the first backoff outlasts the test.
+	e.Provider().Restart(harness.Flags("--poll=1h"))
+	e.AddPool("${id}-web", "")
+	allow := e.Inject(gkesim.Fault{Match: gkesim.Match{Writes: true}, Kind: gkesim.FaultDenied})
+	pool := e.NodePool("web", `{forProvider: {nodeConfig: {tags: [web]}}}`)
+	pool.WaitFor(harness.NotSynced.Saying("cannot update nodeConfig.tags"))
+	allow()
+
+	pool.Annotate("crossplane.io/reconcile-requested-at", "now")
+	e.WaitLive(pool.Ref(), "config.tags", "[web]")
+	pool.WaitValue("status.lastHandledReconcileAt", "now")
+}
+
 func TestACreateThatLandsAfterItsTimeOutIsNotLeaked(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)

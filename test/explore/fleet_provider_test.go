@@ -51,7 +51,7 @@ type provider struct {
 	client    *gkeclient.Client
 	cache     map[*member]*revision
 	observed  map[string]*rollout.Member
-	standings map[string]*gate.Standing
+	decisions map[string]*gate.RolloutDecision
 	memos     map[*member]*memo
 	// roundAt is zero if no round is due. None starts before rested.
 	roundAt, rested time.Time
@@ -92,7 +92,7 @@ func (p *provider) restart() {
 	var err error
 	p.client, err = newClient(p.w.ctx, p.w.sim, admin)
 	p.w.must(err)
-	p.cache, p.observed, p.standings, p.memos = map[*member]*revision{}, map[string]*rollout.Member{}, nil, map[*member]*memo{}
+	p.cache, p.observed, p.decisions, p.memos = map[*member]*revision{}, map[string]*rollout.Member{}, nil, map[*member]*memo{}
 	for _, m := range p.w.members {
 		p.memos[m] = &memo{}
 		p.hear(p.w.stored[m])
@@ -165,18 +165,18 @@ func (t *task) round() {
 	}
 	t.roundBy(d.Next)
 	for _, m := range t.w.members {
-		if !reflect.DeepEqual(t.standings[m.name], d.Standings[m.name]) {
+		if !reflect.DeepEqual(t.decisions[m.name], d.RolloutDecisions[m.name]) {
 			t.memos[m].wake = time.Now()
 		}
 	}
-	t.standings = d.Standings
+	t.decisions = d.RolloutDecisions
 }
 
-func (t *task) standing() *gate.Standing {
-	if decided := t.standings[t.member.name]; decided != nil {
+func (t *task) decision() *gate.RolloutDecision {
+	if decided := t.decisions[t.member.name]; decided != nil {
 		return decided
 	}
-	undecided := &gate.Standing{}
+	undecided := &gate.RolloutDecision{}
 	for _, r := range t.w.rules {
 		if r.governs(t.member) {
 			undecided.Policies = append(undecided.Policies, r.name)
@@ -186,17 +186,17 @@ func (t *task) standing() *gate.Standing {
 }
 
 func (t *task) pass() {
-	w, first, memo, standing := t.w, t.cache[t.member], t.memos[t.member], t.standing()
+	w, first, memo, decision := t.w, t.cache[t.member], t.memos[t.member], t.decision()
 	t.read, w.passes = first, w.passes+1
 	retry := journal.RetryPolicy{Poll: poll, Seed: first.name}
 	e := engine.Engine{
 		GKE: t, Host: t, Clock: clock.RealClock{}, Retry: retry, SharedAge: poll * 9 / 10, Project: project.Project, Credentials: admin,
-		TakeSlot: func(ctx context.Context, d shared.Demand) error {
-			return rollout.Start(ctx, t, standing.Policies, first.name, d)
+		TakeSlot: func(ctx context.Context, d shared.SlotRequest) error {
+			return rollout.Start(ctx, t, decision.Policies, first.name, d)
 		},
 	}
 	o := first.object(first.wants)
-	o.Generation, o.Annotations, o.Standing, o.Search = first.generation, first.annotations, standing, memo.search
+	o.Generation, o.Annotations, o.RolloutDecision, o.Search = first.generation, first.annotations, decision, memo.search
 	o.Status, o.ObservedID = first.status.PoolStatus, first.status.AtProvider.Text("id")
 	in := status.Input{Outcome: e.Pass(w.ctx, o), Previous: first.status, Generation: first.generation}
 	memo.search = in.Search
@@ -258,9 +258,9 @@ func (t *task) Write(ctx context.Context, step gate.Admitted) (*gke.Operation, e
 	return t.GKE.Write(ctx, step)
 }
 
-func (*task) Rival(context.Context, ...gke.Name) (string, error)         { return "", nil }
-func (*task) Claim(context.Context, ...gke.Name) (string, string, error) { return "", "", nil }
-func (*task) Heir(context.Context, gke.Name) (plan.Heir, error)          { return plan.Heir{}, nil }
+func (*task) ConflictingOwner(context.Context, ...gke.Name) (string, error) { return "", nil }
+func (*task) Claim(context.Context, ...gke.Name) (string, string, error)    { return "", "", nil }
+func (*task) Heir(context.Context, gke.Name) (plan.Heir, error)             { return plan.Heir{}, nil }
 
 func (*task) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
 
@@ -312,7 +312,7 @@ func (t *task) SaveStatus(_ context.Context, p *v1alpha1.RolloutPolicy, _ []roll
 		if stored.Status.State != p.Status.State || !reflect.DeepEqual(stored.Status.Slots, p.Status.Slots) {
 			var slots []any
 			for _, s := range p.Status.Slots {
-				slots = append(slots, s.Name, s.State, s.Demand)
+				slots = append(slots, s.Name, s.State, s.SlotRequest)
 			}
 			t.w.trace("policy %s, by provider %d: %s %v", p.Name, t.id, p.Status.State, slots)
 		}

@@ -121,7 +121,7 @@ func (w *world) keys(o *object) []string {
 	if len(keys) == 0 {
 		keys = []string{o.names().Path()}
 	}
-	return append(keys, paths(w.grants[o.uid].Names)...)
+	return append(keys, paths(w.reservations[o.uid].Names)...)
 }
 
 func paths(names []gke.Name) (all []string) {
@@ -135,24 +135,24 @@ func overlap[T comparable](a, b []T) bool {
 	return slices.ContainsFunc(a, func(item T) bool { return slices.Contains(b, item) })
 }
 
-func (w *world) Rival(_ context.Context, names ...gke.Name) (string, error) {
+func (w *world) ConflictingOwner(_ context.Context, names ...gke.Name) (string, error) {
 	var others []claims.Contender
 	for _, o := range w.objects {
 		if o != w.acting && o.mayWrite() && overlap(w.keys(o), paths(names)) {
 			others = append(others, o.contender())
 		}
 	}
-	if first, found := w.grants.Rival(w.acting.contender(), names[0], others); found && w.acting.mayWrite() {
+	if first, found := w.reservations.ConflictingOwner(w.acting.contender(), names[0], others); found && w.acting.mayWrite() {
 		return first.Name, nil
 	}
 	return "", nil
 }
 
-func (w *world) Claim(ctx context.Context, names ...gke.Name) (rival, claim string, err error) {
-	if rival, err = w.Rival(ctx, names...); rival == "" && w.acting.mayWrite() {
-		claim = w.grants.Grant(w.acting.contender(), names, time.Now())
+func (w *world) Claim(ctx context.Context, names ...gke.Name) (conflictingOwner, claim string, err error) {
+	if conflictingOwner, err = w.ConflictingOwner(ctx, names...); conflictingOwner == "" && w.acting.mayWrite() {
+		claim = w.reservations.Reserve(w.acting.contender(), names, time.Now())
 	}
-	return rival, claim, err
+	return conflictingOwner, claim, err
 }
 
 func (w *world) Heir(_ context.Context, target gke.Name) (plan.Heir, error) {

@@ -83,8 +83,8 @@ type world struct {
 	crd plan.CRDState
 
 	// These are the provider's memory.
-	clients map[string]*gkeclient.Client
-	grants  claims.Grants
+	clients      map[string]*gkeclient.Client
+	reservations claims.Reservations
 	// acting is the object of the running pass, and crash applies to the next pass that writes.
 	acting *object
 	crash  crashPoint
@@ -114,7 +114,7 @@ func newWorld(ctx context.Context, settings gkesim.Settings, trace func(string, 
 }
 
 func (w *world) restart() {
-	w.clients, w.grants = map[string]*gkeclient.Client{}, claims.Grants{}
+	w.clients, w.reservations = map[string]*gkeclient.Client{}, claims.Reservations{}
 	for _, o := range w.objects {
 		o.search, o.failures, o.wake = engine.Search{}, 0, time.Now()
 		o.deletionSeen, o.heir = time.Time{}, nil
@@ -150,7 +150,7 @@ func (w *world) add(o object) *object {
 
 func (w *world) remove(o *object) {
 	w.objects = slices.DeleteFunc(w.objects, func(other *object) bool { return other == o })
-	delete(w.grants, o.uid)
+	delete(w.reservations, o.uid)
 }
 
 // edit applies a changed manifest.
@@ -167,7 +167,7 @@ func (w *world) edit(o *object, change func(*wish)) {
 		o.generation++
 	}
 	if o.wake = time.Now(); !o.mayWrite() {
-		delete(w.grants, o.uid)
+		delete(w.reservations, o.uid)
 	}
 	w.noteWish(o)
 }

@@ -3,8 +3,8 @@ package oracle
 import (
 	"testing"
 
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 func TestClusters(t *testing.T) {

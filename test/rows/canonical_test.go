@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/test/rows"
@@ -43,7 +43,7 @@ func spellings(value any) []any {
 
 // satisfies reports whether a resource that shows live needs no change for wanted.
 func satisfies(table *fields.Table, sample rows.Sample, wanted, live any) bool {
-	comparison := manifest.Compare(table, manifest.NewSpec(table, sample.Spec(wanted), nil), journal.Record{}, fields.Doc{}, false)
+	comparison := manifest.Compare(table, manifest.NewSpec(table, sample.Spec(wanted), nil), journal.ManagedFields{}, fields.Doc{}, false)
 	return !slices.ContainsFunc(comparison.Changes(sample.Spec(live)), func(c manifest.Change) bool {
 		return manifest.Related(c.Row.Path, sample.Row.Path)
 	})

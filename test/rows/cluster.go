@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // borrowedSamples returns the NodePool samples of the rows that a Cluster shares.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -54,7 +54,7 @@ func replayCluster(t *testing.T, log []exchange) (compared int) {
 	var (
 		requested fields.Doc
 		previous  *gke.Cluster
-		record    journal.Record
+		record    journal.ManagedFields
 		accepted  []fields.Doc
 	)
 	for _, e := range log {
@@ -155,7 +155,7 @@ func TestRecordedClustersMatchTheirOwnCopy(t *testing.T) {
 			for _, e := range recorded(t, file) {
 				if cluster := recordedCluster(t, e); cluster != nil {
 					compared++
-					wantClusterInSync(t, lateInitialized(planCluster(t, nil, journal.Record{}, cluster).Observed), journal.Record{}, cluster)
+					wantClusterInSync(t, lateInitialized(planCluster(t, nil, journal.ManagedFields{}, cluster).Observed), journal.ManagedFields{}, cluster)
 				}
 			}
 		})
@@ -219,10 +219,10 @@ func recordedCluster(t *testing.T, e exchange) *gke.Cluster {
 	return cluster
 }
 
-func planCluster(t *testing.T, spec fields.Doc, record journal.Record, cluster *gke.Cluster) *plan.Plan {
+func planCluster(t *testing.T, spec fields.Doc, record journal.ManagedFields, cluster *gke.Cluster) *plan.Plan {
 	t.Helper()
 	p, err := plan.ForCluster(plan.ClusterInput{
-		Input:   plan.Input{Spec: manifest.NewSpec(fields.Cluster(), spec, nil), Record: record, Policy: gate.Policy{Create: true, Update: true}},
+		Input:   plan.Input{Spec: manifest.NewSpec(fields.Cluster(), spec, nil), ManagedFields: record, Policy: gate.Policy{Create: true, Update: true}},
 		Cluster: cluster,
 	})
 	if err != nil {
@@ -231,16 +231,16 @@ func planCluster(t *testing.T, spec fields.Doc, record journal.Record, cluster *
 	return p
 }
 
-func wantClusterInSync(t *testing.T, spec fields.Doc, record journal.Record, cluster *gke.Cluster) journal.Record {
+func wantClusterInSync(t *testing.T, spec fields.Doc, record journal.ManagedFields, cluster *gke.Cluster) journal.ManagedFields {
 	t.Helper()
 	p := planCluster(t, spec, record, cluster)
-	if len(p.Record.Paths) == 0 {
+	if len(p.ManagedFields.Paths) == 0 {
 		t.Error("nothing was compared")
 	}
 	for _, c := range p.Changes {
 		t.Errorf("%s is %v, not %v", c.Row.Path, c.Live, c.Wanted)
 	}
-	return p.Record
+	return p.ManagedFields
 }
 
 func wantAccepted(t *testing.T, body fields.Doc, accepted []fields.Doc) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/test/rows"
 )
@@ -447,7 +447,7 @@ func TestClusterDifferencesThatAreNotes(t *testing.T) {
 
 func TestClusterSettingsRollBySurge(t *testing.T) {
 	for _, path := range []string{"enableShieldedNodes", "networkPolicy.enabled", "nodePoolDefaults.nodeConfigDefaults.gcfsConfig.enabled"} {
-		if !fields.Cluster().Row(path).Call.Surges {
+		if fields.Cluster().Row(path).Call.FollowsStrategy {
 			t.Errorf("%s would be weighed as blue-green, which GKE does not use for it", path)
 		}
 	}

@@ -15,9 +15,9 @@ import (
 	testingclock "k8s.io/utils/clock/testing"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 	"github.com/providergke/provider-gke/internal/engine"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
@@ -191,7 +191,7 @@ func (o *Outcome) noteReleased(p *plan.Plan) {
 // alone is a host with no other objects and no ledger.
 type alone struct{}
 
-func (alone) Rival(context.Context, ...gke.Name) (string, error)             { return "", nil }
+func (alone) ConflictingOwner(context.Context, ...gke.Name) (string, error)  { return "", nil }
 func (alone) Claim(context.Context, ...gke.Name) (string, string, error)     { return "", "", nil }
 func (alone) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
 func (alone) Save(context.Context, journal.Records, *gate.Step) error        { return nil }

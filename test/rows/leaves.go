@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // Leaves flattens a document into its scalars by path. Lists of scalars stay whole.

@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/test/rows"
 )
 
@@ -102,7 +102,7 @@ func TestValuesThatGKEWouldRefuseAreNotSent(t *testing.T) {
 func TestOnlyTheseRollsAreBlueGreen(t *testing.T) {
 	var got []string
 	for row := range fields.NodePool().Rows() {
-		if row.Effect == fields.RollsNodes && row.Reason != fields.ReasonZones && strings.Count(row.Path, ".") < 2 && !row.Call.Surges {
+		if row.Effect == fields.RollsNodes && row.Reason != fields.ReasonZones && strings.Count(row.Path, ".") < 2 && row.Call.FollowsStrategy {
 			got = append(got, row.Name)
 		}
 	}

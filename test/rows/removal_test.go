@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/test/rows"
 )
 
@@ -62,7 +62,7 @@ func TestRemovals(t *testing.T) {
 		},
 		"ABlockIsNamedForItsFields": {
 			table: pool, specs: []string{`{management: {autoUpgrade: false}, nodeConfig: {machineType: e2-standard-4, diskType: pd-ssd}}`, `{}`},
-			released: "management nodeConfig",
+			released: "management nodeConfig.machineType nodeConfig.diskType",
 		},
 		"ABlockWithAClearedFieldIsNot": {
 			table: pool, specs: []string{`nodeConfig: {diskType: pd-ssd, labels: {a: b}}`, `{}`},

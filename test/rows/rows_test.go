@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/test/rows"
 )

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // ProviderSource is the address of terraform-provider-google.

@@ -144,7 +144,7 @@ const (
 // A Slot is one member's leave to disrupt nodes.
 type Slot struct {
 	Holder        `json:",inline"`
-	shared.Demand `json:",inline"`
+	shared.SlotRequest `json:",inline"`
 
 	// Cluster is the full name of the holder's GKE cluster.
 	// +optional

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -143,7 +143,7 @@ func (w *overlay) updatePool(ctx context.Context, p *plan.Plan, r gke.Request, p
 		if err != nil {
 			return err
 		}
-		comparison = manifest.Compare(p.Table, p.Input.Spec, p.Input.Record, live, false)
+		comparison = manifest.Compare(p.Table, p.Input.Spec, p.Input.ManagedFields, live, false)
 		changes = slices.DeleteFunc(comparison.Changes(comparison.Observed), func(c manifest.Change) bool { return !slices.Contains(paths, c.Row.Path) })
 	}
 	doc := comparison.Applied(changes)

@@ -45,7 +45,7 @@ func (s *subject) turn() int {
 // take makes the outcome of a copy the subject's own.
 func (s *subject) take(outcome *subject) {
 	s.Object, s.member = outcome.Object, outcome.member
-	s.object.Standing = outcome.object.Standing
+	s.object.RolloutDecision = outcome.object.RolloutDecision
 }
 
 // play returns a copy of each subject as its passes leave it, or nil for an object outside the

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/engine"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -31,7 +31,7 @@ func (h host) liveOwner(resource gke.Name) *subject {
 	return nil
 }
 
-func (h host) Rival(context.Context, ...gke.Name) (string, error) {
+func (h host) ConflictingOwner(context.Context, ...gke.Name) (string, error) {
 	// A deleted object meets its rival as an heir.
 	if h.self == nil || !h.self.writes() || h.self.object.Deleting {
 		return "", nil
@@ -42,7 +42,9 @@ func (h host) Rival(context.Context, ...gke.Name) (string, error) {
 	return "", nil
 }
 
-func (host) Claim(context.Context, ...gke.Name) (rival, claim string, _ error) { return "", "", nil }
+func (host) Claim(context.Context, ...gke.Name) (conflictingOwner, claim string, _ error) {
+	return "", "", nil
+}
 
 func (h host) Managers(_ context.Context, pool gke.PoolName) (managers []plan.Manager, _ error) {
 	for _, s := range h.owners[pool] {
@@ -104,6 +106,6 @@ func (c *virtualClock) Since(t time.Time) time.Duration { return c.now.Sub(t) }
 func (f *forecaster) engine(s *subject, world engine.GKE, h engine.Host, clock *virtualClock) *engine.Engine {
 	return &engine.Engine{
 		GKE: world, Host: h, Clock: clock, Retry: journal.RetryPolicy{Poll: time.Minute}, Project: s.project, Credentials: f.cloud.Credentials,
-		TakeSlot: func(context.Context, shared.Demand) error { return nil },
+		TakeSlot: func(context.Context, shared.SlotRequest) error { return nil },
 	}
 }

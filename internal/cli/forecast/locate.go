@@ -16,7 +16,7 @@ type locator struct{ host }
 
 var errLocated = errors.New("the resource has been named")
 
-func (locator) Rival(context.Context, ...gke.Name) (string, error) { return "", errLocated }
+func (locator) ConflictingOwner(context.Context, ...gke.Name) (string, error) { return "", errLocated }
 
 // locateAll gives every object its resource. Clusters go first, as pools refer to them.
 func (f *forecaster) locateAll(ctx context.Context, subjects []*subject) {

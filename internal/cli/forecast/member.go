@@ -32,7 +32,7 @@ type member struct {
 
 // A request is a demand, with the time from which the object's own budgets let it ask.
 type request struct {
-	shared.Demand
+	shared.SlotRequest
 	from time.Time
 }
 
@@ -59,7 +59,7 @@ func (f *forecaster) enrol(subjects []*subject) {
 		if names == nil || s.object.Deleting {
 			continue
 		}
-		s.object.Standing, s.member = &gate.Standing{Policies: names}, &member{shown: s.object.Status}
+		s.object.RolloutDecision, s.member = &gate.RolloutDecision{Policies: names}, &member{shown: s.object.Status}
 		if r := s.object.Status.Rollout; s.staying && r != nil && r.Generation == s.object.Generation {
 			s.member.recall(f.Now, s.object.Policy.Paused)
 		}
@@ -100,7 +100,7 @@ func (m *member) take(s shared.PoolStatus) {
 	}
 }
 
-func (m *member) ask(d shared.Demand, from time.Time) {
+func (m *member) ask(d shared.SlotRequest, from time.Time) {
 	m.requests = append(m.requests, request{d, from})
 	for _, v := range m.shown.Rollout.Values {
 		if slices.Contains(d.Changes, v.ID) && indexOf(m.asked, v.ID) < 0 {
@@ -120,27 +120,27 @@ func done(v shared.RolloutValue, at time.Time) shared.RolloutValue {
 
 // grant gives the object the slots that a pass has asked for, and reports whether any is new.
 func (r *run) grant(out engine.Outcome) (granted bool) {
-	m, standing := r.member, *r.object.Standing
+	m, decision := r.member, *r.object.RolloutDecision
 	in := status.Input{Outcome: out, Previous: status.Status{PoolStatus: m.shown}, Generation: r.object.Generation, Now: r.clock.now}
 	if m.take(status.Of(in).PoolStatus); !m.read {
 		return false
 	}
 	for _, d := range m.shown.Rollout.Requests {
-		if r.object.Standing.Permit.Covers(d) {
+		if r.object.RolloutDecision.Grant.Covers(d) {
 			continue
 		}
-		standing.Permit, granted = new(cmp.Or(standing.Permit, &shared.Demand{}).And(d)), true
+		decision.Grant, granted = new(cmp.Or(decision.Grant, &shared.SlotRequest{}).And(d)), true
 		if d, known := r.known(d, out.Plan); known {
 			m.ask(d, r.clock.now)
 		}
 	}
-	r.object.Standing = &standing
+	r.object.RolloutDecision = &decision
 	return granted
 }
 
 // known leaves out of a demand the version that a pool follows its control plane to,
 // if GKE has yet to choose it. The ID of that would not be the provider's.
-func (r *run) known(d shared.Demand, p *plan.Plan) (_ shared.Demand, left bool) {
+func (r *run) known(d shared.SlotRequest, p *plan.Plan) (_ shared.SlotRequest, left bool) {
 	id := p.ChangeID("version")
 	if !r.isPool() || !r.object.Disruption.FollowControlPlane || !r.world.versionOpen || !slices.Contains(d.Changes, id) {
 		return d, true
@@ -158,7 +158,7 @@ func (m *member) start() {
 }
 
 // finish takes a request's calls to have worked.
-func (m *member) finish(d shared.Demand, now time.Time) {
+func (m *member) finish(d shared.SlotRequest, now time.Time) {
 	r := m.shown.Rollout
 	for _, id := range d.Changes {
 		if at := indexOf(r.Values, id); at >= 0 {
@@ -185,7 +185,7 @@ func (s *subject) memberAt(now time.Time) *rollout.Member {
 		report.Generation, report.Requests, report.Nodes = 0, nil, s.member.nodes
 		for _, r := range s.member.requests {
 			if !r.from.After(now) {
-				report.Requests = append(report.Requests, r.Demand)
+				report.Requests = append(report.Requests, r.SlotRequest)
 			}
 		}
 		if s.member.read {

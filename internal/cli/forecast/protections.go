@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/engine"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // A protection is a setting whose loss a reviewer must not miss.

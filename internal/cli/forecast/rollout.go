@@ -122,7 +122,7 @@ func (f *forecaster) concerns(r *Rollout, subjects []*subject) bool {
 
 func governsTheFiles(policy string, subjects []*subject) bool {
 	return slices.ContainsFunc(subjects, func(s *subject) bool {
-		return !s.staying && s.member != nil && slices.Contains(s.object.Standing.Policies, policy)
+		return !s.staying && s.member != nil && slices.Contains(s.object.RolloutDecision.Policies, policy)
 	})
 }
 
@@ -136,7 +136,7 @@ func outline(p *rollout.Policy, subjects []*subject) *Rollout {
 		r.Stages[i] = Stage{Name: stage.Name, Soak: stage.Soak}
 	}
 	for _, s := range subjects {
-		if s.member == nil || !slices.Contains(s.object.Standing.Policies, p.Name) {
+		if s.member == nil || !slices.Contains(s.object.RolloutDecision.Policies, p.Name) {
 			continue
 		}
 		stage, changing := p.StageOf(s.Managed.GetLabels()), 0

@@ -70,21 +70,21 @@ func (s *schedule) round(d, unlimited rollout.Decision) (went bool) {
 		if m == nil || len(m.requests) == 0 {
 			continue
 		}
-		standing, free := d.Standings[subject.uid()], unlimited.Standings[subject.uid()]
+		decision, free := d.RolloutDecisions[subject.uid()], unlimited.RolloutDecisions[subject.uid()]
 		m.requests = slices.DeleteFunc(m.requests, func(r request) bool {
 			if r.from.After(s.now) {
 				s.wakeAt(r.from)
 				return false
 			}
-			refusal, refused := refusalOf(standing, r.Demand)
+			refusal, refused := refusalOf(decision, r.SlotRequest)
 			if refused {
 				subject.hold(refusal)
 				s.wakeAt(refusal.Until)
 			}
-			if refusal.Stalled || !refusal.Until.IsZero() || (!standing.Permit.Covers(r.Demand) && !free.Permit.Covers(r.Demand)) {
+			if refusal.Stalled || !refusal.Until.IsZero() || (!decision.Grant.Covers(r.SlotRequest) && !free.Grant.Covers(r.SlotRequest)) {
 				return false
 			}
-			m.finish(r.Demand, s.now)
+			m.finish(r.SlotRequest, s.now)
 			went = true
 			return true
 		})
@@ -92,9 +92,9 @@ func (s *schedule) round(d, unlimited rollout.Decision) (went bool) {
 	return went
 }
 
-func refusalOf(standing *gate.Standing, d shared.Demand) (gate.Refusal, bool) {
-	if at := slices.IndexFunc(standing.Refusals, func(r gate.Refusal) bool { return slices.Equal(r.Changes, d.Changes) }); at >= 0 {
-		return standing.Refusals[at], true
+func refusalOf(decision *gate.RolloutDecision, d shared.SlotRequest) (gate.Refusal, bool) {
+	if at := slices.IndexFunc(decision.Refusals, func(r gate.Refusal) bool { return slices.Equal(r.Changes, d.Changes) }); at >= 0 {
+		return decision.Refusals[at], true
 	}
 	return gate.Refusal{}, false
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/engine"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
@@ -138,7 +138,7 @@ func (f *forecaster) newSubject(mg shared.Managed) (*subject, error) {
 			Spec: manifest.NewSpec(table, docs[0], docs[1]), Disruption: shared.DisruptionOf(mg),
 			Policy: policy.Of(mg, true).Policy, Protected: policy.Protected(mg, f.ProtectPools), Deleting: meta.WasDeleted(mg),
 			Deletion:    plan.Deletion{CRD: plan.CRDStays},
-			Annotations: annotations, Status: status, ObservedID: objectindex.ObservedID(mg),
+			Annotations: annotations, Status: status, ObservedID: mg.ObservedID(),
 			Created: !meta.GetExternalCreatePending(mg).IsZero() || !meta.GetExternalCreateSucceeded(mg).IsZero(),
 		},
 	}, nil

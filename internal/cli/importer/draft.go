@@ -14,8 +14,8 @@ import (
 
 	clusterscoped "github.com/providergke/provider-gke/apis/cluster/container/v1beta2"
 	namespaced "github.com/providergke/provider-gke/apis/namespaced/container/v1beta1"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/cli/text"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // notPoolSettings are the parts of GKE's pool that no row covers, and that nobody sets.

@@ -9,9 +9,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/cli"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/test/rows"
 )
 

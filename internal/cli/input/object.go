@@ -11,9 +11,9 @@ import (
 	"github.com/providergke/provider-gke/apis/conversion"
 	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/cli/crds"
 	"github.com/providergke/provider-gke/internal/cli/kube"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // An Object is one manifest of a kind that the provider serves.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/cli/forecast"
 	"github.com/providergke/provider-gke/internal/cli/text"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // A line is one line of a group's details, with nothing in it that a terminal would act on.

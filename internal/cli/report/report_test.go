@@ -13,8 +13,8 @@ import (
 	gmtext "github.com/yuin/goldmark/text"
 
 	"github.com/providergke/provider-gke/apis/cluster/container/v1beta2"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/cli/forecast"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 func rolling(name, value string) *forecast.Object {

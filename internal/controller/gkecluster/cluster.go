@@ -5,8 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/controller/lifecycle"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // Setup adds the Cluster controller of one scope.

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/objectindex"
@@ -29,13 +29,13 @@ func (p *pass) pool() shared.NodePool {
 	return pool
 }
 
-// Rival names the object that came first.
-func (p *pass) Rival(ctx context.Context, names ...gke.Name) (string, error) {
-	return p.claims.Rival(ctx, p.object.Managed, names...)
+// ConflictingOwner names the object that came first.
+func (p *pass) ConflictingOwner(ctx context.Context, names ...gke.Name) (string, error) {
+	return p.claims.ConflictingOwner(ctx, p.object.Managed, names...)
 }
 
 // Claim names the object that came first, or gives this one its claim.
-func (p *pass) Claim(ctx context.Context, names ...gke.Name) (rival, claim string, _ error) {
+func (p *pass) Claim(ctx context.Context, names ...gke.Name) (conflictingOwner, claim string, _ error) {
 	return p.claims.Claim(ctx, p.object.Managed, names...)
 }
 

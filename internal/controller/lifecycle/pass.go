@@ -12,11 +12,11 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/changelog"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/controller/adapter"
 	"github.com/providergke/provider-gke/internal/engine"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -35,7 +35,7 @@ type pass struct {
 	poll       time.Duration
 	connection *connection.Connection
 	engine     engine.Engine
-	standing   *gate.Standing
+	decision   *gate.RolloutDecision
 
 	outcome engine.Outcome
 	// heir names the object that takes a deleted one's resource over, if there is one.
@@ -95,7 +95,7 @@ func (p *pass) Pass(ctx context.Context) adapter.Observation {
 		// Connect has found that the object needs no credentials to go.
 		return adapter.Observation{Gone: true}
 	}
-	p.standing = p.Rollouts.Standing(ctx, p.object.Managed)
+	p.decision = p.Rollouts.RolloutDecision(ctx, p.object.Managed)
 	if p.checkUnchanged(ctx); p.unchanged || p.outcome.Err != nil {
 		return adapter.Observation{Exists: p.unchanged}
 	}
@@ -137,10 +137,10 @@ func (p *pass) noteMissingDetails(current *plan.Plan) {
 // checkUnchanged finds out whether anything has changed since an idle pass.
 func (p *pass) checkUnchanged(ctx context.Context) {
 	last := p.memo.idle
-	if last.fingerprint == 0 || last.version != p.object.GetResourceVersion() || last.connection != p.connection || last.standing != p.standing || last.over(p.Clock.Now()) {
+	if last.fingerprint == 0 || last.version != p.object.GetResourceVersion() || last.connection != p.connection || last.decision != p.decision || last.over(p.Clock.Now()) {
 		return
 	}
-	if rival, err := p.Rival(ctx, last.target, p.realName(last.target)); rival != "" || err != nil {
+	if conflictingOwner, err := p.ConflictingOwner(ctx, last.target, p.realName(last.target)); conflictingOwner != "" || err != nil {
 		return
 	}
 	p.outcome.Target = last.target
@@ -167,16 +167,15 @@ func (p *pass) engineObject() (engine.Object, error) {
 	mg, stored := p.object.Managed, p.object.Stored
 	spec, err := specOf(p.kind.Table, mg)
 	token, asked := meta.GetReconcileRequest(mg)
-	tracker, tracks := mg.(interface{ GetLastHandledReconcileAt() string })
 	o := engine.Object{
 		Table: p.kind.Table, UID: string(mg.GetUID()), ExternalName: meta.GetExternalName(mg), Generation: mg.GetGeneration(),
 		Spec: spec, Policy: p.policy.Policy, Deleting: meta.WasDeleted(mg),
-		Finalizers: slices.DeleteFunc(meta.NonGCFinalizers(mg), func(f string) bool { return f == managed.FinalizerName }),
-		Edited:     stored.GetCondition(xpv2.TypeSynced).ObservedGeneration != mg.GetGeneration(),
-		Hurry:      asked && tracks && tracker.GetLastHandledReconcileAt() != token,
-		Disruption: shared.DisruptionOf(mg), Standing: p.standing, Notes: p.memo.notes,
+		Finalizers:         slices.DeleteFunc(meta.NonGCFinalizers(mg), func(f string) bool { return f == managed.FinalizerName }),
+		Edited:             stored.GetCondition(xpv2.TypeSynced).ObservedGeneration != mg.GetGeneration(),
+		ReconcileRequested: asked && stored.CrossplaneStatus().GetLastHandledReconcileAt() != token,
+		Disruption:         shared.DisruptionOf(mg), RolloutDecision: p.decision, Notes: p.memo.notes,
 		Annotations: stored.GetAnnotations(), Status: shared.PoolStatusOf(stored), Search: p.memo.search,
-		Protected: policy.Protected(mg, p.ProtectPools), ObservedID: objectindex.ObservedID(stored),
+		Protected: policy.Protected(mg, p.ProtectPools), ObservedID: stored.ObservedID(),
 		Created:     !meta.GetExternalCreatePending(mg).IsZero() || !meta.GetExternalCreateSucceeded(mg).IsZero(),
 		KnownAbsent: stored.SharedStatus().Drift == nil && stored.GetCondition(xpv2.TypeReady).Reason != "",
 	}
@@ -213,8 +212,8 @@ func (p *pass) saveFinalizer(ctx context.Context) error {
 	return p.object.Save(ctx)
 }
 
-func (p *pass) takeSlot(ctx context.Context, d shared.Demand) error {
-	return p.Rollouts.TakeSlot(ctx, p.object.Managed, p.standing, d)
+func (p *pass) takeSlot(ctx context.Context, d shared.SlotRequest) error {
+	return p.Rollouts.TakeSlot(ctx, p.object.Managed, p.decision, d)
 }
 
 // saveOutcome stores the records after the engine has finished.

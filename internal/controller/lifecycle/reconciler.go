@@ -17,13 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/backoff"
 	"github.com/providergke/provider-gke/internal/claims"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/controller/adapter"
 	"github.com/providergke/provider-gke/internal/controller/references"
 	"github.com/providergke/provider-gke/internal/engine"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
@@ -90,7 +90,7 @@ type inputs struct {
 	connection  *connection.Connection
 	target      gke.Name
 	fingerprint uint64
-	standing    *gate.Standing
+	decision    *gate.RolloutDecision
 	// until is when a budget next starts or ends; zero if none does.
 	until time.Time
 }

@@ -24,12 +24,12 @@ import (
 
 	namespaced "github.com/providergke/provider-gke/apis/namespaced/container/v1beta1"
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/claims"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/controller/adapter"
 	"github.com/providergke/provider-gke/internal/controller/references"
 	"github.com/providergke/provider-gke/internal/controller/rollouts"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/metrics"
 	"github.com/providergke/provider-gke/internal/orphans"
 	"github.com/providergke/provider-gke/internal/plan"

@@ -10,14 +10,13 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/controller/adapter"
 	"github.com/providergke/provider-gke/internal/controller/references"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/status"
@@ -57,14 +56,14 @@ func (p *pass) conclude(ctx context.Context, result adapter.Result) {
 	p.memo.idle = inputs{}
 	changed, err := p.saveStatus(ctx, result.Reason)
 	if o.Err = errors.Join(o.Err, client.IgnoreNotFound(err)); o.Err == nil && (!changed || wasIdle) && o.Plan != nil && o.Plan.Idle() && o.Plan.Pool != nil {
-		p.memo.idle = inputs{p.object.GetResourceVersion(), p.connection, o.Target, o.Fingerprint, p.standing, o.Plan.Pool.BudgetsChangeAt}
+		p.memo.idle = inputs{p.object.GetResourceVersion(), p.connection, o.Target, o.Fingerprint, p.decision, o.Plan.Pool.BudgetsChangeAt}
 	}
 }
 
 // sayUnread gives a new object a condition while Google keeps its first pass waiting.
 func (p *pass) sayUnread(ctx context.Context) {
-	if mg := p.object.Managed; len(*conditions(p.object.Stored)) == 0 {
-		*conditions(mg) = status.Unread(mg.GetGeneration(), p.Clock.Now())
+	if mg := p.object.Managed; len(p.object.Stored.CrossplaneStatus().Conditions) == 0 {
+		mg.CrossplaneStatus().Conditions = status.Unread(mg.GetGeneration(), p.Clock.Now())
 		_ = p.object.SaveStatusEarly(ctx) // The pass goes on to write the real one.
 	}
 }
@@ -72,7 +71,7 @@ func (p *pass) sayUnread(ctx context.Context) {
 func (p *pass) saveStatus(ctx context.Context, failure string) (changed bool, err error) {
 	mg, stored := p.object.Managed, p.object.Stored
 	in := status.Input{
-		Outcome: p.outcome, Previous: status.Status{PoolStatus: shared.PoolStatusOf(stored), Conditions: *conditions(stored)},
+		Outcome: p.outcome, Previous: status.Status{PoolStatus: shared.PoolStatusOf(stored), Conditions: stored.CrossplaneStatus().Conditions},
 		Generation: mg.GetGeneration(), Now: p.Clock.Now(), Deleting: meta.WasDeleted(mg), Paused: p.policy.Paused,
 		Created: !meta.GetExternalCreateSucceeded(mg).IsZero(), Test: mg.GetAnnotations()[annotationTest] == "true",
 	}
@@ -81,12 +80,13 @@ func (p *pass) saveStatus(ctx context.Context, failure string) (changed bool, er
 	}
 	next := status.Of(in)
 
-	*conditions(mg), *mg.SharedStatus() = next.Conditions, next.Status
+	mg.CrossplaneStatus().Conditions, *mg.SharedStatus() = next.Conditions, next.Status
 	if pool := p.pool(); pool != nil {
 		*pool.SharedPoolStatus() = next.PoolStatus
 	}
-	if tracker, ok := mg.StatusValue().(interface{ SetObservedGeneration(int64) }); ok {
-		tracker.SetObservedGeneration(mg.GetGeneration())
+	mg.CrossplaneStatus().SetObservedGeneration(mg.GetGeneration())
+	if token, asked := meta.GetReconcileRequest(mg); asked && in.Plan != nil {
+		mg.CrossplaneStatus().SetLastHandledReconcileAt(token)
 	}
 	if next.AtProvider != nil {
 		reflect.ValueOf(mg.Observation()).Elem().SetZero()
@@ -110,10 +110,6 @@ func (p *pass) emit(events ...status.Event) {
 		}
 		p.runtime.Events.Event(p.object.Managed, out)
 	}
-}
-
-func conditions(mg shared.Managed) *[]xpv2.Condition {
-	return mg.(interface{ Conditions() *[]xpv2.Condition }).Conditions() // Every kind is generated with it.
 }
 
 func toDoc(typed any) (doc fields.Doc, err error) {

@@ -21,7 +21,7 @@ import (
 	clusterapis "github.com/providergke/provider-gke/apis/cluster"
 	namespacedapis "github.com/providergke/provider-gke/apis/namespaced"
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 const (

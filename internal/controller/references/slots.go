@@ -7,7 +7,7 @@ import (
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // A slot is a field that a reference can fill, with its Ref and Selector. Both

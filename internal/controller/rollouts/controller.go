@@ -25,8 +25,8 @@ import (
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/backoff"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/metrics"
 	"github.com/providergke/provider-gke/internal/objectindex"
@@ -65,7 +65,7 @@ type Rollouts struct {
 	writing sync.Mutex
 
 	// standings are those of the last round. An unchanged one keeps its pointer.
-	standings atomic.Pointer[map[string]*gate.Standing]
+	decisions atomic.Pointer[map[string]*gate.RolloutDecision]
 	queues    sync.Map
 }
 
@@ -76,7 +76,7 @@ func Setup(mgr manager.Manager, o controller.Options, pools, clusters *objectind
 		client: mgr.GetClient(), live: mgr.GetAPIReader(), events: event.NewAPIRecorder(mgr.GetEventRecorderFor("rollouts")),
 		indexes: map[string]*objectindex.Index{fields.NodePool().Kind: pools, fields.Cluster().Kind: clusters},
 	}
-	r.standings.Store(&map[string]*gate.Standing{})
+	r.decisions.Store(&map[string]*gate.RolloutDecision{})
 	r.policies.loaded, r.policies.unknown = make(chan struct{}), "the provider has yet to read the RolloutPolicies"
 	r.policies.changed = func() {
 		r.policyChanged.Store(true)
@@ -157,20 +157,20 @@ func (r *Rollouts) round(ctx context.Context, last rollout.Decision, again bool)
 // publish wakes each object whose standing has changed.
 func (r *Rollouts) publish(d rollout.Decision) {
 	r.metrics.Observe(d.Statuses)
-	before := *r.standings.Load()
+	before := *r.decisions.Load()
 	var woken []*rollout.Member
 	for uid, m := range r.members.all {
-		if was, is := before[uid], d.Standings[uid]; !reflect.DeepEqual(was, is) {
+		if was, is := before[uid], d.RolloutDecisions[uid]; !reflect.DeepEqual(was, is) {
 			woken = append(woken, m)
 		} else if is != nil {
-			d.Standings[uid] = was
+			d.RolloutDecisions[uid] = was
 		}
 	}
-	r.standings.Store(&d.Standings)
+	r.decisions.Store(&d.RolloutDecisions)
 	for _, m := range woken {
 		if q, started := r.queues.Load(queueKey{m.Kind, m.Namespace != ""}); started {
-			is := d.Standings[m.UID]
-			wake(q.(queue), reconcile.Request{NamespacedName: refOf(m.Holder).ObjectKey}, is != nil && is.Permit != nil) // Source stores only queues.
+			is := d.RolloutDecisions[m.UID]
+			wake(q.(queue), reconcile.Request{NamespacedName: refOf(m.Holder).ObjectKey}, is != nil && is.Grant != nil) // Source stores only queues.
 		}
 	}
 }
@@ -192,16 +192,16 @@ func (r *Rollouts) Source(kind string, namespaced bool) source.Source {
 	})
 }
 
-// Standing returns where an object stands, or nil if no policy governs it. It goes by
+// RolloutDecision returns where an object stands, or nil if no policy governs it. It goes by
 // the object's labels as they are now, which the last round may not have seen.
-func (r *Rollouts) Standing(ctx context.Context, mg shared.Managed) *gate.Standing {
+func (r *Rollouts) RolloutDecision(ctx context.Context, mg shared.Managed) *gate.RolloutDecision {
 	select {
 	case <-r.policies.loaded:
 	case <-ctx.Done():
 	}
 	all, unknown := r.policies.current()
 	if unknown != "" {
-		return &gate.Standing{Unknown: unknown}
+		return &gate.RolloutDecision{Unknown: unknown}
 	}
 	var names []string
 	for _, p := range all {
@@ -209,19 +209,19 @@ func (r *Rollouts) Standing(ctx context.Context, mg shared.Managed) *gate.Standi
 			names = append(names, p.Name)
 		}
 	}
-	if decided := (*r.standings.Load())[string(mg.GetUID())]; names == nil {
+	if decided := (*r.decisions.Load())[string(mg.GetUID())]; names == nil {
 		return nil
 	} else if decided != nil && slices.Equal(decided.Policies, names) {
 		return decided
 	}
-	return &gate.Standing{Policies: names}
+	return &gate.RolloutDecision{Policies: names}
 }
 
 // TakeSlot makes an object's grant final. See rollout.Start.
-func (r *Rollouts) TakeSlot(ctx context.Context, mg shared.Managed, standing *gate.Standing, d shared.Demand) error {
+func (r *Rollouts) TakeSlot(ctx context.Context, mg shared.Managed, decision *gate.RolloutDecision, d shared.SlotRequest) error {
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	err := rollout.Start(ctx, r.store, standing.Policies, string(mg.GetUID()), d)
+	err := rollout.Start(ctx, r.store, decision.Policies, string(mg.GetUID()), d)
 	if err != nil && !errors.Is(err, rollout.ErrNoSlot) {
 		r.log.Info("Cannot take a slot", "object", holderOf(mg).String(), "error", err)
 	}

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // GKE's smallest machines. The larger holds the system's pods, and is what a roll changes to.

@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/utils/clock"
 
-	"github.com/providergke/provider-gke/config/fields"
 	"github.com/providergke/provider-gke/internal/engine"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
@@ -115,9 +115,9 @@ func (o *object) writes() string {
 
 // The rest is engine.Host, for an object that is alone in the world.
 
-func (*object) Rival(context.Context, ...gke.Name) (string, error) { return "", nil }
+func (*object) ConflictingOwner(context.Context, ...gke.Name) (string, error) { return "", nil }
 
-func (*object) Claim(context.Context, ...gke.Name) (rival, claim string, err error) {
+func (*object) Claim(context.Context, ...gke.Name) (conflictingOwner, claim string, err error) {
 	return "", "", nil
 }
 

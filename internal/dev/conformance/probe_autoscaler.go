@@ -3,7 +3,7 @@ package conformance
 import (
 	"strings"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 func autoscalerProbe() probe {

@@ -42,7 +42,7 @@ func (c clearable) run(t *trial) {
 		if sent := o.last.Sent; sent != nil && gke.KindOf(sent.Err) == gke.Invalid {
 			refused = refusal(sent.Err.Error())
 		}
-		t.need(o.last.Ended == nil || o.last.Ended.Well, "the operation failed; the recording says why")
+		t.need(o.last.Ended == nil || o.last.Ended.Succeeded, "the operation failed; the recording says why")
 		return refused != "" || o.last.Ended != nil || o.inSync()
 	})
 	left := t.get(o.path).Get(c.shows)

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // storyProbe is the story of make demo, told by the engine alone.

@@ -25,8 +25,10 @@ func (mg *Cluster) ObservedID() string { return ptr.Deref(mg.Status.AtProvider.I
 // StatusValue returns a pointer to the whole status.
 func (mg *Cluster) StatusValue() any { return &mg.Status }
 
-// Conditions returns a pointer to the list of conditions, so that one can be removed.
-func (mg *Cluster) Conditions() *[]xpv2.Condition { return &mg.Status.Conditions }
+// CrossplaneStatus returns the status fields that every managed resource has.
+func (mg *Cluster) CrossplaneStatus() *xpv2.ManagedResourceStatus {
+	return &mg.Status.ManagedResourceStatus
+}
 
 // SharedStatus returns the status fields that both kinds have.
 func (mg *Cluster) SharedStatus() *shared.Status { return &mg.Status.Status }

@@ -25,8 +25,10 @@ func (mg *NodePool) ObservedID() string { return ptr.Deref(mg.Status.AtProvider.
 // StatusValue returns a pointer to the whole status.
 func (mg *NodePool) StatusValue() any { return &mg.Status }
 
-// Conditions returns a pointer to the list of conditions, so that one can be removed.
-func (mg *NodePool) Conditions() *[]xpv2.Condition { return &mg.Status.Conditions }
+// CrossplaneStatus returns the status fields that every managed resource has.
+func (mg *NodePool) CrossplaneStatus() *xpv2.ManagedResourceStatus {
+	return &mg.Status.ManagedResourceStatus
+}
 
 // SharedStatus returns the status fields that both kinds have.
 func (mg *NodePool) SharedStatus() *shared.Status { return &mg.Status.Status }

@@ -82,9 +82,6 @@ func (f *Field) inherit(parent *Field) {
 	f.Call = cmp.Or(f.Call, parent.Call)
 	f.Reason = cmp.Or(f.Reason, parent.Reason)
 	f.Removal = cmp.Or(f.Removal, parent.Removal)
-	if c := f.Call; f.Effect == RollsNodes && c != nil && f.Reason != ReasonZones && !c.FollowsStrategy {
-		c.Surges = true
-	}
 }
 
 func (f *Field) apiPath(base string) string {

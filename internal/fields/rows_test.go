@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 func forEachTable(t *testing.T, test func(*testing.T, *fields.Table)) {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/providergke/provider-gke/config/fields"
+	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // discovery is the part of Google's description of the GKE API that rows are checked against.

@@ -40,9 +40,6 @@ type Call struct {
 	Alone bool
 	// FollowsStrategy marks one of the few rolls that a blue-green pool does blue-green.
 	FollowsStrategy bool
-	// Surges marks a roll that GKE does by surge even in a blue-green pool. NewTable
-	// sets it for every other roll, those of a Cluster included.
-	Surges bool
 }
 
 // Steers reports whether a method acts on a running operation, and so starts none.
