@@ -1,7 +1,7 @@
 // Package config turns the field tables into the input of the code generators:
 // upjet's configuration and templates, the CRDs' validation, and the field
-// reference. Only cmd/generator uses it, since upjet's configuration links the
-// Terraform SDK.
+// reference. It also lists the integers in GKE's requests. Only cmd/generator uses
+// it, since upjet's configuration links the Terraform SDK.
 package config
 
 import (
@@ -26,8 +26,6 @@ const (
 var (
 	//go:embed templates/types.go.tmpl
 	TypesTemplate string
-	//go:embed templates/spoke.go.tmpl
-	SpokeTemplate string
 
 	//go:embed templates/accessors.go.tmpl
 	accessorsTemplate string

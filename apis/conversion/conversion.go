@@ -3,15 +3,14 @@
 //
 // Server-side apply also converts objects that it has cut down to some of their
 // fields, and reads from the result which fields remain. So no field is required
-// here, and between unstructured objects only the merge key and metadata are added.
+// here, and only the merge key and metadata are added. That is why the objects are
+// unstructured: a Go type would add its required fields.
 package conversion
 
 import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/providergke/provider-gke/internal/fields"
 )
@@ -29,32 +28,25 @@ func HasMergeKey(t *fields.Table, f *fields.Field) bool {
 }
 
 // ToObjects fills dst, of the stored version, from the list-shaped src.
-func ToObjects(t *fields.Table, src, dst runtime.Object) error {
+func ToObjects(t *fields.Table, src, dst *unstructured.Unstructured) error {
 	return convert(src, dst, func(side fields.Doc, path string) error {
 		return unwrap(t, t.Fields, side, path)
 	})
 }
 
 // ToLists fills the list-shaped dst from src, of the stored version.
-func ToLists(t *fields.Table, src, dst runtime.Object) error {
+func ToLists(t *fields.Table, src, dst *unstructured.Unstructured) error {
 	return convert(src, dst, func(side fields.Doc, _ string) error {
 		wrap(t, t.Fields, side)
 		return nil
 	})
 }
 
-// convert copies src to dst through JSON, and reshapes the parts that follow
-// the field table on the way.
-func convert(src, dst runtime.Object, reshape func(side fields.Doc, path string) error) error {
-	// The unstructured converter would take seconds to learn types this large.
-	var object map[string]any
-	if u, plain := src.(*unstructured.Unstructured); plain {
-		object = u.DeepCopy().Object
-	} else if err := recode(src, &object); err != nil {
-		return err
-	}
-	// dst keeps its own version.
-	object["apiVersion"] = dst.GetObjectKind().GroupVersionKind().GroupVersion().String()
+// convert copies src to dst, and reshapes the parts that follow the field table.
+// dst keeps its own version.
+func convert(src, dst *unstructured.Unstructured, reshape func(side fields.Doc, path string) error) error {
+	object := src.DeepCopy().Object
+	object["apiVersion"] = dst.GetAPIVersion()
 	dropNulls(object)
 	// The API server refuses an answer without metadata, even if it sent none.
 	fields.Doc(object).Ensure("metadata")
@@ -63,21 +55,7 @@ func convert(src, dst runtime.Object, reshape func(side fields.Doc, path string)
 			return err
 		}
 	}
-	if u, plain := dst.(*unstructured.Unstructured); plain {
-		u.Object = object
-		return nil
-	}
-	return recode(object, dst)
-}
-
-func recode(from, to any) error {
-	data, err := json.Marshal(from)
-	if err != nil {
-		return fmt.Errorf("cannot encode the object to convert: %w", err)
-	}
-	if err := json.Unmarshal(data, to); err != nil {
-		return fmt.Errorf("cannot decode the object to convert: %w", err)
-	}
+	dst.Object = object
 	return nil
 }
 

@@ -1,15 +1,16 @@
 package conversion_test
 
 import (
+	"maps"
 	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
-	ctrlconversion "sigs.k8s.io/controller-runtime/pkg/conversion"
 	"sigs.k8s.io/randfill"
 	"sigs.k8s.io/yaml"
 
@@ -21,23 +22,20 @@ import (
 
 const seeds = 25
 
+var (
+	listShaped = v1beta1.CRDGroupVersion.String()
+	stored     = v1beta2.CRDGroupVersion.String()
+)
+
 type kind struct {
 	table *fields.Table
-	spoke func() ctrlconversion.Convertible
-	hub   func() ctrlconversion.Hub
+	// types holds an empty object of each API version.
+	types map[string]runtime.Object
 }
 
 var (
-	nodePool = kind{
-		table: fields.NodePool(),
-		spoke: func() ctrlconversion.Convertible { return &v1beta1.NodePool{} },
-		hub:   func() ctrlconversion.Hub { return &v1beta2.NodePool{} },
-	}
-	cluster = kind{
-		table: fields.Cluster(),
-		spoke: func() ctrlconversion.Convertible { return &v1beta1.Cluster{} },
-		hub:   func() ctrlconversion.Hub { return &v1beta2.Cluster{} },
-	}
+	nodePool = kind{fields.NodePool(), map[string]runtime.Object{listShaped: &v1beta1.NodePool{}, stored: &v1beta2.NodePool{}}}
+	cluster  = kind{fields.Cluster(), map[string]runtime.Object{listShaped: &v1beta1.Cluster{}, stored: &v1beta2.Cluster{}}}
 )
 
 func must(t *testing.T, err error) {
@@ -47,13 +45,52 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func asDoc(t *testing.T, o runtime.Object) fields.Doc {
+// asUnstructured returns a typed object as the API server would send it, with no null fields.
+func asUnstructured(t *testing.T, typed runtime.Object) *unstructured.Unstructured {
 	t.Helper()
-	data, err := json.Marshal(o)
+	data, err := json.Marshal(typed)
 	must(t, err)
-	var doc map[string]any
-	must(t, json.Unmarshal(data, &doc))
-	return doc
+	object := &unstructured.Unstructured{}
+	must(t, json.Unmarshal(data, &object.Object))
+	removeNullFields(object.Object)
+	return object
+}
+
+func removeNullFields(value any) {
+	items, _ := value.([]any)
+	for _, item := range items {
+		removeNullFields(item)
+	}
+	object := fields.AsDoc(value)
+	maps.DeleteFunc(object, func(_ string, child any) bool { return child == nil })
+	for _, child := range object {
+		removeNullFields(child)
+	}
+}
+
+// asTyped decodes an object into the Go type of its version. It fails on a block in the wrong shape.
+func (k kind) asTyped(t *testing.T, object *unstructured.Unstructured) runtime.Object {
+	t.Helper()
+	data, err := object.MarshalJSON()
+	must(t, err)
+	typed := k.types[object.GetAPIVersion()].DeepCopyObject()
+	must(t, json.Unmarshal(data, typed))
+	return typed
+}
+
+// otherVersion converts as the webhook does, into an object that has only its kind and version.
+func (k kind) otherVersion(t *testing.T, src *unstructured.Unstructured) *unstructured.Unstructured {
+	t.Helper()
+	convert, version := conversion.ToLists, listShaped
+	if src.GetAPIVersion() == listShaped {
+		convert, version = conversion.ToObjects, stored
+	}
+	dst := &unstructured.Unstructured{Object: map[string]any{"apiVersion": version, "kind": k.table.Kind}}
+	must(t, convert(k.table, src, dst))
+	if dst.GetAPIVersion() != version {
+		t.Fatalf("got %s, want %s", dst.GetAPIVersion(), version)
+	}
+	return dst
 }
 
 // fill gives o random content: every field for seed 0, and less and less for
@@ -86,55 +123,59 @@ func admit(t *fields.Table, rows []*fields.Field, parent fields.Doc) {
 	}
 }
 
-func (k kind) randomSpoke(t *testing.T, seed int64) ctrlconversion.Convertible {
+// random returns an object of an API version that the API server would let in.
+func (k kind) random(t *testing.T, version string, seed int64) *unstructured.Unstructured {
 	t.Helper()
-	random, spoke := k.spoke(), k.spoke()
-	fill(random, seed)
-	doc := asDoc(t, random)
-	for _, side := range []string{"spec.forProvider", "spec.initProvider", "status.atProvider"} {
-		admit(k.table, k.table.Fields, doc.Object(side))
+	typed := k.types[version].DeepCopyObject()
+	fill(typed, seed)
+	object := asUnstructured(t, typed)
+	object.SetAPIVersion(version)
+	object.SetKind(k.table.Kind)
+	if version == listShaped {
+		for _, side := range []string{"spec.forProvider", "spec.initProvider", "status.atProvider"} {
+			admit(k.table, k.table.Fields, fields.Doc(object.Object).Object(side))
+		}
 	}
-	data, err := json.Marshal(doc)
-	must(t, err)
-	must(t, json.Unmarshal(data, spoke))
-	return spoke
+	return object
 }
 
-func wantSame(t *testing.T, want, got runtime.Object) {
+func wantSame(t *testing.T, want, got *unstructured.Unstructured) {
 	t.Helper()
-	if w, g := asDoc(t, want), asDoc(t, got); !reflect.DeepEqual(w, g) {
-		t.Fatalf("-want, +got:\n%s", cmp.Diff(w, g))
+	// Comparing first spares cmp.Diff, which is slow on objects this large.
+	if !reflect.DeepEqual(want.Object, got.Object) {
+		t.Fatalf("-want, +got:\n%s", cmp.Diff(want.Object, got.Object))
 	}
 }
 
 func TestRoundTripsLoseNothing(t *testing.T) {
 	for _, k := range []kind{nodePool, cluster} {
-		t.Run(k.table.Kind+"FromStored", func(t *testing.T) {
-			for seed := range int64(seeds) {
-				hub, spoke, back := k.hub(), k.spoke(), k.hub()
-				fill(hub, seed)
-				must(t, spoke.ConvertFrom(hub))
-				must(t, spoke.ConvertTo(back))
-				wantSame(t, hub, back)
-			}
-		})
-		t.Run(k.table.Kind+"FromListShaped", func(t *testing.T) {
-			for seed := range int64(seeds) {
-				spoke, hub, back := k.randomSpoke(t, seed), k.hub(), k.spoke()
-				must(t, spoke.ConvertTo(hub))
-				must(t, back.ConvertFrom(hub))
-				wantSame(t, spoke, back)
-			}
-		})
+		for name, version := range map[string]string{"FromStored": stored, "FromListShaped": listShaped} {
+			t.Run(k.table.Kind+name, func(t *testing.T) {
+				for seed := range int64(seeds) {
+					original := k.random(t, version, seed)
+					converted := k.otherVersion(t, original.DeepCopy())
+					wantSame(t, original, k.otherVersion(t, converted))
+
+					// The other version's Go type has a place for every field too.
+					decoded := asUnstructured(t, k.asTyped(t, converted))
+					wantSame(t, original, k.otherVersion(t, decoded))
+				}
+			})
+		}
 	}
 }
 
-func decodePool[T any](t *testing.T, version, forProvider string) *T {
+// decodePool returns a NodePool with the given top-level fields, which are in YAML's flow style.
+func decodePool(t *testing.T, version, content string) *unstructured.Unstructured {
 	t.Helper()
-	pool := new(T)
-	manifest := "{apiVersion: container.gcp.upbound.io/" + version + ", kind: NodePool, spec: {forProvider: " + forProvider + "}}"
-	must(t, yaml.UnmarshalStrict([]byte(manifest), pool))
+	pool := &unstructured.Unstructured{}
+	must(t, yaml.Unmarshal([]byte("{apiVersion: "+version+", kind: NodePool, "+content+"}"), pool))
 	return pool
+}
+
+func poolWith(t *testing.T, version, forProvider string) *unstructured.Unstructured {
+	t.Helper()
+	return decodePool(t, version, "metadata: {}, spec: {forProvider: "+forProvider+"}")
 }
 
 func TestShapes(t *testing.T) {
@@ -150,14 +191,9 @@ func TestShapes(t *testing.T) {
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			lists, objects := decodePool[v1beta1.NodePool](t, "v1beta1", tc.lists), decodePool[v1beta2.NodePool](t, "v1beta2", tc.objects)
-
-			// The webhook hands over a destination that has only its kind and version.
-			hub, spoke := &v1beta2.NodePool{TypeMeta: objects.TypeMeta}, &v1beta1.NodePool{TypeMeta: lists.TypeMeta}
-			must(t, lists.ConvertTo(hub))
-			must(t, spoke.ConvertFrom(objects))
-			wantSame(t, objects, hub)
-			wantSame(t, lists, spoke)
+			lists, objects := poolWith(t, listShaped, tc.lists), poolWith(t, stored, tc.objects)
+			wantSame(t, objects, nodePool.otherVersion(t, lists))
+			wantSame(t, lists, nodePool.otherVersion(t, objects))
 		})
 	}
 }
@@ -170,7 +206,7 @@ func TestWhatWouldBeLostIsRefused(t *testing.T) {
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			err := decodePool[v1beta1.NodePool](t, "v1beta1", tc.forProvider).ConvertTo(&v1beta2.NodePool{})
+			err := conversion.ToObjects(nodePool.table, poolWith(t, listShaped, tc.forProvider), decodePool(t, stored, ""))
 			if err == nil || !strings.Contains(err.Error(), tc.want) {
 				t.Errorf("got %v, want an error with %q", err, tc.want)
 			}

@@ -10,12 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 
-	"github.com/providergke/provider-gke/apis/cluster/container/v1beta1"
-	"github.com/providergke/provider-gke/apis/cluster/container/v1beta2"
 	"github.com/providergke/provider-gke/apis/conversion"
 )
 
@@ -26,7 +21,8 @@ func prune(r *rand.Rand, value any) any {
 	case map[string]any:
 		had := len(v)
 		for _, name := range slices.Sorted(maps.Keys(v)) {
-			if v[name] = prune(r, v[name]); r.IntN(4) == 0 {
+			v[name] = prune(r, v[name])
+			if r.IntN(4) == 0 {
 				delete(v, name)
 			}
 		}
@@ -66,35 +62,12 @@ func values(o *unstructured.Unstructured) map[string]any {
 	return out
 }
 
-// otherVersion converts as the webhook does.
-func (k kind) otherVersion(t *testing.T, src *unstructured.Unstructured) *unstructured.Unstructured {
-	t.Helper()
-	convert, version := conversion.ToLists, v1beta1.CRDGroupVersion.String()
-	if src.GetAPIVersion() == version {
-		convert, version = conversion.ToObjects, v1beta2.CRDGroupVersion.String()
-	}
-	dst := &unstructured.Unstructured{Object: map[string]any{"apiVersion": version, "kind": k.table.Kind}}
-	must(t, convert(k.table, src, dst))
-	if dst.GetAPIVersion() != version {
-		t.Fatalf("got %s, want %s", dst.GetAPIVersion(), version)
-	}
-	return dst
-}
-
 func TestPrunedObjectsKeepExactlyTheirFields(t *testing.T) {
 	for _, k := range []kind{nodePool, cluster} {
 		t.Run(k.table.Kind, func(t *testing.T) {
-			types := map[string]func() runtime.Object{
-				v1beta1.CRDGroupVersion.String(): func() runtime.Object { return k.spoke() },
-				v1beta2.CRDGroupVersion.String(): func() runtime.Object { return k.hub() },
-			}
 			for seed := range int64(seeds) {
-				hub := k.hub()
-				fill(hub, seed)
-				for version, whole := range map[string]runtime.Object{
-					v1beta1.CRDGroupVersion.String(): k.randomSpoke(t, seed), v1beta2.CRDGroupVersion.String(): hub,
-				} {
-					pruned := &unstructured.Unstructured{Object: asDoc(t, whole)}
+				for _, version := range []string{listShaped, stored} {
+					pruned := k.random(t, version, seed)
 					prune(rand.New(rand.NewPCG(uint64(seed), 0)), pruned.Object)
 					pruned.SetAPIVersion(version)
 					pruned.SetKind(k.table.Kind)
@@ -104,10 +77,7 @@ func TestPrunedObjectsKeepExactlyTheirFields(t *testing.T) {
 						if want := values(pruned); !maps.Equal(want, values(got)) {
 							t.Fatalf("seed %d, %s to %s: -want, +got:\n%s", seed, version, got.GetAPIVersion(), cmp.Diff(want, values(got)))
 						}
-						// Decoding fails on a block in the wrong shape.
-						data, err := got.MarshalJSON()
-						must(t, err)
-						must(t, json.Unmarshal(data, types[got.GetAPIVersion()]()))
+						k.asTyped(t, got) // It fails on a block in the wrong shape.
 					}
 				}
 			}
@@ -130,18 +100,8 @@ func TestPartialShapes(t *testing.T) {
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			var lists, objects unstructured.Unstructured
-			must(t, yaml.Unmarshal([]byte("{apiVersion: container.gcp.upbound.io/v1beta1, kind: NodePool, "+tc.lists+"}"), &lists))
-			must(t, yaml.Unmarshal([]byte("{apiVersion: container.gcp.upbound.io/v1beta2, kind: NodePool, metadata: {}, "+tc.objects+"}"), &objects))
-			wantSame(t, &objects, nodePool.otherVersion(t, &lists))
+			lists, objects := decodePool(t, listShaped, tc.lists), decodePool(t, stored, "metadata: {}, "+tc.objects)
+			wantSame(t, objects, nodePool.otherVersion(t, lists))
 		})
 	}
-}
-
-func TestTypedPoolNeedsNoMergeKey(t *testing.T) {
-	lists := decodePool[v1beta1.NodePool](t, "v1beta1", `{nodeConfig: [{spot: true}]}`)
-	objects := decodePool[v1beta2.NodePool](t, "v1beta2", `{nodeConfig: {spot: true}}`)
-	hub := &v1beta2.NodePool{TypeMeta: objects.TypeMeta}
-	must(t, lists.ConvertTo(hub))
-	wantSame(t, objects, hub)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/crossplane/upjet/v2/pkg/pipeline"
 	"github.com/crossplane/upjet/v2/pkg/pipeline/templates"
@@ -25,8 +26,8 @@ func runUpjet(ctx context.Context, stage string) error {
 	if err := os.Setenv("PATH", filepath.Dir(goimports)+string(os.PathListSeparator)+os.Getenv("PATH")); err != nil {
 		return fmt.Errorf("cannot put goimports on PATH: %w", err)
 	}
-	// upjet has no options for these two.
-	templates.CRDTypesTemplate, templates.ConversionSpokeTemplate = config.TypesTemplate, config.SpokeTemplate
+	// upjet has no option for this template.
+	templates.CRDTypesTemplate = config.TypesTemplate
 
 	if err := generateListShaped(stage); err != nil {
 		return err
@@ -40,11 +41,29 @@ func runUpjet(ctx context.Context, stage string) error {
 		return err
 	}
 	pipeline.Run(cluster, namespaced, stage)
+	return removeTypedConverters(stage)
+}
+
+// removeTypedConverters removes the conversion methods that upjet cannot be told to
+// skip. The webhook converts unstructured objects, so nothing would call them.
+func removeTypedConverters(stage string) error {
+	files, err := listFiles(stage, "apis")
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if !strings.HasPrefix(filepath.Base(file), "zz_generated.conversion_") {
+			continue
+		}
+		if err := os.Remove(filepath.Join(stage, file)); err != nil {
+			return fmt.Errorf("cannot remove upjet's converters: %w", err)
+		}
+	}
 	return nil
 }
 
 // generateListShaped writes the types of the older version. The pipeline
-// generates one version, and makes conversion spokes of any others it finds.
+// generates one version, and registers any others that it finds.
 func generateListShaped(stage string) error {
 	api := config.ListShaped
 	p, err := api.Provider()

@@ -34,8 +34,10 @@ type kindConverter struct{ table *fields.Table }
 
 // ConvertObject fills dst from src, which is of the kind's other version.
 func (c kindConverter) ConvertObject(_ context.Context, src, dst runtime.Object) error {
-	if dst.GetObjectKind().GroupVersionKind().GroupVersion() == stored.CRDGroupVersion {
-		return conversion.ToObjects(c.table, src, dst)
+	// The webhook's scheme holds no other type.
+	from, to := src.(*unstructured.Unstructured), dst.(*unstructured.Unstructured)
+	if to.GroupVersionKind().GroupVersion() == stored.CRDGroupVersion {
+		return conversion.ToObjects(c.table, from, to)
 	}
-	return conversion.ToLists(c.table, src, dst)
+	return conversion.ToLists(c.table, from, to)
 }

@@ -18,9 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/conversion"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	listshaped "github.com/providergke/provider-gke/apis/cluster/container/v1beta1"
 )
 
 const headerTimeout = 30 * time.Second
@@ -54,7 +55,7 @@ func recordStates(mgr manager.Manager, o controller.Options) error {
 	for kind := range mgr.GetScheme().AllKnownTypes() {
 		object, _ := mgr.GetScheme().New(kind) // It is in the scheme.
 		mg, isManaged := object.(resource.Managed)
-		if _, converted := object.(conversion.Convertible); !isManaged || converted {
+		if !isManaged || kind.GroupVersion() == listshaped.CRDGroupVersion {
 			continue
 		}
 		served := make(chan struct{})
