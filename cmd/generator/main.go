@@ -1,5 +1,6 @@
 // Command generator writes everything that follows from the field tables and
 // the API types: Go types, controller setup, CRDs, JSON schemas and the field reference.
+// It also writes the GKE client's table of integers, from GKE's discovery document.
 //
 // It works on a copy of its input and then updates only the files that differ.
 // So old output cannot affect new, and a failed run leaves the tree as it was.
@@ -25,6 +26,7 @@ const (
 	schemaDir      = "schemas"
 	referenceDir   = "docs/reference"
 	handBackFields = "cluster/zz_fields.jq"
+	integerFields  = "internal/gke/client/zz_integers.go"
 )
 
 func main() {
@@ -43,7 +45,10 @@ func run(ctx context.Context, root string) error {
 	if err := copyInput(root, stage); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context, string) error{runUpjet, runTools, completeCRDs, writeSchemas, writeReferences, writeHandBackFields} {
+	steps := []func(context.Context, string) error{
+		runUpjet, runTools, completeCRDs, writeSchemas, writeReferences, writeHandBackFields, writeIntegerFields,
+	}
+	for _, step := range steps {
 		if err := step(ctx, stage); err != nil {
 			return err
 		}
@@ -81,15 +86,38 @@ func writeHandBackFields(_ context.Context, stage string) error {
 	return writeFile(filepath.Join(stage, handBackFields), config.HandBackFields())
 }
 
+// writeIntegerFields reads the discovery document that ships with Google's Go client,
+// at the version that go.mod pins.
+func writeIntegerFields(ctx context.Context, stage string) error {
+	dir, err := runGo(ctx, stage, "list", "-f", "{{.Dir}}", "google.golang.org/api/container/v1")
+	if err != nil {
+		return err
+	}
+	discovery, err := os.ReadFile(filepath.Join(dir, "container-api.json"))
+	if err != nil {
+		return fmt.Errorf("cannot read GKE's discovery document: %w", err)
+	}
+	source, err := config.IntegerFields(discovery)
+	if err != nil {
+		return err
+	}
+	return writeFile(filepath.Join(stage, integerFields), source)
+}
+
 // goTool runs a tool that go.mod pins, and returns what it printed.
 func goTool(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "go", append([]string{"tool"}, args...)...) // The arguments are ours.
+	return runGo(ctx, dir, append([]string{"tool"}, args...)...)
+}
+
+// runGo runs the go command, and returns what it printed.
+func runGo(ctx context.Context, dir string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "go", args...) // The arguments are ours.
 	cmd.Dir, cmd.Stderr = dir, os.Stderr
 	// The tools keep what they load, so collecting garbage mostly wastes time.
 	cmd.Env = append(os.Environ(), "GOGC=400", "GOMEMLIMIT=2GiB")
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("cannot run go tool %s: %w", strings.Join(args, " "), err)
+		return "", fmt.Errorf("cannot run go %s: %w", strings.Join(args, " "), err)
 	}
 	return strings.TrimSpace(string(out)), nil
 }

@@ -48,7 +48,7 @@ func publish(stage, root string) error {
 }
 
 func listGenerated(dir string) ([]string, error) {
-	files, err := listFiles(dir, "apis", "internal/controller", crdDir, schemaDir, handBackFields)
+	files, err := listFiles(dir, "apis", "internal/controller", crdDir, schemaDir, handBackFields, integerFields)
 	return slices.DeleteFunc(files, func(file string) bool { return !isGenerated(file) }), err
 }
 

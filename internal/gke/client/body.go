@@ -2,7 +2,6 @@ package client
 
 import (
 	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -10,53 +9,62 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// GKE declares its 32-bit integers as JSON numbers and its 64-bit ones as
-// strings. A test checks these keys against the discovery document.
-var (
-	int32Keys = strings.Fields(`batchNodeCount containerLogMaxFiles containerLogMaxWorkers currentNodeCount dataCacheCount day diskSizeGb
-		dmaEntryLimit evictionMaxPodGracePeriodSeconds hours hugepageSize1g hugepageSize2m imageGcHighThresholdPercent
-		imageGcLowThresholdPercent initialNodeCount localSsdCount maxNodeCount maxParallelImagePulls maxSurge maxUnavailable
-		minNodeCount minNodeCpus minProvisionNodes minTtlMs minutes month nanos nodeCount nodeIpv4CidrSize podIpv4CidrSize seconds
-		shutdownGracePeriodCriticalPodsSeconds shutdownGracePeriodSeconds swapSizePercent totalMaxNodeCount totalMinNodeCount year`)
-	int64Keys = strings.Fields(`acceleratorCount cpuReservedMillicore diskCount effectiveCpuReservedMillicore effectiveMemoryReservedMib
-		ephemeralCapacityGb gcsGeneration maxPodsPerNode maxSharedClientsPerGpu maximum memoryReservedMib minimum podPidsLimit
-		provisionedIops provisionedThroughput sizeGb swapSizeGib threadsPerCore`)
-	// Users choose the keys inside these, so a label named "day" stays text.
-	mapKeys = strings.Fields(`labels metadata resourceLabels sysctls tags`)
+// A spelling is how an integer is written in JSON. GKE declares its 32-bit integers
+// as numbers, and its 64-bit integers as strings.
+type spelling int
+
+const (
+	asNumber spelling = iota
+	asString
 )
 
-// encodeBody keeps every false, 0, empty list and unknown field.
-func encodeBody(r gke.Request) ([]byte, error) {
-	body := r.Body.Clone()
-	respell(body)
-	// The one key with two spellings: a number everywhere else.
-	if size, ok := body["diskSizeGb"].(int64); ok && r.Method == fields.UpdateNodePool {
-		body["diskSizeGb"] = strconv.FormatInt(size, 10)
+// An integerField is an integer in a request's body. zz_integers.go lists them all.
+type integerField struct {
+	// path joins keys with dots. Where it passes a list, it means every item.
+	path     string
+	spelling spelling
+}
+
+// encodeBody returns a request's JSON, with each integer spelt as GKE declares it.
+// It keeps every false, 0, empty list and unknown field.
+func encodeBody(request gke.Request) ([]byte, error) {
+	body := request.Body.Clone()
+	for _, integer := range integerFields[request.Method] {
+		respellAt(body, integer.path, integer.spelling)
 	}
 	return json.Marshal(body)
 }
 
-// respell writes the integers in v as the API declares them, in place. It
-// leaves anything else in an integer's place for GKE to judge.
-func respell(v any) {
-	items, _ := v.([]any)
-	for _, item := range items {
-		respell(item)
+// respellAt respells the integers at a path below value, and returns value. It changes
+// objects and lists in place.
+func respellAt(value any, path string, want spelling) any {
+	if items, isList := value.([]any); isList {
+		for i, item := range items {
+			items[i] = respellAt(item, path, want)
+		}
+		return items
 	}
-	object := fields.AsDoc(v)
-	for key, value := range object {
-		if !slices.Contains(mapKeys, key) {
-			respell(value)
-		}
-		quoted := slices.Contains(int64Keys, key)
-		if !quoted && !slices.Contains(int32Keys, key) {
-			continue
-		}
-		text, _ := json.Marshal(value) // Encoding the body reports it.
-		if n, err := strconv.ParseInt(strings.Trim(string(text), `"`), 10, 64); err == nil && quoted {
-			object[key] = strconv.FormatInt(n, 10)
-		} else if err == nil {
-			object[key] = n
-		}
+	if path == "" {
+		return respell(value, want)
 	}
+	key, below, _ := strings.Cut(path, ".")
+	object := fields.AsDoc(value)
+	if child, isSet := object[key]; isSet {
+		object[key] = respellAt(child, below, want)
+	}
+	return value
+}
+
+// respell takes an integer of any Go type, or in a string. It returns any other value
+// unchanged, for GKE to judge.
+func respell(value any, want spelling) any {
+	text, _ := json.Marshal(value) // Encoding the whole body reports the error.
+	integer, err := strconv.ParseInt(strings.Trim(string(text), `"`), 10, 64)
+	if err != nil {
+		return value
+	}
+	if want == asString {
+		return strconv.FormatInt(integer, 10)
+	}
+	return integer
 }
