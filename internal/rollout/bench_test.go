@@ -10,45 +10,60 @@ import (
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
-// BenchmarkTenThousandMembers has all wait for one slot, with 500 changes between
-// them. It leaves out the API server, which test/bench has.
+// BenchmarkTenThousandMembers times a round in which all members wait for one slot, with
+// 500 target values between them. It leaves out the API server, which test/bench includes.
 func BenchmarkTenThousandMembers(b *testing.B) {
-	s := &store{policy: policy("p", budgets(budget{Rolls: "1"}, budget{Nodes: "20%", Per: "Cluster"}), none)}
+	changeID := func(member int) string { return fmt.Sprint("c", member%500) }
+	s := &fakeStore{policy: policy("p", budgets(budget{Rolls: "1"}, budget{Nodes: "20%", Per: "Cluster"}), status{})}
 	for i := range 10_000 {
-		s.members = append(s.members, pool(fmt.Sprintf("m%05d", i), asks(fmt.Sprint("c", i%500), 1), in(fmt.Sprint("cluster", i/6))))
+		s.members = append(s.members, pool(fmt.Sprintf("m%05d", i), requests(changeID(i), 1), inCluster(fmt.Sprint("cluster", i/6))))
 	}
-	cached := cache(s.members...)
-	round := func(b *testing.B) v1alpha1.RolloutPolicyStatus {
+	cached := cacheOf(s.members...)
+	round := func(b *testing.B) {
 		if _, err := rollout.Round(b.Context(), s, cached, now); err != nil {
 			b.Fatal(err)
 		}
-		return s.policy.Status
 	}
+	finishRoll := func(member int) {
+		m := s.members[member]
+		s.policy.Status.Slots[0].State = v1alpha1.Running
+		s.members[member] = pool(m.Name, hasRun(changeID(member), 0), inCluster(m.Cluster))
+		cached[m.UID] = s.members[member]
+	}
+
+	// Let the status settle before anything is timed.
 	round(b)
 	round(b)
+
 	b.Run("Quiet", func(b *testing.B) {
-		saves, reads := s.saves, s.reads
+		saves, reads := s.saves, s.memberReads
 		for b.Loop() {
 			round(b)
 		}
 		b.ReportMetric(float64(s.saves-saves), "writes")
-		b.ReportMetric(float64(s.reads-reads), "member-reads")
+		b.ReportMetric(float64(s.memberReads-reads), "member-reads")
 	})
+
 	b.Run("FreedSlot", func(b *testing.B) {
 		var slowest time.Duration
-		holder := 0
+		slotHolder := 0
 		for b.Loop() {
-			was := s.members[holder]
-			s.policy.Status.Slots[0].State = v1alpha1.Running
-			s.members[holder] = pool(was.Name, ran(fmt.Sprint("c", holder%500), 0), in(was.Cluster))
-			cached[was.UID], holder = s.members[holder], holder+1
+			finishRoll(slotHolder)
+			slotHolder++
+
 			started := time.Now()
-			if got := slots(round(b)); got != s.members[holder].Name+":Granted" {
-				b.Fatalf("the slots are %q", got)
-			}
+			round(b)
 			slowest = max(slowest, time.Since(started))
+
+			want := s.members[slotHolder].Name + ":Granted"
+			if got := slots(s.policy.Status); got != want {
+				b.Fatalf("got slots %q, want %q", got, want)
+			}
 		}
-		text, _ := json.Marshal(s.policy.Status) // It holds only plain types.
+		text, err := json.Marshal(s.policy.Status)
+		if err != nil {
+			b.Fatal(err)
+		}
 		b.ReportMetric(float64(slowest)/float64(time.Millisecond), "slowest-grant-ms")
 		b.ReportMetric(float64(len(text))/1024, "status-KiB")
 	})

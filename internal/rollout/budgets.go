@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -12,146 +13,184 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 )
 
-// MaxSlots keeps a policy's status small. It is one more budget that every policy has.
-const MaxSlots = 200
-
-// An account is one limit over the fleet, or in one cluster.
-type account struct {
-	limit   int
-	cluster string
+// A clusterSize is the size of a fleet's part in one GKE cluster.
+type clusterSize struct {
+	members int64
+	// poolNodes is the sum of the nodes of the NodePool members.
+	poolNodes int64
+	// clusterNodes is the size that a Cluster member reports.
+	clusterNodes int64
 }
 
-// A balance is what an account has given out.
-type balance struct {
-	// active leaves out of all the replacements that are between two steps.
-	all, active int64
-	// reserved is set once a member waits for the account, which later ones may then not use.
-	reserved bool
-}
+// nodes returns the larger of the two counts. A Cluster's size includes the nodes of
+// its pools, so a sum would count those nodes twice.
+func (s clusterSize) nodes() int64 { return max(s.poolNodes, s.clusterNodes) }
 
-// A size is what percentages are of.
-type size struct{ members, poolNodes, clusterNodes int64 }
-
-// A question is one that many members put to a limit. Each answer costs a schedule's parsing.
-type question struct {
-	limit         int
-	reasons       string
-	total, needed int64
-}
-
-type answer struct {
-	budget.Verdict
-	// opens is when the need will fit, if it does not; zero if waiting will not help.
-	opens time.Time
-}
-
-// measure sums the members up. A cluster counts as itself or as its pools, whichever is more.
+// measure works out the sizes that the budgets' percentages refer to.
 func (f *fleet) measure() {
 	for _, m := range f.members {
-		s := f.sizes[m.Cluster]
-		if s.members++; m.Kind == fields.Cluster().Kind {
-			s.clusterNodes = max(s.clusterNodes, m.nodes)
+		size := f.clusters[m.Cluster]
+		size.members++
+		if m.Kind == fields.Cluster().Kind {
+			size.clusterNodes = max(size.clusterNodes, m.nodes)
 		} else {
-			s.poolNodes += m.nodes
+			size.poolNodes += m.nodes
 		}
-		f.sizes[m.Cluster] = s
+		f.clusters[m.Cluster] = size
 	}
-	for _, s := range f.sizes {
-		f.size.members, f.size.poolNodes = f.size.members+s.members, f.size.poolNodes+max(s.poolNodes, s.clusterNodes)
+	for _, size := range f.clusters {
+		f.nodes += size.nodes()
 	}
 }
 
-// accounts yields each that applies to a demand now, with what the demand needs of it and what it allows.
-func (f *fleet) accounts(cluster string, d shared.SlotRequest, yield func(key account, needed int64, a answer)) {
-	for i, l := range f.limits {
-		key, of := account{limit: i}, f.size
-		if l.perCluster {
-			key.cluster, of = cluster, f.sizes[cluster]
-		}
-		needed, total := d.Nodes, max(of.poolNodes, of.clusterNodes)
-		if l.rolls {
-			needed, total = 1, of.members
-		}
-		// A budget of 0 also holds a call that takes out no node, such as a control plane's upgrade.
-		if a := f.ask(question{i, strings.Join(d.Reasons, " "), max(total, 1), max(needed, 1)}); a.Limited {
-			yield(key, needed, a)
+// total returns the number that 100% stands for in a limit, for a member in a GKE cluster.
+func (f *fleet) total(l limit, cluster string) int64 {
+	switch {
+	case l.perCluster && l.unit == unitRolls:
+		return f.clusters[cluster].members
+	case l.perCluster:
+		return f.clusters[cluster].nodes()
+	case l.unit == unitRolls:
+		return int64(len(f.members))
+	}
+	return f.nodes
+}
+
+// A cost is what one slot request takes from one account.
+type cost struct {
+	account account
+	// amount is in the unit of the account's limit.
+	amount    int64
+	allowance allowance
+}
+
+// An allowance is what a limit allows now, before any slot is subtracted.
+type allowance struct {
+	// applies is false if the limit is outside its schedule, or is for other reasons.
+	applies bool
+	allowed int64
+	// exceeded is set if the request alone needs more than is allowed.
+	exceeded bool
+	// fitsAt is when an exceeded limit stops applying, or zero if waiting will not help.
+	fitsAt time.Time
+}
+
+// An allowanceKey holds all that an allowance depends on within one decision.
+type allowanceKey struct {
+	// limit is an index into Policy.limits.
+	limit int
+	// reasons are the request's reasons, joined by spaces so that the key is comparable.
+	reasons string
+	total   int64
+	needed  int64
+}
+
+// costs yields the cost of a request, made in a GKE cluster, for each limit that applies to it now.
+func (f *fleet) costs(cluster string, request shared.SlotRequest) iter.Seq[cost] {
+	return func(yield func(cost) bool) {
+		for i := range f.limits {
+			c := f.costOf(i, cluster, request)
+			if c.allowance.applies && !yield(c) {
+				return
+			}
 		}
 	}
 }
 
-func (f *fleet) ask(q question) answer {
-	a, known := f.answers[q]
-	if known {
-		return a
+func (f *fleet) costOf(limitIndex int, cluster string, request shared.SlotRequest) cost {
+	l := f.limits[limitIndex]
+	c := cost{account: account{limit: limitIndex}, amount: request.Nodes}
+	if l.perCluster {
+		c.account.cluster = cluster
 	}
-	var reasons []fields.Reason
-	for reason := range strings.FieldsSeq(q.reasons) {
-		reasons = append(reasons, fields.Reason(reason))
+	if l.unit == unitRolls {
+		c.amount = 1
 	}
-	one := f.limits[q.limit].budget
-	if a.Verdict = budget.Allowance(one, reasons, q.total, f.now); a.Limited && a.Allowed < q.needed {
-		a.opens, _ = budget.Opens(one, reasons, q.total, q.needed, f.now)
+	c.allowance = f.allowanceFor(allowanceKey{
+		limit:   limitIndex,
+		reasons: strings.Join(request.Reasons, " "),
+		// A total of at least 1 keeps a percentage of an empty fleet from allowing nothing.
+		total: max(f.total(l, cluster), 1),
+		// A need of at least 1 makes a budget of 0 also refuse a call that takes out
+		// no node, such as a control plane's upgrade.
+		needed: max(c.amount, 1),
+	})
+	return c
+}
+
+// allowanceFor evaluates a limit once for each key. Thousands of members share a few
+// keys, and each evaluation parses the limit's schedule.
+func (f *fleet) allowanceFor(key allowanceKey) allowance {
+	if cached, found := f.allowances[key]; found {
+		return cached
 	}
-	if at, changes := budget.NextChange(one, f.now); changes {
-		f.wakeAt(at)
+	l := f.limits[key.limit]
+	a := l.evaluate(key, f.now)
+	f.allowances[key] = a
+	if at, scheduled := budget.NextChange(l.asPoolBudget, f.now); scheduled {
+		f.decideAgainBy(at)
 	}
-	f.answers[q] = a
 	return a
 }
 
-// book enters a slot in the accounts, or with a sign of -1 takes it out.
-func (f *fleet) book(s v1alpha1.Slot, sign int64) {
-	f.accounts(s.Cluster, s.SlotRequest, func(key account, needed int64, _ answer) {
-		b := f.balances[key]
-		if b.all += sign * needed; s.State != v1alpha1.Kept {
-			b.active += sign * needed
-		}
-		f.balances[key] = b
-	})
-}
-
-// tooLarge refuses a demand that would not fit even if nobody else had a slot.
-func (f *fleet) tooLarge(m *Member, d shared.SlotRequest) (worst verdict) {
-	f.accounts(m.Cluster, d, func(key account, needed int64, a answer) {
-		if a.Allowed >= max(needed, 1) || worst.stalled || (!a.opens.IsZero() && a.opens.Before(worst.until)) {
-			return
-		}
-		l, until := f.limits[key.limit], "the budget changes"
-		if !a.opens.IsZero() {
-			until = timestamp(a.opens)
-		}
-		why := fmt.Sprintf("spec.budgets[%d] allows nothing until %s", l.index, until)
-		if a.Allowed > 0 {
-			why = fmt.Sprintf("spec.budgets[%d] allows %d nodes out at once until %s, and the change takes out %d", l.index, a.Allowed, until, needed)
-		}
-		if a.Allowed > 0 && needed == gate.UnknownNodes {
-			why = fmt.Sprintf("spec.budgets[%d] limits nodes, and the object's size cannot be read", l.index)
-		}
-		worst = verdict{state: v1alpha1.Waiting, why: why, until: a.opens, stalled: a.opens.IsZero()}
-	})
-	return worst
-}
-
-// full returns the accounts that have no room for a demand now. A replacement that
-// has begun is not kept back by others that wait too, or a lowered budget would hold them all for ever.
-func (f *fleet) full(m *Member, d shared.SlotRequest) (accounts []account) {
-	f.accounts(m.Cluster, d, func(key account, needed int64, a answer) {
-		b := f.balances[key]
-		if m.replacing != nil {
-			b = balance{all: b.active}
-		}
-		if b.reserved || b.all+needed > a.Allowed {
-			accounts = append(accounts, key)
-		}
-	})
-	return accounts
-}
-
-// reserve keeps small demands from starving a large one that came first.
-func (f *fleet) reserve(accounts []account) {
-	for _, key := range accounts {
-		b := f.balances[key]
-		b.reserved = true
-		f.balances[key] = b
+func (l limit) evaluate(key allowanceKey, now time.Time) allowance {
+	var reasons []fields.Reason
+	for reason := range strings.FieldsSeq(key.reasons) {
+		reasons = append(reasons, fields.Reason(reason))
 	}
+	verdict := budget.Allowance(l.asPoolBudget, reasons, key.total, now)
+	a := allowance{applies: verdict.Limited, allowed: verdict.Allowed}
+	a.exceeded = a.applies && key.needed > a.allowed
+	if a.exceeded {
+		a.fitsAt, _ = budget.Opens(l.asPoolBudget, reasons, key.total, key.needed, now) // The time is zero if it never opens.
+	}
+	return a
+}
+
+// refuseIfOverBudget refuses a request that would not fit even if no other member had
+// a slot. If the request exceeds several limits, the refusal names the longest-lasting.
+func (f *fleet) refuseIfOverBudget(m *Member, request shared.SlotRequest) *refusal {
+	var longest *refusal
+	for c := range f.costs(m.Cluster, request) {
+		if !c.allowance.exceeded {
+			continue
+		}
+		until := c.allowance.fitsAt
+		if longest != nil && outlasts(longest.until, until) {
+			continue
+		}
+		longest = &refusal{state: v1alpha1.Waiting, message: f.overBudgetMessage(c), until: until, stalled: until.IsZero()}
+	}
+	return longest
+}
+
+// outlasts reports whether a refusal that ends at a still holds when another ends
+// at b. The zero time means that a refusal never ends.
+func outlasts(a, b time.Time) bool {
+	if a.IsZero() {
+		return true
+	}
+	return !b.IsZero() && a.After(b)
+}
+
+func (f *fleet) overBudgetMessage(c cost) string {
+	path := fmt.Sprintf("spec.budgets[%d]", f.limits[c.account.limit].budgetIndex)
+	until := "the budget changes"
+	if !c.allowance.fitsAt.IsZero() {
+		until = formatTime(c.allowance.fitsAt)
+	}
+	switch {
+	case c.allowance.allowed == 0:
+		return fmt.Sprintf("%s allows nothing until %s", path, until)
+	case c.amount == gate.UnknownNodes:
+		return path + " limits nodes, and the object's size cannot be read"
+	}
+	return fmt.Sprintf("%s allows %s out at once until %s, and the change takes out %d", path, formatNodes(c.allowance.allowed), until, c.amount)
+}
+
+func formatNodes(n int64) string {
+	if n == 1 {
+		return "1 node"
+	}
+	return fmt.Sprintf("%d nodes", n)
 }

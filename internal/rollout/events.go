@@ -9,38 +9,48 @@ import (
 
 // An Event is a Kubernetes event on a policy.
 type Event struct {
-	Warning         bool
-	Reason, Message string
+	// Warning is set for an event of type Warning. Other events are of type Normal.
+	Warning bool
+	Reason  string
+	Message string
 }
 
-// Events tells what a new status says that the stored one did not.
-func Events(stored, next v1alpha1.RolloutPolicyStatus) (events []Event) {
-	if next.State == v1alpha1.Invalid && stored.State != next.State {
-		events = append(events, Event{true, "InvalidSpec", next.Conditions[0].Message})
+// Events returns an event for each thing that the next status says and the stored status did not.
+func Events(stored, next v1alpha1.RolloutPolicyStatus) []Event {
+	var events []Event
+	if next.State == v1alpha1.Invalid && stored.State != v1alpha1.Invalid {
+		// Every condition of an invalid policy has the problem as its message.
+		events = append(events, Event{Warning: true, Reason: "InvalidSpec", Message: next.Conditions[0].Message})
 	}
 	for _, warning := range next.Warnings {
 		if !slices.Contains(stored.Warnings, warning) {
-			events = append(events, Event{true, "CheckPolicy", warning})
+			events = append(events, Event{Warning: true, Reason: "CheckPolicy", Message: warning})
 		}
 	}
-	for _, c := range next.Changes {
-		var was v1alpha1.Change
-		if at := slices.IndexFunc(stored.Changes, func(s v1alpha1.Change) bool { return s.ID == c.ID }); at >= 0 {
-			was = stored.Changes[at]
-		}
-		what := fmt.Sprintf("Change %s (%s: %s)", c.ID, c.Path, c.Value)
-		if c.Reached != was.Reached && c.Reached != "" {
-			events = append(events, Event{false, "StageStarted", what + " has started in stage " + c.Reached})
-		}
-		switch c.State {
-		case was.State:
-		case v1alpha1.Halted:
-			events = append(events, Event{true, "ChangeHalted", what + " is halted: " + c.Message})
-		case v1alpha1.AwaitingApproval:
-			events = append(events, Event{false, "AwaitingApproval", what + " waits: " + c.Message})
-		case v1alpha1.Complete:
-			events = append(events, Event{false, "ChangeComplete", fmt.Sprintf("%s is complete on all %d members that have it", what, c.Done)})
-		}
+	for _, entry := range next.Changes {
+		storedEntry, _ := findChange(stored.Changes, entry.ID) // A new entry is compared with the zero value.
+		events = append(events, changeEvents(storedEntry, entry)...)
+	}
+	return events
+}
+
+// changeEvents returns the events for one entry of status.changes.
+func changeEvents(stored, next v1alpha1.Change) []Event {
+	var events []Event
+	subject := fmt.Sprintf("Change %s (%s: %s)", next.ID, next.Path, next.Value)
+	if next.Reached != "" && next.Reached != stored.Reached {
+		events = append(events, Event{Reason: "StageStarted", Message: subject + " has started in stage " + next.Reached})
+	}
+	if next.State == stored.State {
+		return events
+	}
+	switch next.State {
+	case v1alpha1.Halted:
+		events = append(events, Event{Warning: true, Reason: "ChangeHalted", Message: subject + " is halted: " + next.Message})
+	case v1alpha1.AwaitingApproval:
+		events = append(events, Event{Reason: "AwaitingApproval", Message: subject + " waits: " + next.Message})
+	case v1alpha1.Complete:
+		events = append(events, Event{Reason: "ChangeComplete", Message: fmt.Sprintf("%s is complete on all %d members that have it", subject, next.Done)})
 	}
 	return events
 }

@@ -1,6 +1,8 @@
 package rollout_test
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,12 +14,19 @@ import (
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
-// now is a Monday.
+type (
+	spec    = v1alpha1.RolloutPolicySpec
+	status  = v1alpha1.RolloutPolicyStatus
+	budget  = v1alpha1.Budget
+	members = []*rollout.Member
+)
+
+// now is noon on a Monday.
 var now = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 
 func ago(d time.Duration) string { return now.Add(-d).Format(time.RFC3339) }
 
-// An object is a member before it is observed.
+// An object holds the inputs of Member.Observe while a test builds a member.
 type object struct {
 	rollout.Member
 	report  shared.Rollout
@@ -25,119 +34,164 @@ type object struct {
 	nodes   int64
 }
 
-type trait func(*object)
+// A memberOption modifies the member that pool builds.
+type memberOption func(*object)
 
-// pool returns a healthy pool of ten nodes. Its env label is its name without the digits.
-func pool(name string, traits ...trait) *rollout.Member {
-	o := object{nodes: 10, report: shared.Rollout{Generation: 1, HealthySince: ago(100 * time.Hour)}, Member: rollout.Member{
-		Holder: v1alpha1.Holder{Kind: "NodePool", Name: name, UID: name}, Generation: 1, Cluster: "east",
-		Labels: map[string]string{"env": strings.TrimRight(name, "0123456789")},
-	}}
-	for _, t := range traits {
-		t(&o)
+// pool returns a healthy pool of ten nodes in the cluster "east". Its UID is its name,
+// and its label "env" is its name without the trailing digits.
+func pool(name string, options ...memberOption) *rollout.Member {
+	o := object{
+		Member: rollout.Member{
+			Holder:     holder(name),
+			Labels:     map[string]string{"env": strings.TrimRight(name, "0123456789")},
+			Generation: 1,
+			Cluster:    "east",
+		},
+		report: shared.Rollout{Generation: 1, HealthySince: ago(100 * time.Hour)},
+		nodes:  10,
+	}
+	for _, option := range options {
+		option(&o)
 	}
 	return o.Observe(shared.PoolStatus{Status: shared.Status{Rollout: &o.report}, Capacity: &shared.Capacity{Nodes: &o.nodes}}, o.journal)
 }
 
-func demand(id string, nodes int64) shared.SlotRequest {
+func holder(name string) v1alpha1.Holder {
+	return v1alpha1.Holder{Kind: "NodePool", Name: name, UID: name}
+}
+
+func slotRequest(id string, nodes int64) shared.SlotRequest {
 	return shared.SlotRequest{Changes: []string{id}, Nodes: nodes, Reasons: []string{"MachineType"}}
 }
 
-func has(id string, state shared.ValueState) trait {
+// hasValue reports a target value in a state.
+func hasValue(id string, state shared.ValueState) memberOption {
 	return func(o *object) {
 		o.report.Values = append(o.report.Values, shared.RolloutValue{ID: id, Path: "path", Value: "value", State: state, Previous: []string{"old"}})
 	}
 }
 
-func asks(id string, nodes int64) trait {
+// requests reports a pending target value, and requests a slot for it.
+func requests(id string, nodes int64) memberOption {
 	return func(o *object) {
-		has(id, shared.ValuePending)(o)
-		o.report.Requests, o.report.WaitingSince = append(o.report.Requests, demand(id, nodes)), ago(0)
+		hasValue(id, shared.ValuePending)(o)
+		o.report.Requests = append(o.report.Requests, slotRequest(id, nodes))
+		o.report.WaitingSince = ago(0)
 	}
 }
 
-func rolls(id string, nodes int64) trait {
+// rolling reports a rolling target value, and puts its write in the journal.
+func rolling(id string, nodes int64) memberOption {
 	return func(o *object) {
-		has(id, shared.ValueRolling)(o)
-		o.journal.Write = &journal.Write{Slot: new(demand(id, nodes))}
+		hasValue(id, shared.ValueRolling)(o)
+		o.journal.Write = &journal.Write{Slot: new(slotRequest(id, nodes))}
 	}
 }
 
-func ran(id string, d time.Duration) trait {
+// hasRun reports a target value that has been done for some time.
+func hasRun(id string, d time.Duration) memberOption {
 	return func(o *object) {
-		has(id, shared.ValueDone)(o)
+		hasValue(id, shared.ValueDone)(o)
 		o.report.Values[len(o.report.Values)-1].Since = ago(d)
 	}
 }
 
-func waited(d time.Duration) trait     { return func(o *object) { o.report.WaitingSince = ago(d) } }
-func healthyFor(d time.Duration) trait { return func(o *object) { o.report.HealthySince = ago(d) } }
-func in(cluster string) trait          { return func(o *object) { o.Cluster = cluster } }
-func from(namespace string) trait      { return func(o *object) { o.Namespace = namespace } }
-
-func brokenFor(d time.Duration) trait {
-	return func(o *object) { o.report.HealthySince, o.report.BrokenSince = "", ago(d) }
+func waitingFor(d time.Duration) memberOption {
+	return func(o *object) { o.report.WaitingSince = ago(d) }
 }
 
-func failed(o *object)    { o.journal.FailedChanges = []string{o.report.Values[0].ID} }
-func replacing(o *object) { o.journal.Replacing = new(demand(o.report.Values[0].ID, 1)) }
-func returning(o *object) { o.report.Values[0].Returning = true }
-func empty(o *object)     { o.nodes, o.report.HealthySince = 0, "" }
-func edited(o *object)    { o.Generation++ }
-func paused(o *object)    { o.Paused = true }
-func deleting(o *object)  { o.Deleting = true }
-func cluster(o *object)   { o.Kind = "Cluster" }
+func healthyFor(d time.Duration) memberOption {
+	return func(o *object) { o.report.HealthySince = ago(d) }
+}
 
-type (
-	spec    = v1alpha1.RolloutPolicySpec
-	budget  = v1alpha1.Budget
-	members = []*rollout.Member
-)
+func brokenFor(d time.Duration) memberOption {
+	return func(o *object) {
+		o.report.HealthySince = ""
+		o.report.BrokenSince = ago(d)
+	}
+}
 
-func env(value string) *metav1.LabelSelector {
+func inCluster(name string) memberOption   { return func(o *object) { o.Cluster = name } }
+func inNamespace(name string) memberOption { return func(o *object) { o.Namespace = name } }
+
+// These options apply to the member's first target value.
+func failedInJournal(o *object) { o.journal.FailedChanges = []string{o.report.Values[0].ID} }
+func replacing(o *object)       { o.journal.Replacing = new(slotRequest(o.report.Values[0].ID, 1)) }
+func returning(o *object)       { o.report.Values[0].Returning = true }
+
+func outdatedReport(o *object) { o.Generation++ }
+func paused(o *object)         { o.Paused = true }
+func deleting(o *object)       { o.Deleting = true }
+func ofKindCluster(o *object)  { o.Kind = "Cluster" }
+
+func withoutNodes(o *object) {
+	o.nodes = 0
+	o.report.HealthySince = ""
+}
+
+func selectEnv(value string) *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: map[string]string{"env": value}}
 }
 
+// budgets returns a spec that has budgets and no stages.
 func budgets(all ...budget) spec { return spec{Budgets: all} }
 
-// staged has a canary that soaks for an hour, and then prod.
-func staged(edits ...func(*spec)) spec {
-	s := spec{Stages: []v1alpha1.Stage{{Name: "canary", Selector: env("canary"), Soak: "1h"}, {Name: "prod"}}}
-	for _, edit := range edits {
-		edit(&s)
+// A specOption modifies the spec that canaryThenProd builds.
+type specOption func(*spec)
+
+// canaryThenProd returns a spec with two stages: canary, whose stage soak is an hour, and prod.
+func canaryThenProd(options ...specOption) spec {
+	s := spec{Stages: []v1alpha1.Stage{{Name: "canary", Selector: selectEnv("canary"), Soak: "1h"}, {Name: "prod"}}}
+	for _, option := range options {
+		option(&s)
 	}
 	return s
 }
 
-func approved(stage, id string) func(*spec) {
+func approved(stage, id string) specOption {
 	return func(s *spec) { s.Approved = append(s.Approved, v1alpha1.Approval{Stage: stage, Change: id}) }
 }
 
-func always(s *spec) { s.Stages[1].Approval = "always" }
-func pause(s *spec)  { s.Paused = true }
+func withBudget(b budget) specOption { return func(s *spec) { s.Budgets = append(s.Budgets, b) } }
 
-func policy(name string, s spec, status v1alpha1.RolloutPolicyStatus) *v1alpha1.RolloutPolicy {
-	return &v1alpha1.RolloutPolicy{ObjectMeta: metav1.ObjectMeta{Name: name, Generation: 1}, Spec: s, Status: status}
+func prodAlwaysNeedsApproval(s *spec) { s.Stages[1].Approval = "always" }
+func policyPaused(s *spec)            { s.Paused = true }
+
+func policy(name string, s spec, stored status) *v1alpha1.RolloutPolicy {
+	return &v1alpha1.RolloutPolicy{ObjectMeta: metav1.ObjectMeta{Name: name, Generation: 1}, Spec: s, Status: stored}
 }
 
-// decide is for one policy, which is called p.
-func decide(s spec, stored v1alpha1.RolloutPolicyStatus, all members) rollout.Decision {
+// storedSlot returns a status in which one pool holds a slot.
+func storedSlot(name string, state v1alpha1.SlotState, request shared.SlotRequest) status {
+	return status{ObservedGeneration: 1, Slots: []v1alpha1.Slot{{Holder: holder(name), Cluster: "east", State: state, SlotRequest: request}}}
+}
+
+// decide runs Decide for a single policy, which is named "p".
+func decide(s spec, stored status, all members) rollout.Decision {
 	return rollout.Decide([]*rollout.Policy{rollout.Compile(policy("p", s, stored))}, all, now)
 }
 
-// slots lists them as name:state.
-func slots(s v1alpha1.RolloutPolicyStatus) string {
+// nextStatus returns the status that decide gives the policy.
+func nextStatus(s spec, stored status, all members) status {
+	return decide(s, stored, all).Statuses["p"]
+}
+
+// grantees lists the members that have a grant, as in "a b".
+func grantees(d rollout.Decision) string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(d.RolloutDecisions)) {
+		if d.RolloutDecisions[name].Grant != nil {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+// slots lists the slots of a status, as in "a:Running b:Granted".
+func slots(s status) string {
 	var all []string
 	for _, slot := range s.Slots {
 		all = append(all, slot.Name+":"+string(slot.State))
 	}
 	return strings.Join(all, " ")
 }
-
-func holding(name string, state v1alpha1.SlotState, d shared.SlotRequest) v1alpha1.RolloutPolicyStatus {
-	return v1alpha1.RolloutPolicyStatus{ObservedGeneration: 1, Slots: []v1alpha1.Slot{
-		{Holder: v1alpha1.Holder{Kind: "NodePool", Name: name, UID: name}, Cluster: "east", State: state, SlotRequest: d},
-	}}
-}
-
-var none v1alpha1.RolloutPolicyStatus

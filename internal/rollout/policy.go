@@ -1,7 +1,3 @@
-// Package rollout decides which members of the RolloutPolicies may disrupt nodes.
-//
-// Decide is pure. Round and Start add the order of reads and writes that keeps a
-// budget through crashes, stale caches and a second provider; see docs/architecture.md.
 package rollout
 
 import (
@@ -19,66 +15,49 @@ import (
 	"github.com/providergke/provider-gke/internal/budget"
 )
 
-// A Policy is a RolloutPolicy, parsed.
+// A Policy is a RolloutPolicy with its selectors, stages and budgets parsed.
 type Policy struct {
 	*v1alpha1.RolloutPolicy
-	// Problem says what cannot be applied. Such a policy holds its members.
+	// Problem is the first part of the spec that cannot be applied, as a *FieldError.
+	// A policy with a problem refuses every slot request.
 	Problem error
 
 	selector labels.Selector
-	// stages has one without a name if the spec has none.
+	// stages is never empty. If the spec has no stages, all members share one unnamed stage.
 	stages []stage
 	limits []limit
 }
 
+// A stage is one entry of spec.stages.
 type stage struct {
 	name     string
 	selector labels.Selector
-	soak     time.Duration
-	always   bool
+	// soak is how long a member of this stage must run a value before later stages may.
+	soak time.Duration
+	// alwaysNeedsApproval is set if a value needs an approval even after it is proven.
+	alwaysNeedsApproval bool
 }
 
-// A limit is the rolls or the nodes of one budget.
+// A unit is what a limit counts.
+type unit int
+
+const (
+	// unitRolls counts the members that hold a slot.
+	unitRolls unit = iota
+	// unitNodes counts the nodes that the holders of slots take out at once.
+	unitNodes
+)
+
+// A limit is one cap from spec.budgets. A budget that sets both rolls and nodes gives two limits.
 type limit struct {
-	// index is the budget's in the spec.
-	index             int
-	rolls, perCluster bool
-	// budget has either count as its Nodes.
-	budget []shared.Budget
-}
-
-// Compile parses a policy. Admission refuses most that is wrong, but cannot know a time zone.
-func Compile(source *v1alpha1.RolloutPolicy) *Policy {
-	p := &Policy{RolloutPolicy: source}
-	p.selector = p.parseSelector("spec.selector", &source.Spec.Selector)
-	for i, s := range source.Spec.Stages {
-		path := fmt.Sprintf("spec.stages[%d]", i)
-		soak, err := time.ParseDuration(cmp.Or(s.Soak, "0"))
-		p.note(path+".soak", err)
-		p.stages = append(p.stages, stage{
-			name: s.Name, selector: p.parseSelector(path+".selector", s.Selector), soak: soak, always: strings.EqualFold(s.Approval, v1alpha1.ApprovalAlways),
-		})
-	}
-	if len(p.stages) == 0 {
-		p.stages = []stage{{}}
-	}
-	for i, b := range source.Spec.Budgets {
-		for kind, count := range []string{b.Rolls, b.Nodes} {
-			if count == "" {
-				continue
-			}
-			one := shared.Budget{Nodes: count, Reasons: b.Reasons, Schedule: b.Schedule, Duration: b.Duration, TimeZone: b.TimeZone}
-			p.note(fmt.Sprintf("spec.budgets[%d]", i), budget.Check(one))
-			p.limits = append(p.limits, limit{index: i, rolls: kind == 0, perCluster: strings.EqualFold(b.Per, v1alpha1.PerCluster), budget: []shared.Budget{one}})
-		}
-	}
-	return p
-}
-
-func (p *Policy) note(path string, err error) {
-	if err != nil && p.Problem == nil {
-		p.Problem = &FieldError{Path: path, Err: err}
-	}
+	// budgetIndex is the budget's position in spec.budgets, for messages.
+	budgetIndex int
+	unit        unit
+	// perCluster is set if the cap applies to each GKE cluster, and not to the whole fleet.
+	perCluster bool
+	// asPoolBudget is the limit in the form that package budget evaluates: a list
+	// of one pool budget, whose Nodes field holds the cap whatever the unit is.
+	asPoolBudget []shared.Budget
 }
 
 // A FieldError is a part of a policy's spec that cannot be applied.
@@ -89,33 +68,113 @@ type FieldError struct {
 
 func (e *FieldError) Error() string { return e.Path + ": " + e.Err.Error() }
 
-// parseSelector takes one that is unusable to select all, as it could have been meant for any.
+// Compile parses a policy, and records in Problem what it cannot parse. The API
+// server refuses most mistakes, but it cannot check some, such as a time zone.
+func Compile(source *v1alpha1.RolloutPolicy) *Policy {
+	p := &Policy{RolloutPolicy: source}
+	p.selector = p.parseSelector("spec.selector", &source.Spec.Selector)
+	for i, s := range source.Spec.Stages {
+		p.addStage(i, s)
+	}
+	if len(p.stages) == 0 {
+		p.stages = []stage{{}}
+	}
+	for i, b := range source.Spec.Budgets {
+		if b.Rolls != "" {
+			p.addLimit(i, b, unitRolls, b.Rolls)
+		}
+		if b.Nodes != "" {
+			p.addLimit(i, b, unitNodes, b.Nodes)
+		}
+	}
+	return p
+}
+
+func (p *Policy) addStage(index int, s v1alpha1.Stage) {
+	path := fmt.Sprintf("spec.stages[%d]", index)
+	soak, err := time.ParseDuration(cmp.Or(s.Soak, "0"))
+	if err != nil {
+		p.recordProblem(path+".soak", err)
+	}
+	selector := p.parseSelector(path+".selector", s.Selector)
+	p.stages = append(p.stages, stage{
+		name:                s.Name,
+		selector:            selector,
+		soak:                soak,
+		alwaysNeedsApproval: strings.EqualFold(s.Approval, v1alpha1.ApprovalAlways),
+	})
+}
+
+func (p *Policy) addLimit(index int, b v1alpha1.Budget, u unit, countOrPercent string) {
+	poolBudget := shared.Budget{Nodes: countOrPercent, Reasons: b.Reasons, Schedule: b.Schedule, Duration: b.Duration, TimeZone: b.TimeZone}
+	if err := budget.Check(poolBudget); err != nil {
+		p.recordProblem(fmt.Sprintf("spec.budgets[%d]", index), err)
+	}
+	p.limits = append(p.limits, limit{
+		budgetIndex:  index,
+		unit:         u,
+		perCluster:   strings.EqualFold(b.Per, v1alpha1.PerCluster),
+		asPoolBudget: []shared.Budget{poolBudget},
+	})
+}
+
+// parseSelector treats a missing selector as one that selects every object. It does
+// the same with an invalid selector, which could have been meant for any object:
+// selecting nothing would let the intended members roll with no limit.
 func (p *Policy) parseSelector(path string, s *metav1.LabelSelector) labels.Selector {
+	if s == nil {
+		return labels.Everything()
+	}
 	selector, err := metav1.LabelSelectorAsSelector(s)
-	if p.note(path, err); s == nil || err != nil {
+	if err != nil {
+		p.recordProblem(path, err)
 		return labels.Everything()
 	}
 	return selector
 }
 
-// Governs reports whether an object is a member.
-func (p *Policy) Governs(namespace string, set map[string]string) bool {
-	return (namespace == "" || slices.Contains(p.Spec.Namespaces, namespace)) && p.selector.Matches(labels.Set(set))
+// recordProblem sets Problem, unless an earlier part of the spec has set it.
+func (p *Policy) recordProblem(path string, err error) {
+	if p.Problem == nil {
+		p.Problem = &FieldError{Path: path, Err: err}
+	}
 }
 
-// StageOf returns the index of a member's stage, which is 0 without stages.
-func (p *Policy) StageOf(set map[string]string) int {
+// Governs reports whether an object is a member of the policy. A namespaced object
+// is a member only if the policy lists its namespace. Otherwise any tenant could
+// label a pool as a canary and so prove a value, or take the policy's slots.
+func (p *Policy) Governs(namespace string, objectLabels map[string]string) bool {
+	inScope := namespace == "" || slices.Contains(p.Spec.Namespaces, namespace)
+	return inScope && p.selects(objectLabels)
+}
+
+func (p *Policy) selects(objectLabels map[string]string) bool {
+	return p.selector.Matches(labels.Set(objectLabels))
+}
+
+// StageOf returns the index of a member's stage: the first stage that selects the
+// member, or else the last. It returns 0 for a policy without stages.
+func (p *Policy) StageOf(objectLabels map[string]string) int {
 	last := len(p.stages) - 1
-	if at := slices.IndexFunc(p.stages[:last], func(s stage) bool { return s.selector.Matches(labels.Set(set)) }); at >= 0 {
-		return at
+	for i, s := range p.stages[:last] {
+		if s.selector.Matches(labels.Set(objectLabels)) {
+			return i
+		}
 	}
 	return last
 }
 
+// stageNamed returns the index of the stage that has a name, or -1.
+func (p *Policy) stageNamed(name string) int {
+	return slices.IndexFunc(p.stages, func(s stage) bool { return s.name == name })
+}
+
+// approves reports whether spec.approved lets a change ID start in a stage.
 func (p *Policy) approves(stage int, id string) bool {
 	return slices.ContainsFunc(p.Spec.Approved, func(a v1alpha1.Approval) bool {
-		return fold(a.Stage) == p.stages[stage].name && fold(a.Change) == id
+		return normalize(a.Stage) == p.stages[stage].name && normalize(a.Change) == id
 	})
 }
 
-func fold(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+// normalize forgives letter case and stray white space in an approval, which people paste in.
+func normalize(text string) string { return strings.ToLower(strings.TrimSpace(text)) }

@@ -1,162 +1,110 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
-	"github.com/providergke/provider-gke/apis/shared"
 )
 
-// A change is one value over all of a policy's members.
-type change struct {
-	id, path, value string
-	stages          []tally
-	// haltedBy is the first member that failed at it, and haltedIn that one's stage.
-	haltedBy *Member
-	haltedIn int
-	// hold is a budget's refusal that lasts longer than a wait for a slot, if a member has met one.
-	hold verdict
-}
-
-// A tally is one change in one stage.
-type tally struct {
-	done, rolling, waiting, failed int64
-	// returning counts those of the waiting that skip the stages.
-	returning int64
-	// behind is the first member that does not run the value yet.
-	behind *Member
-	// provenAt is when the first healthy member has soaked it; zero if none runs it.
-	provenAt time.Time
-}
-
-func (t tally) unfinished() int64 { return t.rolling + t.waiting + t.failed }
-
-// A verdict says why something may not start. The zero value lets it.
-type verdict struct {
-	state v1alpha1.State
-	// stage is the one that is waited for.
-	stage int
-	// why must not name a member, as it is shown to other tenants and to thousands of objects.
-	why     string
-	until   time.Time
-	stalled bool
-	// yields is set if it waits for members that may need a slot.
-	yields bool
-}
-
-func (v verdict) refuses() bool { return v.state != "" }
-
-// count tallies the changes that some member is not done with, and those that the policy names.
-func (f *fleet) count() {
-	track := func(id, path, value string) {
-		c := cmp.Or(f.changes[id], &change{id: id, stages: make([]tally, len(f.stages))})
-		c.path, c.value, f.changes[id] = cmp.Or(c.path, path), cmp.Or(c.value, value), c
-	}
-	for _, m := range f.members {
-		if !m.read() && !m.Deleting {
-			f.unread[m.stage] = cmp.Or(f.unread[m.stage], m.Member)
-		}
-		for _, v := range m.values() {
-			if v.State != shared.ValueDone {
-				track(v.ID, v.Path, v.Value)
-			}
+// refuseIfAnyTargetNotReady returns the most important refusal among the target values
+// of one request. GKE takes those values in one call, so they wait for each other.
+func (f *fleet) refuseIfAnyTargetNotReady(m *Member, changeIDs []string) *refusal {
+	var worst *refusal
+	for _, id := range changeIDs {
+		refused := f.refuseIfTargetNotReady(m, id)
+		if refused.outranks(worst) {
+			worst = refused
 		}
 	}
-	for _, c := range f.Status.Changes {
-		track(c.ID, c.Path, c.Value)
-	}
-	for _, a := range f.Spec.Approved {
-		track(fold(a.Change), "", "")
-	}
-	if len(f.changes) == 0 {
-		return
-	}
-	for _, m := range f.members {
-		for _, v := range m.values() {
-			if c := f.changes[v.ID]; c != nil {
-				c.add(m, v, f.stages[m.stage].soak)
-			}
-		}
-	}
+	return worst
 }
 
-func (c *change) add(m placed, v shared.RolloutValue, soak time.Duration) {
-	t := &c.stages[m.stage]
+// refuseIfTargetNotReady refuses to let a member start on a target value that is halted,
+// or that has not reached the member's stage. It does not look at budgets.
+func (f *fleet) refuseIfTargetNotReady(m *Member, id string) *refusal {
+	target := f.targets[id]
+	reported := m.value(id)
 	switch {
-	case m.hasFailed(v), m.brokeOn(v, soak):
-		if t.failed++; c.haltedBy == nil {
-			c.haltedBy, c.haltedIn = m.Member, m.stage
+	case target == nil:
+		return &refusal{state: v1alpha1.Waiting, message: "change " + id + " is not among the object's values"}
+	case m.failedAt(reported):
+		// The failed member's retry is what lifts the halt. So the retry must wait
+		// neither for the halt, nor for an earlier stage that the halt has stopped.
+		return nil
+	case target.haltedBy != nil:
+		// Without this rule, a value that broke one member would go on to break the rest.
+		return &refusal{
+			state:   v1alpha1.Halted,
+			stage:   target.haltedBy.stage,
+			stalled: true,
+			message: "change " + id + " is halted, as another member failed at it; the policy's status names that one",
 		}
-	case v.State == shared.ValueDone:
-		t.done++
-		if since, proves := m.provingSince(v); proves && (t.provenAt.IsZero() || since.Add(soak).Before(t.provenAt)) {
-			t.provenAt = since.Add(soak)
-		}
-		return
-	case v.State == shared.ValueRolling:
-		t.rolling++
-	default:
-		if t.waiting++; v.Returning {
-			t.returning++
-		}
+	case reported.Returning:
+		// The member goes back to the value that it last ran, which needs no proof.
+		return nil
 	}
-	t.behind = cmp.Or(t.behind, m.Member)
+	return f.refuseIfStageClosed(target, f.StageOf(m.Labels))
 }
 
-// judge says whether a member may start on a change, budgets aside.
-func (f *fleet) judge(m placed, id string) verdict {
-	c, v := f.changes[id], m.value(id)
-	switch {
-	case c == nil:
-		return verdict{state: v1alpha1.Waiting, why: "change " + id + " is not among the object's values"}
-	case m.hasFailed(v):
-		// A retry is what lifts the halt, so it cannot wait for a stage that the halt holds.
-		return verdict{}
-	case c.haltedBy != nil:
-		return verdict{state: v1alpha1.Halted, stage: c.haltedIn, stalled: true, why: "change " + id + " is halted, as another member failed at it; the policy's status names that one"}
-	case v.Returning:
-		return verdict{}
+// refuseIfStageClosed refuses to let a target value start in a stage, unless the value
+// is approved there, or is proven and the stage is content with proof.
+func (f *fleet) refuseIfStageClosed(target *targetValue, stage int) *refusal {
+	if f.approves(stage, target.id) {
+		return nil
 	}
-	return f.entry(c, m.stage)
+	// Proof is checked first, so that nobody is asked to approve a value that is still being tried.
+	unproven := f.refuseIfUnproven(target, stage)
+	if unproven != nil {
+		return unproven
+	}
+	if f.stages[stage].alwaysNeedsApproval {
+		why := fmt.Sprintf("stage %s needs an approval for change %s", f.stages[stage].name, target.id)
+		return f.awaitApproval(target, stage, why)
+	}
+	return nil
 }
 
-// entry says whether a change may start in a stage.
-func (f *fleet) entry(c *change, stage int) verdict {
-	approval := func(why string) verdict {
-		return verdict{state: v1alpha1.AwaitingApproval, stage: stage, stalled: true, why: fmt.Sprintf(
-			"%s. To let it go: kubectl gke-pools approve %s %s %s", why, f.Name, f.stages[stage].name, c.id)}
-	}
-	switch {
-	case f.approves(stage, c.id):
-		return verdict{}
-	case f.stages[stage].always:
-		// Nobody should be asked to approve what is still being tried.
-		if v := f.proof(c, stage, approval); v.refuses() {
-			return v
-		}
-		return approval(fmt.Sprintf("stage %s needs an approval for change %s", f.stages[stage].name, c.id))
-	}
-	return f.proof(c, stage, approval)
-}
-
-// proof looks at each earlier stage. That one has nothing pending proves nothing,
-// since its edit may be yet to arrive.
-func (f *fleet) proof(c *change, stage int, approval func(why string) verdict) verdict {
-	for earlier, t := range c.stages[:stage] {
-		name := f.stages[earlier].name
+// refuseIfUnproven refuses a target value in a stage until every earlier stage has proven it.
+func (f *fleet) refuseIfUnproven(target *targetValue, stage int) *refusal {
+	for i, t := range target.stages[:stage] {
+		name := f.stages[i].name
 		switch {
-		case t.done+t.unfinished() == 0:
-			return approval(fmt.Sprintf("no member of stage %s has the value of change %s", name, c.id))
-		case t.unfinished() > 0, f.unread[earlier] != nil:
-			return verdict{state: v1alpha1.Waiting, stage: earlier, yields: t.unfinished() > 0, why: fmt.Sprintf("change %s waits for stage %s to finish", c.id, name)}
+		case t.members() == 0:
+			// A stage with nothing left to do looks finished, but its edit may be yet to
+			// arrive. Without this rule, prod would go first whenever its edit came first.
+			why := fmt.Sprintf("no member of stage %s has the value of change %s", name, target.id)
+			return f.awaitApproval(target, stage, why)
+		case t.unfinished() > 0, f.unreported[i] != nil:
+			// One healthy member is not enough while another may still fail at the value.
+			return &refusal{
+				state:           v1alpha1.Waiting,
+				stage:           i,
+				waitsForMembers: t.unfinished() > 0,
+				message:         fmt.Sprintf("change %s waits for stage %s to finish", target.id, name),
+			}
 		case t.provenAt.IsZero():
-			return approval(fmt.Sprintf("no member of stage %s that has the value of change %s is healthy, has nodes and is not paused", name, c.id))
+			why := fmt.Sprintf("no member of stage %s that has the value of change %s is healthy, has nodes and is not paused", name, target.id)
+			return f.awaitApproval(target, stage, why)
 		case t.provenAt.After(f.now):
-			f.wakeAt(t.provenAt)
-			return verdict{state: v1alpha1.Soaking, stage: earlier, until: t.provenAt, why: fmt.Sprintf("change %s soaks in stage %s until %s", c.id, name, timestamp(t.provenAt))}
+			// The stage soak gives a fault that shows late the time to halt the value.
+			f.decideAgainBy(t.provenAt)
+			return &refusal{
+				state:   v1alpha1.Soaking,
+				stage:   i,
+				until:   t.provenAt,
+				message: fmt.Sprintf("change %s soaks in stage %s until %s", target.id, name, formatTime(t.provenAt)),
+			}
 		}
 	}
-	return verdict{}
+	return nil
+}
+
+// awaitApproval returns a refusal that tells a person how to approve a target value in a stage.
+func (f *fleet) awaitApproval(target *targetValue, stage int, why string) *refusal {
+	return &refusal{
+		state:   v1alpha1.AwaitingApproval,
+		stage:   stage,
+		stalled: true,
+		message: fmt.Sprintf("%s. To let it go: kubectl gke-pools approve %s %s %s", why, f.Name, f.stages[stage].name, target.id),
+	}
 }

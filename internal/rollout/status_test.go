@@ -14,97 +14,196 @@ import (
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
+func eventReasons(stored, next status) string {
+	var reasons []string
+	for _, e := range rollout.Events(stored, next) {
+		reasons = append(reasons, e.Reason)
+	}
+	return strings.Join(reasons, " ")
+}
+
 func TestStatusAndEventsFollowARollOut(t *testing.T) {
-	x, soaked, waits := asks("x", 1), ran("x", time.Hour), pool("prod", asks("x", 1))
-	var stored v1alpha1.RolloutPolicyStatus
-	for _, step := range []struct {
-		canary, prod *rollout.Member
-		want, events string
+	type shown struct {
+		State            v1alpha1.State
+		Progress         string
+		Rolling, Waiting int64
+		Events           string
+	}
+	steps := []struct {
+		name    string
+		members members
+		want    shown
 	}{
-		{pool("canary"), pool("prod"), "Idle, , 0 rolling, 0 waiting", ""},
-		{pool("canary"), waits, "AwaitingApproval, path 0/1 in prod, 0 rolling, 1 waiting", "AwaitingApproval"},
-		{pool("canary", rolls("x", 1)), waits, "Rolling, path 0/2 in canary, 1 rolling, 1 waiting", "StageStarted"},
-		{pool("canary", has("x", shared.ValueFailed)), waits, "Halted, path 0/2 in canary, 0 rolling, 2 waiting", "ChangeHalted"},
-		{pool("canary", x, failed), waits, "Halted, path 0/2 in canary, 1 rolling, 1 waiting", ""},
-		{pool("canary", ran("x", 0)), waits, "Soaking, path 1/2 in canary, 0 rolling, 1 waiting", ""},
-		{pool("canary", soaked), pool("prod", rolls("x", 1)), "Rolling, path 1/2 in prod, 1 rolling, 0 waiting", "StageStarted"},
-		{pool("canary", soaked), pool("prod", ran("x", 0)), "Idle, , 0 rolling, 0 waiting", "ChangeComplete"},
-	} {
-		all := members{step.canary, step.prod}
-		s := decide(staged(), stored, all).Statuses["p"]
-		var events []string
-		for _, e := range rollout.Events(stored, s) {
-			events = append(events, e.Reason)
+		{
+			name:    "before the edit",
+			members: members{pool("canary"), pool("prod")},
+			want:    shown{State: v1alpha1.Idle},
+		},
+		{
+			name:    "prod's edit arrives first",
+			members: members{pool("canary"), prod},
+			want:    shown{State: v1alpha1.AwaitingApproval, Progress: "path 0/1 in prod", Waiting: 1, Events: "AwaitingApproval"},
+		},
+		{
+			name:    "the canary rolls",
+			members: members{pool("canary", rolling("x", 1)), prod},
+			want:    shown{State: v1alpha1.Rolling, Progress: "path 0/2 in canary", Rolling: 1, Waiting: 1, Events: "StageStarted"},
+		},
+		{
+			name:    "the canary fails",
+			members: members{pool("canary", hasValue("x", shared.ValueFailed)), prod},
+			want:    shown{State: v1alpha1.Halted, Progress: "path 0/2 in canary", Waiting: 2, Events: "ChangeHalted"},
+		},
+		{
+			name:    "the canary retries",
+			members: members{pool("canary", requestsX, failedInJournal), prod},
+			want:    shown{State: v1alpha1.Halted, Progress: "path 0/2 in canary", Rolling: 1, Waiting: 1},
+		},
+		{
+			name:    "the canary succeeds",
+			members: members{pool("canary", hasRun("x", 0)), prod},
+			want:    shown{State: v1alpha1.Soaking, Progress: "path 1/2 in canary", Waiting: 1},
+		},
+		{
+			name:    "prod rolls",
+			members: members{pool("canary", hasRun("x", time.Hour)), pool("prod", rolling("x", 1))},
+			want:    shown{State: v1alpha1.Rolling, Progress: "path 1/2 in prod", Rolling: 1, Events: "StageStarted"},
+		},
+		{
+			name:    "prod succeeds",
+			members: members{pool("canary", hasRun("x", time.Hour)), pool("prod", hasRun("x", 0))},
+			want:    shown{State: v1alpha1.Idle, Events: "ChangeComplete"},
+		},
+	}
+
+	var stored status
+	for _, step := range steps {
+		next := nextStatus(canaryThenProd(), stored, step.members)
+		got := shown{State: next.State, Progress: next.Progress, Rolling: next.Rolling, Waiting: next.Waiting, Events: eventReasons(stored, next)}
+		if diff := cmp.Diff(step.want, got); diff != "" {
+			t.Errorf("%s: the status differs (-want +got):\n%s", step.name, diff)
 		}
-		if got := fmt.Sprintf("%s, %s, %d rolling, %d waiting", s.State, s.Progress, s.Rolling, s.Waiting); got != step.want || strings.Join(events, " ") != step.events {
-			t.Errorf("got %q with events %v, want %q with %q", got, events, step.want, step.events)
+		if diff := cmp.Diff(next, nextStatus(canaryThenProd(), next, step.members)); diff != "" {
+			t.Errorf("%s: a second round would write again:\n%s", step.name, diff)
 		}
-		if diff := cmp.Diff(s, decide(staged(), s, all).Statuses["p"]); diff != "" {
-			t.Errorf("at %q a second round would write again:\n%s", step.want, diff)
-		}
-		stored = s
+		stored = next
 	}
 }
 
 func TestAnInvalidPolicySaysSoUntilCorrected(t *testing.T) {
-	bad := decide(budgets(budget{Rolls: "some"}), none, members{pool("a")}).Statuses["p"]
-	events := rollout.Events(none, bad)
-	if bad.State != v1alpha1.Invalid || len(bad.Conditions) != 2 || len(events) != 1 || !strings.Contains(events[0].Message, "spec.budgets[0]") {
-		t.Errorf("got %+v and events %v, want Invalid, Stalled and an event that names the budget", bad, events)
+	invalid := nextStatus(budgets(budget{Rolls: "some"}), status{}, members{pool("a")})
+	if invalid.State != v1alpha1.Invalid || len(invalid.Conditions) != 2 {
+		t.Errorf("got %+v, want the state Invalid with the conditions Ready and Stalled", invalid)
 	}
-	if good := decide(spec{}, bad, members{pool("a")}).Statuses["p"]; good.State != v1alpha1.Idle || len(good.Conditions) != 1 || good.Conditions[0].Status != "True" {
-		t.Errorf("got %+v, want Idle and only Ready", good)
+	events := rollout.Events(status{}, invalid)
+	if len(events) != 1 || !strings.Contains(events[0].Message, "spec.budgets[0]") {
+		t.Errorf("got events %v, want one that names the budget", events)
+	}
+
+	corrected := nextStatus(spec{}, invalid, members{pool("a")})
+	onlyReady := len(corrected.Conditions) == 1 && corrected.Conditions[0].Status == "True"
+	if corrected.State != v1alpha1.Idle || !onlyReady {
+		t.Errorf("got %+v, want the state Idle with only the condition Ready", corrected)
 	}
 }
 
-func TestWarnings(t *testing.T) {
-	both := members{pool("canary"), pool("prod", ran("x", 0))}
+func TestAPolicyThatWorksHasNoWarning(t *testing.T) {
+	s := nextStatus(canaryThenProd(approved("prod", "x")), status{}, members{pool("canary"), pool("prod", hasRun("x", 0))})
+	if events := rollout.Events(status{}, s); len(s.Warnings) > 0 || len(events) > 0 {
+		t.Errorf("got warnings %q and events %v, want none", s.Warnings, events)
+	}
+}
+
+func TestAMistakeGetsOneWarningAndOneEvent(t *testing.T) {
+	canary, prodWithX := pool("canary"), pool("prod", hasRun("x", 0))
 	cases := map[string]struct {
 		spec    spec
 		members members
-		want    string
+		// want is a part of the warning.
+		want string
 	}{
-		"None":              {staged(approved("prod", "x")), both, ""},
-		"NoMember":          {staged(), nil, "The policy has no member"},
-		"AnEmptyStage":      {staged(), both[1:], "Stage canary has no member"},
-		"AnOutsider":        {staged(), append(members{pool("a", from("other"))}, both...), "spec.namespaces does not list"},
-		"AnUnknownStage":    {staged(approved("qa", "x")), both, `there is no stage "qa"`},
-		"AnUnknownChange":   {staged(approved("prod", "y")), both, `no member of stage prod has change "y"`},
-		"APausedSlotHolder": {spec{}, members{pool("a", rolls("x", 1), paused)}, "NodePool a is paused"},
+		"ThePolicyHasNoMember": {
+			spec: canaryThenProd(),
+			want: "The policy has no member",
+		},
+		"AStageHasNoMember": {
+			spec:    canaryThenProd(),
+			members: members{prodWithX},
+			want:    "Stage canary has no member",
+		},
+		"TheSelectorMatchesInAnUnlistedNamespace": {
+			spec:    canaryThenProd(),
+			members: members{pool("a", inNamespace("other")), canary, prodWithX},
+			want:    "spec.namespaces does not list",
+		},
+		"AnApprovalNamesAnUnknownStage": {
+			spec:    canaryThenProd(approved("qa", "x")),
+			members: members{canary, prodWithX},
+			want:    `there is no stage "qa"`,
+		},
+		"AnApprovalNamesAnUnknownChangeID": {
+			spec:    canaryThenProd(approved("prod", "y")),
+			members: members{canary, prodWithX},
+			want:    `no member of stage prod has change "y"`,
+		},
+		"APausedMemberHoldsASlot": {
+			members: members{pool("a", rolling("x", 1), paused)},
+			want:    "NodePool a is paused",
+		},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			s := decide(tc.spec, none, tc.members).Statuses["p"]
-			if len(s.Warnings) != min(len(tc.want), 1) || !strings.Contains(strings.Join(s.Warnings, ""), tc.want) {
-				t.Errorf("got %q, want %q", s.Warnings, tc.want)
+			s := nextStatus(tc.spec, status{}, tc.members)
+			if len(s.Warnings) != 1 || !strings.Contains(s.Warnings[0], tc.want) {
+				t.Errorf("got warnings %q, want one that says %q", s.Warnings, tc.want)
 			}
-			if first, again := rollout.Events(none, s), rollout.Events(s, s); len(first) != len(s.Warnings) || len(again) > 0 {
-				t.Errorf("got events %v and then %v, want one for each warning, once", first, again)
+			if got := eventReasons(status{}, s); got != "CheckPolicy" {
+				t.Errorf("got events %q, want CheckPolicy", got)
+			}
+			if got := eventReasons(s, s); got != "" {
+				t.Errorf("got events %q for a warning that was already stored, want none", got)
 			}
 		})
 	}
 }
 
 func TestStatusStaysBounded(t *testing.T) {
-	const n = 2000
-	var asking, rolling, done members
-	var s spec
-	for i := range n {
+	const poolCount = 2000
+	var allRequesting, allRolling, allDone members
+	for i := range poolCount {
 		name, id := fmt.Sprint("pool", i), fmt.Sprint("change", i)
-		asking, rolling, done = append(asking, pool(name, asks(id, 1))), append(rolling, pool(name, rolls(id, 1))), append(done, pool(name, ran(id, 0)))
-		if i < 500 {
-			approved("none", id)(&s)
+		allRequesting = append(allRequesting, pool(name, requests(id, 1)))
+		allRolling = append(allRolling, pool(name, rolling(id, 1)))
+		allDone = append(allDone, pool(name, hasRun(id, 0)))
+	}
+	var uselessApprovals spec
+	for i := range 500 {
+		approved("none", fmt.Sprint("change", i))(&uselessApprovals)
+	}
+
+	whileRequesting := nextStatus(uselessApprovals, status{}, allRequesting)
+	// So many pools can roll at once only if they began before the policy existed.
+	whileRolling := nextStatus(uselessApprovals, whileRequesting, allRolling)
+	whenDone := nextStatus(uselessApprovals, whileRolling, allDone)
+
+	for what, count := range map[string]struct{ got, want int }{
+		"granted slots":           {len(whileRequesting.Slots), rollout.MaxSlots},
+		"listed changes":          {len(whileRequesting.Changes), 50},
+		"omitted changes":         {int(whileRequesting.OmittedChanges), poolCount - 50},
+		"warnings":                {len(whileRequesting.Warnings), 21},
+		"listed running slots":    {len(whileRolling.Slots), 2 * rollout.MaxSlots},
+		"rolling members":         {int(whileRolling.Rolling), poolCount},
+		"listed complete changes": {len(whenDone.Changes), 5},
+	} {
+		if count.got != count.want {
+			t.Errorf("got %d %s, want %d", count.got, what, count.want)
 		}
 	}
-	first := decide(s, none, asking).Statuses["p"]
-	// So many can roll only if they began before the policy was there.
-	second := decide(s, first, rolling).Statuses["p"]
-	third := decide(s, second, done).Statuses["p"]
-	got := []int{len(first.Slots), len(first.Changes), int(first.OmittedChanges), len(first.Warnings), len(second.Slots), int(second.Rolling), len(third.Changes)}
-	if diff := cmp.Diff([]int{rollout.MaxSlots, 50, n - 50, 21, 2 * rollout.MaxSlots, n, 5}, got); diff != "" {
-		t.Errorf("the counts differ (-want +got):\n%s", diff)
+	text, err := json.Marshal(whileRolling)
+	if err != nil {
+		t.Fatal(err)
 	}
-	if text, err := json.Marshal(second); err != nil || len(text) > 128<<10 {
-		t.Errorf("got a status of %d bytes (%v), want at most 128 KiB", len(text), err)
+	if len(text) > 128*1024 {
+		t.Errorf("got a status of %d bytes, want at most 128 KiB", len(text))
 	}
 }

@@ -100,7 +100,7 @@ func TestAPercentageFollowsTheAutoscaler(t *testing.T) {
 	scaled.WaitSettled()
 	pool.WaitSettled()
 	setMachine(pool, newMachine)
-	pool.WaitFor(rolloutBlocked.Saying(policy.Name, "allows 1 nodes"))
+	pool.WaitFor(rolloutBlocked.Saying(policy.Name, "allows 1 node out"))
 	e.NoWrites(2)
 
 	e.Must(e.Sim.Autoscale(scaled.Ref(), 18))

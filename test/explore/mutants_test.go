@@ -44,11 +44,11 @@ var mutants = map[string]struct {
 	"ATokenWorksForEver":         {mutant.Patch{File: "internal/plan/holds.go", Rule: " && !p.isSpent(t) {", Instead: " {"}, tokenWorksOnce.law()},
 	"ATokenNeverWorks":           {mutant.Patch{File: "internal/plan/holds.go", Rule: "strings.HasPrefix(t, strings.ToLower(base))", Instead: "false"}, acceptedChangesAreMade.law()},
 
-	"ASilentCanaryIsDone":         {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.done+t.unfinished() == 0:\n", Instead: "case t.done+t.unfinished() == 0:\ncontinue\n"}, stagesHold},
+	"ASilentCanaryIsDone":         {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.members() == 0:\n", Instead: "case t.members() == 0:\ncontinue\n"}, stagesHold},
 	"NothingSoaks":                {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.provenAt.After(f.now):", Instead: "case false:"}, stagesHold},
-	"OneCanaryIsEnough":           {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.unfinished() > 0, f.unread", Instead: "case t.done == 0, f.unread"}, stagesHold},
-	"AFailureHaltsNothing":        {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case c.haltedBy != nil:", Instead: "case false:"}, failuresHalt},
-	"ASlotIsFreedOnACachedCopy":   {mutant.Patch{File: "internal/rollout/round.go", Rule: "doubted[s.UID] = s.Holder", Instead: "continue"}, budgetsHold},
+	"OneCanaryIsEnough":           {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.unfinished() > 0, f.unreported", Instead: "case t.done == 0, f.unreported"}, stagesHold},
+	"AFailureHaltsNothing":        {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case target.haltedBy != nil:", Instead: "case false:"}, failuresHalt},
+	"ASlotIsFreedOnACachedCopy":   {mutant.Patch{File: "internal/rollout/round.go", Rule: "suspects[slot.UID] = slot.Holder", Instead: "continue"}, budgetsHold},
 	"AWriteGoesWithoutItsSlot":    {mutant.Patch{File: "internal/engine/send.go", Rule: "step.Slot != nil && p.TakeSlot(", Instead: "false && p.TakeSlot("}, budgetsHold},
 	"AWaitingSuccessorKeepsASlot": {mutant.Patch{File: "internal/plan/rollout.go", Rule: "stalled || p.yieldsSlot)", Instead: "stalled)"}, rolloutsFinish},
 }

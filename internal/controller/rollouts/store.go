@@ -5,102 +5,82 @@ import (
 	"fmt"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/objectindex"
-	"github.com/providergke/provider-gke/internal/policy"
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
-// A store is the rollout.Store of a real API server.
-type store struct {
-	client client.Client
-	live   client.Reader
-	events event.Recorder
-	// indexes are by kind.
-	indexes map[string]*objectindex.Index
+// indexesByKind holds the index of NodePools and the index of Clusters.
+type indexesByKind map[string]*objectindex.Index
+
+// An apiStore is the rollout.Store of a real API server.
+type apiStore struct {
+	// client is only used for writes, because its reads come from a cache.
+	client   client.Client
+	uncached client.Reader
+	events   event.Recorder
+	indexes  indexesByKind
 }
 
-func (s store) Policies(ctx context.Context) (all []*v1alpha1.RolloutPolicy, _ error) {
+func (s apiStore) Policies(ctx context.Context) ([]*v1alpha1.RolloutPolicy, error) {
 	list := &v1alpha1.RolloutPolicyList{}
-	if err := s.live.List(ctx, list); client.IgnoreNotFound(err) != nil {
+	// NotFound means that the CRD has been deleted, and every policy with it.
+	if err := s.uncached.List(ctx, list); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("cannot list RolloutPolicies: %w", err)
 	}
+	policies := make([]*v1alpha1.RolloutPolicy, len(list.Items))
 	for i := range list.Items {
-		all = append(all, &list.Items[i])
+		policies[i] = &list.Items[i]
 	}
-	return all, nil
+	return policies, nil
 }
 
-func (s store) Policy(ctx context.Context, name string) (*v1alpha1.RolloutPolicy, error) {
+func (s apiStore) Policy(ctx context.Context, name string) (*v1alpha1.RolloutPolicy, error) {
 	p := &v1alpha1.RolloutPolicy{}
-	if err := s.live.Get(ctx, client.ObjectKey{Name: name}, p); err != nil {
+	if err := s.uncached.Get(ctx, client.ObjectKey{Name: name}, p); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return p, nil
 }
 
-func (s store) SaveStatus(ctx context.Context, p *v1alpha1.RolloutPolicy, events []rollout.Event) error {
-	// The reply is read into the object, whose status shares memory with the decision.
+func (s apiStore) SaveStatus(ctx context.Context, p *v1alpha1.RolloutPolicy, events []rollout.Event) error {
+	// Update decodes the reply into its argument. It gets a copy, because the status
+	// shares memory with the decision, which other goroutines read.
 	if err := s.client.Status().Update(ctx, p.DeepCopy()); err != nil {
 		return err
 	}
 	for _, e := range events {
-		out := event.Normal(event.Reason(e.Reason), e.Message)
+		recorded := event.Normal(event.Reason(e.Reason), e.Message)
 		if e.Warning {
-			out.Type = event.TypeWarning
+			recorded.Type = event.TypeWarning
 		}
-		s.events.Event(p, out)
+		s.events.Event(p, recorded)
 	}
 	return nil
 }
 
-func (s store) Members(ctx context.Context) (all []*rollout.Member, _ error) {
+func (s apiStore) Members(ctx context.Context) ([]*rollout.Member, error) {
+	var members []*rollout.Member
+	add := func(mg shared.Managed) { members = append(members, memberOf(mg)) }
 	for _, index := range s.indexes {
-		if _, err := index.ListUncached(ctx, func(mg shared.Managed) { all = append(all, MemberOf(mg)) }); err != nil {
+		if _, err := index.ListUncached(ctx, add); err != nil {
 			return nil, err
 		}
 	}
-	return all, nil
+	return members, nil
 }
 
-func (s store) Member(ctx context.Context, h v1alpha1.Holder) (m *rollout.Member, _ error) {
-	index := s.indexes[h.Kind]
+func (s apiStore) Member(ctx context.Context, holder v1alpha1.Holder) (*rollout.Member, error) {
+	index := s.indexes[holder.Kind]
 	if index == nil {
-		return m, nil
+		return nil, nil // A damaged slot names an unknown kind, so its holder does not exist.
 	}
-	mg, err := index.GetUncached(ctx, refOf(h))
-	if mg != nil {
-		m = MemberOf(mg)
+	mg, err := index.GetUncached(ctx, refOf(holder))
+	if err != nil || mg == nil {
+		return nil, err
 	}
-	return m, err
-}
-
-func refOf(h v1alpha1.Holder) objectindex.Ref {
-	return objectindex.Ref{ObjectKey: client.ObjectKey{Namespace: h.Namespace, Name: h.Name}, UID: types.UID(h.UID)}
-}
-
-func holderOf(mg shared.Managed) v1alpha1.Holder {
-	h := v1alpha1.Holder{Kind: fields.Cluster().Kind, Namespace: mg.GetNamespace(), Name: mg.GetName(), UID: string(mg.GetUID())}
-	if _, isPool := mg.(shared.NodePool); isPool {
-		h.Kind = fields.NodePool().Kind
-	}
-	return h
-}
-
-// MemberOf returns what the policies need of an object.
-func MemberOf(mg shared.Managed) *rollout.Member {
-	m := rollout.Member{Holder: holderOf(mg), Labels: mg.GetLabels(), Generation: mg.GetGeneration(), Paused: policy.Of(mg, true).Paused, Deleting: meta.WasDeleted(mg)}
-	records, _ := objectindex.Records(mg)
-	if m.Cluster = records[shared.AnnotationCluster]; m.Cluster == "" {
-		if pin, pinned := objectindex.Pin(mg); pinned {
-			m.Cluster = pin.ClusterName.String()
-		}
-	}
-	return m.Observe(shared.PoolStatusOf(mg), objectindex.Journal(mg))
+	return memberOf(mg), nil
 }

@@ -1,0 +1,97 @@
+package rollouts
+
+import (
+	"reflect"
+	"sync"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/rollout"
+)
+
+// grantedPriority is the work queue priority of an object that has been granted a slot.
+// The default priority is 0.
+const grantedPriority = 10
+
+type workQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// A queueKey identifies the controller of one kind in one scope.
+type queueKey struct {
+	kind       string
+	namespaced bool
+}
+
+// A decisionBoard is where the loop leaves each member's decision for the member's
+// controller to read. The zero value is ready for use.
+type decisionBoard struct {
+	mu sync.RWMutex
+	// byUID holds the decisions of the last round. The map is replaced, never modified.
+	byUID map[string]*gate.RolloutDecision
+	// queues holds the work queue of each controller that has started.
+	queues map[queueKey]workQueue
+}
+
+// subscribe has a controller's objects woken when their decisions change.
+func (b *decisionBoard) subscribe(key queueKey, q workQueue) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.queues == nil {
+		b.queues = map[queueKey]workQueue{}
+	}
+	b.queues[key] = q
+}
+
+// get returns an object's decision from the last round, or nil if the round had none for it.
+func (b *decisionBoard) get(uid string) *gate.RolloutDecision {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return b.byUID[uid]
+}
+
+// publish replaces the decisions, and wakes each object whose decision has changed.
+// Both maps are by UID, and the board takes over the map of decisions.
+func (b *decisionBoard) publish(decisions map[string]*gate.RolloutDecision, objects map[string]*rollout.Member) {
+	var changed []*rollout.Member
+	for uid, m := range objects {
+		previous := b.get(uid)
+		switch {
+		case !reflect.DeepEqual(previous, decisions[uid]):
+			changed = append(changed, m)
+		case previous != nil:
+			// An unchanged decision keeps its pointer, so that a reader can compare pointers.
+			decisions[uid] = previous
+		}
+	}
+
+	// The decisions are replaced first, so that a woken object finds its new decision.
+	b.mu.Lock()
+	b.byUID = decisions
+	b.mu.Unlock()
+
+	for _, m := range changed {
+		b.wake(m, decisions[m.UID])
+	}
+}
+
+// wake asks for a reconcile of an object. An object with a grant goes ahead of the
+// thousands that only have a new refusal to show, because its slot is idle until it starts.
+func (b *decisionBoard) wake(m *rollout.Member, decision *gate.RolloutDecision) {
+	b.mu.RLock()
+	q, started := b.queues[queueKey{kind: m.Kind, namespaced: m.Namespace != ""}]
+	b.mu.RUnlock()
+	if !started {
+		return // A controller reconciles all its objects when it starts.
+	}
+
+	request := reconcile.Request{NamespacedName: refOf(m.Holder).ObjectKey}
+	granted := decision != nil && decision.Grant != nil
+	prioritized, hasPriorities := q.(priorityqueue.PriorityQueue[reconcile.Request])
+	if granted && hasPriorities {
+		prioritized.AddWithOpts(priorityqueue.AddOpts{Priority: new(grantedPriority)}, request)
+		return
+	}
+	q.Add(request)
+}
