@@ -8,29 +8,28 @@ import (
 	"testing"
 	"time"
 
-	"github.com/alecthomas/kingpin/v2"
+	"github.com/alecthomas/kong"
 	"github.com/google/go-cmp/cmp"
 )
 
-// allFlags describes the flags. kingpin names their variables only once it parses.
-func allFlags(t *testing.T) []*kingpin.FlagModel {
+func allFlags(t *testing.T) []*kong.Flag {
 	t.Helper()
-	app := new(Flags).application()
-	if _, err := app.ParseContext(nil); err != nil {
+	parser, err := new(commandLine).newParser()
+	if err != nil {
 		t.Fatal(err)
 	}
-	return app.Model().Flags
+	return parser.Model.Flags
 }
 
-// setEnv leaves only the given variables, each as NAME=value, of those that flags read.
+// setEnv sets the given variables, each as NAME=value, and empties all others that flags read.
 func setEnv(t *testing.T, env []string) {
 	t.Helper()
 	for _, flag := range allFlags(t) {
-		if flag.Envar != "" {
-			t.Setenv(flag.Envar, "")
+		for _, name := range flag.Envs {
+			t.Setenv(name, "")
 		}
 	}
-	for _, variable := range append([]string{"TLS_SERVER_CERTS_DIR=", "WEBHOOK_TLS_CERT_DIR="}, env...) {
+	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
@@ -41,16 +40,20 @@ func TestParseFlags(t *testing.T) {
 		args, env string
 		change    func(*Flags)
 	}{
-		"Defaults": {change: func(*Flags) {}},
+		"EmptyVariablesLeaveTheDefaults": {change: func(*Flags) {}},
 		"InACrossplanePod": {
-			env:    "TLS_SERVER_CERTS_DIR=/tls/server WEBHOOK_TLS_CERT_DIR=/old POD_NAMESPACE=xp PROVIDER_NAME=gke PROVIDER_VERSION=v1",
+			env:    "TLS_SERVER_CERTS_DIR=/tls/server POD_NAMESPACE=xp PROVIDER_NAME=gke PROVIDER_VERSION=v1",
 			change: func(f *Flags) { f.CertsDir, f.Namespace = "/tls/server", "xp" },
 		},
 		"FlagsBeatTheEnvironment": {
 			args: "--certs-dir= --poll 10m", env: "TLS_SERVER_CERTS_DIR=/tls/server PROVIDER_POLL=2m",
 			change: func(f *Flags) { f.Poll = 10 * time.Minute },
 		},
-		"TheReferencesVariables": {
+		"AFlagBeatsAVariableThatIsNotValid": {
+			args: "--webhook-port=9444 --no-debug", env: "WEBHOOK_PORT=tcp://10.0.0.1:443 PROVIDER_DEBUG=maybe",
+			change: func(f *Flags) { f.WebhookPort = 9444 },
+		},
+		"TheVariablesOfProviderUpjetGCP": {
 			env: "PROVIDER_DEBUG=true LEADER_ELECTION=true CERTS_DIR=/a TLS_SERVER_CERTS_DIR=/b WEBHOOK_PORT=1 METRICS_BIND_ADDRESS=0 " +
 				"HEALTH_PROBE_BIND_ADDRESS=[::1]:2 ENABLE_MANAGEMENT_POLICIES=false ENABLE_CHANGE_LOGS=true CHANGELOGS_SOCKET_PATH=/s",
 			change: func(f *Flags) {
@@ -95,9 +98,42 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		}
 	}
 
-	t.Setenv("LEADER_ELECTION", "yes")
-	if _, err := ParseFlags(nil, io.Discard); err == nil || !strings.Contains(err.Error(), "LEADER_ELECTION") {
-		t.Errorf("LEADER_ELECTION=yes gave %v, want an error that names it", err)
+	for _, variable := range []string{"LEADER_ELECTION=maybe", "PROVIDER_POLL=1ms", "POD_NAMESPACE=Not_One"} {
+		setEnv(t, []string{variable})
+		name, _, _ := strings.Cut(variable, "=")
+		if _, err := ParseFlags(nil, io.Discard); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s gave %v, want an error that names it", variable, err)
+		}
+	}
+}
+
+func TestARepeatedFlagIsRefused(t *testing.T) {
+	setEnv(t, nil)
+	_, err := ParseFlags([]string{"--no-protect-node-pools", "--protect-node-pools"}, io.Discard)
+	if err == nil || !strings.Contains(err.Error(), "--protect-node-pools") {
+		t.Errorf("got %v, want an error that names the flag", err)
+	}
+}
+
+func TestEverySwitchCanBeTurnedOffAgainstItsVariable(t *testing.T) {
+	for _, flag := range allFlags(t) {
+		if !flag.IsBool() || len(flag.Envs) == 0 {
+			continue
+		}
+		setEnv(t, []string{flag.Envs[0] + "=false"})
+		off, err := ParseFlags(nil, io.Discard)
+		if err != nil {
+			t.Fatal(err)
+		}
+		setEnv(t, []string{flag.Envs[0] + "=true"})
+		if on, err := ParseFlags(nil, io.Discard); err != nil || on == off {
+			t.Errorf("%s=true gave %v, or changed nothing", flag.Envs[0], err)
+		}
+		for _, arg := range []string{"--no-" + flag.Name, "--" + flag.Name + "=false"} {
+			if got, err := ParseFlags([]string{arg}, io.Discard); err != nil || got != off {
+				t.Errorf("%s gave %v and %+v, want %+v", arg, err, got, off)
+			}
+		}
 	}
 }
 
@@ -117,13 +153,11 @@ func TestEveryFlagIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, flag := range allFlags(t) {
-		if flag.Hidden {
-			continue
-		}
 		_, row, found := strings.Cut(string(page), "| `--"+flag.Name+"`")
 		row, _, _ = strings.Cut(row, "\n")
-		if !found || !strings.Contains(row, flag.Envar) || flag.Name != "certs-dir" && !strings.Contains(row, strings.Join(flag.Default, "")) {
-			t.Errorf("docs/flags.md needs a row for --%s with variable %q and default %q", flag.Name, flag.Envar, flag.Default)
+		variables := strings.Join(flag.Envs, "`, else `")
+		if !found || !strings.Contains(row, variables) || !strings.Contains(row, flag.Default) {
+			t.Errorf("docs/flags.md needs a row for --%s with the variables %q and the default %q", flag.Name, flag.Envs, flag.Default)
 		}
 	}
 }

@@ -4,65 +4,38 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/alecthomas/kingpin/v2"
+	"github.com/alecthomas/kong"
 	"github.com/xhit/go-str2duration/v2"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// A flagValue is a kingpin.Value whose errors name the flag, as kingpin's own do not.
-type flagValue[T any] struct {
-	flag   *kingpin.FlagClause
-	target *T
-	parse  func(string) (T, error)
+// parsedBy has kong read a field with parse, whose errors say what the field takes.
+// kong adds the name of the flag, and of the variable if the value came from one.
+func parsedBy[T any](field *T, parse func(string) (T, error)) kong.Option {
+	return kong.ValueMapper(field, kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
+		var given string
+		if err := ctx.Scan.PopValueInto("flag", &given); err != nil {
+			return err
+		}
+		value, err := parse(strings.TrimSpace(given))
+		if err != nil {
+			return fmt.Errorf("%q is not valid: %w", given, err)
+		}
+		target.Set(reflect.ValueOf(value))
+		return nil
+	}))
 }
 
-func bind[T any](target *T, parse func(string) (T, error), flag *kingpin.FlagClause) {
-	flag.SetValue(flagValue[T]{flag: flag, target: target, parse: parse})
-}
-
-func (v flagValue[T]) Set(given string) error {
-	parsed, err := v.parse(strings.TrimSpace(given))
-	if err != nil {
-		return badValue(v.flag.Model(), given, err)
-	}
-	*v.target = parsed
-	return nil
-}
-
-func (v flagValue[T]) String() string { return fmt.Sprint(*v.target) }
-
-func (v flagValue[T]) IsBoolFlag() bool {
-	_, isBool := any(v.target).(*bool)
-	return isBool
-}
-
-func badValue(flag *kingpin.FlagModel, given string, want error) error {
-	source := "--" + flag.Name
-	if given != "" && os.Getenv(flag.Envar) == given {
-		source = fmt.Sprintf("%s (%s)", flag.Envar, source)
-	}
-	return fmt.Errorf("%s cannot be %q: %w", source, given, want)
-}
-
-func text(s string) (string, error) { return s, nil }
-
-func boolean(s string) (bool, error) {
-	b, err := strconv.ParseBool(s)
-	if err != nil {
-		return false, errors.New("give true or false")
-	}
-	return b, nil
-}
-
-func atLeast(least time.Duration) func(string) (time.Duration, error) {
+// durationOfAtLeast also takes days, which time.ParseDuration does not.
+func durationOfAtLeast(least time.Duration) func(string) (time.Duration, error) {
 	return func(s string) (time.Duration, error) {
-		d, err := str2duration.ParseDuration(s) // It also takes days, as kingpin does.
+		d, err := str2duration.ParseDuration(s)
 		if err != nil || d < least {
 			return 0, fmt.Errorf("give a duration such as 30s or 10m, of at least %s", least)
 		}
@@ -70,7 +43,7 @@ func atLeast(least time.Duration) func(string) (time.Duration, error) {
 	}
 }
 
-func between(least, most int) func(string) (int, error) {
+func numberBetween(least, most int) func(string) (int, error) {
 	return func(s string) (int, error) {
 		n, err := strconv.Atoi(s)
 		if err != nil || n < least || n > most {
@@ -82,10 +55,11 @@ func between(least, most int) func(string) (int, error) {
 
 func oneOf(choices ...string) func(string) (string, error) {
 	return func(s string) (string, error) {
-		if s = strings.ToLower(s); !slices.Contains(choices, s) {
+		choice := strings.ToLower(s)
+		if !slices.Contains(choices, choice) {
 			return "", fmt.Errorf("give one of %s", strings.Join(choices, ", "))
 		}
-		return s, nil
+		return choice, nil
 	}
 }
 
@@ -103,7 +77,7 @@ func listenAddress(s string) (string, error) {
 	}
 	_, port, err := net.SplitHostPort(s)
 	if err == nil {
-		_, err = between(0, maxPort)(port)
+		_, err = numberBetween(0, maxPort)(port)
 	}
 	if err != nil {
 		return "", errors.New("give HOST:PORT, :PORT, or 0 to turn it off")

@@ -40,7 +40,7 @@ func TestTheCommandLine(t *testing.T) {
 	}{
 		"Version":      {"--version", "provider-gke v", 0},
 		"Help":         {"--help", "--max-reconcile-rate", 0},
-		"BadValue":     {"--poll=soon", `--poll cannot be "soon"`, 2},
+		"BadValue":     {"--poll=soon", `--poll: "soon" is not valid`, 2},
 		"NoKubeconfig": {"--debug", "KUBECONFIG", 1},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"reflect"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/providergke/provider-gke/internal/provider"
@@ -16,7 +17,7 @@ var (
 	// flagHelp matches a flag's short form, the [no-] of a boolean, its name, its
 	// default, and its help with the lines that continue it.
 	flagHelp = regexp.MustCompile(`(?m)^  (?:-(\w), |    )--(\[no-\])?([\w-]+)(?:=(\S*))?(.*(?:\n {8}.*)*)`)
-	variable = regexp.MustCompile(`\(\$(\w+)\)`)
+	variable = regexp.MustCompile(`\$(\w+)`)
 )
 
 func TestFlagsAndTheirDefaultsStay(t *testing.T) {
@@ -27,11 +28,11 @@ func TestFlagsAndTheirDefaultsStay(t *testing.T) {
 
 	var lines []string
 	for _, match := range flagHelp.FindAllStringSubmatch(string(out), -1) {
-		short, boolean, flag, fallback := match[1], match[2] != "", "--"+match[3], match[4]
+		short, boolean, flag, fallback := match[1], match[2] != "", "--"+match[3], strings.Trim(match[4], `"`)
 		if short != "" {
 			lines = append(lines, flag+" is also -"+short)
 		}
-		if name := variable.FindStringSubmatch(match[5]); name != nil {
+		for _, name := range variable.FindAllStringSubmatch(match[5], -1) {
 			lines = append(lines, flag+" is also $"+name[1])
 			t.Setenv(name[1], "")
 		}
