@@ -3,142 +3,156 @@ package provider
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/controller"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/gate"
 	"github.com/go-logr/logr"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-var crdResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+// discoveryInterval is how often the API server is asked about the kinds that it does not serve yet.
+const discoveryInterval = 2 * time.Second
 
-// canWatchCRDs tells whether Crossplane has granted what SafeStart needs. A no is
-// not final: Crossplane starts the pod and binds its role in either order.
-func canWatchCRDs(ctx context.Context, c client.Client) (bool, error) {
-	for _, verb := range []string{"list", "watch"} {
-		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Group: crdResource.Group, Resource: crdResource.Resource, Verb: verb},
-		}}
-		if err := c.Create(ctx, review); err != nil {
-			return false, fmt.Errorf("cannot ask the API server whether we may watch CRDs: %w", err)
-		}
-		if !review.Status.Allowed {
-			return false, nil
-		}
-	}
-	return true, nil
-}
-
-// A crdGate holds each controller back until the kinds it needs are served.
+// A crdGate holds each controller back until the API server serves the kinds that the
+// controller needs. It finds out by polling discovery, which is open to every account.
 //
-// crossplane-runtime's reconciler for this lists every CRD in the cluster,
-// which can be hundreds of megabytes of schemas. This one watches only the
-// metadata of the CRDs that are awaited, and only until they arrive. While it
-// may not watch them it polls discovery, which is open to every account.
+// crossplane-runtime has a gate too. Its reconciler lists every CRD in the cluster, which can
+// be hundreds of megabytes of schemas, and its callbacks run in goroutines that nobody can wait for.
 type crdGate struct {
-	gate.Gate[schema.GroupVersionKind]
+	log    logr.Logger
+	mapper meta.RESTMapper
 
-	ctx     context.Context // It ends the waits; Register has no parameter for it.
-	log     logr.Logger
-	client  client.Client
-	mapper  meta.RESTMapper
-	crds    metadata.ResourceInterface
-	awaited sync.Map
+	// running counts the callbacks that have been released and have not returned.
+	running sync.WaitGroup
+
+	mu sync.Mutex
+	// served has an entry for every kind that has been looked up.
+	served  map[schema.GroupVersionKind]bool
+	waiting []callback
+	// closed means that the provider is stopping, so no callback is released any more.
+	closed bool
 }
 
-// newGate fails if the API server does not answer, which would otherwise look like missing CRDs.
-func newGate(ctx context.Context, mgr manager.Manager) (controller.Gate, error) {
-	allowed, err := canWatchCRDs(ctx, mgr.GetClient())
-	if err != nil {
-		return nil, err
-	}
-	if !allowed {
-		mgr.GetLogger().Info("No role lets the provider watch CRDs yet, so it will poll for any that are missing")
-	}
-	c, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return nil, fmt.Errorf("cannot make a client for CRDs: %w", err)
-	}
-	return &crdGate{ctx: ctx, log: mgr.GetLogger(), client: mgr.GetClient(), mapper: mgr.GetRESTMapper(), crds: c.Resource(crdResource)}, nil
+// A callback is a function to call once, when all of its kinds are served.
+type callback struct {
+	call  func()
+	kinds []schema.GroupVersionKind
 }
 
-// Register calls start once all the kinds are served.
+// newCRDGate fails if the API server does not answer, which would otherwise look like missing CRDs.
+func newCRDGate(mapper meta.RESTMapper, log logr.Logger) (*crdGate, error) {
+	if _, err := mapper.RESTMapping(schema.GroupKind{Kind: "Secret"}, "v1"); err != nil {
+		return nil, fmt.Errorf("cannot ask the API server which kinds it serves: %w", err)
+	}
+	return &crdGate{log: log, mapper: mapper, served: map[schema.GroupVersionKind]bool{}}, nil
+}
+
+// Register calls start once all the kinds are served. If they are served already, start has
+// returned when Register does, so that their controllers are added before the manager starts.
 func (g *crdGate) Register(start func(), kinds ...schema.GroupVersionKind) {
-	g.Gate.Register(start, kinds...)
 	for _, kind := range kinds {
-		if _, already := g.awaited.LoadOrStore(kind, true); already {
-			continue
+		g.lookUp(kind)
+	}
+	g.mu.Lock()
+	g.waiting = append(g.waiting, callback{call: start, kinds: kinds})
+	g.mu.Unlock()
+	g.release()
+}
+
+// Set records whether a kind is served, and calls the callbacks that waited only for that kind.
+// It reports whether the record changed.
+func (g *crdGate) Set(kind schema.GroupVersionKind, served bool) bool {
+	g.mu.Lock()
+	wasServed, known := g.served[kind]
+	g.served[kind] = served
+	g.mu.Unlock()
+	g.release()
+	return !known || wasServed != served
+}
+
+// runWith runs the manager until ctx ends, and meanwhile polls for the missing kinds.
+//
+// The manager is told to stop only after the gate has closed. Adding controllers to a
+// manager that is stopping can deadlock it: its controllers then run on until the
+// shutdown times out.
+func (g *crdGate) runWith(ctx context.Context, mgr manager.Runnable) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	managerCtx, stopManager := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopManager()
+	context.AfterFunc(ctx, func() {
+		g.close()
+		stopManager()
+	})
+
+	// A request for discovery cannot be cancelled, so the stop does not wait for the poll.
+	go wait.UntilWithContext(ctx, func(context.Context) {
+		for _, kind := range g.missingKinds() {
+			g.lookUp(kind)
 		}
-		go func() {
-			if err := g.await(kind); err == nil {
-				g.Set(kind, true)
-			} else if g.ctx.Err() == nil {
-				g.log.Error(err, "Cannot wait for a CRD, so its controller will not start", "kind", kind.String())
-			}
-		}()
+	}, discoveryInterval)
+	return mgr.Start(managerCtx)
+}
+
+// close waits for the callbacks that are running. No other callback is called after it.
+func (g *crdGate) close() {
+	g.mu.Lock()
+	g.closed = true
+	g.mu.Unlock()
+	g.running.Wait()
+}
+
+// lookUp asks discovery about a kind. After a failure the kind counts as missing, so the next poll asks again.
+func (g *crdGate) lookUp(kind schema.GroupVersionKind) {
+	_, err := g.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	changed := g.Set(kind, err == nil)
+	if changed && err != nil {
+		g.log.Info("Waiting for a CRD; its controller starts once it is activated", "kind", kind.String(), "cause", err.Error())
 	}
 }
 
-func (g *crdGate) await(kind schema.GroupVersionKind) error {
-	served := func() bool {
-		_, err := g.mapper.RESTMapping(kind.GroupKind(), kind.Version)
-		return err == nil
+func (g *crdGate) missingKinds() []schema.GroupVersionKind {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var missing []schema.GroupVersionKind
+	for kind, served := range g.served {
+		if !served {
+			missing = append(missing, kind)
+		}
 	}
-	if served() {
+	return missing
+}
+
+// release calls the callbacks whose kinds are all served. It holds no lock
+// during a call, so a callback may register another.
+func (g *crdGate) release() {
+	for _, ready := range g.takeReady() {
+		ready.call()
+		g.running.Done()
+	}
+}
+
+// takeReady removes the callbacks whose kinds are all served, and counts them as running.
+func (g *crdGate) takeReady() []callback {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.closed {
 		return nil
 	}
-	plural, _ := meta.UnsafeGuessKindToResource(kind)
-	name := plural.GroupResource().String()
-	g.log.Info("Waiting for a CRD; its controller starts once it is activated", "crd", name)
-
-	var mayWatch bool
-	err := g.poll(func() bool {
-		mayWatch, _ = canWatchCRDs(g.ctx, g.client) // After a failure, the next poll asks again.
-		return mayWatch || served()
-	})
-	if err != nil || !mayWatch {
-		return err
+	isMissing := func(kind schema.GroupVersionKind) bool { return !g.served[kind] }
+	var ready, waiting []callback
+	for _, c := range g.waiting {
+		if slices.ContainsFunc(c.kinds, isMissing) {
+			waiting = append(waiting, c)
+		} else {
+			ready = append(ready, c)
+		}
 	}
-	if err := g.awaitCRD(name); err != nil {
-		return err
-	}
-	// Discovery lists a kind only once its CRD is established.
-	return g.poll(served)
-}
-
-func (g *crdGate) poll(done func() bool) error {
-	delay := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 10, Cap: 10 * time.Second}.DelayFunc()
-	return delay.Until(g.ctx, true, true, func(context.Context) (bool, error) { return done(), nil })
-}
-
-func (g *crdGate) awaitCRD(name string) error {
-	selector := fields.OneTermEqualSelector("metadata.name", name).String()
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-			o.FieldSelector = selector
-			return g.crds.List(ctx, o)
-		},
-		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
-			o.FieldSelector = selector
-			return g.crds.Watch(ctx, o)
-		},
-	}
-	_, err := watchtools.UntilWithSync(g.ctx, source, &metav1.PartialObjectMetadata{}, nil, func(e watch.Event) (bool, error) {
-		return e.Type == watch.Added, nil
-	})
-	return err
+	g.waiting = waiting
+	g.running.Add(len(ready))
+	return ready
 }

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -41,8 +40,7 @@ const (
 
 func newManager(c Config) (*eventManager, error) {
 	scheme := runtime.NewScheme()
-	err := errors.Join(corev1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme),
-		clusterapis.AddToScheme(scheme), namespacedapis.AddToScheme(scheme), fleet.AddToScheme(scheme))
+	err := errors.Join(corev1.AddToScheme(scheme), clusterapis.AddToScheme(scheme), namespacedapis.AddToScheme(scheme), fleet.AddToScheme(scheme))
 	if err != nil {
 		return nil, fmt.Errorf("cannot build the scheme: %w", err)
 	}

@@ -51,8 +51,6 @@ type Config struct {
 // Run runs the provider until ctx ends, and returns nil if it then stops
 // cleanly. It keeps no global state, so a process may call it many times.
 func Run(ctx context.Context, c Config) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	if c.Clock == nil {
 		c.Clock = clock.RealClock{}
 	}
@@ -66,7 +64,11 @@ func Run(ctx context.Context, c Config) error {
 		return err
 	}
 	defer mgr.stop()
-	options := c.controllerOptions()
+	gate, err := newCRDGate(mgr.GetRESTMapper(), c.Logger)
+	if err != nil {
+		return unlessStopping(ctx, err)
+	}
+	options := c.controllerOptions(gate)
 	if c.ChangeLogs {
 		conn, err := grpc.NewClient("unix://"+c.ChangeLogsSocket, grpc.WithTransportCredentials(insecure.NewCredentials()))
 		if err != nil {
@@ -77,25 +79,33 @@ func Run(ctx context.Context, c Config) error {
 		options.ChangeLogOptions = &controller.ChangeLogOptions{ChangeLogger: managed.NewGRPCChangeLogger(
 			changelogs.NewChangeLogServiceClient(conn), managed.WithProviderVersion("provider-gke:"+version.String()))}
 	}
-	if err := setUp(ctx, mgr, c, options); err != nil {
-		if ctx.Err() != nil {
-			return nil // Being told to stop while starting is no failure.
-		}
-		return err
+	if err := setUp(mgr, c, options); err != nil {
+		return unlessStopping(ctx, err)
 	}
-	if err := mgr.Start(ctx); err != nil {
+	if err := gate.runWith(ctx, mgr); err != nil {
 		return fmt.Errorf("cannot keep running: %w", err)
 	}
 	return nil
 }
 
-func (c Config) controllerOptions() controller.Options {
+// unlessStopping drops an error of the start if ctx has ended: being told to stop while starting is no failure.
+func unlessStopping(ctx context.Context, err error) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	default:
+		return err
+	}
+}
+
+func (c Config) controllerOptions(gate controller.Gate) controller.Options {
 	o := controller.Options{
 		Logger:                  logging.NewLogrLogger(c.Logger),
 		PollInterval:            c.Poll,
 		MaxConcurrentReconciles: c.MaxReconcileRate,
 		GlobalRateLimiter:       ratelimiter.NewGlobal(c.MaxReconcileRate),
 		Features:                &feature.Flags{},
+		Gate:                    gate,
 		MetricOptions:           newMetricOptions(c.PollStateMetric),
 	}
 	if c.ManagementPolicies {
@@ -104,16 +114,13 @@ func (c Config) controllerOptions() controller.Options {
 	return o
 }
 
-func setUp(ctx context.Context, mgr manager.Manager, c Config, base controller.Options) error {
+func setUp(mgr manager.Manager, c Config, base controller.Options) error {
 	registry := prometheus.NewRegistry()
 	configs, err := c.connectorOptions(registry)
 	if err != nil {
 		return err
 	}
 	if err := serveConversion(mgr, c.CertsDir); err != nil {
-		return err
-	}
-	if base.Gate, err = newGate(ctx, mgr); err != nil {
 		return err
 	}
 
@@ -175,11 +182,7 @@ func (c Config) connectorOptions(registry prometheus.Registerer) (connection.Opt
 
 // addControllers leaves ProviderConfigs alone unless this package owns their CRDs.
 func addControllers(mgr manager.Manager, o lifecycle.Options, ownsConfigs bool) error {
-	cluster, namespaced := clustercontrollers.Setup, namespacedcontrollers.Setup
-	if o.Gate != nil {
-		cluster, namespaced = clustercontrollers.SetupGated, namespacedcontrollers.SetupGated
-	}
-	err := errors.Join(cluster(mgr, o), namespaced(mgr, o))
+	err := errors.Join(clustercontrollers.SetupGated(mgr, o), namespacedcontrollers.SetupGated(mgr, o))
 	if ownsConfigs {
 		err = errors.Join(err, providerconfig.Setup(mgr, o.Options))
 	}
