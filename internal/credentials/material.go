@@ -26,6 +26,7 @@ const (
 var (
 	errEmpty     = errors.New("the content is empty: store the credentials there")
 	errTooLarge  = errors.New("the content is over the limit of 64 KiB: store only the key file or token")
+	errEncoding  = errors.New("the content is neither UTF-8, nor UTF-16 with a byte order mark: save it as UTF-8")
 	errBase64    = errors.New("the content is base64-encoded twice, or once where it should be plain: decode it and store it again")
 	errCutShort  = errors.New("the JSON is cut short: store the whole key file")
 	errNotJSON   = errors.New("the content is not a JSON key file: store the file that Google issued, or for a token use source AccessToken")
@@ -51,25 +52,19 @@ type key struct {
 	file []byte
 }
 
-// plainText undoes what editors and shells add: byte order marks, UTF-16 and
-// surrounding white space.
+// plainText undoes what editors and shells add: a byte order mark, the UTF-16 that
+// such a mark announces, and surrounding white space.
 func plainText(material []byte) ([]byte, error) {
 	if len(material) > maxSize {
 		return nil, errTooLarge
 	}
-	encoding := unicode.UTF8
-	// Credentials start with ASCII, so a zero byte gives away unmarked UTF-16.
-	switch bytes.IndexByte(material[:min(2, len(material))], 0) {
-	case 0:
-		encoding = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case 1:
-		encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), material)
-	if err != nil {
-		return nil, errors.New("the content is neither UTF-8 nor UTF-16: save it as UTF-8")
-	}
-	if text = bytes.Trim(text, " \t\r\n\u00a0\ufeff\x00\x1a"); len(text) == 0 {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), material)
+	text = bytes.Trim(text, " \t\r\n\u00a0\ufeff\x00\x1a")
+	switch {
+	// No key or token has a zero byte, and UTF-16 without a mark is full of them.
+	case err != nil, bytes.ContainsRune(text, 0):
+		return nil, errEncoding
+	case len(text) == 0:
 		return nil, errEmpty
 	}
 	return text, nil
@@ -83,7 +78,8 @@ func hidesInBase64(text []byte, prefix string) bool {
 		if err != nil {
 			return false
 		}
-		if text, err = plainText(decoded); err != nil {
+		text, err = plainText(decoded)
+		if err != nil {
 			return false
 		}
 		if bytes.HasPrefix(text, []byte(prefix)) {

@@ -30,8 +30,6 @@ func TestCredentialsAsPeopleSaveThem(t *testing.T) {
 		"TwoBOMs":         func(s string) string { return "\ufeff\ufeff" + s },
 		"PowerShell":      func(s string) string { return inUTF16(binary.LittleEndian, "\ufeff"+crlf(s)) },
 		"UTF16BE":         func(s string) string { return inUTF16(binary.BigEndian, "\ufeff"+s) },
-		"UnmarkedUTF16LE": func(s string) string { return inUTF16(binary.LittleEndian, s) },
-		"UnmarkedUTF16BE": func(s string) string { return inUTF16(binary.BigEndian, s) },
 		"AtTheLimit":      func(s string) string { return s + strings.Repeat("\n", maxSize-len(s)) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -48,18 +46,20 @@ func TestCredentialsAsPeopleSaveThem(t *testing.T) {
 func TestBadKeysNameTheCause(t *testing.T) {
 	key := keyFile(t, nil)
 	for name, tc := range map[string]struct{ content, want string }{
-		"Blank":         {" \r\n", errEmpty.Error()},
-		"OverTheLimit":  {key + strings.Repeat("\n", maxSize-len(key)+1), errTooLarge.Error()},
-		"Base64":        {inBase64(key), errBase64.Error()},
-		"Base64Wrapped": {inBase64(key)[:76] + "\n" + inBase64(key)[76:] + "\n", errBase64.Error()},
-		"Base64Again":   {inBase64(inBase64("\ufeff" + key)), errBase64.Error()},
-		"Token":         {"ya29.abc", errNotJSON.Error()},
-		"OtherJSON":     {`{"kind":"Config"}`, errNotAKey.Error()},
-		"NoEmail":       {keyFile(t, map[string]any{"client_email": ""}), errNoEmail.Error()},
-		"DamagedPEM":    {strings.Replace(key, "MII", "", 1), errBadRSA.Error()},
-		"EchoedByShell": {strings.ReplaceAll(key, `\n`, "\n"), "the JSON is malformed on line 3: store the file that Google issued, unedited"},
-		"WrongType":     {keyFile(t, map[string]any{"private_key": 12345}), "a field of the JSON has the wrong type: store the file that Google issued, unedited"},
-		"TwoKeys":       {key + key, "more text follows the JSON: store one key file and nothing else"},
+		"Blank":           {" \r\n", errEmpty.Error()},
+		"OverTheLimit":    {key + strings.Repeat("\n", maxSize-len(key)+1), errTooLarge.Error()},
+		"UnmarkedUTF16LE": {inUTF16(binary.LittleEndian, key), errEncoding.Error()},
+		"UnmarkedUTF16BE": {inUTF16(binary.BigEndian, key), errEncoding.Error()},
+		"Base64":          {inBase64(key), errBase64.Error()},
+		"Base64Wrapped":   {inBase64(key)[:76] + "\n" + inBase64(key)[76:] + "\n", errBase64.Error()},
+		"Base64Again":     {inBase64(inBase64("\ufeff" + key)), errBase64.Error()},
+		"Token":           {"ya29.abc", errNotJSON.Error()},
+		"OtherJSON":       {`{"kind":"Config"}`, errNotAKey.Error()},
+		"NoEmail":         {keyFile(t, map[string]any{"client_email": ""}), errNoEmail.Error()},
+		"DamagedPEM":      {strings.Replace(key, "MII", "", 1), errBadRSA.Error()},
+		"EchoedByShell":   {strings.ReplaceAll(key, `\n`, "\n"), "the JSON is malformed on line 3: store the file that Google issued, unedited"},
+		"WrongType":       {keyFile(t, map[string]any{"private_key": 12345}), "a field of the JSON has the wrong type: store the file that Google issued, unedited"},
+		"TwoKeys":         {key + key, "more text follows the JSON: store one key file and nothing else"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := parseKey([]byte(tc.content)); err == nil || err.Error() != tc.want {
@@ -83,11 +83,12 @@ func TestBadTokensNameTheCause(t *testing.T) {
 		content string
 		want    error
 	}{
-		"Empty":    {"\n", errEmpty},
-		"Key":      {keyFile(t, nil), errNotAToken},
-		"TwoLines": {"ya29.abc\r\nX-Other: 1", errNotAToken},
-		"Base64":   {inBase64("ya29.abc\n"), errBase64},
-		"Huge":     {strings.Repeat("a", maxSize+1), errTooLarge},
+		"Empty":         {"\n", errEmpty},
+		"Key":           {keyFile(t, nil), errNotAToken},
+		"TwoLines":      {"ya29.abc\r\nX-Other: 1", errNotAToken},
+		"Base64":        {inBase64("ya29.abc\n"), errBase64},
+		"UnmarkedUTF16": {inUTF16(binary.LittleEndian, "ya29.abc"), errEncoding},
+		"Huge":          {strings.Repeat("a", maxSize+1), errTooLarge},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := fixedToken([]byte(tc.content)); !errors.Is(err, tc.want) {
