@@ -76,8 +76,7 @@ func (app *App) accept(ctx context.Context, ref, namespace string, choices []str
 
 // tokensOf returns the tokens of an object's holds.
 func (app *App) tokensOf(ctx context.Context, ref, namespace string) []cobra.Completion {
-	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
-	defer cancel()
+	app.Kube.SetDefaultTimeout(completionTimeout)
 	mg, err := app.Kube.Find(ctx, ref, namespace)
 	if err != nil {
 		return nil

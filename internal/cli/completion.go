@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/kube"
 )
 
 // completionTimeout keeps the Tab key from hanging on a control plane that is away.
+// It limits each request, and --request-timeout overrides it.
 const completionTimeout = 5 * time.Second
 
 // Args returns the arguments of a process for Run. kubectl completes a plugin's
@@ -26,12 +28,11 @@ func Args(process []string) []string {
 
 // namesOf returns the names of the objects that a command would act on.
 func (app *App) namesOf(ctx context.Context, namespace string, applies func(shared.Managed) bool) []cobra.Completion {
-	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
-	defer cancel()
+	app.Kube.SetDefaultTimeout(completionTimeout)
 	listings, err := app.Kube.Read(ctx, kube.Query{Namespace: namespace})
 	if namespace == "" {
 		namespace, _ = app.Kube.Namespace()
-		if err != nil {
+		if apierrors.IsForbidden(err) {
 			// A tenant may list only its own namespace. After a second error there is nothing to offer.
 			listings, _ = app.Kube.Read(ctx, kube.Query{Namespace: namespace})
 		}

@@ -77,7 +77,7 @@ func TestThePlannedTokenIsTheOneToAccept(t *testing.T) {
 		pool.Annotate("provider-gke/accept", "Earlier-1")
 		pool.WaitFor(harness.Cond{Type: "Stalled", Reason: "AdoptionDiffers"}.Saying(token))
 		c.want("status "+ofThisTest, 0, "Held: nodepool/${id}-cache", "exists already", "kubectl gke-pools accept nodepool/${id}-cache "+token)
-		c.want("__complete accept"+name+" A", 0, token)
+		c.wantCompletion("accept"+name+" A", token)
 		c.want("accept"+name+" WouldDowngrade", 1, "has no hold", token)
 		e.WantWrites()
 

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/apis/shared"
@@ -73,6 +74,13 @@ func (c terminal) want(line string, code int, patterns ...string) string {
 		}
 	}
 	return out.String()
+}
+
+// wantCompletion checks what the Tab key offers for a line. It raises the limit on
+// each request, which a busy machine would otherwise exceed.
+func (c terminal) wantCompletion(line, pattern string) {
+	c.t.Helper()
+	c.want("__complete --request-timeout=10m "+line, 0, pattern)
 }
 
 // A screen is output that a test reads while it is being written.
@@ -157,13 +165,15 @@ func TestPluginRollsBack(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	c, r := terminal{t, e}, startRoll(e, surgePool, 2)
-	c.want("__complete roll rollback ${id}", 0, "${id}-web\n")
+	c.wantCompletion("roll rollback ${id}", "${id}-web\n")
 	r.Annotate("crossplane.io/paused", "true")
 	c.want("roll rollback ${id}-web", 1, "it is paused")
 	r.Annotate("crossplane.io/paused", "")
 	r.PatchSpec(`{managementPolicies: [Observe]}`)
 	c.want("roll rollback ${id}-web", 1, "lack Update")
 	r.PatchSpec(`{managementPolicies: ["*"]}`)
+	// The plugin tries its patch only a few times, so it must not race the provider's answers to these edits.
+	r.WaitFor(harness.Synced)
 	c.want("roll rollback "+r.String(), 0)
 	r.releaseAfterCancel()
 	r.WaitFor(halted.Saying("rolled back"))
@@ -228,4 +238,12 @@ func TestPluginWatchOutlastsTheAPIServerAndMissingKinds(t *testing.T) {
 		return err
 	})
 	wait("nodepool/${id}-web")
+
+	// A kind that is activated during the watch joins the table.
+	i := slices.IndexFunc(e.Stack.CRDs, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+		return crd.Name == "clusters.container.gcp.m.upbound.io"
+	})
+	e.Must(e.Stack.InstallCRDs(t.Context(), e.Stack.CRDs[i]))
+	e.Cluster("late", `{managementPolicies: [Observe]}`)
+	wait("cluster/${id}-late")
 }

@@ -2,11 +2,13 @@
 package kube
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
@@ -39,6 +41,8 @@ type Flags struct {
 	kubeconfig string
 	overrides  clientcmd.ConfigOverrides
 	client     client.WithWatch
+	// defaultTimeout limits each request unless --request-timeout is given. Zero is no limit.
+	defaultTimeout time.Duration
 }
 
 // AddTo defines the flags, except --namespace, whose meaning is each command's own.
@@ -68,6 +72,10 @@ func (f *Flags) Namespace() (string, error) {
 	return namespace, explain(err)
 }
 
+// SetDefaultTimeout limits each request, discovery included, unless --request-timeout
+// sets another limit. Call it before the first request.
+func (f *Flags) SetDefaultTimeout(limit time.Duration) { f.defaultTimeout = limit }
+
 // Client returns a client that knows the provider's kinds.
 func (f *Flags) Client() (client.Client, error) { return f.connect() }
 
@@ -79,6 +87,7 @@ func (f *Flags) connect() (client.WithWatch, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
+	config.Timeout = cmp.Or(config.Timeout, f.defaultTimeout)
 	// A command makes few requests, and should not wait between them.
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	if f.Warnings != nil {

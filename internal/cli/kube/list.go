@@ -58,7 +58,6 @@ func (f *Flags) List(ctx context.Context, selector string) ([]shared.Managed, er
 type Listing struct {
 	kind    Kind
 	options client.ListOptions
-	version string
 	objects []client.Object
 	// forbidden is why the kind could not be listed.
 	forbidden error
@@ -88,30 +87,44 @@ func itemsOf[T client.Object](listings []*Listing) (all []T) {
 	return all
 }
 
-// Read returns a listing for each kind that is installed.
-func (f *Flags) Read(ctx context.Context, q Query) ([]*Listing, error) {
+// emptyListings returns a listing, yet to be read, for each kind of NodePool and Cluster that the query covers.
+func (q Query) emptyListings() ([]*Listing, error) {
 	selector, err := labels.Parse(q.Selector)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a label selector: %w", q.Selector, err)
+	}
+	var listings []*Listing
+	for _, kind := range Kinds {
+		if q.Namespace == "" || kind.Namespaced {
+			listings = append(listings, &Listing{kind: kind, options: client.ListOptions{Namespace: q.Namespace, LabelSelector: selector}})
+		}
+	}
+	return listings, nil
+}
+
+// isOptional reports whether a command can go on if it is forbidden to list the kind.
+// A tenant may have been given the NodePools of a namespace, but no Clusters or RolloutPolicies.
+func (l *Listing) isOptional() bool { return l.options.Namespace != "" || l.kind.isPolicy() }
+
+// Read returns a listing for each kind that is installed.
+func (f *Flags) Read(ctx context.Context, q Query) ([]*Listing, error) {
+	wanted, err := q.emptyListings()
+	if err != nil {
+		return nil, err
 	}
 	c, err := f.connect()
 	if err != nil {
 		return nil, err
 	}
 	var listings []*Listing
-	for _, kind := range Kinds {
-		if q.Namespace != "" && !kind.Namespaced {
-			continue
-		}
-		l := &Listing{kind: kind, options: client.ListOptions{Namespace: q.Namespace, LabelSelector: selector}}
+	for _, l := range wanted {
 		switch err := l.read(ctx, c); {
 		case meta.IsNoMatchError(err):
 			continue
-		case apierrors.IsForbidden(err) && q.Namespace != "":
-			// A tenant may have been given NodePools, but no Clusters.
-			l.forbidden = fmt.Errorf("cannot list %s: %w", kind.Resource(), err)
+		case apierrors.IsForbidden(err) && l.isOptional():
+			l.forbidden = fmt.Errorf("cannot list %s: %w", l.kind.Resource(), err)
 		case err != nil:
-			return nil, fmt.Errorf("cannot list %s: %w", kind.Resource(), err)
+			return nil, fmt.Errorf("cannot list %s: %w", l.kind.Resource(), err)
 		}
 		listings = append(listings, l)
 	}
@@ -136,7 +149,8 @@ func (l *Listing) read(ctx context.Context, c client.Client) error {
 			l.objects = append(l.objects, o)
 			return err
 		})
-		if l.version, next = page.GetResourceVersion(), page.GetContinue(); err != nil || next == "" {
+		next = page.GetContinue()
+		if err != nil || next == "" {
 			return err
 		}
 	}

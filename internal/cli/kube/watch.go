@@ -1,111 +1,102 @@
 package kube
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
 )
 
-const (
-	// showEvery gathers the events of a busy fleet into one report.
-	showEvery  = 250 * time.Millisecond
-	retryAfter = time.Second
-)
+// showEvery gathers the events of a busy fleet into one report.
+const showEvery = 250 * time.Millisecond
 
-// errWatchEnded is routine: the API server closes every watch after a while.
-var errWatchEnded = errors.New("the watch ended")
-
-// Watch calls show with listings, and again when they change, until
-// ctx ends. It outlasts an outage of the API server, which it tells lost of once.
-func (f *Flags) Watch(ctx context.Context, q Query, listings []*Listing, show func([]*Listing), lost func(error)) error {
-	c, err := f.connect()
+// Watch calls show with the listings that Read gave for the query, and again when they may have
+// changed, until ctx ends. It outlasts an outage of the API server, and calls lost once for each.
+func (f *Flags) Watch(ctx context.Context, q Query, first []*Listing, show func([]*Listing), lost func(error)) error {
+	// Reflectors log their errors, which would garble the table.
+	ctx, cancel := context.WithCancel(klog.NewContext(ctx, logr.Discard()))
+	defer cancel()
+	watches, err := f.startWatches(ctx, q, first)
 	if err != nil {
 		return err
 	}
-	for told := false; ; {
-		if err == nil {
-			told = false
-			show(listings)
-			err = follow(ctx, c, listings, show)
-		}
-		if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
-			return err
-		}
-		if ctx.Err() == nil && !told && !errors.Is(err, errWatchEnded) {
-			told = true
-			lost(err)
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(retryAfter):
-		}
-		listings, err = f.Read(ctx, q)
-	}
-}
+	show(first)
 
-// follow keeps listings up to date until one of their watches ends.
-func follow(ctx context.Context, c client.WithWatch, listings []*Listing, show func([]*Listing)) error {
-	var mu sync.Mutex
-	var changed bool
-	group, ctx := errgroup.WithContext(ctx)
-	for _, l := range listings {
-		group.Go(func() error {
-			return l.watch(ctx, c, func(o client.Object, deleted bool) {
-				mu.Lock()
-				defer mu.Unlock()
-				l.objects, changed = slices.DeleteFunc(l.objects, func(old client.Object) bool { return old.GetUID() == o.GetUID() }), true
-				if !deleted {
-					l.objects = append(l.objects, o)
-				}
-			})
-		})
-	}
+	ticker := time.NewTicker(showEvery)
+	defer ticker.Stop()
+	wasOutOfDate := false
 	for {
 		select {
 		case <-ctx.Done():
-			return group.Wait()
-		case <-time.After(showEvery):
+			return nil
+		case <-ticker.C:
 		}
-		mu.Lock()
+
+		var outage error
+		changed := false
+		for _, w := range watches {
+			if err := w.refusal(); err != nil {
+				return err
+			}
+			outage = cmp.Or(outage, w.outage())
+			if w.takeChanged() {
+				changed = true
+			}
+		}
 		if changed {
-			changed = false
+			listings, err := currentListings(watches)
+			if err != nil {
+				return err
+			}
 			show(listings)
 		}
-		mu.Unlock()
+		if outage != nil && !wasOutOfDate {
+			lost(outage)
+		}
+		wasOutOfDate = outage != nil
 	}
 }
 
-func (l *Listing) watch(ctx context.Context, c client.WithWatch, apply func(o client.Object, deleted bool)) error {
-	options := l.options
-	options.Raw = &metav1.ListOptions{ResourceVersion: l.version}
-	w, err := c.Watch(ctx, l.kind.newList(), &options)
-	if apierrors.IsForbidden(err) && (l.kind.isPolicy() || l.forbidden != nil) {
-		// The other kinds can be followed all the same.
-		return nil
-	}
+// startWatches follows every kind that the query covers, even a kind that is not installed or not allowed yet.
+func (f *Flags) startWatches(ctx context.Context, q Query, first []*Listing) ([]*kindWatch, error) {
+	c, err := f.connect()
 	if err != nil {
-		return fmt.Errorf("cannot watch %s: %w", l.kind.Resource(), err)
+		return nil, err
 	}
-	defer w.Stop()
-	for event := range w.ResultChan() {
-		if event.Type == watch.Error {
-			break
+	wanted, err := q.emptyListings()
+	if err != nil {
+		return nil, err
+	}
+	if q.Policies {
+		wanted = append(wanted, &Listing{kind: policyKind})
+	}
+	var watches []*kindWatch
+	for _, listing := range wanted {
+		read := slices.IndexFunc(first, func(l *Listing) bool { return l.kind.GroupVersionKind == listing.kind.GroupVersionKind })
+		if read >= 0 {
+			listing = first[read]
 		}
-		o, err := l.kind.object(event.Object)
+		w, err := newKindWatch(c, listing)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		apply(o, event.Type == watch.Deleted)
+		go w.reflector.RunWithContext(ctx)
+		watches = append(watches, w)
 	}
-	return errWatchEnded
+	return watches, nil
+}
+
+func currentListings(watches []*kindWatch) ([]*Listing, error) {
+	var listings []*Listing
+	for _, w := range watches {
+		listing, err := w.listing()
+		if err != nil {
+			return nil, err
+		}
+		listings = append(listings, listing)
+	}
+	return listings, nil
 }
