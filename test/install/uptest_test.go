@@ -58,7 +58,7 @@ func TestUptestRefuses(t *testing.T) {
 		"RepeatedFlag":   {[]string{zonalExample, "--default-conditions=Test", "--default-conditions=Ready"}, "flag 'default-conditions' cannot be repeated"},
 		"MissingValue":   {[]string{zonalExample, "--setup-script"}, "expected argument for flag '--setup-script'"},
 		"ValueOfASwitch": {[]string{zonalExample, "--skip-import=true"}, "unexpected true"},
-		"BareSeconds":    {[]string{zonalExample, "--default-timeout=90"}, "invalid duration"},
+		"BareSeconds":    {[]string{zonalExample, "--default-timeout=90"}, `missing unit in duration "90"`},
 		"SecondList":     {[]string{zonalExample, zonalExample}, "unexpected " + zonalExample},
 		"NoManifest":     {[]string{","}, "No manifest to test provided"},
 		"MissingFile":    {[]string{"examples/none.yaml"}, "cannot read"},
