@@ -149,6 +149,11 @@ func (c *comparison) compareEdit(tr trial) {
 	replaced := c.theirs.Sim.Count(gkesim.Match{Ref: tr.theirs.Ref, Method: c.delete}) > 0
 	out := tr.ours.Apply(c.T, tr.second)
 	blocked := strings.Contains(out.Problem, "cannot change")
+	if !blocked && len(out.Irreversible) > 0 {
+		// OpenTofu makes an edit that cannot be undone without asking. We hold such an edit
+		// until a person accepts it, which Converge does.
+		out = tr.ours.Converge(c.T, tr.second)
+	}
 	if replaced != blocked {
 		c.judge.differs(difference{in: replacement, sample: tr.Sample}, fmt.Sprintf("OpenTofu replaced it: %t; we found it immutable: %t", replaced, blocked))
 	}
