@@ -33,3 +33,6 @@ jobs:
       if: matrix.target == 'test-install'
       run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
     - run: make ${{ matrix.target }}
+    - name: Say which tests were skipped
+      if: always() && matrix.target == 'test-race'
+      run: .ci/report-skipped
