@@ -69,21 +69,6 @@ type Error struct {
 	APIDisabled bool
 	// NoMethod means that Google does not serve the method, which says nothing of the resource.
 	NoMethod bool
-	// Answered is set if a Pending read goes on without the caller. It is closed when that ends.
-	Answered <-chan struct{}
-}
-
-// StillPending reports whether the read that a caller was spared has yet to end.
-func (e *Error) StillPending() bool {
-	if e == nil || e.Answered == nil {
-		return false
-	}
-	select {
-	case <-e.Answered:
-		return false
-	default:
-		return true
-	}
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -175,6 +175,7 @@ func (c Config) connectorOptions(registry prometheus.Registerer) (connection.Opt
 		UserAgent:       "provider-gke/" + version.String(),
 		Poll:            c.Poll,
 		WritesPerMinute: c.MaxWriteRate,
+		Clock:           c.Clock,
 		Registerer:      registry,
 	})
 	return o, nil

@@ -69,11 +69,6 @@ type memo struct {
 	deleted deletionSeen
 	// idle is what the last pass depended on, if it found nothing to do or to write.
 	idle inputs
-	// turnedAway is why the last pass ended, if at version too many were waiting for Google.
-	turnedAway struct {
-		by      *gke.Error
-		version string
-	}
 }
 
 // deletionSeen says when a pass first saw that the object with this UID was deleted, and
@@ -119,18 +114,10 @@ func (r *reconciler) reconcile(ctx context.Context, req reconcile.Request, slow 
 		p.memo.waits++
 		return reconcile.Result{RequeueAfter: backoff.After(p.memo.waits, status.Soon, max(p.engine.Retry.Follow(), time.Second))}, nil
 	}
-	if last := p.memo.turnedAway; last.by.StillPending() && last.version == object.GetResourceVersion() {
-		// Another pass would get no further, and after a start most of a large fleet is here.
-		p.outcome.Err = last.by
-		return p.requeue(), nil
-	}
 	defer func() {
 		// It follows the events of status, which say what led to it.
 		if sent := p.outcome.Sent; sent != nil && sent.Err == nil {
 			p.emit(status.Started(sent))
-		}
-		if p.memo.turnedAway.by = nil; gke.KindOf(p.outcome.Err) == gke.Pending {
-			p.memo.turnedAway.by, p.memo.turnedAway.version = gke.AsError(p.outcome.Err), object.GetResourceVersion()
 		}
 		if p.memo.waits = 0; object.Written != "" || !errors.Is(p.outcome.Err, errConflict) {
 			p.memo.written = object.Written

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -9,109 +8,145 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// A cooldown repeats one of Google's refusals for a while, so that Google need not.
-type cooldown struct {
-	cause *gke.Error
-	until time.Time
-	order tick // when it began
-	// refusals counts those in a row, and lengthens the next cooldown.
+// A busyCooldown holds back the writes to a pool, or to a whole cluster, after GKE has refused
+// a write as Busy. It is kept beyond its end, so that the next refusal starts a longer cooldown.
+// An answer other than Busy removes it, and so does the end of the operation that was in the way.
+type busyCooldown struct {
+	cooldown
+
+	began sequenceNumber
+	// refusals counts the Busy refusals in a row.
 	refusals int
-	// advisory means that it only tells the refused when to come back.
+	// advisory means that the cooldown holds back no write. It only sets the RetryAfter
+	// of the writes that GKE refuses.
 	advisory bool
 }
 
-func (d cooldown) refusal() *gke.Error {
-	if left := time.Until(d.until); left > 0 && !d.advisory {
-		return unsent(d.cause, jitter(left))
+func (b busyCooldown) refusal(now time.Time) *gke.Error {
+	if b.advisory {
+		return nil
 	}
-	return nil
+	return b.cooldown.refusal(now)
 }
 
-// blocker returns the operation in the way, if GKE named one.
-func (d cooldown) blocker() string { return cmp.Or(d.cause, &gke.Error{}).Blocker }
+// blocker returns the name of the operation in the way, or "" if GKE named none.
+func (b busyCooldown) blocker() string {
+	if b.cause == nil {
+		return ""
+	}
+	return b.cause.Blocker
+}
 
-// wholeCluster is the key of a cooldown for every write to a cluster. No pool
-// can have this name.
+// wholeCluster returns the key of the cooldown for every write to target's cluster
+// and its pools. No pool can have this name.
 func wholeCluster(target gke.Name) gke.Name { return target.InCluster().Pool("*") }
 
-// passBusy returns the refusal in force for target, if any. When the wait for an
-// operation has run out, it lets a single write through to see if that has ended.
-func (c *Client) passBusy(target gke.Name) *gke.Error {
+// busyKeys returns the keys of the cooldowns that can hold back a write to target.
+func busyKeys(target gke.Name) []gke.Name { return []gke.Name{target, wholeCluster(target)} }
+
+// admitUnlessBusy returns the refusal of a cooldown that holds back a write to target, or nil.
+//
+// When a cooldown for a named operation has run out, the write that is admitted finds out
+// whether the operation has ended. The cooldown is extended a little, so that the other
+// writes wait for that answer.
+func (c *Client) admitUnlessBusy(target gke.Name) *gke.Error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, key := range []gke.Name{target, wholeCluster(target)} {
-		d := c.busy.get(key)
-		if e := d.refusal(); e != nil {
-			return e
+	now := c.clock.Now()
+	for _, key := range busyKeys(target) {
+		busy := c.busy.get(key)
+		if refusal := busy.refusal(now); refusal != nil {
+			return refusal
 		}
-		if d.blocker() != "" {
-			d.until = time.Now().Add(c.timing.step())
-			c.busy.put(key, d)
+		if busy.blocker() != "" {
+			busy.until = now.Add(c.retryDelay())
+			c.busy.put(key, busy)
 		}
 	}
 	return nil
 }
 
-// noteWrite begins or ends cooldowns by the result of a write that began at
-// order. It returns the error for the writer.
-func (c *Client) noteWrite(ctx context.Context, target gke.Name, order tick, e *gke.Error) *gke.Error {
-	if e == nil || e.Kind != gke.Busy {
-		// Another refusal does not show that GKE is free, but must not use up
-		// the turn of a write that could succeed.
-		c.endCooldowns(target, func(d cooldown) bool { return d.order < order && (e == nil || !e.NotSent) })
-		return e
-	}
+// recordBusy starts a cooldown after GKE has refused a write as Busy. It returns the refusal
+// with a RetryAfter that outlasts the cooldown.
+func (c *Client) recordBusy(ctx context.Context, target gke.Name, writeBegan sequenceNumber, refusal *gke.Error) *gke.Error {
 	key := target
-	if c.blocksCluster(ctx, target, e) {
+	if c.blocksWholeCluster(ctx, target, refusal) {
 		key = wholeCluster(target)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	d := c.busy.get(key)
-	// Writes that were sent together count as one refusal.
-	if d.order < order {
-		length := max(jitter(backoff.After(d.refusals+1, c.timing.poll/8, c.timing.poll)), e.RetryAfter)
-		// Refusals that name no operation may be about one call alone, and never
-		// end. Only the first stops other writes, or they might never get a turn.
-		advisory := e.Blocker == "" && d.cause != nil && d.blocker() == ""
-		d = cooldown{cause: e, until: time.Now().Add(length), order: c.order.next(), refusals: d.refusals + 1, advisory: advisory}
-		c.busy.putLonger(key, d, length)
+	busy := c.busy.get(key)
+	// A write that was already in flight when the cooldown began tells nothing new. So
+	// writes that were sent together count as one refusal.
+	if busy.began < writeBegan {
+		busy = c.nextBusyCooldown(busy, refusal)
+		c.busy.putLonger(key, busy, c.clock.Until(busy.until))
 	}
-	told := *e
-	told.RetryAfter = jitter(max(time.Until(d.until), c.timing.step()))
-	return &told
+	answer := *refusal
+	answer.RetryAfter = jitter(max(c.clock.Until(busy.until), c.retryDelay()))
+	return &answer
 }
 
-// blocksCluster reports whether what refused target would refuse other pools
-// too. GKE uses the same words for a busy pool as for a busy cluster, and one
-// pool's day-long upgrade must not delay its neighbours.
-func (c *Client) blocksCluster(ctx context.Context, target gke.Name, e *gke.Error) bool {
-	if e.Blocker == "" {
-		return saysBusy.MatchString(e.Message) && !e.NamesPool()
+// nextBusyCooldown returns the cooldown that follows previous, which may be zero. Its length
+// doubles with each refusal in a row, from an eighth of a poll to a whole poll.
+func (c *Client) nextBusyCooldown(previous busyCooldown, refusal *gke.Error) busyCooldown {
+	refusals := previous.refusals + 1
+	length := max(jitter(backoff.After(refusals, c.poll/8, c.poll)), refusal.RetryAfter)
+	// A refusal that names no operation may be about one call alone, and may never end. Only
+	// the first of a series holds back other writes, or those might never be sent.
+	previousNamedNone := previous.cause != nil && previous.blocker() == ""
+	return busyCooldown{
+		cooldown: cooldown{cause: refusal, until: c.clock.Now().Add(length)},
+		began:    c.sequence.next(),
+		refusals: refusals,
+		advisory: refusal.Blocker == "" && previousNamedNone,
 	}
-	if c.busy.get(wholeCluster(target)).blocker() == e.Blocker {
+}
+
+// blocksWholeCluster reports whether the cause of target's refusal would refuse other pools
+// too. GKE uses the same words for a busy pool as for a busy cluster, and one pool's day-long
+// upgrade must not delay its neighbours. So the operation that GKE names is read, once.
+func (c *Client) blocksWholeCluster(ctx context.Context, target gke.Name, refusal *gke.Error) bool {
+	switch refusal.Blocker {
+	case "":
+		return saysBusy.MatchString(refusal.Message) && !refusal.NamesPool()
+	case c.busy.get(wholeCluster(target)).blocker():
 		return true
-	}
-	if c.busy.get(target).blocker() == e.Blocker {
+	case c.busy.get(target).blocker():
 		return false
 	}
-	op, err := c.getOperation(ctx, target.InCluster(), e.Blocker)
-	return err != nil || op.Pool == "" || (target.PoolID() != "" && op.Pool != target.PoolID())
+	blocker, err := c.getOperation(ctx, target.InCluster(), refusal.Blocker)
+	if err != nil {
+		return true
+	}
+	worksOnCluster := blocker.Pool == ""
+	// If the operation of one pool refuses another pool, the cluster runs one operation at a time.
+	worksOnAnotherPool := target.PoolID() != "" && blocker.Pool != target.PoolID()
+	return worksOnCluster || worksOnAnotherPool
 }
 
-// unblock ends the cooldowns that a finished operation may have caused.
-func (c *Client) unblock(target gke.Name, operation string) {
-	caused := func(d cooldown) bool { return d.blocker() == "" || d.blocker() == operation }
-	c.endCooldowns(target, caused)
-	c.endCooldowns(target.InCluster(), caused)
+// busyRefusal returns the refusal of the cooldown under key, or nil. It changes nothing.
+func (c *Client) busyRefusal(key gke.Name) *gke.Error {
+	return c.busy.get(key).refusal(c.clock.Now())
 }
 
-// endCooldowns ends those of target and of its whole cluster that match.
-func (c *Client) endCooldowns(target gke.Name, match func(cooldown) bool) {
+// endBusyBefore ends the cooldowns for target that began before a write did.
+func (c *Client) endBusyBefore(target gke.Name, writeBegan sequenceNumber) {
+	c.endBusy(target, func(busy busyCooldown) bool { return busy.began < writeBegan })
+}
+
+// endBusyCausedBy ends the cooldowns that a finished operation on target may have caused.
+func (c *Client) endBusyCausedBy(target gke.Name, operation string) {
+	mayHaveCaused := func(busy busyCooldown) bool { return busy.blocker() == "" || busy.blocker() == operation }
+	c.endBusy(target, mayHaveCaused)
+	c.endBusy(target.InCluster(), mayHaveCaused)
+}
+
+func (c *Client) endBusy(target gke.Name, shouldEnd func(busyCooldown) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, key := range []gke.Name{target, wholeCluster(target)} {
-		if match(c.busy.get(key)) {
+	for _, key := range busyKeys(target) {
+		if shouldEnd(c.busy.get(key)) {
 			c.busy.remove(key)
 		}
 	}

@@ -1,10 +1,8 @@
 package client
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -51,13 +49,13 @@ func TestBusyStopsOnlyWhatIsBusy(t *testing.T) {
 				wantKind(t, gke.Busy, c.Writable(poolA0))
 				wantKind(t, tc.neighbour, c.Writable(clusterA))
 				wantKind(t, tc.neighbour, resize(t, c, clusterA.Pool("neighbour")))
-				wantKind(t, 0, resize(t, c, clusterB.Pool("pool-0")))
+				wantKind(t, noError, resize(t, c, clusterB.Pool("pool-0")))
 			})
 		})
 	}
 }
 
-func TestRejectedCallsStayFew(t *testing.T) {
+func TestABusyClusterGetsFewWritesUntilItIsFree(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, c *Client) {
 		free := time.Now().Add(10 * poll)
 		g.on("GET operations/operation-9", blocker("RUNNING", ""))
@@ -86,84 +84,13 @@ func TestAFinishedBlockerEndsTheCooldown(t *testing.T) {
 		g.on(resizeA, incompatible, started)
 		g.on("GET operations/operation-9", blocker("RUNNING", ""), blocker("DONE", ""))
 		wantKind(t, gke.Busy, resize(t, c, poolA0))
-		wantKind(t, 0, ignore(c.Operation(t.Context(), clusterA, "operation-9")))
-		wantKind(t, 0, resize(t, c, poolA0))
-	})
-}
-
-func TestAThrottledClusterStopsOnlyItself(t *testing.T) {
-	scripted(t, func(t *testing.T, g *google, c *Client) {
-		slowDown := refuse(429, "RESOURCE_EXHAUSTED", "rateLimitExceeded", "Too many requests.")
-		slowDown.retryAfter = "40"
-		g.on(listA, slowDown, poolList("1"))
-		g.on(resizeA, slowDown, started)
-		g.on("*", ok(`{"name":"g"}`))
-		wantKind(t, gke.Throttled, ignore(c.Pools(t.Context(), clusterA, poll)))
-		wantKind(t, gke.Throttled, resize(t, c, poolA0))
-		g.take()
-
-		time.Sleep(39 * time.Second)
-		wantKind(t, gke.Throttled, ignore(c.Pool(t.Context(), poolA0)))
-		wantKind(t, gke.Throttled, resize(t, c, clusterA.Pool("neighbour")))
-		g.saw()
-		wantKind(t, 0, ignore(c.Pools(t.Context(), clusterB, poll)))
-		wantKind(t, 0, resize(t, c, clusterB.Pool("pool-0")))
-
-		time.Sleep(time.Second)
-		wantKind(t, 0, resize(t, c, poolA0))
-		wantEtags(t, c, poll, "1")
-	})
-}
-
-func TestASpentQuotaStopsItsProject(t *testing.T) {
-	scripted(t, func(t *testing.T, g *google, c *Client) {
-		slowDown := refuse(429, "RESOURCE_EXHAUSTED", "rateLimitExceeded", "Quota exceeded.")
-		slowDown.retryAfter = "40"
-		g.on(listA, slowDown, poolList("1"))
-		g.on(resizeA, started, slowDown)
-		g.on("*", ok(`{"name":"g"}`))
-		wantKind(t, gke.Throttled, ignore(c.Pools(t.Context(), clusterA, poll)))
-		g.take()
-
-		time.Sleep(39 * time.Second)
-		for _, err := range []error{ignore(c.Pools(t.Context(), clusterA, gke.Fresh)), ignore(c.Pools(t.Context(), clusterB, poll)), ignore(c.Pool(t.Context(), poolA0))} {
-			if e := gke.AsError(err); e == nil || e.Kind != gke.Throttled || !e.NotSent || e.RetryAfter < time.Second || e.RetryAfter > 2*time.Second {
-				t.Errorf("got %#v, want Throttled for the second that is left", e)
-			}
-		}
-		g.saw()
-		wantKind(t, 0, resize(t, c, poolA0))
-		wantKind(t, 0, ignore(c.GroupSizes(t.Context(), []gke.GroupName{group("g")}, gke.Fresh)))
-		wantKind(t, 0, ignore(g.client(Config{Shared: c.config.Shared}).Pools(t.Context(), clusterB, poll)))
-
-		time.Sleep(time.Second)
-		wantKind(t, gke.Throttled, resize(t, c, poolA0))
-		wantKind(t, gke.Throttled, c.Writable(clusterB))
-		wantEtags(t, c, poll, "1")
-	})
-}
-
-func TestWritesStayUnderTheQuota(t *testing.T) {
-	scripted(t, func(t *testing.T, g *google, c *Client) {
-		g.on("*", started)
-		clients := []*Client{c, g.client(Config{Shared: c.config.Shared})}
-		for range 1000 {
-			wantKind(t, 0, c.Writable(clusterA)) // Asking spends nothing.
-		}
-		for i := range 3000 {
-			if e := gke.AsError(resize(t, clients[i%2], poolA0)); e != nil && (e.Kind != gke.Throttled || !e.NotSent || e.RetryAfter <= 0) {
-				t.Fatalf("got %#v, want Throttled and not sent", e)
-			}
-			time.Sleep(time.Minute / 3000)
-		}
-		if sent := strings.Count(strings.Join(g.take(), ""), "POST"); sent < DefaultWritesPerMinute || sent >= 600 {
-			t.Errorf("two credentials sent %d writes in a minute", sent)
-		}
+		wantKind(t, noError, ignore(c.Operation(t.Context(), clusterA, "operation-9")))
+		wantKind(t, noError, resize(t, c, poolA0))
 	})
 }
 
 // One call is refused for ever, and is sent again as soon as the client allows.
-func TestAStandingRefusalStarvesNoOtherWrite(t *testing.T) {
+func TestAnEndlessBusyRefusalStarvesNoOtherWrite(t *testing.T) {
 	for name, refusal := range map[string]answer{
 		"OfThePool":    refuse(400, "FAILED_PRECONDITION", "failedPrecondition", "The pool is busy."),
 		"OfTheCluster": overCap,
@@ -184,7 +111,7 @@ func TestAStandingRefusalStarvesNoOtherWrite(t *testing.T) {
 								break
 							}
 							if time.Since(start) > poll/4 {
-								t.Fatalf("%s got no turn in a quarter of a poll", target)
+								t.Fatalf("%s was not sent in a quarter of a poll", target)
 							}
 						}
 					}
@@ -194,7 +121,7 @@ func TestAStandingRefusalStarvesNoOtherWrite(t *testing.T) {
 	}
 }
 
-func TestAStandingRefusalAsksForLongerWaits(t *testing.T) {
+func TestAnEndlessBusyRefusalAsksForLongerWaits(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, c *Client) {
 		g.on(resizeA, overCap)
 		for _, least := range []time.Duration{poll / 8, poll / 4, poll / 2, poll, poll, poll} {
@@ -204,27 +131,5 @@ func TestAStandingRefusalAsksForLongerWaits(t *testing.T) {
 			}
 			time.Sleep(e.RetryAfter)
 		}
-	})
-}
-
-func TestAWriteThatWaitsForTheRateKeepsItsPlace(t *testing.T) {
-	scripted(t, func(t *testing.T, g *google, _ *Client) {
-		s := g.shared(Options{WritesPerMinute: 6})
-		first, second, late := clusterA.Pool("first"), clusterA.Pool("second"), clusterA.Pool("late")
-		wantWait := func(pool gke.PoolName, want time.Duration) {
-			t.Helper()
-			if got := cmp.Or(s.limit("p", pool, true), &gke.Error{}).RetryAfter; got.Round(time.Second) != want {
-				t.Errorf("%s must wait %v, want %v", pool.Pool, got, want)
-			}
-		}
-		wantWait(poolA0, 0)
-		wantWait(first, 10*time.Second)
-		wantWait(second, 20*time.Second)
-		wantWait(first, 10*time.Second)
-		time.Sleep(20 * time.Second)
-		wantWait(late, 10*time.Second)
-		wantWait(second, 0)
-		wantWait(first, 0)
-		wantWait(first, 20*time.Second)
 	})
 }

@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"net/http"
 	"net/url"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
+// An api is one of Google's APIs, as messages name it.
 type api string
 
 const (
@@ -19,127 +19,141 @@ const (
 	computeAPI   api = "Compute"
 )
 
-// A call is one HTTP request. Google's generated clients are not used: their
-// structs cannot tell unset from false, and drop the fields that they lack.
-type call struct {
-	method string // as the metrics name it
+// An apiCall describes one HTTP request. Google's generated clients are not used:
+// their structs cannot tell unset from false, and drop the fields that they lack.
+type apiCall struct {
+	// method is the API's method as the metrics name it, such as "nodePools.list".
+	method string
 	quota  quota
-	verb   string // GET unless set
+	verb   string
 	url    string
 	body   []byte
 	// userProject is the project that the request asks Google to charge, if any.
 	userProject string
-	// into takes the reply. sendBorrowing sets it.
-	into *bytes.Buffer
+	// expectedSize is about how many bytes the reply will have, or 0 if that is unknown.
+	expectedSize int
 }
 
 // containerCall returns a GET of GKE that counts as a read of the cluster.
-func (c *Client) containerCall(method string, cluster gke.ClusterName, path string) call {
-	return call{
-		method: method, quota: c.clusterQuota(cluster, false), userProject: c.userProject(cluster.Project),
-		url: c.endpoints.Container + path + "?alt=json&prettyPrint=false",
+func (c *Client) containerCall(method string, cluster gke.ClusterName, path string) apiCall {
+	return apiCall{
+		method:      method,
+		quota:       c.readQuota(cluster),
+		verb:        http.MethodGet,
+		url:         c.endpoints.Container + path + "?alt=json&prettyPrint=false",
+		userProject: c.userProject(cluster.Project),
 	}
 }
 
-// computeCall returns a GET of Compute.
-func (c *Client) computeCall(method string, zone gke.ZoneName, path string, query url.Values) call {
+// computeCall returns a GET of Compute that counts as a read of the zone.
+func (c *Client) computeCall(method string, zone gke.ZoneName, path string, query url.Values) apiCall {
 	query.Set("prettyPrint", "false")
-	return call{
-		method: method, quota: zoneQuota(zone), userProject: c.userProject(zone.Project),
-		url: c.endpoints.Compute + path + "?" + query.Encode(),
+	return apiCall{
+		method:      method,
+		quota:       zoneQuota(zone),
+		verb:        http.MethodGet,
+		url:         c.endpoints.Compute + path + "?" + query.Encode(),
+		userProject: c.userProject(zone.Project),
 	}
 }
 
-// send makes a call. decode also refuses a reply that cannot be the answer.
-func send[T any](ctx context.Context, c *Client, k call, decode func(body []byte) (T, error)) (T, error) {
-	return sendBorrowing(ctx, c, k, func(body []byte) (T, error) { return decode(bytes.Clone(body)) })
-}
+// A decoder turns the body of a successful reply into a value, which may keep the body.
+// It returns an error for a body that cannot be the answer to the request.
+type decoder[T any] func(body []byte) (T, error)
 
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-// sendBorrowing is send for the large replies of every poll. Their memory is
-// reused, so decode must keep no part of body.
-func sendBorrowing[T any](ctx context.Context, c *Client, k call, decode func(body []byte) (T, error)) (none T, _ error) {
-	if e := c.throttled(k.quota); e != nil {
-		return none, e
+// send makes a call and decodes its reply. During a cooldown of the call's quota, it
+// returns Google's last refusal and sends nothing.
+func send[T any](ctx context.Context, c *Client, call apiCall, decode decoder[T]) (T, error) {
+	var none T
+	if refusal := c.throttleRefusal(call.quota); refusal != nil {
+		return none, refusal
 	}
-	k.into, _ = buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(k.into)
-	body, e := c.authorized(ctx, k)
-	if e == nil {
+	body, failure := c.sendAuthorized(ctx, call)
+	if failure == nil {
 		value, err := decode(body)
-		if e = gke.AsError(err); e == nil {
+		if err == nil {
 			return value, nil
 		}
+		failure = gke.AsError(err)
 	}
-	c.config.Shared.metrics.failed(k.method, e.Kind)
-	c.noteThrottle(k.quota, e)
-	return none, e
+	c.shared.metrics.countFailure(call.method, failure.Kind)
+	c.recordThrottle(call.quota, failure)
+	return none, failure
 }
 
-// decodeObject decodes a JSON object. Null must not pass for an empty list.
-func decodeObject[T any](body []byte) (value T, _ error) {
+// decodeObject decodes a JSON object. It refuses a body of null, which would otherwise
+// pass for a list with nothing in it.
+func decodeObject[T any](body []byte) (T, error) {
+	var value T
 	if !bytes.HasPrefix(body, []byte("{")) || json.Unmarshal(body, &value) != nil {
 		return value, gke.Unavailablef("Google's reply was cut short or is not the JSON expected")
 	}
 	return value, nil
 }
 
-// authorized makes a request, and once more with a new token after a 401. That
-// is safe for a write too, since a 401 means that nothing was done.
-func (c *Client) authorized(ctx context.Context, k call) (_ []byte, refusal *gke.Error) {
-	var rejected string
-	for range 2 {
-		token, e := c.tokens.get(ctx)
-		if e != nil {
-			return nil, unsent(e, e.RetryAfter)
-		}
-		if token == rejected {
-			break
-		}
-		body, e := c.exchange(ctx, k, token)
-		if e == nil || e.Kind != gke.Unauthenticated {
-			c.tokens.worked(token)
-			return body, e
-		}
-		rejected, refusal = token, e
-		if !c.tokens.drop(token) {
-			break
-		}
-	}
-	return nil, refusal
-}
-
-func (c *Client) exchange(ctx context.Context, k call, token string) ([]byte, *gke.Error) {
-	if err := ctx.Err(); err != nil {
-		return nil, unsent(classifyTransport(k.quota.api, err), 0)
-	}
-	started := time.Now()
-	r, err := c.roundTrip(ctx, k, token)
-	c.config.Shared.metrics.sent(k.method, r.status, time.Since(started))
-	if err != nil {
-		return nil, classifyTransport(k.quota.api, err)
-	}
-	if r.status/100 == 2 {
-		return r.body, nil
-	}
-	e := classifyReply(k.quota.api, &r)
-	if e.APIDisabled {
-		e.Message += " (" + adviseEnabling(k) + ")"
-	}
-	if len(token) >= 8 {
-		e.Message = strings.ReplaceAll(e.Message, token, "[token]")
-	}
-	return nil, e
-}
-
-// sendFor is send that refuses a reply about something other than want.
-func sendFor[T any](ctx context.Context, c *Client, k call, want string, decode func([]byte) (T, error), name func(T) string) (T, error) {
-	return send(ctx, c, k, func(body []byte) (T, error) {
+// decodeNamed returns a decoder that also refuses a reply about a resource with another name.
+func decodeNamed[T any](want string, decode decoder[T], nameOf func(T) string) decoder[T] {
+	return func(body []byte) (T, error) {
 		value, err := decode(body)
-		if err == nil && name(value) != want {
-			err = gke.Unavailablef("Google's reply does not describe %q", want)
+		if err == nil && nameOf(value) != want {
+			return value, gke.Unavailablef("Google's reply does not describe %q", want)
 		}
 		return value, err
-	})
+	}
+}
+
+// sendAuthorized sends a call with the cached token. If Google rejects the token, it sends
+// the call once more with a new one. That is safe for a write too, since a 401 means that
+// nothing was done.
+func (c *Client) sendAuthorized(ctx context.Context, call apiCall) ([]byte, *gke.Error) {
+	var rejectedToken string
+	var rejection *gke.Error
+	for range 2 {
+		token, failure := c.tokens.get(ctx)
+		if failure != nil {
+			return nil, notSent(failure, failure.RetryAfter)
+		}
+		if token == rejectedToken {
+			break // The source has no other token.
+		}
+		body, failure := c.sendWithToken(ctx, call, token)
+		if failure == nil || failure.Kind != gke.Unauthenticated {
+			c.tokens.markAccepted(token)
+			return body, failure
+		}
+		rejectedToken, rejection = token, failure
+		mayRetry := c.tokens.markRejected(token)
+		if !mayRetry {
+			break
+		}
+	}
+	return nil, rejection
+}
+
+// minSecretLength spares a token so short that hiding it would garble a message's words.
+const minSecretLength = 8
+
+// sendWithToken makes one request, and returns either the body of a 2xx reply or a classified error.
+func (c *Client) sendWithToken(ctx context.Context, call apiCall, token string) ([]byte, *gke.Error) {
+	if err := ctx.Err(); err != nil {
+		return nil, notSent(classifyTransport(call.quota.api, err), 0)
+	}
+	started := c.clock.Now()
+	reply, err := c.roundTrip(ctx, call, token)
+	c.shared.metrics.countRequest(call.method, reply.status, c.clock.Since(started))
+	if err != nil {
+		return nil, classifyTransport(call.quota.api, err)
+	}
+	if reply.succeeded() {
+		return reply.body, nil
+	}
+	failure := classifyReply(call.quota.api, reply, c.clock.Now())
+	if failure.APIDisabled {
+		failure.Message += " (" + adviseEnabling(call) + ")"
+	}
+	// The message goes into status and events, and a server may have echoed the token.
+	if len(token) >= minSecretLength {
+		failure.Message = strings.ReplaceAll(failure.Message, token, "[token]")
+	}
+	return nil, failure
 }

@@ -3,13 +3,11 @@ package client
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -21,79 +19,44 @@ import (
 // maxRetryAfter keeps one absurd header from stopping a project for days.
 const maxRetryAfter = 15 * time.Minute
 
-var (
-	namesOperation = regexp.MustCompile(`\boperation-[0-9A-Za-z]+(-[0-9A-Za-z]+)*`)
-	saysBusy       = regexp.MustCompile(`(?i)incompatible operation|operation \S+ is currently \w+ing\b|is currently being (created|deleted|updated|repaired)|too many operations|concurrent operations quota`)
-	saysQuotaSpent = regexp.MustCompile(`(?i)\bquota exceeded\b`)
-	saysStale      = regexp.MustCompile(`(?i)\betag\b|fingerprint|resource[ _]?version`)
-	saysAutopilot  = regexp.MustCompile(`(?i)autopilot node pools cannot`)
-)
+var operationName = regexp.MustCompile(`\boperation-[0-9A-Za-z]+(-[0-9A-Za-z]+)*`)
 
-type errorReason struct {
-	Reason string `json:"reason"`
-}
-
-// A googleError is the inside of Google's error envelope.
-type googleError struct {
-	Code    int           `json:"code"`
-	Message string        `json:"message"`
-	Status  string        `json:"status"`
-	Errors  []errorReason `json:"errors"`
-	Details []errorReason `json:"details"`
-}
-
-func (r googleError) is(reasons ...string) bool {
-	return slices.ContainsFunc(reasons, func(reason string) bool {
-		return r.Status == reason || slices.Contains(r.Errors, errorReason{reason}) || slices.Contains(r.Details, errorReason{reason})
-	})
-}
-
-// noMethod tells an unknown route, which Google's front end words much like a missing resource.
-func (r googleError) noMethod() bool {
-	return r.Code == http.StatusNotFound && strings.HasPrefix(r.Message, "Method not found")
-}
-
-func (r googleError) cause() gke.Cause {
-	var codes []string
-	for _, e := range slices.Concat(r.Errors, r.Details) {
-		codes = append(codes, e.Reason)
-	}
-	// "The operation was aborted" is also Google's text for a lost race.
-	if cause := gke.CauseOf(r.Message, codes...); cause != gke.Cancelled {
-		return cause
-	}
-	return gke.Other
-}
-
-// classifyReply turns a reply other than 2xx into an Error.
-func classifyReply(api api, r *reply) *gke.Error {
-	var envelope struct {
-		Error googleError `json:"error"`
-	}
-	e := &gke.Error{RetryAfter: retryAfter(r.header.Get("Retry-After"))}
-	if json.Unmarshal(r.body, &envelope) != nil || envelope.Error.Code != r.status || envelope.Error.Message == "" {
-		// Something in between answered, and it knows nothing of the resource.
-		e.Kind = kindOfStatus(r.status)
-		e.Message = fmt.Sprintf("the %s API's endpoint answered HTTP %d without a Google error: check the endpoint and any proxy if this lasts", api, r.status)
-		return e
-	}
-	e.Kind, e.Message = envelope.Error.kind(), gke.StableText(envelope.Error.Message)
-	e.Cause, e.NoMethod = envelope.Error.cause(), envelope.Error.noMethod()
-	e.QuotaSpent = e.Kind == gke.Throttled && (envelope.Error.is("RATE_LIMIT_EXCEEDED") || saysQuotaSpent.MatchString(e.Message))
-	e.APIDisabled = e.Kind == gke.Denied && envelope.Error.is("SERVICE_DISABLED", "accessNotConfigured")
-	if api == computeAPI && e.Kind == gke.Throttled {
-		// Compute reports a spent rate quota with a 403, and sends no Retry-After.
-		e.QuotaSpent = e.QuotaSpent || r.status == http.StatusForbidden
-		if e.QuotaSpent && e.RetryAfter == 0 {
-			e.RetryAfter = untilComputeRefills()
+// classifyReply turns a reply other than 2xx, which arrived at now, into an Error.
+func classifyReply(api api, r reply, now time.Time) *gke.Error {
+	retryAfter := parseRetryAfter(r.header.Get("Retry-After"))
+	refusal, fromGoogle := decodeGoogleError(r)
+	if !fromGoogle {
+		// A proxy or the like answered. It knows nothing of the resource, so its 404 is no NotFound.
+		return &gke.Error{
+			Kind:       kindOfStatus(r.status),
+			Message:    fmt.Sprintf("the %s API's endpoint answered HTTP %d without a Google error: check the endpoint and any proxy if this lasts", api, r.status),
+			RetryAfter: retryAfter,
 		}
 	}
-	if e.Kind == gke.Busy {
-		e.Blocker = namesOperation.FindString(e.Message)
+	failure := &gke.Error{
+		Kind:       refusal.kind(),
+		Cause:      refusal.cause(),
+		Message:    gke.StableText(refusal.Message),
+		RetryAfter: retryAfter,
+		NoMethod:   refusal.isUnknownMethod(),
 	}
-	return e
+	switch failure.Kind {
+	case gke.Busy:
+		failure.Blocker = operationName.FindString(failure.Message)
+	case gke.Denied:
+		failure.APIDisabled = refusal.hasReason("SERVICE_DISABLED", "accessNotConfigured")
+	case gke.Throttled:
+		// Compute reports a spent rate quota with a 403, and sends no Retry-After.
+		computeQuotaSpent := api == computeAPI && r.status == http.StatusForbidden
+		failure.QuotaSpent = computeQuotaSpent || refusal.hasReason("RATE_LIMIT_EXCEEDED") || saysQuotaSpent.MatchString(failure.Message)
+		if api == computeAPI && failure.QuotaSpent && retryAfter == 0 {
+			failure.RetryAfter = untilComputeRefills(now)
+		}
+	}
+	return failure
 }
 
+// kindOfStatus classifies a reply by its HTTP status alone.
 func kindOfStatus(status int) gke.Kind {
 	switch status {
 	case http.StatusUnauthorized:
@@ -104,81 +67,39 @@ func kindOfStatus(status int) gke.Kind {
 	return gke.Unavailable
 }
 
-func (r googleError) kind() gke.Kind {
-	switch r.Code {
-	case http.StatusBadRequest, http.StatusConflict, http.StatusPreconditionFailed:
-		return r.kindOfConflict()
-	case http.StatusForbidden:
-		if r.is("rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED") {
-			return gke.Throttled
-		}
-		return gke.Denied
-	case http.StatusNotFound:
-		if r.is("notFound", "NOT_FOUND") && !r.noMethod() {
-			return gke.NotFound
-		}
-	case http.StatusTooManyRequests:
-		if saysBusy.MatchString(r.Message) {
-			return gke.Busy
-		}
-	case http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		return gke.Invalid
-	}
-	return kindOfStatus(r.Code)
-}
-
-// soundsPassing tells a new wording of "busy" from a precondition that waiting
-// will not meet, which must be shown rather than waited out for ever. It takes
-// phrases, since lasting refusals also say "operation", "currently" and "retry".
-var soundsPassing = regexp.MustCompile(`(?i)\b(operation-\d|(an)?other operation|(ongoing|pending|running|concurrent|conflicting) operation|` +
-	`in progress|is busy|is currently (being|\w+ing)\b|please wait|wait (for|until)|(try again|retry) (later|once|after))`)
-
-func (r googleError) kindOfConflict() gke.Kind {
-	precondition := r.is("failedPrecondition", "FAILED_PRECONDITION")
-	switch {
-	case saysAutopilot.MatchString(r.Message):
-		return gke.Autopilot
-	case r.cause() == gke.OrgPolicy:
-		// It quotes the policy's description, which can say anything.
-		return gke.Invalid
-	case saysBusy.MatchString(r.Message), r.is("CLUSTER_ALREADY_HAS_OPERATION"):
-		return gke.Busy
-	case r.is("alreadyExists", "ALREADY_EXISTS"):
-		return gke.AlreadyExists
-	case r.is("aborted", "ABORTED"), r.Code == http.StatusPreconditionFailed, precondition && saysStale.MatchString(r.Message):
-		return gke.Stale
-	case precondition && r.cause() == gke.Other && soundsPassing.MatchString(r.Message):
-		return gke.Busy
-	case r.Code == http.StatusConflict:
-		return gke.Stale
-	}
-	return gke.Invalid
-}
-
-func retryAfter(header string) time.Duration {
+// parseRetryAfter reads a header that holds either seconds or a date. It returns 0 for anything else.
+func parseRetryAfter(header string) time.Duration {
 	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
+		// The limit comes first, since a huge number would overflow a Duration.
 		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
 	}
-	if at, err := http.ParseTime(header); err == nil {
-		return min(max(time.Until(at), 0), maxRetryAfter)
+	if date, err := http.ParseTime(header); err == nil {
+		return clamp(untilRealDate(date), 0, maxRetryAfter)
 	}
 	return 0
 }
 
-// classifyTransport words a request that got no whole reply. Go's own words
-// hold ports and addresses that change on every try.
-func classifyTransport(api api, err error) *gke.Error {
-	if e, ok := errors.AsType[*gke.Error](err); ok {
-		return e
-	}
-	e := gke.Unavailablef("no answer from the %s API: %s", api, transportCause(err))
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		e.NotSent = true
-	}
-	return e
+// untilComputeRefills returns the time until the next full minute, when Compute's rate quotas start afresh.
+func untilComputeRefills(now time.Time) time.Duration {
+	nextMinute := now.Truncate(time.Minute).Add(time.Minute)
+	return nextMinute.Sub(now)
 }
 
-func transportCause(err error) string {
+// classifyTransport turns the error of a request that got no whole reply into an Error. It
+// drops Go's own message, whose ports and addresses would change the status on every try.
+func classifyTransport(api api, err error) *gke.Error {
+	if classified, ok := errors.AsType[*gke.Error](err); ok {
+		return classified
+	}
+	failure := gke.Unavailablef("no answer from the %s API: %s", api, describeTransportError(err))
+	// Only a failure to connect proves that the request never left.
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
+		failure.NotSent = true
+	}
+	return failure
+}
+
+func describeTransportError(err error) string {
 	var (
 		dns         *net.DNSError
 		certificate *tls.CertificateVerificationError
@@ -199,24 +120,18 @@ func transportCause(err error) string {
 	return "the connection failed before the reply was complete"
 }
 
-// unsent returns e as the answer to a request that it kept from being sent.
-func unsent(e *gke.Error, retryAfter time.Duration) *gke.Error {
-	c := *e
-	c.NotSent, c.RetryAfter = true, retryAfter
-	return &c
-}
-
-// explainDenial makes Compute's denial of a method name the permission, in
-// words that are the same for every resource of a project.
+// explainDenial makes Compute's denial of a method name the permission that is needed, in
+// words that are the same for every resource of a project. It returns other errors unchanged.
 func explainDenial(err error, method, project string) error {
-	e := gke.AsError(err)
-	if e == nil || e.Kind != gke.Denied || e.APIDisabled {
+	denial := gke.AsError(err)
+	if denial.Kind != gke.Denied || denial.APIDisabled {
 		return err
 	}
 	permission := "compute." + method
 	message := fmt.Sprintf("the credentials need the permission %s in project %s, which roles/compute.viewer grants", permission, project)
-	if !strings.Contains(e.Message, permission) {
-		message = fmt.Sprintf("%s (%s)", e.Message, message)
+	if !strings.Contains(denial.Message, permission) {
+		// The denial may have another cause, so Google's own words stay.
+		message = fmt.Sprintf("%s (%s)", denial.Message, message)
 	}
-	return &gke.Error{Kind: gke.Denied, Cause: e.Cause, Message: message}
+	return &gke.Error{Kind: gke.Denied, Cause: denial.Cause, Message: message}
 }

@@ -50,7 +50,7 @@ func TestRefusalsAreClassified(t *testing.T) {
 			if !special {
 				cause = gke.Other
 			}
-			got := classifyReply(containerAPI, &reply{status: a.status, body: []byte(a.body)})
+			got := classifyReply(containerAPI, reply{status: a.status, body: []byte(a.body)}, time.Now())
 			if diff := cmp.Diff(&gke.Error{Kind: tc.want, Cause: cause, Message: tc.message, Blocker: tc.blocker, QuotaSpent: tc.want == gke.Throttled, NoMethod: name == "UnknownRoute"}, got); diff != "" {
 				t.Errorf("-want, +got:\n%s", diff)
 			}
@@ -70,7 +70,7 @@ func TestBrokenRepliesAreUnavailable(t *testing.T) {
 		"Null":        ok("null"),
 		"LoginPage":   ok("<html>"),
 		"WrongShape":  ok(`{"nodePools":[null]}`),
-		"TooLarge":    ok(`{"name":"pool-0"}%s`, strings.Repeat(" ", maxReply)),
+		"TooLarge":    ok(`{"name":"pool-0"}%s`, strings.Repeat(" ", maxReplyBytes)),
 		"Reset":       {err: syscall.ECONNRESET},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -84,7 +84,7 @@ func TestBrokenRepliesAreUnavailable(t *testing.T) {
 	}
 }
 
-func TestOnlyAnUnsentWriteIsKnownToBeHarmless(t *testing.T) {
+func TestAFailedWriteIsNotSentOnlyIfNoConnectionWasMade(t *testing.T) {
 	from := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 49152}
 	for name, tc := range map[string]struct {
 		reply answer
@@ -108,13 +108,13 @@ func TestOnlyAnUnsentWriteIsKnownToBeHarmless(t *testing.T) {
 	}
 }
 
-func TestRetryAfter(t *testing.T) {
+func TestRetryAfterIsReadAsSecondsOrADateAndCapped(t *testing.T) {
 	scripted(t, func(t *testing.T, _ *google, _ *Client) {
 		date := func(d time.Duration) string { return time.Now().Add(d).UTC().Format(http.TimeFormat) }
 		for header, want := range map[string]time.Duration{
 			"": 0, "7": 7 * time.Second, "-1": 0, "soon": 0, "NaN": 0, "1e30": maxRetryAfter, date(time.Minute): time.Minute, date(-time.Minute): 0,
 		} {
-			if got := retryAfter(header); got != want {
+			if got := parseRetryAfter(header); got != want {
 				t.Errorf("%q: got %v, want %v", header, got, want)
 			}
 		}
@@ -147,7 +147,7 @@ func TestOnlyAPreconditionThatWillPassIsBusy(t *testing.T) {
 		"The cluster is not ready. Please try again later.":     busy,
 	} {
 		a := refuse(400, "FAILED_PRECONDITION", "failedPrecondition", message)
-		e := classifyReply(containerAPI, &reply{status: a.status, body: []byte(a.body)})
+		e := classifyReply(containerAPI, reply{status: a.status, body: []byte(a.body)}, time.Now())
 		if got := (verdict{e.Kind, e.Cause}); got != want {
 			t.Errorf("%s: got %v, want %v", message, got, want)
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-func TestEndpointsFromEnv(t *testing.T) {
+func TestOnlyPlainBaseURLsAreTakenAsEndpoints(t *testing.T) {
 	for name, tc := range map[string]struct {
 		container, compute string
 		want               Endpoints
@@ -42,7 +42,7 @@ func TestEndpointsFromEnv(t *testing.T) {
 	}
 }
 
-func TestQuotaProjectHeader(t *testing.T) {
+func TestRequestsNameAProjectToChargeOnlyWithTheOverride(t *testing.T) {
 	for name, tc := range map[string]struct {
 		config Config
 		want   string
@@ -62,7 +62,7 @@ func TestQuotaProjectHeader(t *testing.T) {
 				c := g.client(tc.config)
 				wantEtags(t, c, poll)
 				wantSize(t, c, "g", gke.Fresh, 1)
-				wantKind(t, 0, resize(t, c, poolA0))
+				wantKind(t, noError, resize(t, c, poolA0))
 				if diff := cmp.Diff([]string{tc.want, tc.want, tc.want}, got); diff != "" {
 					t.Errorf("-want, +got:\n%s", diff)
 				}
@@ -83,7 +83,7 @@ func TestNewClientRefusesBadConfig(t *testing.T) {
 	}
 }
 
-func TestMetrics(t *testing.T) {
+func TestMetricsCountRequestsFailuresAndDurations(t *testing.T) {
 	registry := prometheus.NewRegistry()
 	scripted(t, func(t *testing.T, g *google, _ *Client) {
 		c := g.client(Config{Shared: g.shared(Options{Registerer: registry})})

@@ -2,10 +2,7 @@ package client
 
 import (
 	"context"
-	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/providergke/provider-gke/internal/gke"
 )
@@ -13,49 +10,66 @@ import (
 const (
 	// slowAfter is how long a request may take before it counts as slow.
 	slowAfter = 750 * time.Millisecond
-	// So many callers may wait for one cluster, and for one credential.
-	maxScopeWaiters, maxWaiters = 256, 512
-	// firstWriters go to a cluster at once. If it is busy, their refusal spares the rest from asking.
-	firstWriters = 4
+
+	// These bound how many callers may wait for Google.
+	maxWaitersPerSubject    = 256
+	maxWaitersPerCredential = 512
+
+	// maxEarlyWrites is how many writes go to one cluster without waiting for each other.
+	// If the cluster is busy, their refusal starts a cooldown that spares the rest from asking.
+	maxEarlyWrites = 4
 )
 
-type slowKey struct{}
+type whenSlowKey struct{}
 
-// WhenSlow has f called by each call under the context that has waited long for Google,
-// and goes on waiting. f runs while the caller is blocked, but on any goroutine.
-func WhenSlow(ctx context.Context, f func()) context.Context {
-	return context.WithValue(ctx, slowKey{}, f)
+// WhenSlow returns a context under which each call that has waited long for Google calls
+// notify, and then goes on waiting. notify runs while the caller is blocked, but on any goroutine.
+func WhenSlow(ctx context.Context, notify func()) context.Context {
+	return context.WithValue(ctx, whenSlowKey{}, notify)
 }
 
-// A concurrencyLimiter bounds how many callers may wait for one credential, as each
-// holds a pass's memory. A scope is the path of what is asked for, such as a cluster.
+// A concurrencyLimiter bounds how many callers may wait for one credential, since each
+// holds the memory of a reconcile. It also bounds them for each subject, so that one slow
+// subject leaves room for the others. A subject is the path of what is asked about, such
+// as a cluster or a zone.
 type concurrencyLimiter struct {
-	timing           timing
-	waiters, writers *semaphore
+	timing
+
+	patient     bool
+	waiters     *semaphore
+	earlyWrites *semaphore
 }
 
-func newConcurrencyLimiter(t timing) *concurrencyLimiter {
-	return &concurrencyLimiter{timing: t, waiters: newSemaphore(maxScopeWaiters, maxWaiters), writers: newSemaphore(firstWriters, maxWaiters)}
-}
-
-func (t timing) pending(answered <-chan struct{}) *gke.Error {
-	return &gke.Error{Kind: gke.Pending, Message: "waiting for Google to answer earlier requests", RetryAfter: jitter(t.step()), NotSent: true, Answered: answered}
-}
-
-// enter makes the caller a waiter, or returns Pending. answered is nil unless the request is made either way.
-func (l *concurrencyLimiter) enter(scope string, answered <-chan struct{}) (leave func(), _ error) {
-	switch {
-	case l.timing.patient:
-		return func() {}, nil
-	case !l.waiters.tryAcquire(scope):
-		return nil, l.timing.pending(answered)
+func newConcurrencyLimiter(s *Shared) *concurrencyLimiter {
+	return &concurrencyLimiter{
+		timing:      s.timing,
+		patient:     s.patient,
+		waiters:     newSemaphore(maxWaitersPerSubject, maxWaitersPerCredential),
+		earlyWrites: newSemaphore(maxEarlyWrites, maxWaitersPerCredential),
 	}
-	return func() { l.waiters.release(scope) }, nil
 }
 
-// await returns nil once done is closed. The wait began at since, perhaps for another caller.
-func await(ctx context.Context, since time.Time, done <-chan struct{}) error {
-	slow := time.NewTimer(slowAfter - time.Since(since))
+// pendingError tells a caller to come back later instead of waiting.
+func pendingError(t timing) *gke.Error {
+	return &gke.Error{Kind: gke.Pending, Message: "waiting for Google to answer earlier requests", RetryAfter: jitter(t.retryDelay()), NotSent: true}
+}
+
+// enter counts the caller as waiting until it calls leave. It returns Pending if too many wait already.
+func (l *concurrencyLimiter) enter(subject string) (leave func(), err error) {
+	if l.patient {
+		return func() {}, nil
+	}
+	if !l.waiters.tryAcquire(subject) {
+		return nil, pendingError(l.timing)
+	}
+	return func() { l.waiters.release(subject) }, nil
+}
+
+// await blocks until done is closed or ctx ends, and calls the function of WhenSlow once the
+// wait is slow. The wait counts from since, which is in the past if the caller has joined
+// another caller's request.
+func (l *concurrencyLimiter) await(ctx context.Context, since time.Time, done <-chan struct{}) error {
+	slow := l.clock.NewTimer(slowAfter - l.clock.Since(since))
 	defer slow.Stop()
 	for {
 		select {
@@ -63,70 +77,42 @@ func await(ctx context.Context, since time.Time, done <-chan struct{}) error {
 			return nil
 		case <-ctx.Done():
 			return gke.Unavailablef("stopped waiting for Google: %v", ctx.Err())
-		case <-slow.C:
-			if f, asked := ctx.Value(slowKey{}).(func()); asked {
-				f()
+		case <-slow.C():
+			if notify, ok := ctx.Value(whenSlowKey{}).(func()); ok {
+				notify()
 			}
 		}
 	}
 }
 
-// alone makes a call that no other caller shares. It waits for the end, as a writer
-// that left early would not learn what it had started.
-func alone[V any](ctx context.Context, l *concurrencyLimiter, scope string, call func() (V, error)) (none V, _ error) {
-	leave, err := l.enter(scope, nil)
+// runUnshared runs a call that serves only its own caller, who counts as waiting meanwhile.
+//
+// It waits for the call's end even if ctx ends first, since a writer that left early would
+// not learn what it had started. The call must therefore end with ctx by itself.
+func runUnshared[V any](ctx context.Context, l *concurrencyLimiter, subject string, call func() (V, error)) (V, error) {
+	var value V
+	leave, err := l.enter(subject)
 	if err != nil {
-		return none, err
+		return value, err
 	}
 	defer leave()
-	f := &flight[V]{done: make(chan struct{})}
+	done := make(chan struct{})
 	go func() {
-		defer close(f.done)
-		f.value, f.err = call()
+		defer close(done)
+		value, err = call()
 	}()
-	_ = await(context.WithoutCancel(ctx), time.Now(), f.done) // The call itself ends with ctx.
-	return f.value, f.err
+	_ = l.await(context.WithoutCancel(ctx), l.clock.Now(), done) // It fails only if its context ends.
+	return value, err
 }
 
-// afterFirstWriters waits a little for those, and returns what to call after writing. If
-// they are slow it goes ahead anyway, so that its reads do not grow old.
-func (l *concurrencyLimiter) afterFirstWriters(ctx context.Context, scope string) (done func()) {
-	try := func(context.Context) (bool, error) { return l.writers.tryAcquire(scope), nil }
-	if wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, slowAfter, true, try) != nil {
+// staggerWrite holds a write back while maxEarlyWrites to its cluster are in flight. If those
+// are slow it lets the write go anyway, before the reads that the write rests on grow old.
+// The caller must call finished after its write.
+func (l *concurrencyLimiter) staggerWrite(ctx context.Context, cluster string) (finished func()) {
+	ctx, cancel := l.clock.withTimeout(ctx, slowAfter)
+	defer cancel()
+	if err := l.earlyWrites.acquire(ctx, cluster); err != nil {
 		return func() {}
 	}
-	return func() { l.writers.release(scope) }
-}
-
-// A semaphore counts callers, in each scope and in all.
-type semaphore struct {
-	perScope, total int
-
-	mu     sync.Mutex
-	taken  map[string]int
-	filled int
-}
-
-func newSemaphore(perScope, total int) *semaphore {
-	return &semaphore{perScope: perScope, total: total, taken: map[string]int{}}
-}
-
-func (s *semaphore) tryAcquire(scope string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.taken[scope] >= s.perScope || s.filled >= s.total {
-		return false
-	}
-	s.taken[scope]++
-	s.filled++
-	return true
-}
-
-func (s *semaphore) release(scope string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.filled--
-	if s.taken[scope]--; s.taken[scope] == 0 {
-		delete(s.taken, scope)
-	}
+	return func() { l.earlyWrites.release(cluster) }
 }

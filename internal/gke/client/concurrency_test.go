@@ -10,16 +10,16 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-func TestAHangKeepsABoundedNumberWaitingAndTellsThem(t *testing.T) {
-	const callers = maxWaiters + 100
+func TestCallersBeyondTheLimitGetPendingWhileGoogleHangs(t *testing.T) {
+	const callers = maxWaitersPerCredential + 100
 	many := func(i int) gke.ClusterName { return clusterIn("p", "us-central1-a", fmt.Sprint("c-", i)) }
 	for name, tc := range map[string]struct {
 		call    func(ctx context.Context, c *Client, i int) error
 		waiting int64
 	}{
-		"ListsOfACluster":    {func(ctx context.Context, c *Client, _ int) error { return ignore(c.Pools(ctx, clusterA, poll)) }, maxScopeWaiters},
-		"GetsOfACluster":     {func(ctx context.Context, c *Client, _ int) error { return ignore(c.Pool(ctx, poolA0)) }, maxScopeWaiters},
-		"ListsOfACredential": {func(ctx context.Context, c *Client, i int) error { return ignore(c.Pools(ctx, many(i), poll)) }, maxWaiters},
+		"ListsOfACluster":    {func(ctx context.Context, c *Client, _ int) error { return ignore(c.Pools(ctx, clusterA, poll)) }, maxWaitersPerSubject},
+		"GetsOfACluster":     {func(ctx context.Context, c *Client, _ int) error { return ignore(c.Pool(ctx, poolA0)) }, maxWaitersPerSubject},
+		"ListsOfACredential": {func(ctx context.Context, c *Client, i int) error { return ignore(c.Pools(ctx, many(i), poll)) }, maxWaitersPerCredential},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scripted(t, func(t *testing.T, g *google, c *Client) {
@@ -39,7 +39,7 @@ func TestAHangKeepsABoundedNumberWaitingAndTellsThem(t *testing.T) {
 				if slow.Load() != tc.waiting || pending.Load() != callers-tc.waiting {
 					t.Errorf("%d callers wait and %d were told to return, want %d of %d to wait", slow.Load(), pending.Load(), tc.waiting, callers)
 				}
-				if start := time.Now(); tc.waiting < maxWaiters && (ignore(c.Pools(t.Context(), clusterB, poll)) != nil || time.Since(start) != 0) {
+				if start := time.Now(); tc.waiting < maxWaitersPerCredential && (ignore(c.Pools(t.Context(), clusterB, poll)) != nil || time.Since(start) != 0) {
 					t.Error("a healthy cluster was delayed")
 				}
 			})
@@ -47,30 +47,25 @@ func TestAHangKeepsABoundedNumberWaitingAndTellsThem(t *testing.T) {
 	}
 }
 
-func TestACallerThatIsTurnedAwayLearnsWhenToReturn(t *testing.T) {
+func TestAReadThatGotPendingIsAnsweredWhenItsCallerReturns(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, c *Client) {
 		g.on("*", poolList().after(10*time.Second))
-		wait := background(func() { together(maxScopeWaiters, func(int) { _ = ignore(c.Pools(t.Context(), clusterA, poll)) }) })
-		e := gke.AsError(ignore(c.Pools(t.Context(), clusterA, poll)))
-		if time.Sleep(9 * time.Second); !e.StillPending() {
-			t.Errorf("%v is over before Google has answered", e)
-		}
-		if wait(); e.StillPending() {
-			t.Error("the read is still pending after its answer")
-		}
+		wait := background(func() { together(maxWaitersPerSubject, func(int) { _ = ignore(c.Pools(t.Context(), clusterA, poll)) }) })
+		wantKind(t, gke.Pending, ignore(c.Pools(t.Context(), clusterA, poll)))
+		wait()
 		if start := time.Now(); ignore(c.Pools(t.Context(), clusterA, poll)) != nil || time.Since(start) != 0 {
 			t.Error("the answer was not kept for the caller")
 		}
 	})
 }
 
-func TestALateCallerOfASlowReadIsToldAtOnceAndSharesIt(t *testing.T) {
+func TestJoiningASlowReadCallsWhenSlowAtOnce(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, c *Client) {
 		g.on(listA, poolList("1").after(10*time.Second))
 		defer background(func() { wantEtags(t, c, gke.Fresh, "1") })()
 		time.Sleep(slowAfter)
 		start, told := time.Now(), time.Time{}
-		wantKind(t, 0, ignore(c.Pools(WhenSlow(t.Context(), func() { told = time.Now() }), clusterA, poll)))
+		wantKind(t, noError, ignore(c.Pools(WhenSlow(t.Context(), func() { told = time.Now() }), clusterA, poll)))
 		if !told.Equal(start) {
 			t.Errorf("it was told at %v, want %v", told, start)
 		}
@@ -84,8 +79,19 @@ func TestSlowWritesToAClusterDoNotWaitForEachOther(t *testing.T) {
 		g.on(resizeA, hang)
 		start := time.Now()
 		together(50, func(int) { wantKind(t, gke.Unavailable, resize(t, c, poolA0)) })
-		if took := time.Since(start); took > slowAfter+c.timing.timeout() {
+		if took := time.Since(start); took > slowAfter+c.requestTimeout() {
 			t.Errorf("50 writes took %v", took)
+		}
+	})
+}
+
+func TestABurstOfWritesToABusyClusterSendsOnlyTheEarlyOnes(t *testing.T) {
+	scripted(t, func(t *testing.T, g *google, c *Client) {
+		g.on("*", overCap.after(soon))
+		start := time.Now()
+		together(50, func(i int) { wantKind(t, gke.Busy, resize(t, c, clusterA.Pool(fmt.Sprint("pool-", i)))) })
+		if sent := len(g.take()); sent != maxEarlyWrites || time.Since(start) != soon {
+			t.Errorf("%d writes were sent in %v, want %d in %v", sent, time.Since(start), maxEarlyWrites, soon)
 		}
 	})
 }
@@ -94,8 +100,7 @@ func TestRequestsTimeOut(t *testing.T) {
 	for interval, want := range map[time.Duration]time.Duration{soon: 5 * time.Second, 20 * time.Second: 10 * time.Second, time.Hour: 30 * time.Second} {
 		scripted(t, func(t *testing.T, g *google, _ *Client) {
 			g.on(getA0, hang)
-			shared := NewShared(Options{Endpoints: loopback, Poll: interval})
-			shared.transport = g
+			shared := g.shared(Options{Poll: interval})
 			start := time.Now()
 			wantKind(t, gke.Unavailable, ignore(g.client(Config{Shared: shared}).Pool(t.Context(), poolA0)))
 			if got := time.Since(start); got != want {

@@ -31,6 +31,7 @@ func EndpointsFrom(getenv func(string) string) (Endpoints, error) {
 	return Endpoints{Container: getenv(containerVariable), Compute: getenv(computeVariable)}.resolve()
 }
 
+// resolve fills in the defaults, and checks each endpoint.
 func (e Endpoints) resolve() (Endpoints, error) {
 	container, containerErr := resolveEndpoint(containerVariable, e.Container, "https://container.googleapis.com", "/v1/")
 	compute, computeErr := resolveEndpoint(computeVariable, e.Compute, "https://compute.googleapis.com", "/compute/v1/")
@@ -40,13 +41,26 @@ func (e Endpoints) resolve() (Endpoints, error) {
 	return Endpoints{Container: container, Compute: compute}, nil
 }
 
-func resolveEndpoint(variable, value, google, suffix string) (string, error) {
-	value = strings.TrimRight(cmp.Or(strings.TrimSpace(value), google+suffix), "/") + "/"
-	u, err := url.Parse(value)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil ||
-		strings.ContainsAny(value, "?#{}") || !strings.HasSuffix(u.Path, suffix) {
+// resolveEndpoint returns a base URL that ends in versionPath. An empty value means Google's host.
+func resolveEndpoint(variable, value, googleHost, versionPath string) (string, error) {
+	googleEndpoint := googleHost + versionPath
+	value = cmp.Or(strings.TrimSpace(value), googleEndpoint)
+	value = strings.TrimRight(value, "/") + "/"
+	if !isBaseURL(value, versionPath) {
 		// The value is not quoted, because a URL can hold a password.
-		return "", fmt.Errorf("%s must be an http or https URL that ends in %s and has no user or query, such as %s", variable, suffix, google+suffix)
+		return "", fmt.Errorf("%s must be an http or https URL that ends in %s and has no user or query, such as %s", variable, versionPath, googleEndpoint)
 	}
 	return value, nil
+}
+
+// isBaseURL reports whether a resource's path can be appended to value.
+func isBaseURL(value, versionPath string) bool {
+	parsed, err := url.Parse(value)
+	if err != nil {
+		return false
+	}
+	isHTTP := parsed.Scheme == "http" || parsed.Scheme == "https"
+	hasOnlyHost := parsed.Host != "" && parsed.User == nil
+	hasQueryOrPlaceholder := strings.ContainsAny(value, "?#{}")
+	return isHTTP && hasOnlyHost && !hasQueryOrPlaceholder && strings.HasSuffix(parsed.Path, versionPath)
 }

@@ -6,35 +6,40 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 )
 
-// A table is a typed part of the process's expiring cache, which no other table
-// can see. The cache drops what has expired on every put, so with one cache for
-// all, a credential that is no longer used loses its entries too.
-type table[K comparable, V any] struct {
-	cache *cache.Expiring
-	ttl   time.Duration
+// An expiringMap is a typed part of the process's one expiring cache. No map can see
+// another's entries.
+//
+// The cache drops expired entries only when something is put in it. With a cache of
+// its own, a credential that is no longer used would keep its entries for ever.
+type expiringMap[K comparable, V any] struct {
+	cache     *cache.Expiring
+	retention time.Duration
 }
 
-type tableKey[K comparable, V any] struct {
-	table *table[K, V]
+// A cacheKey keeps equal keys of different maps apart.
+type cacheKey[K comparable, V any] struct {
+	owner *expiringMap[K, V]
 	key   K
 }
 
-func newTable[K comparable, V any](s *Shared) *table[K, V] {
-	return &table[K, V]{cache: s.cache, ttl: s.timing.ttl()}
+func newExpiringMap[K comparable, V any](s *Shared) *expiringMap[K, V] {
+	return &expiringMap[K, V]{cache: s.cache, retention: s.timing.retention()}
 }
 
-// get returns the value of key, or the zero value. It does not renew it.
-func (t *table[K, V]) get(key K) V {
-	found, _ := t.cache.Get(tableKey[K, V]{t, key})
+// get returns the value of key, or the zero value. It does not put off the entry's expiry.
+func (m *expiringMap[K, V]) get(key K) V {
+	found, _ := m.cache.Get(cacheKey[K, V]{m, key})
 	value, _ := found.(V)
 	return value
 }
 
-// put costs memory until the ttl is over, even for a key that is there.
-func (t *table[K, V]) put(key K, value V) { t.putLonger(key, value, 0) }
+// put keeps a value for the retention time. Each put costs some memory for that long,
+// even if the key was already there.
+func (m *expiringMap[K, V]) put(key K, value V) { m.putLonger(key, value, 0) }
 
-func (t *table[K, V]) putLonger(key K, value V, extra time.Duration) {
-	t.cache.Set(tableKey[K, V]{t, key}, value, t.ttl+extra)
+// putLonger keeps a value for the retention time and then for extra.
+func (m *expiringMap[K, V]) putLonger(key K, value V, extra time.Duration) {
+	m.cache.Set(cacheKey[K, V]{m, key}, value, m.retention+extra)
 }
 
-func (t *table[K, V]) remove(key K) { t.cache.Delete(tableKey[K, V]{t, key}) }
+func (m *expiringMap[K, V]) remove(key K) { m.cache.Delete(cacheKey[K, V]{m, key}) }

@@ -20,6 +20,9 @@ import (
 
 const poll = time.Minute
 
+// noError is what gke.KindOf returns for nil.
+const noError gke.Kind = 0
+
 var (
 	clusterA = gke.ClusterName{Project: "p", Location: "us-central1-a", Cluster: "a"}
 	clusterB = gke.ClusterName{Project: "p", Location: "us-central1-a", Cluster: "b"}
@@ -149,10 +152,11 @@ func (g *google) saw(want ...string) {
 }
 
 func (g *google) shared(o Options) *Shared {
-	o.Endpoints, o.Poll = loopback, poll
-	s := NewShared(o)
-	s.transport = g
-	return s
+	o.Endpoints, o.Transport = loopback, g
+	if o.Poll == 0 {
+		o.Poll = poll
+	}
+	return NewShared(o)
 }
 
 func (g *google) client(cfg Config) *Client {
@@ -206,7 +210,7 @@ func wantKind(t *testing.T, want gke.Kind, err error) {
 func wantEtags(t *testing.T, c *Client, maxAge time.Duration, want ...string) {
 	t.Helper()
 	pools, err := c.Pools(t.Context(), clusterA, maxAge)
-	wantKind(t, 0, err)
+	wantKind(t, noError, err)
 	var got []string
 	for _, p := range pools {
 		got = append(got, p.Etag)

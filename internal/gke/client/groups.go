@@ -10,18 +10,22 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// maxGroupPages ends a listing that would never end. A page holds 500 groups.
-const maxGroupPages = 200
-
-const maxParallelGets = 8
-
-const groupFields = "name,targetSize,currentActions/none,status/isStable"
+const (
+	// computePageSize is the most items that Compute puts on one page of a list.
+	computePageSize = "500"
+	// maxGroupPages ends a list of groups that would otherwise never end.
+	maxGroupPages = 200
+	// maxParallelGets bounds the requests of one fresh read of sizes.
+	maxParallelGets = 8
+	// groupFields asks Compute for only the fields of groupJSON.
+	groupFields = "name,targetSize,currentActions/none,status/isStable"
+)
 
 type groupJSON struct {
 	Name       string `json:"name"`
 	TargetSize int64  `json:"targetSize"`
-	// Machines to which nothing is being done are the ones that run.
-	Actions struct {
+	Actions    struct {
+		// None counts the machines to which Compute is doing nothing. Those are running.
 		None int64 `json:"none"`
 	} `json:"currentActions"`
 	Status struct {
@@ -30,133 +34,150 @@ type groupJSON struct {
 }
 
 func (g groupJSON) size() gke.GroupSize {
-	return gke.GroupSize{Target: g.TargetSize, Running: g.Actions.None, Unstable: g.Status.Stable != nil && !*g.Status.Stable}
+	saysUnstable := g.Status.Stable != nil && !*g.Status.Stable
+	return gke.GroupSize{Target: g.TargetSize, Running: g.Actions.None, Unstable: saysUnstable}
 }
 
-// GroupSizes returns the size of each instance group, no older than
-// maxAge. A group that does not exist is left out.
+// sizesByGroup holds the sizes of a zone's instance groups under their short names.
+type sizesByGroup map[string]gke.GroupSize
+
+type sizeResult = readResult[gke.GroupSize]
+
+// GroupSizes returns the size of each instance group, no older than maxAge. A group that
+// does not exist is left out. The permission to list groups is enough, and so is that to get them.
 func (c *Client) GroupSizes(ctx context.Context, groups []gke.GroupName, maxAge time.Duration) (map[gke.GroupName]gke.GroupSize, error) {
 	for _, group := range groups {
 		if err := group.Validate(); err != nil {
 			return nil, err
 		}
 	}
-	var fresh []outcome[gke.GroupSize]
 	if maxAge == gke.Fresh {
-		fresh = c.freshSizes(ctx, groups)
-	} else if len(groups) > 1 {
+		results := c.freshSizes(ctx, groups)
+		return collectSizes(groups, func(i int) sizeResult { return results[i] })
+	}
+	if len(groups) > 1 {
 		// A large zone's pages take seconds, so all zones are listed at once.
 		for _, group := range groups {
-			c.zones.join(ctx, group.InZone(), maxAge, 0)
+			c.groupLists.prefetch(ctx, group.InZone(), maxAge)
 		}
 	}
+	return collectSizes(groups, func(i int) sizeResult { return c.sizeFromList(ctx, groups[i], maxAge) })
+}
+
+// collectSizes gathers the result for each index of groups. It stops at the first failure
+// other than NotFound.
+func collectSizes(groups []gke.GroupName, resultAt func(i int) sizeResult) (map[gke.GroupName]gke.GroupSize, error) {
 	sizes := make(map[gke.GroupName]gke.GroupSize, len(groups))
 	for i, group := range groups {
-		var o outcome[gke.GroupSize]
-		if maxAge == gke.Fresh {
-			o = fresh[i]
-		} else {
-			o = c.groupSize(ctx, group, maxAge)
+		result := resultAt(i)
+		if gke.KindOf(result.err) == gke.NotFound {
+			continue
 		}
-		if o.err == nil {
-			sizes[group] = o.value
-		} else if gke.KindOf(o.err) != gke.NotFound {
-			return nil, o.err
+		if result.err != nil {
+			return nil, result.err
 		}
+		sizes[group] = result.value
 	}
 	return sizes, nil
 }
 
-// freshSizes asks in parallel, since a write is waiting for the answers.
-func (c *Client) freshSizes(ctx context.Context, groups []gke.GroupName) []outcome[gke.GroupSize] {
-	outcomes := make([]outcome[gke.GroupSize], len(groups))
+// freshSizes gets each group by itself, since a zone's list can hold thousands. It asks in
+// parallel, since a write is waiting for the answers.
+func (c *Client) freshSizes(ctx context.Context, groups []gke.GroupName) []sizeResult {
+	results := make([]sizeResult, len(groups))
 	var gets errgroup.Group
 	gets.SetLimit(maxParallelGets)
 	for i, group := range groups {
 		gets.Go(func() error {
-			outcomes[i] = c.singleSize(ctx, group, gke.Fresh, 0)
+			results[i] = c.sizeFromGet(ctx, group, gke.Fresh, beforeAll)
 			return nil
 		})
 	}
-	_ = gets.Wait() // The errors are in the outcomes.
-	return outcomes
+	_ = gets.Wait() // The errors are in the results.
+	return results
 }
 
-// groupSize answers from the zone's list where it can. It asks for the one
-// group otherwise, since a zone can hold thousands.
-func (c *Client) groupSize(ctx context.Context, group gke.GroupName, maxAge time.Duration) outcome[gke.GroupSize] {
-	changed := c.groupChanges.get(group)
-	list := c.zones.read(ctx, group.InZone(), maxAge, 0)
+// sizeFromList answers from the zone's list of groups. If the list lacks the group or is
+// outdated for it, the one group is fetched, which costs far less than a new list.
+func (c *Client) sizeFromList(ctx context.Context, group gke.GroupName, maxAge time.Duration) sizeResult {
+	lastChange := c.groupChanges.get(group)
+	list := c.groupLists.read(ctx, group.InZone(), maxAge, beforeAll)
 	if gke.KindOf(list.err) == gke.Denied {
-		return c.unlistedSize(ctx, group, maxAge, changed)
+		return c.sizeWhenListDenied(ctx, group, maxAge, lastChange)
 	}
 	if list.err != nil {
-		return outcome[gke.GroupSize]{err: list.err}
+		return sizeResult{err: list.err}
 	}
-	alone := c.groups.peek(group)
+	lastGet := c.groups.peek(group)
 	size, listed := list.value[group.Name]
-	if listed && list.order > max(changed, alone.order) {
-		return outcome[gke.GroupSize]{value: size}
+	listIsNewest := list.began > lastChange && list.began > lastGet.began
+	if listed && listIsNewest {
+		return sizeResult{value: size}
 	}
-	if !listed && alone.err == nil {
-		// A sight of the group from before the list must not bring it back.
-		return c.groups.read(ctx, group, maxAge, max(changed, list.order))
+	if !listed && lastGet.err == nil {
+		// The group may have been deleted. A get from before the list must not bring it back.
+		return c.groups.read(ctx, group, maxAge, max(lastChange, list.began))
 	}
-	return c.singleSize(ctx, group, maxAge, changed)
+	return c.sizeFromGet(ctx, group, maxAge, lastChange)
 }
 
-// singleSize gets one group, or lists its zone if the credentials may only list.
-func (c *Client) singleSize(ctx context.Context, group gke.GroupName, maxAge time.Duration, changed tick) outcome[gke.GroupSize] {
-	o := c.groups.read(ctx, group, maxAge, changed)
-	if gke.KindOf(o.err) != gke.Denied {
-		return o
+// sizeFromGet gets one group. If the credentials are not allowed to, it looks in the zone's list.
+func (c *Client) sizeFromGet(ctx context.Context, group gke.GroupName, maxAge time.Duration, lastChange sequenceNumber) sizeResult {
+	result := c.groups.read(ctx, group, maxAge, lastChange)
+	if gke.KindOf(result.err) != gke.Denied {
+		return result
 	}
-	list := c.zones.read(ctx, group.InZone(), maxAge, changed)
+	list := c.groupLists.read(ctx, group.InZone(), maxAge, lastChange)
 	if size, listed := list.value[group.Name]; listed {
-		return outcome[gke.GroupSize]{value: size}
+		return sizeResult{value: size}
 	}
-	return o
+	return result
 }
 
-// unlistedSize serves credentials that may not list. If they may not get
-// either, one refusal stands for the whole zone.
-func (c *Client) unlistedSize(ctx context.Context, group gke.GroupName, maxAge time.Duration, changed tick) outcome[gke.GroupSize] {
-	if denial := c.groupDenials.get(group.InZone()); denial.serves(c.timing, maxAge, 0) {
+// sizeWhenListDenied gets one group for credentials that are not allowed to list. If the get
+// is denied too, that denial stands for the whole zone. Each group would otherwise cost a
+// denied request on every poll.
+func (c *Client) sizeWhenListDenied(ctx context.Context, group gke.GroupName, maxAge time.Duration, lastChange sequenceNumber) sizeResult {
+	if denial := c.groupDenials.get(group.InZone()); denial.reusable(c.timing, maxAge, beforeAll) {
 		return denial
 	}
-	o := c.groups.read(ctx, group, maxAge, changed)
-	if gke.KindOf(o.err) == gke.Denied {
-		c.groupDenials.put(group.InZone(), o)
+	result := c.groups.read(ctx, group, maxAge, lastChange)
+	if gke.KindOf(result.err) == gke.Denied {
+		c.groupDenials.put(group.InZone(), result)
 	}
-	return o
+	return result
 }
 
 func (c *Client) getGroup(ctx context.Context, group gke.GroupName, _ gke.GroupSize) (gke.GroupSize, error) {
-	k := c.computeCall("instanceGroupManagers.get", group.InZone(), group.String(), url.Values{"fields": {groupFields}})
-	g, err := sendFor(ctx, c, k, group.Name, decodeObject[groupJSON], func(g groupJSON) string { return g.Name })
-	return g.size(), explainDenial(err, k.method, group.Project)
+	call := c.computeCall("instanceGroupManagers.get", group.InZone(), group.String(), url.Values{"fields": {groupFields}})
+	found, err := send(ctx, c, call, decodeNamed(group.Name, decodeObject[groupJSON], func(found groupJSON) string { return found.Name }))
+	if err != nil {
+		return gke.GroupSize{}, explainDenial(err, call.method, group.Project)
+	}
+	return found.size(), nil
 }
 
-func (c *Client) listGroups(ctx context.Context, zone gke.ZoneName, previous map[string]gke.GroupSize) (map[string]gke.GroupSize, error) {
-	type page struct {
-		Items []groupJSON `json:"items"`
-		Next  string      `json:"nextPageToken"`
-	}
-	sizes := make(map[string]gke.GroupSize, len(previous))
-	query := url.Values{"fields": {"items(" + groupFields + "),nextPageToken"}, "maxResults": {"500"}}
+type groupPageJSON struct {
+	Items         []groupJSON `json:"items"`
+	NextPageToken string      `json:"nextPageToken"`
+}
+
+func (c *Client) listGroups(ctx context.Context, zone gke.ZoneName, previous sizesByGroup) (sizesByGroup, error) {
+	sizes := make(sizesByGroup, len(previous))
+	query := url.Values{"fields": {"items(" + groupFields + "),nextPageToken"}, "maxResults": {computePageSize}}
 	for range maxGroupPages {
-		k := c.computeCall("instanceGroupManagers.list", zone, zone.String()+"/instanceGroupManagers", query)
-		p, err := sendBorrowing(ctx, c, k, decodeObject[page])
+		call := c.computeCall("instanceGroupManagers.list", zone, zone.String()+"/instanceGroupManagers", query)
+		page, err := send(ctx, c, call, decodeObject[groupPageJSON])
 		if err != nil {
-			return nil, explainDenial(err, k.method, zone.Project)
+			return nil, explainDenial(err, call.method, zone.Project)
 		}
-		for _, g := range p.Items {
-			sizes[g.Name] = g.size()
+		for _, group := range page.Items {
+			sizes[group.Name] = group.size()
 		}
-		if p.Next == "" {
+		if page.NextPageToken == "" {
 			return sizes, nil
 		}
-		query.Set("pageToken", p.Next)
+		query.Set("pageToken", page.NextPageToken)
 	}
 	return nil, gke.Unavailablef("Compute's list of the instance groups in %s does not end", zone.Zone)
 }

@@ -37,7 +37,7 @@ func lacking(permission, resource string) answer {
 func wantSize(t *testing.T, c *Client, name string, maxAge time.Duration, size int64) {
 	t.Helper()
 	got, err := c.GroupSizes(t.Context(), []gke.GroupName{group(name)}, maxAge)
-	wantKind(t, 0, err)
+	wantKind(t, noError, err)
 	want := map[gke.GroupName]gke.GroupSize{}
 	if size >= 0 {
 		want[group(name)] = gke.GroupSize{Target: size}
@@ -54,7 +54,8 @@ func TestARegionalPoolsZonesAreListedAtOnce(t *testing.T) {
 		groups[1].Zone, groups[2].Zone = "us-central1-b", "us-central1-c"
 		start := time.Now()
 		sizes, err := c.GroupSizes(t.Context(), groups, poll)
-		if wantKind(t, 0, err); len(sizes) != 3 || time.Since(start) != time.Second {
+		wantKind(t, noError, err)
+		if len(sizes) != 3 || time.Since(start) != time.Second {
 			t.Errorf("got %v after %v, want three sizes after one call's time", sizes, time.Since(start))
 		}
 	})
@@ -122,7 +123,7 @@ func TestAWriteOutdatesOnlyItsPoolsGroups(t *testing.T) {
 					wantEtags(t, c, poll, "1")
 				}
 				wantSize(t, c, "g", poll, 1)
-				wantKind(t, 0, resize(t, c, poolA0))
+				wantKind(t, noError, resize(t, c, poolA0))
 				if !knownBefore {
 					wantEtags(t, c, poll, "1")
 				}
@@ -136,7 +137,7 @@ func TestAWriteOutdatesOnlyItsPoolsGroups(t *testing.T) {
 	}
 }
 
-func TestEitherPermissionIsEnough(t *testing.T) {
+func TestSizesNeedOnlyOneOfListAndGetPermission(t *testing.T) {
 	for name, tc := range map[string]struct{ list, get answer }{
 		"OnlyGet":  {lacking("compute.instanceGroupManagers.list", "projects/p"), groupOf(3)},
 		"OnlyList": {zoneList(3), lacking("compute.instanceGroupManagers.get", "g")},
@@ -185,7 +186,7 @@ func TestAPoolsGroupsAreKnownWhileItIsPolled(t *testing.T) {
 				time.Sleep(poll)
 			}
 			wantSize(t, c, "g", poll, 1)
-			wantKind(t, 0, resize(t, c, poolA0))
+			wantKind(t, noError, resize(t, c, poolA0))
 			wantSize(t, c, "g", poll, 4)
 		})
 	}

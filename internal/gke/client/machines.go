@@ -12,36 +12,41 @@ import (
 // type that does not carry its size in its name.
 func (c *Client) Machine(ctx context.Context, project, zone, machineType string) (gke.Machine, error) {
 	name := gke.MachineName{ZoneName: gke.ZoneName{Project: project, Zone: zone}, Type: strings.ToLower(machineType)}
-	known, _ := c.machineSizes.Load(name.Type)
-	if m, ok := known.(gke.Machine); ok {
-		return m, nil
+	stored, _ := c.machineSizes.Load(name.Type)
+	if machine, ok := stored.(gke.Machine); ok {
+		return machine, nil
 	}
-	if m, ok := gke.ParseCustomMachine(name.Type); ok {
-		return m, nil
+	if machine, ok := gke.ParseCustomMachine(name.Type); ok {
+		return machine, nil
 	}
 	if err := name.Validate(); err != nil {
 		return gke.Machine{}, err
 	}
-	// The age matters only to a refusal, which someone may yet put right.
-	o := c.machines.read(ctx, name, 2*c.timing.poll, 0)
-	return o.value, o.err
+	// A size is kept for good, so this age applies only to a refusal, whose cause someone may yet put right.
+	result := c.machines.read(ctx, name, 2*c.poll, beforeAll)
+	return result.value, result.err
+}
+
+type machineJSON struct {
+	CPUs      int64 `json:"guestCpus"`
+	MemoryMiB int64 `json:"memoryMb"`
 }
 
 func (c *Client) getMachine(ctx context.Context, name gke.MachineName, _ gke.Machine) (gke.Machine, error) {
-	type machineJSON struct {
-		CPUs      int64 `json:"guestCpus"`
-		MemoryMiB int64 `json:"memoryMb"`
-	}
-	k := c.computeCall("machineTypes.get", name.ZoneName, name.String(), url.Values{"fields": {"guestCpus,memoryMb"}})
-	machine, err := send(ctx, c, k, func(body []byte) (gke.Machine, error) {
-		m, err := decodeObject[machineJSON](body)
-		if err == nil && (m.CPUs <= 0 || m.MemoryMiB <= 0) {
-			err = gke.Unavailablef("Compute's reply gives no size for machine type %s", name.Type)
+	call := c.computeCall("machineTypes.get", name.ZoneName, name.String(), url.Values{"fields": {"guestCpus,memoryMb"}})
+	machine, err := send(ctx, c, call, func(body []byte) (gke.Machine, error) {
+		size, err := decodeObject[machineJSON](body)
+		if err != nil {
+			return gke.Machine{}, err
 		}
-		return gke.Machine(m), err
+		if size.CPUs <= 0 || size.MemoryMiB <= 0 {
+			return gke.Machine{}, gke.Unavailablef("Compute's reply gives no size for machine type %s", name.Type)
+		}
+		return gke.Machine(size), nil
 	})
-	if err == nil {
-		c.machineSizes.Store(name.Type, machine)
+	if err != nil {
+		return gke.Machine{}, explainDenial(err, call.method, name.Project)
 	}
-	return machine, explainDenial(err, k.method, name.Project)
+	c.machineSizes.Store(name.Type, machine)
+	return machine, nil
 }

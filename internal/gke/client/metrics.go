@@ -35,7 +35,8 @@ func newMetrics(r prometheus.Registerer) *metrics {
 	}
 }
 
-func (m *metrics) sent(method string, status int, took time.Duration) {
+// countRequest counts a request that was sent. Its status is 0 if no reply came.
+func (m *metrics) countRequest(method string, status int, took time.Duration) {
 	code := "none"
 	if status != 0 {
 		code = strconv.Itoa(status)
@@ -44,7 +45,8 @@ func (m *metrics) sent(method string, status int, took time.Duration) {
 	m.duration.WithLabelValues(method).Observe(took.Seconds())
 }
 
-func (m *metrics) failed(method string, kind gke.Kind) {
+// countFailure counts a call that failed. Pending is no failure: the caller only has to come back.
+func (m *metrics) countFailure(method string, kind gke.Kind) {
 	if kind != gke.Pending {
 		m.errors.WithLabelValues(method, kind.String()).Inc()
 	}

@@ -10,34 +10,6 @@ import (
 
 var elsewhere = clusterIn("other", "us-central1-a", "a")
 
-func TestWritesShareTheRateOfTheProjectThatIsCharged(t *testing.T) {
-	home := Config{OwnProject: "home"}
-	for name, tc := range map[string]struct {
-		first, second Config
-		// target is that of the second write. The first is in the project p.
-		target gke.ClusterName
-		want   gke.Kind
-	}{
-		"OneAccountInTwoProjects":   {home, home, elsewhere, gke.Throttled},
-		"AccountsOfTwoProjects":     {home, Config{OwnProject: "away"}, clusterB, 0},
-		"AccountsOfUnknownProjects": {Config{}, Config{}, elsewhere, gke.Throttled},
-		"OverrideInTwoProjects":     {Config{UserProjectOverride: true}, Config{UserProjectOverride: true}, elsewhere, 0},
-		"OverrideInOneProject":      {Config{OwnProject: "p"}, Config{OwnProject: "away", UserProjectOverride: true}, clusterB, gke.Throttled},
-		"BillingProject":            {home, Config{OwnProject: "away", UserProjectOverride: true, QuotaProject: "home"}, elsewhere, gke.Throttled},
-		"BillingWithoutOverride":    {home, Config{OwnProject: "away", QuotaProject: "home"}, elsewhere, 0},
-	} {
-		t.Run(name, func(t *testing.T) {
-			scripted(t, func(t *testing.T, g *google, _ *Client) {
-				g.on("*", started)
-				shared := g.shared(Options{WritesPerMinute: 1})
-				tc.first.Shared, tc.second.Shared = shared, shared
-				wantKind(t, 0, resize(t, g.client(tc.first), poolA0))
-				wantKind(t, tc.want, resize(t, g.client(tc.second), tc.target.Pool("x")))
-			})
-		})
-	}
-}
-
 func TestASpentGKEQuotaStopsTheReadsThatAreChargedToIt(t *testing.T) {
 	for name, tc := range map[string]struct {
 		config       Config
@@ -84,11 +56,11 @@ func TestASpentComputeQuotaIsAwaitedUntilTheClockMinute(t *testing.T) {
 
 				time.Sleep(39 * time.Second)
 				wantKind(t, gke.Throttled, size("p", "us-central1-b"))
-				wantKind(t, 0, size("p", "europe-west1-b"))
-				wantKind(t, 0, size("other", "us-central1-a"))
+				wantKind(t, noError, size("p", "europe-west1-b"))
+				wantKind(t, noError, size("other", "us-central1-a"))
 
 				time.Sleep(time.Second)
-				wantKind(t, 0, size("p", "us-central1-a"))
+				wantKind(t, noError, size("p", "us-central1-a"))
 			})
 		})
 	}
@@ -122,4 +94,56 @@ func TestADisabledAPINamesTheProjectToEnableItIn(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAThrottledClusterStopsOnlyItself(t *testing.T) {
+	scripted(t, func(t *testing.T, g *google, c *Client) {
+		slowDown := refuse(429, "RESOURCE_EXHAUSTED", "rateLimitExceeded", "Too many requests.")
+		slowDown.retryAfter = "40"
+		g.on(listA, slowDown, poolList("1"))
+		g.on(resizeA, slowDown, started)
+		g.on("*", ok(`{"name":"g"}`))
+		wantKind(t, gke.Throttled, ignore(c.Pools(t.Context(), clusterA, poll)))
+		wantKind(t, gke.Throttled, resize(t, c, poolA0))
+		g.take()
+
+		time.Sleep(39 * time.Second)
+		wantKind(t, gke.Throttled, ignore(c.Pool(t.Context(), poolA0)))
+		wantKind(t, gke.Throttled, resize(t, c, clusterA.Pool("neighbour")))
+		g.saw()
+		wantKind(t, noError, ignore(c.Pools(t.Context(), clusterB, poll)))
+		wantKind(t, noError, resize(t, c, clusterB.Pool("pool-0")))
+
+		time.Sleep(time.Second)
+		wantKind(t, noError, resize(t, c, poolA0))
+		wantEtags(t, c, poll, "1")
+	})
+}
+
+func TestASpentQuotaStopsItsProject(t *testing.T) {
+	scripted(t, func(t *testing.T, g *google, c *Client) {
+		slowDown := refuse(429, "RESOURCE_EXHAUSTED", "rateLimitExceeded", "Quota exceeded.")
+		slowDown.retryAfter = "40"
+		g.on(listA, slowDown, poolList("1"))
+		g.on(resizeA, started, slowDown)
+		g.on("*", ok(`{"name":"g"}`))
+		wantKind(t, gke.Throttled, ignore(c.Pools(t.Context(), clusterA, poll)))
+		g.take()
+
+		time.Sleep(39 * time.Second)
+		for _, err := range []error{ignore(c.Pools(t.Context(), clusterA, gke.Fresh)), ignore(c.Pools(t.Context(), clusterB, poll)), ignore(c.Pool(t.Context(), poolA0))} {
+			if e := gke.AsError(err); e == nil || e.Kind != gke.Throttled || !e.NotSent || e.RetryAfter < time.Second || e.RetryAfter > 2*time.Second {
+				t.Errorf("got %#v, want Throttled for the second that is left", e)
+			}
+		}
+		g.saw()
+		wantKind(t, noError, resize(t, c, poolA0))
+		wantKind(t, noError, ignore(c.GroupSizes(t.Context(), []gke.GroupName{group("g")}, gke.Fresh)))
+		wantKind(t, noError, ignore(g.client(Config{Shared: c.shared}).Pools(t.Context(), clusterB, poll)))
+
+		time.Sleep(time.Second)
+		wantKind(t, gke.Throttled, resize(t, c, poolA0))
+		wantKind(t, gke.Throttled, c.Writable(clusterB))
+		wantEtags(t, c, poll, "1")
+	})
 }

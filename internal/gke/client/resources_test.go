@@ -36,7 +36,8 @@ func TestPoolsAreDecoded(t *testing.T) {
 		}
 		doc, _ := one.Doc()
 		doc.Delete("config")
-		if doc, _ = one.Doc(); doc.Get("config.kubeletConfig.cpuCfsQuota") != false || doc.Get("config.spot") != nil {
+		doc, _ = one.Doc()
+		if doc.Get("config.kubeletConfig.cpuCfsQuota") != false || doc.Get("config.spot") != nil {
 			t.Errorf("false and unset are confused, or Doc is no copy: %v", doc)
 		}
 		// A size that leaves a group out would be too small.
@@ -61,7 +62,7 @@ func TestOperationsAreDecodedAndMatched(t *testing.T) {
 		))
 		g.on("POST clusters/b/nodePools/x:setSize", started)
 		got, err := c.Operations(t.Context(), clusterA, poll)
-		wantKind(t, 0, err)
+		wantKind(t, noError, err)
 		want := []*gke.Operation{
 			{Name: "rolling", Type: "UPGRADE_NODES", Cluster: "a", Pool: "x", Started: at(4), NodesTotal: 6, NodesDone: 2, Stage: "SOAK"},
 			{Name: "good", Cluster: "a", Done: true, Started: at(3)},
@@ -72,9 +73,9 @@ func TestOperationsAreDecodedAndMatched(t *testing.T) {
 			t.Errorf("-want, +got:\n%s", diff)
 		}
 
-		wantKind(t, 0, ignore(c.Operations(t.Context(), clusterB, poll)))
-		wantKind(t, 0, resize(t, c, clusterB.Pool("x")))
-		wantKind(t, 0, ignore(c.Operations(t.Context(), clusterA, poll)))
+		wantKind(t, noError, ignore(c.Operations(t.Context(), clusterB, poll)))
+		wantKind(t, noError, resize(t, c, clusterB.Pool("x")))
+		wantKind(t, noError, ignore(c.Operations(t.Context(), clusterA, poll)))
 		g.saw("GET operations", "POST clusters/b/nodePools/x:setSize")
 		g.on("GET operations", ok(`{"missingZones":["us-central1-a"]}`))
 		wantKind(t, gke.Unavailable, ignore(c.Operations(t.Context(), clusterB, poll)))

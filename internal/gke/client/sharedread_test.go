@@ -33,11 +33,11 @@ func TestOneListServesAPoll(t *testing.T) {
 
 		time.Sleep(time.Second)
 		wantEtags(t, c, poll, "2")
-		wantEtags(t, g.client(Config{Shared: c.config.Shared}), poll, "3") // Credentials share no reads.
+		wantEtags(t, g.client(Config{Shared: c.shared}), poll, "3") // Credentials share no reads.
 	})
 }
 
-func TestFreshStartsAfterTheCall(t *testing.T) {
+func TestAFreshReadUsesNoRequestThatStartedBeforeIt(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, c *Client) {
 		g.on(listA, poolList("old").after(soon), poolList("new"))
 		wait := background(func() { wantEtags(t, c, gke.Fresh, "old") })
@@ -48,34 +48,34 @@ func TestFreshStartsAfterTheCall(t *testing.T) {
 	})
 }
 
-func TestAWriteDropsReads(t *testing.T) {
+func TestAWriteOutdatesItsClustersReads(t *testing.T) {
 	for name, reply := range map[string]answer{"Accepted": started, "Refused": forbidden, "Lost": {err: io.ErrUnexpectedEOF}} {
 		t.Run(name, func(t *testing.T) {
 			scripted(t, func(t *testing.T, g *google, c *Client) {
 				g.on(listA, poolList("old").after(soon), poolList("new"))
 				g.on("GET clusters/b/nodePools", poolList())
 				g.on(resizeA, reply)
-				wantKind(t, 0, ignore(c.Pools(t.Context(), clusterB, poll)))
+				wantKind(t, noError, ignore(c.Pools(t.Context(), clusterB, poll)))
 
 				wait := background(func() { wantEtags(t, c, poll, "old") })
 				_ = resize(t, c, poolA0)
 				wait()
 				wantEtags(t, c, poll, "new") // The list in flight did not refill.
 
-				wantKind(t, 0, ignore(c.Pools(t.Context(), clusterB, poll)))
+				wantKind(t, noError, ignore(c.Pools(t.Context(), clusterB, poll)))
 				g.saw("GET clusters/b/nodePools", listA, resizeA, listA)
 			})
 		})
 	}
 }
 
-func TestAFinishedOperationDropsReadsOnce(t *testing.T) {
+func TestAFinishedOperationOutdatesReadsOnce(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, c *Client) {
 		g.on(listA, poolList("1"), poolList("2"), poolList("3"))
 		g.on("GET operations/operation-1", started, ok(`{"name":"operation-1","status":"DONE"}`))
 		wantEtags(t, c, poll, "1")
 		for _, want := range []string{"1", "2", "2"} {
-			wantKind(t, 0, ignore(c.Operation(t.Context(), clusterA, "operation-1")))
+			wantKind(t, noError, ignore(c.Operation(t.Context(), clusterA, "operation-1")))
 			wantEtags(t, c, poll, want)
 		}
 	})
@@ -142,7 +142,8 @@ func TestReadsNeverGoBackwards(t *testing.T) {
 					how, least := random.IntN(7), floor.Load()
 					if how >= 5 {
 						time.Sleep(time.Nanosecond) // No request starts at the instant of a change.
-						if v := version.Add(1); how == 6 && resize(t, c, poolA0) == nil {
+						v := version.Add(1)
+						if how == 6 && resize(t, c, poolA0) == nil {
 							raise(v)
 						}
 						continue
@@ -193,7 +194,7 @@ func TestFailedReadsAreNotRepeated(t *testing.T) {
 	}
 }
 
-func TestFreshNeverTakesARememberedVerdict(t *testing.T) {
+func TestAFreshReadTakesNoCachedNotFoundOrDenial(t *testing.T) {
 	for _, verdict := range []answer{noCluster, forbidden} {
 		scripted(t, func(t *testing.T, g *google, c *Client) {
 			g.on(listA, verdict, poolList("there"))
@@ -214,13 +215,13 @@ func TestAListOutlivesItsFirstCaller(t *testing.T) {
 	})
 }
 
-func TestMemoryFollowsTheFleet(t *testing.T) {
+func TestUnusedClustersAndCredentialsAreForgotten(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, c *Client) {
 		g.on("*", poolList("1"))
-		shared := c.config.Shared
+		shared := c.shared
 		for i := range 100 {
 			wantEtags(t, c, poll, "1")
-			wantKind(t, 0, ignore(g.client(Config{Shared: shared}).Pools(t.Context(), clusterIn("p", "us-central1-a", fmt.Sprint("gone-", i)), poll)))
+			wantKind(t, noError, ignore(g.client(Config{Shared: shared}).Pools(t.Context(), clusterIn("p", "us-central1-a", fmt.Sprint("gone-", i)), poll)))
 			time.Sleep(poll)
 		}
 		if n := shared.cache.Len(); n > 2+4+8 {
@@ -241,8 +242,8 @@ func TestAForgottenChangeRevivesNoRead(t *testing.T) {
 		g.on(listA, poolList("old").after(20*time.Second), poolList("new"))
 		g.on(resizeA, started)
 		wait := background(func() { wantEtags(t, c, time.Hour, "old") })
-		wantKind(t, 0, resize(t, c, poolA0))
-		time.Sleep(c.timing.ttl())
+		wantKind(t, noError, resize(t, c, poolA0))
+		time.Sleep(c.retention())
 		wait()
 		wantEtags(t, c, time.Hour, "new")
 	})

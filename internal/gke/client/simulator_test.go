@@ -91,7 +91,7 @@ func TestAFleetCostsFewRequests(t *testing.T) {
 	}
 }
 
-func TestAPoolsLife(t *testing.T) {
+func TestAPoolIsCreatedResizedUpdatedAndDeleted(t *testing.T) {
 	sim, c, source := simulated(t, 0, clusterA)
 	finish := func(method fields.Method, body fields.Doc) *gke.Operation {
 		t.Helper()
@@ -134,7 +134,7 @@ func TestAPoolsLife(t *testing.T) {
 	}
 }
 
-func TestSimulatedFaults(t *testing.T) {
+func TestSimulatedFaultsAreClassifiedAndNoWriteIsRepeated(t *testing.T) {
 	for name, tc := range map[string]struct {
 		fault gkesim.Fault
 		want  gke.Kind
@@ -194,7 +194,7 @@ func BenchmarkPools(b *testing.B) {
 	}
 	g := &google{routes: routes{}}
 	g.on(listA, ok(`{"nodePools":[%s]}`, list))
-	c.config.Shared.transport = g
+	c.shared.transport = g
 	for name, previous := range map[string][]*gke.Pool{"Unchanged": pools, "AllNew": nil} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()

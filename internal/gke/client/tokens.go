@@ -12,128 +12,183 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// tokens caches one credential's access token. oauth2.ReuseTokenSource cannot
-// drop a revoked token, and makes every caller wait behind a slow source.
-type tokens struct {
-	source oauth2.TokenSource
-	timing timing
+const (
+	// signInTimeout is how long the source may take over a token. A sign-in can be several
+	// requests, so it does not shrink with the poll interval as a request's timeout does.
+	signInTimeout = 30 * time.Second
+	// renewalMargin is how long before its expiry a token is replaced.
+	renewalMargin = time.Minute
+)
 
-	mu      sync.Mutex
-	token   string
-	renewAt time.Time // zero if the token does not expire
-	// keepUntil stops credentials that Google always rejects from costing a new
-	// token for each request.
-	keepUntil time.Time
-	failure   cooldown
-	running   *flight[string]
+// headerSafe matches printable ASCII with no spaces, which cannot break out of a header.
+var headerSafe = regexp.MustCompile(`^[!-~]+$`)
+
+// A tokenCache holds one credential's access token. oauth2.ReuseTokenSource will not do: it
+// cannot drop a revoked token, and it makes every caller wait behind a slow source.
+type tokenCache struct {
+	timing
+
+	source  oauth2.TokenSource
+	patient bool
+
+	mu    sync.Mutex
+	token string
+	// renewAt is zero if the token does not expire.
+	renewAt time.Time
+	// keepRejectedUntil is the time before which a rejected token is not replaced. Credentials
+	// that Google always rejects would otherwise cost a new token for each request.
+	keepRejectedUntil time.Time
+	// failure repeats the source's last error for a while.
+	failure cooldown
+	// renewal is nil unless the source is being asked.
+	renewal *renewal
 }
 
-func (t *tokens) get(ctx context.Context) (string, *gke.Error) {
-	token, f, e := t.lookup()
-	if f == nil {
-		return token, e
+// A renewal is one request to the source, which callers can wait for.
+type renewal struct {
+	startedAt time.Time
+	// Either token or failure is set once done is closed.
+	token   string
+	failure *gke.Error
+	done    chan struct{}
+}
+
+// get returns the cached token, or waits for a new token.
+func (t *tokenCache) get(ctx context.Context) (string, *gke.Error) {
+	token, running, failure := t.findOrRenew()
+	if running == nil {
+		return token, failure
 	}
 	select {
-	case <-f.done:
-		return f.value, gke.AsError(f.err)
+	case <-running.done:
+		return running.token, running.failure
 	case <-ctx.Done():
 		return "", gke.Unavailablef("stopped waiting for an access token: %v", ctx.Err())
 	}
 }
 
-func (t *tokens) lookup() (string, *flight[string], *gke.Error) {
+// findOrRenew returns one of three things: a token, a renewal to wait for, or an error.
+func (t *tokenCache) findOrRenew() (string, *renewal, *gke.Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch {
-	case t.token != "" && (t.renewAt.IsZero() || time.Now().Before(t.renewAt)):
+	now := t.clock.Now()
+	dueForRenewal := !t.renewAt.IsZero() && !now.Before(t.renewAt)
+	if t.token != "" && !dueForRenewal {
 		return t.token, nil, nil
-	case time.Now().Before(t.failure.until):
-		return "", nil, t.failure.cause
-	case t.running == nil:
-		t.running = &flight[string]{outcome: outcome[string]{started: time.Now()}, done: make(chan struct{})}
-		go t.renew(t.running)
-	case time.Since(t.running.started) >= slowAfter && !t.timing.patient:
-		return "", nil, t.timing.pending(nil)
 	}
-	return "", t.running, nil
+	if now.Before(t.failure.until) {
+		return "", nil, t.failure.cause
+	}
+	if t.renewal == nil {
+		t.renewal = &renewal{startedAt: now, done: make(chan struct{})}
+		go t.renew(t.renewal)
+	}
+	sourceIsSlow := now.Sub(t.renewal.startedAt) >= slowAfter
+	if sourceIsSlow && !t.patient {
+		return "", nil, pendingError(t.timing)
+	}
+	return "", t.renewal, nil
 }
 
-func (t *tokens) renew(f *flight[string]) {
-	defer close(f.done)
-	token, e := t.ask()
+func (t *tokenCache) renew(running *renewal) {
+	defer close(running.done)
+	token, failure := t.askSource()
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.running = nil
-	if e != nil {
-		pause := t.timing.step()
-		if e.Kind == gke.Unauthenticated {
-			pause = t.timing.poll / 2
-		}
-		f.err, t.failure = e, cooldown{cause: e, until: time.Now().Add(pause)}
+	t.renewal = nil
+	now := t.clock.Now()
+	if failure != nil {
+		running.failure = failure
+		t.failure = cooldown{cause: failure, until: now.Add(t.pauseAfter(failure))}
 		return
 	}
-	f.value, t.token, t.renewAt = token.AccessToken, token.AccessToken, time.Time{}
-	if !token.Expiry.IsZero() {
-		t.renewAt = token.Expiry.Add(-min(time.Until(token.Expiry)/2, time.Minute))
-	}
+	running.token = token.AccessToken
+	t.token = token.AccessToken
+	t.renewAt = renewalTime(token, now)
 }
 
-// ask gives the source, which takes no context, time for a sign-in of several requests.
-func (t *tokens) ask() (*oauth2.Token, *gke.Error) {
-	answer := make(chan outcome[*oauth2.Token], 1)
+// pauseAfter returns how long the source is left alone after a failure. An outage may be
+// over soon, but refused credentials need someone to put them right.
+func (t *tokenCache) pauseAfter(failure *gke.Error) time.Duration {
+	if failure.Kind == gke.Unauthenticated {
+		return t.poll / 2
+	}
+	return t.retryDelay()
+}
+
+// renewalTime returns when a token that arrived at now is due for renewal, or zero for never.
+// A short-lived token is used for half of its life.
+func renewalTime(token *oauth2.Token, now time.Time) time.Time {
+	if token.Expiry.IsZero() {
+		return time.Time{}
+	}
+	life := untilRealDate(token.Expiry)
+	return now.Add(life - min(renewalMargin, life/2))
+}
+
+// askSource gets a token from the source. The source takes no context, so a request
+// that times out is left to end by itself.
+func (t *tokenCache) askSource() (*oauth2.Token, *gke.Error) {
+	const prefix = "cannot get an access token: "
+	timeout := t.clock.NewTimer(signInTimeout)
+	defer timeout.Stop()
+
+	var token *oauth2.Token
+	var err error
+	answered := make(chan struct{})
 	go func() {
-		token, err := t.source.Token()
-		answer <- outcome[*oauth2.Token]{value: token, err: err}
+		defer close(answered)
+		token, err = t.source.Token()
 	}()
 	select {
-	case <-time.After(maxTimeout):
-		return nil, gke.Unavailablef("%sthe request timed out", noToken)
-	case a := <-answer:
-		if a.err != nil {
-			return nil, classifyToken(a.err)
-		}
-		if a.value == nil || !headerSafe.MatchString(a.value.AccessToken) {
-			return nil, &gke.Error{Kind: gke.Unauthenticated, Message: noToken + "the token is empty or holds characters that no token has"}
-		}
-		return a.value, nil
+	case <-answered:
+	case <-timeout.C():
+		return nil, gke.Unavailablef(prefix + "the request timed out")
 	}
+
+	if err != nil {
+		return nil, classifyTokenError(err)
+	}
+	if token == nil || !headerSafe.MatchString(token.AccessToken) {
+		return nil, &gke.Error{Kind: gke.Unauthenticated, Message: prefix + "the token is empty or holds characters that no token has"}
+	}
+	return token, nil
 }
 
-// drop forgets a token that Google rejected, and reports whether another may be had.
-func (t *tokens) drop(token string) bool {
+// markRejected forgets a token that Google has rejected, unless a token was forgotten only
+// lately and none has been accepted since. It reports whether get may now return another token.
+func (t *tokenCache) markRejected(token string) (mayRetry bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.token != token {
-		return true
+		return true // Another caller has already had it replaced.
 	}
-	if time.Now().Before(t.keepUntil) {
+	now := t.clock.Now()
+	if now.Before(t.keepRejectedUntil) {
 		return false
 	}
-	t.token, t.keepUntil = "", time.Now().Add(t.timing.poll/2)
+	t.token = ""
+	t.keepRejectedUntil = now.Add(t.poll / 2)
 	return true
 }
 
-// worked notes that Google did not reject a token.
-func (t *tokens) worked(token string) {
+// markAccepted notes that Google did not reject a token. If Google rejects it later,
+// it is replaced at once.
+func (t *tokenCache) markAccepted(token string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.token == token {
-		t.keepUntil = time.Time{}
+		t.keepRejectedUntil = time.Time{}
 	}
 }
 
-const noToken = "cannot get an access token: "
-
-var headerSafe = regexp.MustCompile(`^[!-~]+$`)
-
-// classifyToken tells credentials that were refused from a token service that
-// could not say.
-func classifyToken(err error) *gke.Error {
-	e := &gke.Error{Kind: gke.Unauthenticated, Message: gke.StableText(err.Error())}
+// classifyTokenError tells credentials that were refused from a token service that is down.
+func classifyTokenError(err error) *gke.Error {
+	failure := &gke.Error{Kind: gke.Unauthenticated, Message: gke.StableText(err.Error())}
 	var outage interface{ Temporary() bool }
 	if errors.As(err, &outage) && outage.Temporary() {
-		e.Kind = gke.Unavailable
+		failure.Kind = gke.Unavailable
 	}
-	return e
+	return failure
 }

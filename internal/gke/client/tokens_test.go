@@ -15,20 +15,20 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// mint is a source of numbered tokens that last an hour.
-type mint struct {
+// A countingSource gives numbered tokens that last an hour.
+type countingSource struct {
 	delay time.Duration
 	err   error
 	asked atomic.Int64
 }
 
-func (m *mint) Token() (*oauth2.Token, error) {
+func (m *countingSource) Token() (*oauth2.Token, error) {
 	n := m.asked.Add(1) - 1
 	time.Sleep(m.delay)
 	return &oauth2.Token{AccessToken: fmt.Sprint("secret-token-", n), Expiry: time.Now().Add(time.Hour)}, m.err
 }
 
-func (m *mint) wantAsked(t *testing.T, want int64) {
+func (m *countingSource) wantAsked(t *testing.T, want int64) {
 	t.Helper()
 	if got := m.asked.Load(); got != want {
 		t.Errorf("the source was asked %d times, want %d", got, want)
@@ -51,26 +51,26 @@ func accept(token string) func(*http.Request) answer {
 
 func TestARevokedTokenIsReplacedOnce(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, _ *Client) {
-		source := &mint{}
+		source := &countingSource{}
 		c := g.client(Config{TokenSource: source})
 		for i := range 3 {
 			g.handle("*", accept(fmt.Sprint("secret-token-", i)))
-			together(10, func(int) { wantKind(t, 0, ignore(c.Pool(t.Context(), poolA0))) })
+			together(10, func(int) { wantKind(t, noError, ignore(c.Pool(t.Context(), poolA0))) })
 			source.wantAsked(t, int64(i)+1)
 		}
 		time.Sleep(time.Hour - 2*time.Minute)
-		wantKind(t, 0, resize(t, c, poolA0))
+		wantKind(t, noError, resize(t, c, poolA0))
 		source.wantAsked(t, 3)
 		time.Sleep(time.Minute)
 		g.handle("*", accept("secret-token-3"))
-		wantKind(t, 0, resize(t, c, poolA0))
+		wantKind(t, noError, resize(t, c, poolA0))
 		source.wantAsked(t, 4)
 	})
 }
 
-func TestRejectedCredentialsDoNotMintForEver(t *testing.T) {
+func TestRejectedCredentialsDoNotCostATokenForEachRequest(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, _ *Client) {
-		source := &mint{}
+		source := &countingSource{}
 		c := g.client(Config{TokenSource: source})
 		g.handle("*", accept("none"))
 		for range 20 {
@@ -83,14 +83,14 @@ func TestRejectedCredentialsDoNotMintForEver(t *testing.T) {
 	})
 }
 
-func TestTokenFailures(t *testing.T) {
+func TestAFailingTokenSourceIsNotAskedOnEveryCall(t *testing.T) {
 	for name, tc := range map[string]struct {
-		source *mint
+		source *countingSource
 		want   gke.Kind
 	}{
-		"Refused": {&mint{err: errors.New("invalid_grant")}, gke.Unauthenticated},
-		"Outage":  {&mint{err: fmt.Errorf("wrapped: %w", temporaryError{errors.New("503")})}, gke.Unavailable},
-		"Hang":    {&mint{delay: time.Hour}, gke.Unavailable},
+		"Refused": {&countingSource{err: errors.New("invalid_grant")}, gke.Unauthenticated},
+		"Outage":  {&countingSource{err: fmt.Errorf("wrapped: %w", temporaryError{errors.New("503")})}, gke.Unavailable},
+		"Hang":    {&countingSource{delay: time.Hour}, gke.Unavailable},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scripted(t, func(t *testing.T, g *google, _ *Client) {
@@ -123,7 +123,7 @@ func TestATokenCannotAlterTheHeaders(t *testing.T) {
 func TestASlowSourceDelaysNobody(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, _ *Client) {
 		g.on(listA, poolList("1"))
-		source := &mint{delay: 10 * time.Second}
+		source := &countingSource{delay: 10 * time.Second}
 		c := g.client(Config{TokenSource: source})
 		start := time.Now()
 		ctx, cancel := context.WithTimeout(t.Context(), slowAfter)
@@ -142,8 +142,7 @@ func TestASlowSourceDelaysNobody(t *testing.T) {
 func TestASignInMayOutlastARequest(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, _ *Client) {
 		g.on(resizeA, started)
-		shared := NewShared(Options{Endpoints: loopback, Poll: time.Second})
-		shared.transport = g
-		wantKind(t, 0, resize(t, g.client(Config{Shared: shared, TokenSource: &mint{delay: 2 * shared.timing.timeout()}}), poolA0))
+		shared := g.shared(Options{Poll: time.Second})
+		wantKind(t, noError, resize(t, g.client(Config{Shared: shared, TokenSource: &countingSource{delay: 2 * shared.timing.requestTimeout()}}), poolA0))
 	})
 }

@@ -38,7 +38,7 @@ func TestUpgradeInfoIsAskedForDailyAndSoonerAfterAnOutage(t *testing.T) {
 	}
 }
 
-func TestEndsOfSupport(t *testing.T) {
+func TestExtendedSupportShowsOnlyInTheExtendedChannel(t *testing.T) {
 	const standard, extended = "2027-06-30T00:00:00Z", "2028-04-30T00:00:00Z"
 	for name, tc := range map[string]struct {
 		channel, standard, extended string
@@ -68,7 +68,7 @@ func TestLeavingTheExtendedChannelDropsItsDateAtOnce(t *testing.T) {
 		g.on("GET clusters/a", ok(`{"name":"a","releaseChannel":{"channel":"EXTENDED"}}`), ok(`{"name":"a","releaseChannel":{"channel":"STABLE"}}`))
 		g.on("*", ok(`{"endOfExtendedSupportTimestamp":"2028-04-30"}`))
 		for _, want := range []string{"2028-04-30T00:00:00Z", ""} {
-			wantKind(t, 0, ignore(c.Cluster(t.Context(), clusterA, gke.Fresh)))
+			wantKind(t, noError, ignore(c.Cluster(t.Context(), clusterA, gke.Fresh)))
 			if got := c.UpgradeInfo(t.Context(), clusterA, "1.33").EndOfExtendedSupport; got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
