@@ -40,14 +40,14 @@ linters:
             - pkg: github.com/providergke/provider-gke
               desc: The simulator shares no code with the provider, so that it can contradict it.
         no-io:
-          files: ["**/internal/rollout/*.go", "**/internal/status/*.go", "**/internal/engine/*.go", "**/internal/plan/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/journal/*.go", "**/internal/budget/*.go", "**/internal/capacity/*.go", "**/internal/gke/*.go", "!$test"]
+          files: ["**/internal/rollout/*.go", "**/internal/status/*.go", "**/internal/engine/*.go", "**/internal/plan/*.go", "**/internal/observe/*.go", "**/internal/object/*.go", "**/internal/roll/*.go", "**/internal/replace/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/journal/*.go", "**/internal/budget/*.go", "**/internal/capacity/*.go", "**/internal/gke/*.go", "!$test"]
           deny:
             - {pkg: net/http, desc: Only gke/client calls Google.}
             - {pkg: k8s.io/client-go, desc: Nothing from the engine down has a Kubernetes client.}
             - {pkg: sigs.k8s.io/controller-runtime, desc: Nothing from the engine down has a Kubernetes client.}
         # Each layer may import only what its rule lists.
         base:
-          files: ["**/internal/gke/*.go", "**/internal/backoff/*.go", "**/internal/budget/*.go", "**/internal/machines/*.go", "**/internal/fields/*.go", "!$test"]
+          files: ["**/internal/gke/*.go", "**/internal/backoff/*.go", "**/internal/budget/*.go", "**/internal/machines/*.go", "**/internal/fields/*.go", "**/internal/roll/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/providergke/provider-gke/internal/fields$
@@ -56,7 +56,7 @@ linters:
             - pkg: github.com/providergke/provider-gke/internal
               desc: Imports point down; see docs/architecture.md.
         formats:
-          files: ["**/internal/journal/*.go", "**/internal/capacity/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "!$test"]
+          files: ["**/internal/journal/*.go", "**/internal/capacity/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/replace/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/providergke/provider-gke/internal/fields$
@@ -64,6 +64,7 @@ linters:
             - github.com/providergke/provider-gke/internal/budget$
             - github.com/providergke/provider-gke/internal/gke$
             - github.com/providergke/provider-gke/internal/journal$
+            - github.com/providergke/provider-gke/internal/roll$
           deny:
             - pkg: github.com/providergke/provider-gke/internal
               desc: Imports point down; see docs/architecture.md.
@@ -79,6 +80,22 @@ linters:
           deny:
             - pkg: github.com/providergke/provider-gke/internal
               desc: Imports point down; see docs/architecture.md.
+        object:
+          files: ["**/internal/object/*.go", "**/internal/observe/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/providergke/provider-gke/internal/budget$
+            - github.com/providergke/provider-gke/internal/fields$
+            - github.com/providergke/provider-gke/internal/gate$
+            - github.com/providergke/provider-gke/internal/gke$
+            - github.com/providergke/provider-gke/internal/journal$
+            - github.com/providergke/provider-gke/internal/manifest$
+            - github.com/providergke/provider-gke/internal/object$
+            - github.com/providergke/provider-gke/internal/policy$
+            - github.com/providergke/provider-gke/internal/replace$
+          deny:
+            - pkg: github.com/providergke/provider-gke/internal
+              desc: Imports point down; see docs/architecture.md.
         plan:
           files: ["**/internal/plan/*.go", "**/internal/rollout/*.go", "!$test"]
           list-mode: lax
@@ -91,6 +108,10 @@ linters:
             - github.com/providergke/provider-gke/internal/journal$
             - github.com/providergke/provider-gke/internal/machines$
             - github.com/providergke/provider-gke/internal/manifest$
+            - github.com/providergke/provider-gke/internal/object$
+            - github.com/providergke/provider-gke/internal/observe$
+            - github.com/providergke/provider-gke/internal/replace$
+            - github.com/providergke/provider-gke/internal/roll$
           deny:
             - pkg: github.com/providergke/provider-gke/internal
               desc: Imports point down; see docs/architecture.md.
@@ -103,6 +124,8 @@ linters:
             - github.com/providergke/provider-gke/internal/gke$
             - github.com/providergke/provider-gke/internal/journal$
             - github.com/providergke/provider-gke/internal/manifest$
+            - github.com/providergke/provider-gke/internal/object$
+            - github.com/providergke/provider-gke/internal/observe$
             - github.com/providergke/provider-gke/internal/plan$
           deny:
             - pkg: github.com/providergke/provider-gke/internal
@@ -117,6 +140,8 @@ linters:
             - github.com/providergke/provider-gke/internal/gke$
             - github.com/providergke/provider-gke/internal/journal$
             - github.com/providergke/provider-gke/internal/manifest$
+            - github.com/providergke/provider-gke/internal/object$
+            - github.com/providergke/provider-gke/internal/observe$
             - github.com/providergke/provider-gke/internal/plan$
           deny:
             - pkg: github.com/providergke/provider-gke/internal

@@ -95,16 +95,21 @@ func (c *Claims) decide(ctx context.Context, mg shared.Managed, names []gke.Name
 	return "", claim, nil
 }
 
-// Managers returns the objects, in any scope, that have found a pool and may change
-// or delete it. They must not be modified.
-func (c *Claims) Managers(ctx context.Context, pool gke.PoolName) (managers []shared.NodePool, _ error) {
-	found, err := c.Writers(ctx, pool)
-	for _, mg := range found {
-		if np, ok := mg.(shared.NodePool); ok && np.SharedPoolStatus().PoolName != "" {
-			managers = append(managers, np)
-		}
+// Managers returns the objects, in any scope, that have found one of a cluster's pools and may
+// change or delete it, by the pool's name. They must not be modified.
+func (c *Claims) Managers(ctx context.Context, cluster gke.ClusterName, pools []string) (map[string][]shared.Managed, error) {
+	if err := c.index.WatchBoth(ctx); err != nil {
+		return nil, err
 	}
-	return managers, err
+	managers := map[string][]shared.Managed{}
+	for _, pool := range pools {
+		writers, err := c.findWriters(ctx, cluster.Pool(pool))
+		if err != nil {
+			return nil, err
+		}
+		managers[pool] = slices.DeleteFunc(writers, func(mg shared.Managed) bool { return shared.PoolStatusOf(mg).PoolName == "" })
+	}
+	return managers, nil
 }
 
 func (c *Claims) contenders(ctx context.Context, names []gke.Name, keys []string) ([]Contender, error) {

@@ -20,7 +20,7 @@ func at(hour int) time.Time { return time.Date(2027, 1, 4, hour, 0, 0, 0, time.U
 
 type option func(*Contender)
 
-func object(name string, created int, options ...option) Contender {
+func contenderOf(name string, created int, options ...option) Contender {
 	c := Contender{Namespace: "team", Name: name, UID: name, Created: at(created), Annotations: map[string]string{shared.AnnotationPool: web.String()}}
 	for _, o := range options {
 		o(&c)
@@ -52,24 +52,24 @@ func TestWhoComesFirst(t *testing.T) {
 		// blind is set if the loser cannot read, and so never gets as far as a claim.
 		blind bool
 	}{
-		"Older":                    {winner: object("b", 1), loser: object("a", 2)},
-		"ThenByNamespace":          {winner: object("b", 1, elsewhere), loser: object("a", 1)},
-		"ThenByName":               {winner: object("a", 1), loser: object("b", 1)},
-		"ClaimBeatsAge":            {winner: object("b", 2, claiming(web, 3), read), loser: object("a", 1)},
-		"EarlierClaim":             {winner: object("b", 2, claiming(web, 3)), loser: object("a", 1, claiming(web, 4))},
-		"BackdatedClaim":           {winner: object("b", 2, claiming(web, 3)), loser: object("a", 4, claiming(web, 1))},
-		"CopiedClaim":              {winner: object("b", 1), loser: object("a", 2, claiming(web, 3), copied)},
-		"ClaimOnAnotherPool":       {winner: object("b", 1), loser: object("a", 2, claiming(old, 3))},
-		"ClaimCoversASuccessor":    {winner: object("b", 2, claiming(old, 3), pinnedToOld), loser: object("a", 1)},
-		"ClaimSurvivesAReplace":    {winner: object("b", 2, claiming(web, 3), replaced), loser: object("a", 1)},
-		"GrantBeatsAge":            {winner: object("b", 2, failed), loser: object("a", 1), reservations: Reservations{"b": {[]gke.Name{web}, at(3)}}},
-		"ClaimWithoutProof":        {winner: object("b", 2), loser: object("a", 1, claiming(web, 1), failed), blind: true},
-		"AccessWasTakenAway":       {winner: object("b", 2), loser: object("a", 1, claiming(web, 1), read, denied, otherConfig), blind: true},
-		"AnOutageThatBothHaveSeen": {winner: object("a", 1, claiming(web, 1), read, denied), loser: object("b", 2)},
+		"Older":                    {winner: contenderOf("b", 1), loser: contenderOf("a", 2)},
+		"ThenByNamespace":          {winner: contenderOf("b", 1, elsewhere), loser: contenderOf("a", 1)},
+		"ThenByName":               {winner: contenderOf("a", 1), loser: contenderOf("b", 1)},
+		"ClaimBeatsAge":            {winner: contenderOf("b", 2, claiming(web, 3), read), loser: contenderOf("a", 1)},
+		"EarlierClaim":             {winner: contenderOf("b", 2, claiming(web, 3)), loser: contenderOf("a", 1, claiming(web, 4))},
+		"BackdatedClaim":           {winner: contenderOf("b", 2, claiming(web, 3)), loser: contenderOf("a", 4, claiming(web, 1))},
+		"CopiedClaim":              {winner: contenderOf("b", 1), loser: contenderOf("a", 2, claiming(web, 3), copied)},
+		"ClaimOnAnotherPool":       {winner: contenderOf("b", 1), loser: contenderOf("a", 2, claiming(old, 3))},
+		"ClaimCoversASuccessor":    {winner: contenderOf("b", 2, claiming(old, 3), pinnedToOld), loser: contenderOf("a", 1)},
+		"ClaimSurvivesAReplace":    {winner: contenderOf("b", 2, claiming(web, 3), replaced), loser: contenderOf("a", 1)},
+		"GrantBeatsAge":            {winner: contenderOf("b", 2, failed), loser: contenderOf("a", 1), reservations: Reservations{"b": {[]gke.Name{web}, at(3)}}},
+		"ClaimWithoutProof":        {winner: contenderOf("b", 2), loser: contenderOf("a", 1, claiming(web, 1), failed), blind: true},
+		"AccessWasTakenAway":       {winner: contenderOf("b", 2), loser: contenderOf("a", 1, claiming(web, 1), read, denied, otherConfig), blind: true},
+		"AnOutageThatBothHaveSeen": {winner: contenderOf("a", 1, claiming(web, 1), read, denied), loser: contenderOf("b", 2)},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			all := []Contender{tc.winner, tc.loser, object("z", 9)}
+			all := []Contender{tc.winner, tc.loser, contenderOf("z", 9)}
 			if first, found := tc.reservations.ConflictingOwner(tc.winner, pinOf(t, tc.winner), all); found {
 				t.Errorf("the winner is told that %s comes first", first.Name)
 			}
@@ -96,9 +96,9 @@ func TestAClaimKeepsItsTime(t *testing.T) {
 	const want = "cc598ae9df75f68e5f45259a@2027-01-04T05:00:00Z"
 	reservations := Reservations{}
 	for i, got := range []string{
-		reservations.Reserve(object("newer", 2), []gke.Name{web}, at(5)),
-		reservations.Reserve(object("newer", 2), []gke.Name{web, old}, at(6)),
-		Reservations{}.Reserve(object("newer", 2, claiming(web, 5)), []gke.Name{web}, at(7)),
+		reservations.Reserve(contenderOf("newer", 2), []gke.Name{web}, at(5)),
+		reservations.Reserve(contenderOf("newer", 2), []gke.Name{web, old}, at(6)),
+		Reservations{}.Reserve(contenderOf("newer", 2, claiming(web, 5)), []gke.Name{web}, at(7)),
 	} {
 		if got != want {
 			t.Errorf("grant %d: got %s, want %s", i, got, want)

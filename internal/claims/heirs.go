@@ -9,6 +9,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/policy"
@@ -78,17 +79,14 @@ func (c *Claims) Heir(ctx context.Context, mg shared.Managed, names []gke.Name, 
 
 // namedBy returns the resource that an object's spec names. The parts that are not known yet are empty.
 func namedBy(ctx context.Context, mg shared.Managed, defaultProject ProjectFunc) gke.Name {
-	named, referenced := objectindex.NamedPool(mg)
+	naming := object.NamingOf(mg)
+	named := naming.Partial()
 	// The full path that a reference gives may yet bring another project.
-	awaitsCluster := referenced && named.Cluster == ""
-	if named.Project == "" && !awaitsCluster {
-		named.Project = defaultProject(ctx, mg)
+	awaitsCluster := naming.HasClusterReference && named.InCluster().Cluster == ""
+	if named.InCluster().Project == "" && !awaitsCluster {
+		return gke.InProject(named, defaultProject(ctx, mg))
 	}
-	if _, isPool := mg.(shared.NodePool); isPool {
-		return named
-	}
-	// A Cluster's external name stands where a pool's would.
-	return gke.ClusterName{Project: named.Project, Location: named.Location, Cluster: named.Pool}
+	return named
 }
 
 func mayBe(a, b gke.Name) bool { return a.PoolID() == b.PoolID() && a.InCluster().MayBe(b.InCluster()) }
@@ -139,6 +137,11 @@ func (c *Claims) Writers(ctx context.Context, name gke.Name) ([]shared.Managed, 
 	if err := c.index.WatchBoth(ctx); err != nil {
 		return nil, err
 	}
+	return c.findWriters(ctx, name)
+}
+
+// findWriters is Writers for a caller that has started the watches.
+func (c *Claims) findWriters(ctx context.Context, name gke.Name) ([]shared.Managed, error) {
 	found, err := c.index.Find(ctx, name.String())
 	return slices.DeleteFunc(found, func(mg shared.Managed) bool {
 		return !MayWrite(mg) || !slices.Contains(objectindex.PinnedNames(mg), name)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,32 +17,29 @@ var errStays = errors.New("the resource stays")
 
 // considerDeletion finds out what else is happening around a deleted object. If the resource
 // is to stay, the pass ends before GKE is asked anything, so that no outage keeps the object.
-func (p *pass) considerDeletion(ctx context.Context) (err error) {
+func (p *pass) considerDeletion(ctx context.Context) error {
 	if !p.in.Deleting {
 		return nil
 	}
-	if p.in.Deletion.Heir, err = p.Host.Heir(ctx, p.out.Target); err != nil {
+	heir, err := p.Host.Heir(ctx, p.out.Target)
+	if err != nil {
 		return fmt.Errorf("cannot look for another object that names the resource: %w", err)
 	}
-	if p.object.isPool() {
-		if err := p.readClusterObject(ctx); err != nil {
-			return err
+	p.in.Deletion.Heir = heir
+	if p.in.IsPool() {
+		cluster := p.out.Target.InCluster()
+		cluster.Project = cmp.Or(p.in.Memory.ProjectID, cluster.Project)
+		if p.in.ClusterObject, err = p.Host.ClusterObject(ctx, cluster); err != nil {
+			return fmt.Errorf("cannot look for the pool's Cluster: %w", err)
 		}
 	}
 
 	p.in.Now = p.Clock.Now()
-	disposal := p.in.Disposal(p.object.Protected)
+	disposal := p.in.Disposal(p.in.IsProtected())
 	owesAutoscaler := p.in.Journal.AutoscalerStopped
 	if disposal == plan.HandOver || (disposal.Leaves() && !owesAutoscaler) {
 		p.out.Disposal = disposal
 		return errStays
-	}
-	return nil
-}
-
-func (p *pass) readClusterObject(ctx context.Context) (err error) {
-	if p.in.ClusterObject, err = p.Host.ClusterObject(ctx, p.byProjectID(p.out.Target).InCluster()); err != nil {
-		return fmt.Errorf("cannot look for the pool's Cluster: %w", err)
 	}
 	return nil
 }
@@ -62,32 +60,33 @@ func (p *pass) inherit(ctx context.Context) error {
 	if !isNewClaim || p.in.Deleting {
 		return nil
 	}
-	bequest, err := p.Host.Bequest(ctx, p.names...)
+	bequest, err := p.Host.Bequest(ctx, p.names()...)
 	if err != nil || bequest == nil {
 		return err
 	}
 
-	inherited := journal.Records{p.object.pinKey(): p.out.Target.String()}
+	inherited := journal.Records{p.in.PinKey(): p.out.Target.String()}
 	for _, key := range []string{shared.AnnotationOrigin, shared.AnnotationManagedFields, shared.AnnotationJournal, shared.AnnotationMemory} {
 		inherited[key] = bequest.Records[key]
 	}
 	// A record that cannot be read is passed on as it is, for recall to judge.
 	if j, err := journal.Parse(inherited[shared.AnnotationJournal]); err == nil {
-		j = j.Keep(func(call string, _ journal.CallHistory) bool { return call != journal.CallDelete })
-		inherited[shared.AnnotationJournal] = j.At(p.object.Generation, p.specHash(), true).String()
+		j = j.KeepCalls(func(call string, _ journal.CallHistory) bool { return call != journal.CallDelete })
+		inherited[shared.AnnotationJournal] = j.AtGeneration(p.in.Generation, p.in.SpecHash(p.Credentials), true).String()
 	}
 	if m, err := journal.ParseMemory(inherited[shared.AnnotationMemory]); err == nil {
 		m.Spared = false
 		inherited[shared.AnnotationMemory] = m.String()
 	}
 
-	o := &p.object
+	o := &p.in.Object
 	annotations := map[string]string{}
 	maps.Copy(annotations, o.Annotations)
 	p.records.With(o.UID, inherited).Annotate(annotations)
 	o.Annotations, o.Status = annotations, bequest.Status
 	o.Status.Records = nil
 
+	p.ownOperation = nil
 	p.out = Outcome{Target: p.out.Target, Search: p.out.Search, InheritedFrom: bequest.From}
 	if err := p.recall(); err != nil {
 		return err
@@ -95,5 +94,5 @@ func (p *pass) inherit(ctx context.Context) error {
 	if err := p.follow(ctx); err != nil {
 		return err
 	}
-	return p.readAndPlan(ctx)
+	return p.observeAndPlan(ctx)
 }

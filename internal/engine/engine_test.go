@@ -16,6 +16,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -31,7 +32,8 @@ const (
 // A scene stands in for GKE and for the host, and logs what a pass asks of them.
 type scene struct {
 	engine.GKE
-	engine.Object
+	engine.Alone
+	object.Object
 	// shared and fresh are the pool in the two kinds of read; "" if it is absent.
 	shared, fresh              string
 	operations                 []*gke.Operation
@@ -98,15 +100,6 @@ func (s *scene) ConflictingOwner(context.Context, ...gke.Name) (string, error) {
 func (s *scene) Claim(context.Context, ...gke.Name) (string, string, error) {
 	return s.conflictingOwner, "", nil
 }
-func (*scene) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
-
-func (*scene) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
-
-func (*scene) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
-
-func (*scene) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
-	return plan.ClusterObject{}, nil
-}
 
 func (s *scene) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
 	s.log = append(s.log, "ledger")
@@ -120,8 +113,9 @@ func (s *scene) Save(context.Context, journal.Records, *gate.Step) error {
 
 func newScene() *scene {
 	spec := fields.Doc{"cluster": "c", "location": "us-central1-a", "nodeConfig": map[string]any{"tags": []any{"web"}}}
-	return &scene{shared: matches, fresh: matches, Object: engine.Object{
-		Table: fields.NodePool(), UID: "uid", Deletion: plan.Deletion{CRD: plan.CRDStays}, Created: true, ExternalName: "web", Generation: 1, Spec: manifest.NewSpec(fields.NodePool(), spec, nil),
+	return &scene{shared: matches, fresh: matches, Object: object.Object{
+		Table: fields.NodePool(), UID: "uid", Surroundings: object.Surroundings{Deletion: object.Deletion{CRD: object.CRDStays}},
+		Created: true, ExternalName: "web", Generation: 1, Spec: manifest.NewSpec(fields.NodePool(), spec, nil),
 		Policy: gate.Policy{Create: true, Update: true, Delete: true}, Annotations: map[string]string{shared.AnnotationPool: webPath, shared.AnnotationRecords: "uid/1"},
 	}}
 }
@@ -171,13 +165,13 @@ func TestOnePass(t *testing.T) {
 			},
 			says: `"operation":"found","guessed":true`,
 		},
-		"ANewerJournalStopsAllWork":  {arrange: func(s *scene) { drifted(s); s.Annotations[shared.AnnotationJournal] = `{"v":2}` }, says: "newer release"},
-		"ARivalStopsAllWork":         {arrange: func(s *scene) { drifted(s); s.conflictingOwner = "first" }, says: "first already manages"},
-		"ARivalsPoolIsNotDeleted":    {arrange: func(s *scene) { s.conflictingOwner, s.Deleting = "first", true }, gone: true},
-		"ThePinHolds":                {arrange: func(s *scene) { s.ExternalName = "other" }, log: "fresh", says: "this object manages " + webPath},
-		"DeletionFollowsThePin":      {arrange: func(s *scene) { s.ExternalName, s.Deleting = "other", true }, log: "fresh save nodePools.update", says: `"delete-respect-pdbs/web"`},
-		"ACopyIsANewObject":          {arrange: func(s *scene) { absent(s); s.UID, s.ExternalName = "copy", "other" }, log: "fresh fresh ledger save nodePools.create", says: `"pool":"other"`},
-		"ADeletedCopyDeletesNothing": {arrange: func(s *scene) { s.UID, s.ExternalName, s.Deleting = "copy", "other", true }, gone: true},
+		"ANewerJournalStopsAllWork":     {arrange: func(s *scene) { drifted(s); s.Annotations[shared.AnnotationJournal] = `{"v":3}` }, says: "newer release"},
+		"AConflictingOwnerStopsAllWork": {arrange: func(s *scene) { drifted(s); s.conflictingOwner = "first" }, says: "first already manages"},
+		"AnotherOwnersPoolIsNotDeleted": {arrange: func(s *scene) { s.conflictingOwner, s.Deleting = "first", true }, gone: true},
+		"ThePinHolds":                   {arrange: func(s *scene) { s.ExternalName = "other" }, log: "fresh", says: "this object manages " + webPath},
+		"DeletionFollowsThePin":         {arrange: func(s *scene) { s.ExternalName, s.Deleting = "other", true }, log: "fresh save nodePools.update", says: `"delete-respect-pdbs/web"`},
+		"ACopyIsANewObject":             {arrange: func(s *scene) { absent(s); s.UID, s.ExternalName = "copy", "other" }, log: "fresh fresh ledger save nodePools.create", says: `"pool":"other"`},
+		"ADeletedCopyDeletesNothing":    {arrange: func(s *scene) { s.UID, s.ExternalName, s.Deleting = "copy", "other", true }, gone: true},
 		"ARestoreKeepsItsJournal": {
 			arrange: func(s *scene) {
 				s.UID, s.Annotations[shared.AnnotationJournal], s.operations = "restored", sent, []*gke.Operation{{Name: "op"}}

@@ -4,17 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
-// A Search says when we first looked in vain for the operation of a write.
-type Search struct{ write, missed time.Time }
-
-// Ended is a write that is over. One that was cancelled, or of which GKE has no trace,
-// neither went well nor has a failure.
+// Ended is a write that is over. A write that was cancelled, or of which GKE has no trace,
+// has neither succeeded nor a failure.
 type Ended struct {
 	*journal.Write
 	Succeeded bool
@@ -24,7 +20,7 @@ type Ended struct {
 
 // follow brings the journal up to date with GKE's operations.
 func (p *pass) follow(ctx context.Context) error {
-	if p.object.ReconcileRequested {
+	if p.in.ReconcileRequested {
 		p.in.Journal = p.in.Journal.EndBackoffs()
 	}
 	if w := p.in.Journal.Write; w != nil && w.Operation == "" {
@@ -43,7 +39,7 @@ func (p *pass) follow(ctx context.Context) error {
 	switch {
 	case gke.KindOf(err) == gke.NotFound, gke.KindOf(err) == gke.Invalid:
 		// GKE forgets operations after some days. The resource will tell.
-		p.in.Journal, p.out.Ended = p.in.Journal.Lose(p.Clock.Now(), p.Retry), &Ended{Write: w}
+		p.lose(w)
 	case err != nil:
 		return fmt.Errorf("cannot follow operation %s: %w", w.Operation, err)
 	case op.Done:
@@ -53,9 +49,15 @@ func (p *pass) follow(ctx context.Context) error {
 		}
 		p.in.Journal = p.in.Journal.End(op, p.Clock.Now(), p.Retry)
 	default:
-		p.in.Running = op
+		p.ownOperation = op
 	}
 	return nil
+}
+
+// lose closes a write of which GKE has no trace.
+func (p *pass) lose(w *journal.Write) {
+	p.in.Journal = p.in.Journal.Lose(p.Clock.Now(), p.Retry)
+	p.out.Ended = &Ended{Write: w}
 }
 
 // search looks for the operation of a write whose reply never reached the journal.
@@ -65,15 +67,15 @@ func (p *pass) search(ctx context.Context, w *journal.Write) error {
 	if err != nil && gke.KindOf(err) != gke.NotFound {
 		return fmt.Errorf("cannot find out whether GKE took the last request: %w", err)
 	}
-	switch at := slices.IndexFunc(ops, w.MayBe); {
+	switch at := slices.IndexFunc(ops, w.MayHaveStarted); {
 	case at >= 0:
 		p.in.Journal = p.in.Journal.Follow(ops[at].Name, true)
-	case !p.out.Search.write.Equal(w.At), asked.Before(p.out.Search.missed):
-		// The request may still be on its way, however long ago it began: it may
-		// have timed out, or its sender have died, only just now.
-		p.out.Search = Search{write: w.At, missed: p.Clock.Now()}
-	case asked.Sub(p.out.Search.missed) >= 2*p.Retry.Follow():
-		p.in.Journal, p.out.Ended = p.in.Journal.Lose(p.Clock.Now(), p.Retry), &Ended{Write: w}
+	case !p.out.Search.Write.Equal(w.At), asked.Before(p.out.Search.FirstMiss):
+		// This is the first miss. The request may still be on its way, however long ago it began:
+		// it may have timed out only just now, or its sender have died. So a later search must miss too.
+		p.out.Search = journal.Search{Write: w.At, FirstMiss: p.Clock.Now()}
+	case asked.Sub(p.out.Search.FirstMiss) >= 2*p.Retry.Follow():
+		p.lose(w)
 	}
 	return nil
 }
@@ -81,14 +83,17 @@ func (p *pass) search(ctx context.Context, w *journal.Write) error {
 // followBlocker watches the operation that made GKE turn us away. That is
 // cheaper than asking again, and lets the call go as soon as it can.
 func (p *pass) followBlocker(ctx context.Context) {
-	_, h := p.in.Journal.First(func(h journal.CallHistory) bool { return h.Blocker != "" })
+	_, h := p.in.Journal.FirstCall(func(h journal.CallHistory) bool { return h.Blocker != "" })
 	if h.Blocker == "" {
 		return
 	}
-	// If it cannot be read, the call's own backoff still applies.
-	if op, err := p.GKE.Operation(ctx, p.out.Target.InCluster(), h.Blocker); err == nil {
-		if p.in.Journal = p.in.Journal.SeeBlocker(op); !op.Done {
-			p.in.Blocker = op
-		}
+	op, err := p.GKE.Operation(ctx, p.out.Target.InCluster(), h.Blocker)
+	if err != nil {
+		// The call's own backoff still applies.
+		return
+	}
+	p.in.Journal = p.in.Journal.SeeBlocker(op)
+	if !op.Done {
+		p.in.Blocker = op
 	}
 }

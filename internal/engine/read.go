@@ -3,130 +3,130 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
+	"errors"
 	"time"
 
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
-// readAndPlan plans on a shared read, and again on newer ones until they are new
-// enough for what the plan would do.
-func (p *pass) readAndPlan(ctx context.Context) error {
+// Fingerprint returns the fingerprint of a pool, from the shared reads. Most polls end with that
+// being unchanged, before the object is even decoded.
+func (e *Engine) Fingerprint(ctx context.Context, pool gke.Name) (uint64, error) {
+	reader := observe.Reader{GKE: e.GKE, Objects: Alone{}, SharedAge: e.SharedAge}
+	snapshot, err := reader.Read(ctx, observe.Request{Object: object.Object{Table: fields.NodePool()}, Target: pool, MaxAge: e.SharedAge})
+	if err != nil {
+		return observe.NoFingerprint, e.blame(explainReadError(err, pool))
+	}
+	return snapshot.Fingerprint(), nil
+}
+
+// observeAndPlan plans on a shared read. If the plan needs a newer read, it takes that and plans again.
+func (p *pass) observeAndPlan(ctx context.Context) error {
 	maxAge := p.SharedAge
-	// With a slot, others are waiting, and the plan is all but sure to write.
-	granted := p.in.RolloutDecision != nil && p.in.RolloutDecision.Grant != nil && p.in.Journal.Write == nil
-	if p.object.ReconcileRequested || p.out.Ended != nil || granted {
+	// With a slot, other policy members are waiting, and the plan is all but sure to write.
+	decision := p.in.RolloutDecision
+	hasUnusedSlot := decision != nil && decision.Grant != nil && p.in.Journal.Write == nil
+	if p.in.ReconcileRequested || p.out.Ended != nil || hasUnusedSlot {
 		maxAge = gke.Fresh
 	}
 	for {
-		if err := p.decide(ctx, maxAge); err != nil || p.neededAge() >= maxAge {
+		if err := p.observe(ctx, maxAge); err != nil {
 			return err
+		}
+		if err := p.makePlan(); err != nil {
+			return err
+		}
+		if p.neededAge() >= maxAge {
+			return nil
 		}
 		maxAge = p.neededAge()
 	}
 }
 
-// neededAge keeps a write, or news of an absence, from resting on a shared read.
+// neededAge returns how old a read may be for the plan to stand.
 func (p *pass) neededAge() time.Duration {
 	made := p.out.Plan
+	// A list can trail a creation, so it is not enough to report that a resource has gone.
+	reportsAbsence := !made.Exists() && p.in.Journal.Write == nil && !p.in.KnownAbsent && !p.in.Deleting
 	switch {
-	case made.Writes(), !made.Exists() && p.in.Journal.Write == nil && !p.object.KnownAbsent && !p.in.Deleting:
+	case made.NeedsFreshRead(), reportsAbsence:
 		return gke.Fresh
-	case made.UnderWay() && p.in.Running == nil:
+	case made.UnderWay() && p.ownOperation == nil:
+		// There is no operation of ours to follow, so only the resource can show that the wait is over.
 		return p.Retry.Follow()
 	}
 	return p.SharedAge
 }
 
-func (p *pass) decide(ctx context.Context, maxAge time.Duration) error {
-	read := p.readCluster
-	if p.object.isPool() {
-		read = p.readPool
+// observe takes a new snapshot.
+func (p *pass) observe(ctx context.Context, maxAge time.Duration) error {
+	reader := observe.Reader{GKE: p.GKE, Objects: p.Host, SharedAge: p.SharedAge}
+	snapshot, err := reader.Read(ctx, observe.Request{
+		Object:           p.in.Object,
+		Target:           p.out.Target,
+		MaxAge:           maxAge,
+		Journal:          p.in.Journal,
+		FollowsOperation: p.ownOperation != nil,
+		ProjectID:        p.in.Memory.ProjectID,
+	})
+	if gke.KindOf(err) == gke.Autopilot && p.in.Deleting {
+		return errNotOurs
 	}
-	p.names, p.in.NewMachine = []gke.Name{p.out.Target}, plan.NewMachine{}
-	if err := read(ctx, maxAge); err != nil {
-		return err
+	if err != nil {
+		return explainReadError(err, p.out.Target)
 	}
-	if err := p.replan(); err != nil || !p.out.Plan.NeedsMore {
-		return err
-	}
-	if err := p.readMore(ctx, maxAge); err != nil {
-		return err
-	}
-	err := p.replan()
-	// The plan rests on more than a fingerprint covers.
-	p.out.Fingerprint = 0
-	return err
-}
 
-func (p *pass) replan() (err error) {
-	p.in.Now, p.in.FirstSight = p.Clock.Now(), p.firstSight()
-	p.out.Plan, err = p.planWith(p.in)
-	return err
-}
-
-func (p *pass) readCluster(ctx context.Context, maxAge time.Duration) (err error) {
-	in := plan.ClusterInput{Name: p.out.Target.InCluster()}
-	var running *gke.Operation
-	p.planWith = func(input plan.Input) (*plan.Plan, error) {
-		in.Input = input
-		in.Running, in.Adopted = cmp.Or(in.Running, running), p.adopted(in.Cluster != nil)
-		return plan.ForCluster(in)
-	}
-	if in.Cluster, err = p.GKE.Cluster(ctx, in.Name, maxAge); gke.KindOf(err) == gke.NotFound {
-		return p.readNewMachine(ctx)
-	} else if err != nil {
-		return fmt.Errorf("cannot read the cluster: %w", err)
-	}
-	if err := p.readDefaultPoolsMachine(ctx, in.Cluster); err != nil {
-		return err
-	}
-	p.learnProjectID(in.Cluster.JSON)
-	if p.in.Running == nil && in.Cluster.Status != gke.StatusRunning {
-		// This only adds to status, so it may fail. Work on other pools is not ours.
-		ops, _ := p.GKE.Operations(ctx, in.Name, maxAge)
-		running = firstRunning(ops, "")
-	}
-	if in.Cluster.Status != gke.StatusProvisioning && !p.in.Deleting {
-		p.in.Upgrade = p.GKE.UpgradeInfo(ctx, in.Name, in.Cluster.ControlPlane.Version)
-		p.in.Upgrade.ControlPlaneVersion = in.Cluster.ControlPlane.Version
-	}
-	p.readMore = func(ctx context.Context, maxAge time.Duration) error { return p.readClusterPools(ctx, &in, maxAge) }
-	if in.Managers = map[string][]plan.Manager{}; slices.ContainsFunc(in.Cluster.Pools, func(pool *gke.Pool) bool { return pool.Name == plan.DefaultPool }) {
-		in.Managers[plan.DefaultPool], err = p.Host.Managers(ctx, p.byProjectID(in.Name).InCluster().Pool(plan.DefaultPool))
-	}
-	return err
-}
-
-// readClusterPools finds who manages each pool and, if any budget needs them, the sizes.
-func (p *pass) readClusterPools(ctx context.Context, in *plan.ClusterInput, maxAge time.Duration) (err error) {
-	budgets := len(p.in.Disruption.Budgets)
-	var groups []gke.GroupName
-	for _, pool := range in.Cluster.Pools {
-		if in.Managers[pool.Name], err = p.Host.Managers(ctx, p.byProjectID(in.Name).InCluster().Pool(pool.Name)); err != nil {
-			return err
-		}
-		for _, m := range in.Managers[pool.Name] {
-			budgets += len(m.Budgets)
-		}
-		groups = append(groups, pool.Groups...)
-	}
-	if (budgets == 0 && p.in.RolloutDecision == nil) || p.in.Deleting {
-		return nil
-	}
-	// A budget holds what it cannot measure, so only an answer that is on its way is waited for.
-	if in.Sizes, err = p.GKE.GroupSizes(ctx, groups, maxAge); gke.KindOf(err) == gke.Pending {
-		return err
+	p.in.Snapshot = snapshot
+	p.in.Memory.ProjectID = cmp.Or(snapshot.ProjectID, p.in.Memory.ProjectID)
+	if !gke.IsProjectNumber(p.out.Target.InCluster().Project) {
+		p.in.Memory.ProjectID = ""
 	}
 	return nil
 }
 
-// firstRunning returns the newest unfinished operation on one of the pools, or nil.
-func firstRunning(ops []*gke.Operation, pools ...string) *gke.Operation {
-	if at := slices.IndexFunc(ops, func(op *gke.Operation) bool { return !op.Done && slices.Contains(pools, op.Pool) }); at >= 0 {
-		return ops[at]
+// explainReadError turns the failures of a read that need a person into findings.
+func explainReadError(err error, target gke.Name) error {
+	if gke.KindOf(err) == gke.Autopilot {
+		return plan.Stall(plan.InvalidSpec, "%s is an Autopilot cluster, whose nodes GKE manages itself; use a Standard cluster, or delete this NodePool", target.InCluster())
 	}
-	return nil
+	if _, lost := errors.AsType[observe.LostLineageError](err); lost {
+		return plan.Stall(plan.CannotObserve, "%v", err)
+	}
+	return err
+}
+
+// makePlan plans on the snapshot that the pass has.
+func (p *pass) makePlan() error {
+	in := &p.in
+	in.Now = p.Clock.Now()
+	in.Running = cmp.Or(p.ownOperation, in.Snapshot.Operation)
+	in.FirstSight = p.isFirstSight()
+	in.Adopted = p.isAdopted(in.Cluster != nil || len(in.BackingPools) > 0)
+	in.NewClaim = in.Policy.Update && (p.recordsAreCopied || p.records[shared.AnnotationClaim] == "")
+
+	var err error
+	p.out.Plan, err = plan.For(*in)
+	return err
+}
+
+// names returns every name of the resource that was read: the target, the real names of its
+// successors, and all of those again under the project's ID if the target has the project's number.
+func (p *pass) names() []gke.Name {
+	names := []gke.Name{p.out.Target}
+	for _, pool := range p.in.BackingPools {
+		if pool.Name != p.out.Target.PoolID() {
+			names = append(names, p.in.PoolName(pool))
+		}
+	}
+	if id := p.in.Memory.ProjectID; id != "" {
+		for _, name := range names {
+			names = append(names, gke.InProject(name, id))
+		}
+	}
+	return names
 }

@@ -1,57 +1,45 @@
 package engine
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
-// recall reads what earlier passes stored. A damaged annotation counts as none,
-// which clears nothing and reads before it writes. A newer one is left for the
-// release that understands it.
+// recall reads what earlier passes have stored. A damaged annotation counts as none. That is safe,
+// because an object without records clears no field, and reads GKE before it writes. An annotation
+// in a newer format stops the pass, and is left for the release that understands it.
 func (p *pass) recall() error {
-	o := &p.object
-	var own bool
-	if p.records, own = journal.Own(o.UID, o.Annotations, o.Status.Status, o.ObservedID); !own {
-		p.copied = true
-		// A copy, or a restore. Only a restore, or a twin that its rival will stop, names the same resource.
-		wanted, unnamed := o.name(p.Project)
-		if pinned, _ := p.pin(); unnamed != nil || pinned != wanted {
-			if p.records, o.Created = nil, false; o.Deleting {
-				return errNotOurs
-			}
+	o := p.in.Object
+	records, own := journal.Own(o.UID, o.Annotations, o.Status.Status, o.ObservedID)
+	p.records, p.recordsAreCopied = records, !own
+	if !own && !p.specNamesPin() {
+		// The object is a copy of another, for another resource. A restored object names the
+		// resource of its records, and keeps them. So does an exact twin, but the original's claim stops that.
+		if o.Deleting {
+			return errNotOurs
 		}
+		p.records, o.Created = nil, false
 	}
-	record, recordErr := journal.ParseManagedFields(p.records[shared.AnnotationManagedFields])
+
+	managedFields, managedFieldsErr := journal.ParseManagedFields(p.records[shared.AnnotationManagedFields])
 	stored, journalErr := journal.Parse(p.records[shared.AnnotationJournal])
 	memory, memoryErr := journal.ParseMemory(p.records[shared.AnnotationMemory])
 	p.in = plan.Input{
-		Memory: memory, Deletion: o.Deletion,
-		Spec: o.Spec, Generation: o.Generation, Policy: o.Policy, Deleting: o.Deleting, Finalizers: o.Finalizers,
-		Disruption: o.Disruption, RolloutDecision: o.RolloutDecision, Annotations: o.Annotations, Notes: o.Notes,
-		ManagedFields: record, Journal: stored.Bounded(p.Clock.Now(), p.Retry), Retry: p.Retry,
+		Object: o, Retry: p.Retry,
+		ManagedFields: managedFields, Journal: stored.WithPlausibleTimes(p.Clock.Now(), p.Retry), Memory: memory,
 	}
 	if !stored.Settled() {
-		p.in.Journal = p.in.Journal.At(o.Generation, p.specHash(), !own)
-	}
-	if o.Status.Drift != nil {
-		p.in.EarlierDrift = o.Status.Drift.Fields
+		p.in.Journal = p.in.Journal.AtGeneration(o.Generation, o.SpecHash(p.Credentials), !own)
 	}
 
 	for _, parsed := range []struct {
 		key string
 		err error
-	}{{shared.AnnotationJournal, journalErr}, {shared.AnnotationManagedFields, recordErr}, {shared.AnnotationMemory, memoryErr}} {
+	}{{shared.AnnotationJournal, journalErr}, {shared.AnnotationManagedFields, managedFieldsErr}, {shared.AnnotationMemory, memoryErr}} {
 		if errors.Is(parsed.err, journal.ErrNewerFormat) && !o.Deleting {
 			return plan.Stall(plan.UnreadableAnnotation, "cannot read annotation %s: %v; upgrade the provider, or remove the annotation", parsed.key, parsed.err)
 		}
@@ -59,78 +47,83 @@ func (p *pass) recall() error {
 	return nil
 }
 
-// firstSight reports whether a resource that is there would be news to the object. An object
+// specNamesPin reports whether the spec names the very resource that the records are for.
+func (p *pass) specNamesPin() bool {
+	wanted, err := p.in.Naming().Resolve(p.Project)
+	pinned, _ := p.pin() // A pin that cannot be read names nothing.
+	return err == nil && pinned == wanted
+}
+
+// isFirstSight reports whether a resource that is there would be news to the object. An object
 // that comes from provider-upjet-gcp has no pin, but has observed or created its resource.
-func (p *pass) firstSight() bool {
-	o := p.object
+func (p *pass) isFirstSight() bool {
 	switch {
-	case o.ObservedID == p.out.Target.String():
+	case p.in.ObservedID == p.out.Target.String():
 		return false
 	case p.in.Journal.Calls[journal.CallCreate].Result == journal.Refused:
-		// It has tried to create the resource, but whatever has the name by now is another's work.
+		// The object has tried to create the resource, but whatever has the name by now is another's work.
 		return true
 	}
-	return p.records[o.pinKey()] == "" && !o.Created
+	return p.records[p.in.PinKey()] == "" && !p.in.Created
 }
 
-// specHash covers all that a person can edit, but not what is filled in for them
-// and so comes and goes with a replace.
-func (p *pass) specHash() string {
-	o := p.object
-	wanted := maps.Clone(o.Spec.For)
-	for _, row := range []*fields.Field{rowProject, rowLocation, rowCluster} {
-		delete(wanted, row.Path)
-	}
-	text, _ := json.Marshal([]any{wanted, o.Spec.Init, o.Disruption, o.Policy, p.Credentials}) // They came from JSON.
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:8])
-}
-
-// adopted reports whether the object found its resource. Without a record of that,
-// it did unless it has asked GKE to create one.
-func (p *pass) adopted(exists bool) bool {
+// isAdopted reports whether the object found its resource, and did not create it.
+func (p *pass) isAdopted(exists bool) bool {
 	if p.in.Memory.Stranger {
-		// If the resource of its name has gone, the object builds its own, and no copy of that one.
+		// If the resource of its name has gone, the object builds its own, and no copy of that resource.
 		return exists
 	}
 	if origin := p.records[shared.AnnotationOrigin]; origin != "" {
 		return !strings.EqualFold(strings.TrimSpace(origin), shared.OriginCreated)
 	}
-	return !p.object.Created && (exists || p.object.ObservedID == p.out.Target.String())
+	hasSeenIt := exists || p.in.ObservedID == p.out.Target.String()
+	return hasSeenIt && !p.in.Created
 }
 
-// record takes over the plan's records. An object that has neither a resource nor
-// a step is not pinned, so that a wrong name can still be corrected.
+// record makes the plan's records the outcome's.
 func (p *pass) record() {
-	made, pin := p.out.Plan, p.object.pinKey()
-	p.in.ManagedFields, p.in.Journal, p.in.Memory = made.ManagedFields, made.Journal, made.Memory
-	p.out.Gone, p.out.Disposal = made.Gone(), made.Disposal
-	wasStranger, mayWrite := made.Input.FirstSight || made.Input.Memory.Stranger, p.in.Policy.Update || p.in.Policy.Delete
+	made := p.out.Plan
+	wasStranger := made.Input.FirstSight || made.Input.Memory.Stranger
+	mayWrite := p.in.Policy.Update || p.in.Policy.Delete
 	p.out.Adopted = made.Exists() && wasStranger && !made.Memory.Stranger && mayWrite && !p.in.Deleting
-	// The plan that follows a write starts from the new record, and cannot find this again.
+	p.out.Gone, p.out.Disposal = made.Gone(), made.Disposal
+	p.out.Records = p.records.With(p.in.UID, p.changedRecords(made))
+
+	// The plan that follows a write starts from the new records.
+	p.in.ManagedFields, p.in.Journal, p.in.Memory = made.ManagedFields, made.Journal, made.Memory
+	// Those no longer list a field that has left the spec, so that plan could not find this note again.
 	if released := made.Find(plan.NoLongerManaged); released.Reason != "" {
-		p.in.Notes = append(slices.Clip(p.in.Notes), released)
+		p.in.Notes = append(p.in.Notes, released)
 	}
-	changes := journal.Records{shared.AnnotationClaim: p.claim}
-	if made.Exists() || made.Next.Step() != nil || p.records[pin] != "" {
-		origin := shared.OriginCreated
-		if made.Input.Adopted {
-			origin = shared.OriginAdopted
-		}
-		changes[pin], changes[shared.AnnotationJournal] = p.out.Target.String(), made.Journal.String()
-		changes[shared.AnnotationOrigin] = cmp.Or(p.records[shared.AnnotationOrigin], origin)
-		if made.Memory.Stranger {
-			changes[shared.AnnotationOrigin] = ""
-		}
-		changes[shared.AnnotationMemory] = made.Memory.String()
-		if len(made.ManagedFields.Paths) > 0 || p.records[shared.AnnotationManagedFields] != "" {
-			changes[shared.AnnotationManagedFields] = made.ManagedFields.String()
-		}
-	}
-	p.out.Records = p.records.With(p.object.UID, changes)
 }
 
-func (p *pass) note(j journal.Journal) {
-	p.in.Journal = j.At(p.in.Generation, p.specHash(), false)
-	p.out.Records = p.out.Records.With(p.object.UID, journal.Records{shared.AnnotationJournal: p.in.Journal.String()})
+func (p *pass) changedRecords(made *plan.Plan) journal.Records {
+	changes := journal.Records{shared.AnnotationClaim: p.claim}
+	// An object that has neither a resource nor a step is not pinned, so that a wrong name can still be corrected.
+	if !made.Exists() && made.Next.Step() == nil && p.records[p.in.PinKey()] == "" {
+		return changes
+	}
+
+	changes[p.in.PinKey()] = p.out.Target.String()
+	changes[shared.AnnotationJournal] = made.Journal.String()
+	changes[shared.AnnotationMemory] = made.Memory.String()
+	if len(made.ManagedFields.Paths) > 0 || p.records[shared.AnnotationManagedFields] != "" {
+		changes[shared.AnnotationManagedFields] = made.ManagedFields.String()
+	}
+	switch {
+	case made.Memory.Stranger:
+		changes[shared.AnnotationOrigin] = ""
+	case p.records[shared.AnnotationOrigin] != "":
+	case made.Input.Adopted:
+		changes[shared.AnnotationOrigin] = shared.OriginAdopted
+	default:
+		changes[shared.AnnotationOrigin] = shared.OriginCreated
+	}
+	return changes
+}
+
+// setJournal changes the journal, for the next plan and in the outcome's records.
+func (p *pass) setJournal(j journal.Journal) {
+	p.in.Journal = j.AtGeneration(p.in.Generation, p.in.SpecHash(p.Credentials), false)
+	p.out.Records = p.out.Records.With(p.in.UID, journal.Records{shared.AnnotationJournal: p.in.Journal.String()})
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
@@ -13,86 +12,101 @@ import (
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
-// Sent is a write, and GKE's answer: an operation, an error, or neither if it steers one.
+// Sent is a write, and GKE's answer. That is an operation or an error, or neither if the write
+// acts on a running operation.
 type Sent struct {
 	*gate.Step
-	// Plan is the one that chose the step.
+	// Plan is the plan that chose the step.
 	Plan      *plan.Plan
 	Operation *gke.Operation
 	Err       error
 }
 
-// send makes the pass's one write, and plans again for status.
+// send makes the pass's one write, and plans again so that status shows the answer.
 func (p *pass) send(ctx context.Context) error {
-	admitted := p.out.Plan.Next
-	step := admitted.Step()
-	w := journal.Write{
+	step := p.out.Plan.Next.Step()
+	write := journal.Write{
 		Calls: step.Calls, Method: step.Request.Method, Pool: step.Request.Target.PoolID(), Fields: step.Fields,
 		Generation: p.in.Generation, Etag: step.Etag, Nodes: step.Nodes, Rolls: step.Rolls, Roll: step.Roll, Slot: step.Slot, At: p.Clock.Now(),
 	}
-	if w.Method.Steers() {
-		return p.steer(ctx, admitted, w)
+	sendKind := p.startOperation
+	if write.Method.Steers() {
+		sendKind = p.steerOperation
 	}
-	before, begun := p.in.Journal, p.in.Journal.Begin(w)
+	if err := sendKind(ctx, step, write); err != nil {
+		return err
+	}
+	// This error must not end the pass like the others, or the outcome would lose the records of the write.
+	p.out.Err = p.makePlan()
+	return nil
+}
+
+// startOperation sends a write that starts an operation. It returns an error only if nothing was sent.
+func (p *pass) startOperation(ctx context.Context, step *gate.Step, write journal.Write) error {
+	before := p.in.Journal
+	begun := before.Begin(write)
 	if step.Slot != nil && step.Purpose == gate.Replace {
 		begun.Replacing = step.Slot
 	}
-	p.note(begun)
+	p.setJournal(begun)
+
 	// A write that the client would not even send needs no saving first.
-	answer := p.GKE.Writable(step.Request.Target)
-	if answer == nil {
-		if err := p.save(ctx, step); err != nil {
-			return err
-		}
-		if step.Slot != nil && p.TakeSlot(ctx, *step.Slot) != nil {
-			return p.withdraw(before)
-		}
-		p.in.Running, answer = p.GKE.Write(ctx, admitted)
-		p.out.Sent = &Sent{Step: step, Plan: p.out.Plan, Operation: p.in.Running, Err: answer}
+	if refusal := p.GKE.Writable(step.Request.Target); refusal != nil {
+		p.reject(refusal)
+		return nil
 	}
-	if answer == nil {
-		p.note(p.in.Journal.Follow(p.in.Running.Name, false))
-	} else {
-		p.note(p.in.Journal.Reject(gke.AsError(p.blame(answer)), p.Clock.Now(), p.Retry))
-	}
-	// The same reads have been planned on before, and the write must not be forgotten.
-	p.out.Err = p.replan()
-	return nil
-}
-
-// withdraw takes back a write that did not get its slot. The object asks again.
-func (p *pass) withdraw(before journal.Journal) error {
-	p.note(before)
-	p.in.RolloutDecision = &gate.RolloutDecision{Policies: p.in.RolloutDecision.Policies}
-	p.out.Err = p.replan()
-	return nil
-}
-
-// steer sends a write that acts on the running operation, which stays the journal's.
-func (p *pass) steer(ctx context.Context, admitted gate.Admitted, w journal.Write) error {
-	if err := p.save(ctx, admitted.Step()); err != nil {
+	admitted, err := p.save(ctx, step)
+	if err != nil {
 		return err
 	}
-	_, answer := p.GKE.Write(ctx, admitted)
-	p.out.Sent = &Sent{Step: admitted.Step(), Plan: p.out.Plan, Err: answer}
-	p.note(p.in.Journal.Steered(w, gke.AsError(p.blame(answer)), p.Clock.Now(), p.Retry))
-	p.out.Err = p.replan()
+	if hasSlot := step.Slot == nil || p.TakeSlot(ctx, *step.Slot) == nil; !hasSlot {
+		// The grant has been taken back. The write leaves the journal, and the object asks again.
+		p.setJournal(before)
+		p.in.RolloutDecision = &gate.RolloutDecision{Policies: p.in.RolloutDecision.Policies}
+		return nil
+	}
+
+	operation, refusal := p.GKE.Write(ctx, admitted)
+	p.out.Sent = &Sent{Step: admitted.Step(), Plan: p.out.Plan, Operation: operation, Err: refusal}
+	if refusal != nil {
+		p.reject(refusal)
+		return nil //nolint:nilerr // The refusal is in the journal, and in the outcome.
+	}
+	p.ownOperation = operation
+	p.setJournal(p.in.Journal.Follow(operation.Name, false))
 	return nil
 }
 
-// save comes before the write, so that no crash can leave a call or a pool that
-// nobody knows of.
-func (p *pass) save(ctx context.Context, step *gate.Step) error {
-	if pool, ok := step.Request.Target.(gke.PoolName); ok && step.Request.Method == fields.CreateNodePool {
+func (p *pass) reject(refusal error) {
+	p.setJournal(p.in.Journal.Reject(gke.AsError(p.blame(refusal)), p.Clock.Now(), p.Retry))
+}
+
+// steerOperation sends a write that acts on the running operation, which stays the journal's.
+func (p *pass) steerOperation(ctx context.Context, step *gate.Step, write journal.Write) error {
+	admitted, err := p.save(ctx, step)
+	if err != nil {
+		return err
+	}
+	_, refusal := p.GKE.Write(ctx, admitted)
+	p.out.Sent = &Sent{Step: step, Plan: p.out.Plan, Err: refusal}
+	p.setJournal(p.in.Journal.Steered(write, gke.AsError(p.blame(refusal)), p.Clock.Now(), p.Retry))
+	return nil
+}
+
+// save stores the records, and enters a new pool in the ledger. It comes before the write, so that
+// no crash can leave a call or a pool that nobody knows of. It returns the step to send.
+func (p *pass) save(ctx context.Context, step *gate.Step) (gate.Admitted, error) {
+	admitted := p.out.Plan.Next
+	if pool, isPool := step.Request.Target.(gke.PoolName); isPool && step.Request.Method == fields.CreateNodePool {
 		stamp, err := p.Host.BeforeCreate(ctx, p.out.Records, pool)
 		if err != nil {
-			return err
+			return gate.Admitted{}, err
 		}
 		if stamp != "" {
-			plan.Stamp(step.Request, shared.LabelOwner, stamp)
+			admitted = admitted.WithOwnerStamp(stamp)
 		}
 	}
-	return p.Host.Save(ctx, p.out.Records, step)
+	return admitted, p.Host.Save(ctx, p.out.Records, step)
 }
 
 // blame names the credentials in an error that may be theirs.

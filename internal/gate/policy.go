@@ -1,82 +1,103 @@
 package gate
 
-import "github.com/providergke/provider-gke/internal/fields"
+import (
+	"slices"
+
+	"github.com/providergke/provider-gke/internal/fields"
+)
 
 // A Policy is what an object's managementPolicies, deletionPolicy and pause allow.
 type Policy struct {
 	Create, Update, Delete bool
-	// Orphan is the bare deletionPolicy, which explicit management policies
-	// overrule in Delete.
-	Orphan, Paused bool
+	// Orphan is set if deletionPolicy is Orphan. Explicit managementPolicies can overrule that for
+	// Delete, but such an object still gets no replacement.
+	Orphan bool
+	Paused bool
 }
 
-// A Purpose is why a step is proposed. It decides which policies the step needs.
+// A Purpose is why a step is proposed. It decides which policies the step needs, and which checks apply.
 type Purpose uint8
 
 // The purposes.
 const (
-	// Create, Update and Delete do so to the object's own resource.
+	// Create creates the object's resource.
 	Create Purpose = iota + 1
+	// Update brings fields of the object's resource to the spec's values.
 	Update
+	// Delete deletes the resource of a deleted object, or cancels a roll that is in the way of that.
 	Delete
-	// Replace builds a successor, or prepares or makes the deletion of a member.
+	// Replace creates a successor, or prepares or makes the deletion of either pool of a replacement.
 	Replace
-	// GiveBack turns on an autoscaler that we stopped, even for an object that is going.
-	GiveBack
-	// RemoveBootstrapPool finishes a cluster's creation.
+	// RestoreAutoscaler turns on an autoscaler that a replacement has stopped, even for a deleted object.
+	RestoreAutoscaler
+	// RemoveBootstrapPool deletes the pool that GKE needed in order to create a cluster, which finishes that creation.
 	RemoveBootstrapPool
-	// RemoveDefaultPool deletes a cluster's first pool, which may be in use by now.
+	// RemoveDefaultPool deletes a cluster's first pool at some later time, when it may have pods.
 	RemoveDefaultPool
 	// Collect deletes a pool whose object is gone.
 	Collect
-	// Stop cancels a roll, rolls it back or ends its soak.
-	Stop
+	// Steer cancels a roll, rolls it back, or ends its blue-green soak.
+	Steer
 	// PrepareDeletion makes a pool that is about to be deleted respect PodDisruptionBudgets.
 	PrepareDeletion
 )
 
-// endsResource reports whether steps of the purpose are part of deleting the object's resource.
-func (p Purpose) endsResource() bool { return p == Delete || p == PrepareDeletion }
+func (p Purpose) in(purposes ...Purpose) bool { return slices.Contains(purposes, p) }
+
+// endsResource reports whether the step is part of deleting a deleted object's resource.
+func (p Purpose) endsResource() bool { return p.in(Delete, PrepareDeletion) }
+
+// changesSpecFields reports whether the step can give an existing resource, or its successor, values from the spec.
+func (p Purpose) changesSpecFields() bool { return p.in(Update, Replace) }
+
+// isLimited reports whether budgets and RolloutPolicies apply to the step.
+//
+// They do not apply when an object is deleted, since whoever deletes it means its nodes to go.
+// Nor may the way out of a roll, or the end of a cluster's creation, wait for a window.
+func (p Purpose) isLimited() bool { return !p.endsResource() && !p.in(Steer, RemoveBootstrapPool) }
 
 // Allows reports whether the policy permits steps of a purpose.
 func (p Policy) Allows(purpose Purpose) bool {
-	allowed := false
+	if p.Paused {
+		return false
+	}
 	switch purpose {
 	case Create:
-		allowed = p.Create
-	case Update, GiveBack, Stop:
-		allowed = p.Update
+		return p.Create
+	case Update, RestoreAutoscaler, Steer:
+		return p.Update
 	case Delete, Collect:
-		allowed = p.Delete
+		return p.Delete
 	case Replace:
-		allowed = p.Create && p.Update && p.Delete && !p.Orphan
+		return p.Create && p.Update && p.Delete && !p.Orphan
 	case RemoveBootstrapPool:
-		allowed = p.Create || p.Update
+		return p.Create || p.Update
 	case RemoveDefaultPool, PrepareDeletion:
-		allowed = p.Update && p.Delete
+		return p.Update && p.Delete
 	}
-	return allowed && !p.Paused
+	return false
 }
 
-// covers keeps a proposer from deleting or creating under a milder purpose's policies.
+// covers reports whether a step of the purpose may use a method. Without this, a deletion that was
+// labelled as an update would need only the Update policy.
 func (p Purpose) covers(method fields.Method) bool {
 	switch method {
 	case fields.CreateCluster:
 		return p == Create
 	case fields.CreateNodePool:
-		return p == Create || p == Replace
+		return p.in(Create, Replace)
 	case fields.DeleteCluster:
 		return p == Delete
 	case fields.DeleteNodePool:
-		return p != Create && p != Update && p != GiveBack && p != Stop && p != PrepareDeletion
+		return p.in(Delete, Replace, RemoveBootstrapPool, RemoveDefaultPool, Collect)
 	case fields.CancelOperation:
-		return p == Stop || p == Delete
+		return p.in(Steer, Delete)
 	case fields.RollbackNodePool, fields.CompleteUpgrade:
-		return p == Stop
+		return p == Steer
 	case fields.UpdateNodePool:
-		return p == Update || p == Replace || p == PrepareDeletion
+		return p.in(Update, Replace, PrepareDeletion)
 	case fields.SetNodePoolAutoscaling:
-		return p == Update || p == Replace || p == GiveBack
+		return p.in(Update, Replace, RestoreAutoscaler)
 	}
-	return p == Update || p == Replace
+	return p.in(Update, Replace)
 }

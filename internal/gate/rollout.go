@@ -8,54 +8,81 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 )
 
-// A RolloutDecision is where an object stands with the RolloutPolicies. Nil means that none governs it.
+// A RolloutDecision is what the RolloutPolicies that govern an object allow and refuse it.
 type RolloutDecision struct {
-	// Policies are the names of those that govern it, sorted.
+	// Policies are the names of those policies, sorted.
 	Policies []string
-	// Unknown, if set, says why the policies cannot be read. Any of them may govern it.
+	// Unknown, if set, says why the policies cannot be read. Any of them may then govern the object.
 	Unknown string
-	// Grant is the slot that all of them have granted, or nil.
+	// Grant is the slot that all the policies have granted, or nil.
 	Grant    *shared.SlotRequest
 	Refusals []Refusal
 }
 
-// A Refusal is a policy's answer to a request that may not start.
+// A Refusal is a policy's answer to a request for a slot that may not start.
 type Refusal struct {
-	// Changes are the request's.
+	// Changes are the change IDs of the request, which identify it.
 	Changes []string
 	Message string
-	// Stalled is set if waiting will not help, and Approval if an approval would.
-	Stalled, Approval bool
-	// Yields is set if the wait is for other members or for a time. A replacement then
-	// gives up its slot, which may be the very one that those members need.
+	// Stalled is set if waiting will not help.
+	Stalled bool
+	// Approval is set if an approval would help.
+	Approval bool
+	// Yields is set if the request waits for other policy members, or for a time. A replacement then
+	// gives up the slot that it has kept, which may be the very slot that those members need.
 	Yields bool
 	// Until is when the wait ends, if that is known.
 	Until time.Time
 }
 
-// demand returns what a step needs a slot for, or nil if it needs none. nodes may be UnknownNodes.
-func (s *RolloutDecision) demand(step Step, nodes int64) *shared.SlotRequest {
-	// A change counts even on a pool that is empty now, as its next nodes would have it.
-	if s == nil || (nodes == 0 && len(step.Changes) == 0) {
+// checkRollout refuses a disruptive step unless the object's RolloutPolicies have granted a slot for it.
+func checkRollout(step Step, facts Facts) *Hold {
+	if !step.Purpose.isLimited() {
 		return nil
 	}
-	d := shared.SlotRequest{Changes: step.Changes, Nodes: nodes}
-	for _, reason := range step.Reasons {
-		d.Reasons = append(d.Reasons, string(reason))
+	if !facts.RolloutDecision.known || !facts.Sizes.known {
+		return missing("which RolloutPolicies govern the object")
 	}
-	return new(shared.SlotRequest{}.And(d))
+	decision := facts.RolloutDecision.value
+	slot := decision.slotFor(step, facts.Sizes.value)
+	if slot == nil || decision.Grant.Covers(*slot) {
+		return nil
+	}
+
+	hold := &Hold{Law: ByRollout, SlotRequest: *slot}
+	refused := slices.IndexFunc(decision.Refusals, func(r Refusal) bool { return slices.Equal(r.Changes, slot.Changes) })
+	switch {
+	case decision.Unknown != "":
+		hold.Refusal = Refusal{Message: "held, as " + decision.Unknown, Stalled: true}
+	case refused >= 0:
+		hold.Refusal = decision.Refusals[refused]
+	default:
+		hold.Undecided = true
+		hold.Refusal.Message = "a slot from RolloutPolicy " + strings.Join(decision.Policies, ", ")
+	}
+	hold.Message = hold.Refusal.Message
+	return hold
 }
 
-// hold is for a demand that the permit does not cover.
-func (s *RolloutDecision) hold(d shared.SlotRequest) *Hold {
-	h := &Hold{Law: ByRollout, SlotRequest: d}
-	switch at := slices.IndexFunc(s.Refusals, func(r Refusal) bool { return slices.Equal(r.Changes, d.Changes) }); {
-	case s.Unknown != "":
-		h.Refusal = Refusal{Message: "held, as " + s.Unknown, Stalled: true}
-	case at >= 0:
-		h.Refusal = s.Refusals[at]
-	default:
-		h.Undecided, h.Refusal.Message = true, "a slot from RolloutPolicy "+strings.Join(s.Policies, ", ")
+// slotFor returns the slot that a step needs, or nil if it needs none. d is nil if no policy governs the object.
+func (d *RolloutDecision) slotFor(step Step, sizes Sizes) *shared.SlotRequest {
+	if d == nil {
+		return nil
 	}
-	return h
+	nodes := step.nodesOut(sizes)
+	if step.Replaces != "" {
+		// Creating a successor takes no node out, but commits to deleting the whole old pool.
+		nodes = sizes.all(step.Replaces)
+	}
+	// A change needs a slot even on a pool that is empty now, since the pool's next nodes will have it.
+	if nodes == 0 && len(step.Changes) == 0 {
+		return nil
+	}
+
+	slot := shared.SlotRequest{Changes: step.Changes, Nodes: nodes}
+	for _, reason := range step.reasons() {
+		slot.Reasons = append(slot.Reasons, string(reason))
+	}
+	// And sorts the lists, and drops what is in them twice.
+	return new(shared.SlotRequest{}.And(slot))
 }

@@ -1,125 +1,158 @@
-// Package journal holds what an object remembers between passes, in the formats
-// that its annotations store. Every later release must read them.
+// Package journal holds what an object remembers between passes, in the formats that its
+// annotations store. Every later release must read these formats.
+//
+// The methods of a Journal return a changed copy, and leave the original as it is.
 package journal
 
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
-	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/roll"
 )
 
-// Names of the calls that create and delete an object's resource.
+// The names of the calls that create and delete pools and clusters.
 const (
 	CallCreate = "create"
 	CallDelete = "delete"
-	// CallDeleteMember deletes either pool of a replacement.
-	CallDeleteMember = "replace-delete"
+	// CallDeleteBackingPool deletes either pool of a replacement.
+	CallDeleteBackingPool = "replace-delete"
 )
 
-// A Journal is what must outlive the process between two passes: the write in
-// flight, and the writes that went wrong. A quiet object has none.
+// A Journal is the work in progress that must outlive the process: the write in flight, an
+// unfinished roll or replacement, and the calls that went wrong. An object at rest has none.
 type Journal struct {
+	// Write is the one write in flight, or nil.
 	Write *Write `json:"write,omitempty"`
-	Roll  *Roll  `json:"roll,omitempty"`
-	// Calls are keyed by call name.
+	// Roll is the unfinished roll, or nil.
+	Roll *Roll `json:"roll,omitempty"`
+	// Overtaken is a stopped roll that waits while Roll changes the pool's zones, which may cure
+	// a stock-out. New zones rebuild no node that stays, so the stopped roll goes on afterwards.
+	Overtaken *Roll `json:"overtaken,omitempty"`
+	// Calls holds the history of each call that has yet to show its effect, by the call's name.
 	Calls map[string]CallHistory `json:"setbacks,omitempty"`
-	// FirstPool is an instance group of the pool that a Cluster was born with.
+
+	// FirstPool names an instance group of the default pool that a Cluster's cluster was created
+	// with. Group names are random, so this tells that pool from a later one of the same name.
 	FirstPool string `json:"firstPool,omitempty"`
+
 	// AutoscalerStopped is set once a replacement turns the old pool's autoscaler off.
 	AutoscalerStopped bool `json:"autoscalerStopped,omitempty"`
-	// Autoscaler is what to give back. An earlier release did not record it.
+	// Autoscaler holds the limits to restore if the old pool stays. Release 48a0231 did not store them.
 	Autoscaler *Autoscaler `json:"autoscaler,omitempty"`
-	// Draining is the member whose deletion GKE has begun. There is no way back for it.
+	// Draining names the pool of a replacement whose deletion GKE has begun.
 	Draining string `json:"draining,omitempty"`
-	// Replacing is the roll-out slot that a replacement keeps between its steps.
+	// Replacing is the RolloutPolicy's slot that a replacement keeps between its steps.
 	Replacing *shared.SlotRequest `json:"replacing,omitempty"`
-	// FailedChanges are the IDs of changes that were tried under a RolloutPolicy and
-	// have yet to work. They are stored along with the end of the operation, so that
-	// nobody can see the slot free and not the failure.
+
+	// FailedChanges are the change IDs that were tried under a RolloutPolicy and have yet to work.
+	// They are stored in the same write as the end of the operation. Otherwise the policy could
+	// see the slot free before it sees the failure, and let the next member start.
 	FailedChanges []string `json:"failedChanges,omitempty"`
-	// Spec is a hash of what the object asked for at Generation.
+
+	// Spec is a hash of what the object asked for at Generation. See AtGeneration.
 	Spec       string `json:"spec,omitempty"`
 	Generation int64  `json:"generation,omitempty"`
 }
 
-// An Autoscaler is a pool's autoscaling, in GKE's JSON, from before we stopped it.
+// An Autoscaler is a pool's autoscaling, in GKE's JSON, from before the provider stopped it.
 type Autoscaler struct {
 	Pool   string     `json:"pool"`
 	Limits fields.Doc `json:"limits"`
 }
 
-// A Write is stored before its request is sent, so that a request whose reply
-// we never saw is read back instead of repeated.
-type Write struct {
-	Calls  []string      `json:"calls"`
-	Method fields.Method `json:"method"`
-	Pool   string        `json:"pool,omitempty"`
-	Fields []string      `json:"fields,omitempty"`
-	// Generation is that of the spec which asked for the write.
-	Generation int64     `json:"generation"`
-	Etag       string    `json:"etag,omitempty"`
-	Nodes      int64     `json:"nodes,omitempty"`
-	Rolls      bool      `json:"rolls,omitempty"`
-	At         time.Time `json:"at"`
-	// Slot is what the write has leave for, if a RolloutPolicy governs it.
-	Slot *shared.SlotRequest `json:"slot,omitempty"`
-	// Roll becomes the journal's once GKE has taken the request.
-	Roll *Roll `json:"roll,omitempty"`
-	// Operation is empty until GKE has answered.
-	Operation string `json:"operation,omitempty"`
-	// Guessed means that Operation was found by looking, and may not be ours.
-	Guessed bool `json:"guessed,omitempty"`
-	// Answer is what came back in place of an operation, such as a 500.
-	Answer string `json:"answer,omitempty"`
-}
-
-// MayBe reports whether an operation could be the one that the write started.
-func (w *Write) MayBe(op *gke.Operation) bool {
-	kind := func(word string) bool {
-		return strings.HasPrefix(op.Type, strings.ToUpper(word)) == strings.HasSuffix(string(w.Method), "."+word)
-	}
-	return op.Pool == w.Pool && kind("create") && kind("delete") && (!op.Done || !op.Started.Before(w.At))
-}
-
-// Parse reads the journal annotation. None is an empty Journal.
+// Parse reads the journal annotation. An empty text gives an empty Journal.
 func Parse(text string) (Journal, error) {
-	var j Journal
-	if err := decodeVersioned(text, &j); err != nil {
+	if text == "" {
+		return Journal{}, nil
+	}
+	version, err := versionOf(text, version2)
+	if err != nil {
 		return Journal{}, err
 	}
-	return j.rollOfRelease(), nil
+
+	var j Journal
+	if version == version1 {
+		j, err = parseV1(text)
+	} else {
+		err = decode(text, &j)
+	}
+	if err != nil {
+		return Journal{}, err
+	}
+
+	j.Roll, j.Overtaken = repaired(j.Roll), repaired(j.Overtaken)
+	if j.Roll == nil {
+		j = j.WithoutRoll()
+	}
+	if j.Write != nil {
+		j.Write.Roll = repaired(j.Write.Roll)
+	}
+	return j, nil
+}
+
+// repaired makes a roll usable after its annotation has been edited by hand. A roll of no fields
+// is dropped. A roll in an unknown phase is halted, since it may have been stopped for a reason.
+func repaired(r *Roll) *Roll {
+	if r == nil || len(r.Fields) == 0 {
+		return nil
+	}
+	if !slices.Contains(roll.Phases, r.Phase) {
+		r.Phase = roll.Cancelled
+	}
+	return r
 }
 
 // String returns the annotation's text, or "" if there is nothing to keep.
 func (j Journal) String() string {
 	if j.Settled() {
-		if j.FirstPool == "" && !j.AutoscalerStopped && j.Draining == "" && j.Replacing == nil && len(j.FailedChanges) == 0 {
+		keepsFacts := j.FirstPool != "" || j.AutoscalerStopped || j.Draining != "" || j.Replacing != nil || len(j.FailedChanges) > 0
+		if !keepsFacts {
 			return ""
 		}
+		// Only writes and the histories of calls go by the generation.
 		j.Spec, j.Generation = "", 0
+	}
+
+	version := version1
+	if j.Roll != nil || (j.Write != nil && j.Write.Roll != nil) {
+		version = version2
 	}
 	return encode(struct {
 		Version int `json:"v"`
 		Journal
-	}{formatVersion, j})
+	}{version, j})
 }
 
 // Settled reports whether every write is over and has had its effect.
 func (j Journal) Settled() bool { return j.Write == nil && j.Roll == nil && len(j.Calls) == 0 }
 
-// Disrupting returns what the write in flight takes out, or nil. One that went
-// without a slot counts too: a rollback, or one that is older than its policy.
+// Forgets reports whether next lacks something that the journal has. Forgetting must rest on a
+// fresh read of GKE, since it cannot be taken back.
+func (j Journal) Forgets(next Journal) bool {
+	return len(next.Calls) < len(j.Calls) ||
+		len(next.FailedChanges) < len(j.FailedChanges) ||
+		(j.Roll != nil && next.Roll == nil) ||
+		(j.AutoscalerStopped && !next.AutoscalerStopped) ||
+		(j.Draining != "" && next.Draining == "") ||
+		(j.Replacing != nil && next.Replacing == nil)
+}
+
+// Disrupting returns what the write in flight takes out of service, or nil if it disrupts nothing.
+// A write that needed no slot counts too, such as a rollback, or a roll that began before its RolloutPolicy existed.
 func (j Journal) Disrupting() *shared.SlotRequest {
-	switch w := j.Write; {
-	case w == nil:
-	case w.Slot != nil:
+	w := j.Write
+	if w == nil {
+		return nil
+	}
+	if w.Slot != nil {
 		return w.Slot
-	case w.Nodes > 0, w.Rolls, w.Method == fields.RollbackNodePool, slices.Contains(w.Fields, "minMasterVersion"):
+	}
+	upgradesControlPlane := slices.Contains(w.Fields, "minMasterVersion")
+	if w.Nodes > 0 || w.Rolls || w.Method == fields.RollbackNodePool || upgradesControlPlane {
 		return &shared.SlotRequest{Nodes: w.Nodes}
 	}
 	return nil
@@ -133,19 +166,12 @@ func (j Journal) MayHaveCreated() bool {
 // DeletionBegun reports whether GKE has taken, or may have taken, the request to delete the
 // object's resource. No other object can take the resource over after that.
 func (j Journal) DeletionBegun() bool {
-	return (j.Write != nil && slices.Contains(j.Write.Calls, CallDelete)) || j.Calls[CallDelete].Result == Succeeded
+	inFlight := j.Write != nil && slices.Contains(j.Write.Calls, CallDelete)
+	return inFlight || j.Calls[CallDelete].Result == Succeeded
 }
 
-// Succeeded reports whether a write that is over did what it asked.
-func (j Journal) Succeeded(w *Write) bool {
-	return !slices.ContainsFunc(w.Calls, func(call string) bool {
-		h, kept := j.Calls[call]
-		return kept && h.Result != Succeeded
-	})
-}
-
-// First returns the first call, by name, whose history matches, or "".
-func (j Journal) First(match func(CallHistory) bool) (string, CallHistory) {
+// FirstCall returns the first call, by name, whose history matches. The name is "" if none does.
+func (j Journal) FirstCall(match func(CallHistory) bool) (string, CallHistory) {
 	for _, call := range slices.Sorted(maps.Keys(j.Calls)) {
 		if match(j.Calls[call]) {
 			return call, j.Calls[call]
@@ -154,55 +180,52 @@ func (j Journal) First(match func(CallHistory) bool) (string, CallHistory) {
 	return "", CallHistory{}
 }
 
-// Keep drops the histories that are over.
-func (j Journal) Keep(live func(call string, h CallHistory) bool) Journal {
+// KeepCalls drops the history of each call for which keep returns false.
+func (j Journal) KeepCalls(keep func(call string, h CallHistory) bool) Journal {
 	j.Calls = maps.Clone(j.Calls)
-	maps.DeleteFunc(j.Calls, func(call string, h CallHistory) bool { return !live(call, h) })
+	maps.DeleteFunc(j.Calls, func(call string, h CallHistory) bool { return !keep(call, h) })
 	return j
 }
 
-// Begin notes that a write is about to be sent.
-func (j Journal) Begin(w Write) Journal {
-	w.At = instant(w.At)
-	j.Write = &w
+// editCalls changes the history of every call.
+func (j Journal) editCalls(edit func(*CallHistory)) Journal {
+	j.Calls = maps.Clone(j.Calls)
+	for call, h := range j.Calls {
+		edit(&h)
+		j.Calls[call] = h
+	}
 	return j
 }
 
-// Follow notes the operation that carries out the write.
-func (j Journal) Follow(operation string, guessed bool) Journal {
-	w := *j.Write
-	w.Operation, w.Guessed, w.Answer = operation, guessed, ""
-	if slices.Contains(w.Calls, CallDeleteMember) {
-		j.Draining = w.Pool
-	}
-	if w.Roll != nil {
-		r := *w.Roll
-		r.Operation, r.StartedAt = operation, w.At
-		j.Roll, w.Roll = &r, nil
-	}
-	return j.Begin(w)
-}
-
-// At moves the journal to an object's present generation. A replace or a restore
-// changes that number without being an edit, and must release no brake.
-func (j Journal) At(generation int64, spec string, restored bool) Journal {
-	move := func(g int64) int64 {
+// AtGeneration brings the journal to an object's present generation and the hash of its spec.
+//
+// A call's history counts only under the generation that it has, which is how an edit makes the
+// provider try a call again. But `kubectl replace` and a restore change the generation without
+// being edits. So if the spec is the same, each history is given the new generation.
+//
+// fromOtherObject is set if the journal was written for another object, as after a restore. That
+// object's generations mean nothing here, and could match the present one by chance.
+func (j Journal) AtGeneration(generation int64, spec string, fromOtherObject bool) Journal {
+	const noGeneration = 0
+	renumber := func(stored int64) int64 {
 		switch {
-		case j.Spec == spec && g == j.Generation:
+		case j.Spec == spec && stored == j.Generation:
 			return generation
-		case restored && j.Spec != "":
-			return 0
+		case fromOtherObject && j.Spec != "":
+			return noGeneration
 		}
-		return g
+		return stored
 	}
-	next := j.each(func(h *CallHistory) { h.Generation = move(h.Generation) })
+
+	next := j.editCalls(func(h *CallHistory) { h.Generation = renumber(h.Generation) })
 	if j.Write != nil {
 		w := *j.Write
-		w.Generation = move(w.Generation)
+		w.Generation = renumber(w.Generation)
 		next.Write = &w
 	}
 	next.Spec, next.Generation = spec, generation
 	return next
 }
 
-func instant(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
+// storedTime returns a time as the journal stores it, so that it reads back equal.
+func storedTime(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }

@@ -31,15 +31,16 @@ func TestStoredFormatsOpenWhole(t *testing.T) {
 			t.Errorf("record: got %s, %v", r, err)
 		}
 		// A roll in progress gains the record that the release did not keep.
-		const roll = `"roll":{"pool":"web","operation":"operation-1","fields":["nodeConfig.machineType"],"state":"Running","attempts":1,"startedAt":"2027-01-04T10:00:00Z"},`
-		if j, err := journal.Parse(journalV1 + dressing); err != nil || j.String() != strings.Replace(journalV1, `"setbacks"`, roll+`"setbacks"`, 1) {
+		const roll = `"roll":{"phase":"Rolling","pool":"web","operation":"operation-1","startedAt":"2027-01-04T10:00:00Z","fields":["nodeConfig.machineType"],"attempts":1},`
+		want := strings.NewReplacer(`"v":1`, `"v":2`, `"setbacks"`, roll+`"setbacks"`).Replace(journalV1)
+		if j, err := journal.Parse(journalV1 + dressing); err != nil || j.String() != want {
 			t.Errorf("journal: got %s, %v", j, err)
 		}
 	}
 }
 
 func TestUnreadableAnnotationsCountAsNone(t *testing.T) {
-	for text, newer := range map[string]bool{`{"v":2,"paths":["a"]}`: true, `{"paths":["a"]}`: false, `{"v":1,"paths":["a",1],"write":1}`: false, `{"v":1`: false} {
+	for text, newer := range map[string]bool{`{"v":3,"paths":["a"]}`: true, `{"paths":["a"]}`: false, `{"v":1,"paths":["a",1],"write":1}`: false, `{"v":1`: false} {
 		r, err := journal.ParseManagedFields(text)
 		if err == nil || errors.Is(err, journal.ErrNewerFormat) != newer || len(r.Paths) > 0 {
 			t.Errorf("record %s: got %s, %v", text, r, err)
@@ -86,7 +87,7 @@ func TestAWaitBecomesAFailureAfterFifteenPolls(t *testing.T) {
 func TestARetryTimeIsBounded(t *testing.T) {
 	for stored, obeyed := range map[time.Duration]bool{time.Minute: true, 15 * time.Minute: true, 16 * time.Minute: false, 24 * 365 * time.Hour: false} {
 		j := journal.Journal{Calls: map[string]journal.CallHistory{"size": {Result: journal.Failed, Tries: 3, RetryAt: epoch.Add(stored)}}}
-		got := j.Bounded(epoch, retry).Calls["size"].RetryAt.Sub(epoch)
+		got := j.WithPlausibleTimes(epoch, retry).Calls["size"].RetryAt.Sub(epoch)
 		if (got == stored) != obeyed || (!obeyed && got > retry.Poll) {
 			t.Errorf("a retry in %s became one in %s", stored, got)
 		}

@@ -38,10 +38,10 @@ type Memory struct {
 	ProjectID string `json:"projectID,omitempty"`
 }
 
-// ParseMemory reads the memory annotation. None is an empty Memory.
+// ParseMemory reads the memory annotation. An empty text gives an empty Memory.
 func ParseMemory(text string) (Memory, error) {
 	var m Memory
-	if err := decodeVersioned(text, &m); err != nil {
+	if err := decodeVersion1(text, &m); err != nil {
 		return Memory{}, err
 	}
 	return m, nil
@@ -55,7 +55,7 @@ func (m Memory) String() string {
 	return encode(struct {
 		Version int `json:"v"`
 		Memory
-	}{formatVersion, m})
+	}{version1, m})
 }
 
 // Forgets reports whether next has let go of something that holds or allows a step.

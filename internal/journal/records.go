@@ -8,8 +8,9 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 )
 
-// Records are all that an object remembers, by annotation. They are stored twice.
-// Annotations survive a restore but are also copied, and status survives a replace.
+// Records are all that an object remembers, by the name of the annotation. They are stored twice,
+// in the annotations and in status.records. A restore from a backup keeps only the annotations,
+// and `kubectl replace` keeps only the status.
 type Records map[string]string
 
 // RecordKeys are the annotations that Records hold.
@@ -18,8 +19,8 @@ var RecordKeys = []string{
 	shared.AnnotationManagedFields, shared.AnnotationJournal, shared.AnnotationMemory, shared.AnnotationClaim,
 }
 
-// Recall returns the newer of the two sets that an object has. On a tie the
-// annotations win, so that a person can still edit or remove one.
+// Recall returns the newer of an object's two sets of records. On a tie the annotations win,
+// so that a person can still edit or remove an annotation.
 func Recall(uid string, annotations map[string]string, status shared.Status) Records {
 	from := Records(annotations)
 	if mirror := Records(status.Records); mirror.serial(uid) > from.serial(uid) {
@@ -34,7 +35,8 @@ func Recall(uid string, annotations map[string]string, status shared.Status) Rec
 	return r
 }
 
-// serial counts the changes to an object's records. It is 0 for another's.
+// serial returns how often the records have changed, or 0 if they were written for another object.
+// The records annotation holds the object's UID, a slash and that count.
 func (r Records) serial(uid string) int64 {
 	count, own := strings.CutPrefix(r[shared.AnnotationRecords], uid+"/")
 	if n, err := strconv.ParseInt(count, 10, 64); own && err == nil {
@@ -43,15 +45,14 @@ func (r Records) serial(uid string) int64 {
 	return 0
 }
 
-// Own also tells whether they were written for this very object. Those of an earlier release name no
-// object, but its status is never copied, and shows whether the pin is its own.
+// Own is Recall, and also reports whether the records were written for this very object.
+// They were not if the object is a copy of another, or has been restored from a backup.
 func Own(uid string, annotations map[string]string, status shared.Status, observedID string) (_ Records, own bool) {
 	r := Recall(uid, annotations, status)
-	if r[shared.AnnotationRecords] != "" {
-		return r, r.serial(uid) > 0
+	if r[shared.AnnotationRecords] == "" {
+		return r, ownsUnsigned(r, status, observedID)
 	}
-	pin := r[shared.AnnotationPool] + r[shared.AnnotationCluster]
-	return r, pin == "" || pin == observedID || status.Operation != nil
+	return r, r.serial(uid) > 0
 }
 
 // With returns an object's records after some changes. An empty value removes one.
@@ -60,7 +61,10 @@ func (r Records) With(uid string, changes Records) Records {
 	maps.Copy(next, r)
 	maps.Copy(next, changes)
 	maps.DeleteFunc(next, func(_, value string) bool { return value == "" })
-	if serial := r.serial(uid); !maps.Equal(next, r) || (serial == 0 && len(next) > 0) {
+
+	serial := r.serial(uid)
+	lacksOurUID := serial == 0 && len(next) > 0
+	if !maps.Equal(next, r) || lacksOurUID {
 		next[shared.AnnotationRecords] = uid + "/" + strconv.FormatInt(serial+1, 10)
 	}
 	return next

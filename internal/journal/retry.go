@@ -8,8 +8,8 @@ import (
 	"github.com/providergke/provider-gke/internal/backoff"
 )
 
-// longestPolls bounds the wait between two tries, and how long an obstacle that
-// we cannot see may last before it counts as a failure.
+// longestPolls is the longest backoff, in poll intervals. It is also how long GKE may defer
+// a call, with no operation to explain that, before the call counts as failing.
 const longestPolls = 15
 
 // A RetryPolicy derives every wait from the poll interval.
@@ -17,11 +17,11 @@ type RetryPolicy struct {
 	Poll time.Duration
 	// BaseDelay and MaxDelay, if set, replace the bounds of the backoff.
 	BaseDelay, MaxDelay time.Duration
-	// Seed spreads the waits of different objects.
+	// Seed names the object. It keeps objects that failed together from retrying together.
 	Seed string
 }
 
-// Follow is how often a running operation is looked at.
+// Follow is how often a running operation is read: twelve times a poll, within bounds.
 func (p RetryPolicy) Follow() time.Duration {
 	return min(max(p.Poll/12, 50*time.Millisecond), 5*time.Second)
 }
@@ -38,6 +38,7 @@ func (p RetryPolicy) AfterFailure(n int) time.Duration {
 
 func (p RetryPolicy) longest() time.Duration { return cmp.Or(p.MaxDelay, longestPolls*p.Poll) }
 
+// spread shortens a wait by up to a quarter, and always by the same share for one object.
 func (p RetryPolicy) spread(wait time.Duration) time.Duration {
 	return wait - time.Duration(float64(wait/4)*Spread(p.Seed))
 }
@@ -46,6 +47,7 @@ func (p RetryPolicy) spread(wait time.Duration) time.Duration {
 func Spread(name string) float64 {
 	h := fnv.New64a()
 	_, _ = h.Write([]byte(name))
-	// FNV alone keeps names that differ in their last letter close together.
+	// FNV alone keeps names that differ in their last letter close together. Multiplying by
+	// 2^64 over the golden ratio scatters them, and the top 53 bits fit a float64.
 	return float64((h.Sum64()*0x9e3779b97f4a7c15)>>11) / (1 << 53)
 }

@@ -1,123 +1,160 @@
 package journal
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/roll"
 )
 
-// RolledBack is the state of a roll that has been undone, while the spec still asks for it.
-const RolledBack shared.RollState = "RolledBack"
-
-// A Roll is remembered until all nodes agree again. GKE cannot be asked: a pool
-// that is half rolled may show the old values or the new.
+// A Roll is the record of a roll, from when GKE takes it until all nodes agree again. GKE
+// cannot be asked instead: a pool that is half rolled may show the old values or the new.
 type Roll struct {
-	Pool      string   `json:"pool"`
-	Operation string   `json:"operation,omitempty"`
-	Fields    []string `json:"fields"`
-	// Earlier names the operation before this one, and AfterCancel is set if that was cancelled.
-	Earlier     string `json:"earlier,omitempty"`
-	AfterCancel bool   `json:"afterCancel,omitempty"`
-	// From holds the fields' values before the roll, but none that is hidden or large.
-	// To holds a hash of what the spec asked of each.
-	From map[string]any    `json:"from,omitempty"`
-	To   map[string]string `json:"to,omitempty"`
+	Phase roll.Phase `json:"phase"`
+	Pool  string     `json:"pool"`
+	// Operation is the latest one. Each attempt, and each rollback, has its own.
+	Operation string    `json:"operation,omitempty"`
+	StartedAt time.Time `json:"startedAt"`
 
-	// State is Running, Failed, Cancelled or RolledBack.
-	State shared.RollState `json:"state"`
-	// Back is set if Operation is a rollback.
-	Back       bool      `json:"back,omitempty"`
-	Attempts   int64     `json:"attempts"`
-	StartedAt  time.Time `json:"startedAt"`
-	NodesDone  int64     `json:"nodesDone,omitempty"`
-	NodesTotal int64     `json:"nodesTotal,omitempty"`
-	Cause      gke.Cause `json:"cause,omitempty"`
+	// Fields are the paths that the roll changes.
+	Fields []string `json:"fields"`
+	// From holds the fields' values before the roll, except those that are hidden or large.
+	From map[string]any `json:"from,omitempty"`
+	// To holds a hash of what the spec asked of each field when the roll began.
+	To map[string]string `json:"to,omitempty"`
+	// Seen is one hash of what the spec asked of all the fields at the last pass. It shows an edit.
+	Seen string `json:"seen,omitempty"`
 
-	// Uncounted is how many of the earlier Attempts could get no machine, and took no node out.
+	Attempts int64 `json:"attempts"`
+	// Uncounted is how many of the attempts before the latest could get no machine, and took no node out.
 	Uncounted int64 `json:"uncounted,omitempty"`
-	// Seen is a hash of what the spec last asked of the fields, and Edited is set if
-	// that has changed since the roll stopped.
-	Seen   string `json:"seen,omitempty"`
-	Edited bool   `json:"edited,omitempty"`
-	// Aborting is set once GKE has shown the operation as being cancelled. It may yet end in another error.
-	Aborting bool `json:"aborting,omitempty"`
-	// ByRevert marks our own cancel, which is no person's stop.
-	ByRevert bool `json:"byRevert,omitempty"`
-	// EarlyResume marks a resume that came before the stop, and so cannot lift it.
-	EarlyResume bool `json:"earlyResume,omitempty"`
-	// ResumeBeforeRefusal marks a resume that came before GKE refused the rollback, and so cannot give it up.
-	ResumeBeforeRefusal bool `json:"resumeBeforeRefusal,omitempty"`
+	// NodesDone and NodesTotal are the progress of the latest operation when it ended.
+	NodesDone  int64 `json:"nodesDone,omitempty"`
+	NodesTotal int64 `json:"nodesTotal,omitempty"`
+	// Cause is set if the latest operation failed.
+	Cause gke.Cause `json:"cause,omitempty"`
 
-	// Unfinished is the roll that this change of zones has overtaken. New zones rebuild
-	// no node that stays, so it is the journal's again once this one is over.
-	Unfinished *Roll `json:"unfinished,omitempty"`
+	// Handled says, by annotation, what became of a person's order. An entry lasts for as long as
+	// the annotation keeps its value, so that one order is never taken for two.
+	Handled map[string]Handled `json:"handled,omitempty"`
 }
 
-// Running reports whether GKE is at work on the roll, in either direction.
-func (r *Roll) Running() bool { return r != nil && r.State == shared.RollRunning }
+// Handled is what became of one value of an annotation that steers a roll.
+type Handled struct {
+	// Operation is the annotation's value, in lower case.
+	Operation string  `json:"operation"`
+	Outcome   Outcome `json:"outcome"`
+}
 
-// rollOfRelease gives a roll that an earlier release started its record.
-func (j Journal) rollOfRelease() Journal {
-	w := j.Write
-	if w == nil || !w.Rolls || w.Method != fields.UpdateNodePool || w.Roll != nil || j.Roll != nil {
-		return j
+// An Outcome is what the provider has made of an order.
+type Outcome string
+
+// The outcomes.
+const (
+	// Accepted is a resume that lifts the halt, while the next operation has yet to start.
+	Accepted Outcome = "Accepted"
+	// Obeyed is an order that has had its effect.
+	Obeyed Outcome = "Obeyed"
+	// TooEarly is a resume that was set before the roll stopped. It lifts no halt, because
+	// whoever set it did not know why the roll would be stopped.
+	TooEarly Outcome = "TooEarly"
+)
+
+// pathOfZones is the field whose change moves a pool to other zones.
+const pathOfZones = "nodeLocations"
+
+// Running reports whether GKE is at work on the roll or on its rollback. r may be nil.
+func (r *Roll) Running() bool { return r != nil && r.Phase.IsRunning() }
+
+// Clone returns a copy that shares nothing with the roll. r may be nil.
+func (r *Roll) Clone() *Roll {
+	if r == nil {
+		return nil
 	}
-	w.Roll = &Roll{Pool: w.Pool, Fields: slices.Clone(w.Fields), State: shared.RollRunning, Attempts: 1}
-	if w.Operation != "" {
-		w.Roll.Operation, w.Roll.StartedAt = w.Operation, w.At
-		j.Roll, w.Roll = w.Roll, nil
+	c := *r
+	c.Fields, c.To, c.Handled = slices.Clone(r.Fields), maps.Clone(r.To), maps.Clone(r.Handled)
+	if r.From != nil {
+		c.From = fields.Doc(r.From).Clone()
 	}
+	return &c
+}
+
+// State returns the roll's state, as status shows it.
+func (r *Roll) State() shared.RollState { return r.Phase.State(r.Cause != "") }
+
+// MovesZones reports whether the roll adds and removes the nodes of whole zones. Such a roll
+// rebuilds no node that stays, and GKE cannot roll it back.
+func (r *Roll) MovesZones() bool { return slices.Contains(r.Fields, pathOfZones) }
+
+// WithoutRoll forgets the roll. If that had overtaken another, the other is the journal's roll again.
+func (j Journal) WithoutRoll() Journal {
+	j.Roll, j.Overtaken = j.Overtaken, nil
 	return j
 }
 
-// Cancelled reports whether a cancel ended the write's operation.
-func (j Journal) Cancelled(op *gke.Operation) bool {
-	return op.Cause == gke.Cancelled || (j.Roll.Running() && j.Roll.Aborting && op.Failure != "")
+// startRoll makes a roll that GKE has just taken the journal's.
+func (j Journal) startRoll(started Roll) Journal {
+	switch {
+	case !started.MovesZones():
+		// The new roll reaches every node, and so finishes whatever came before it.
+		j.Overtaken = nil
+	case j.Roll != nil && !j.Roll.MovesZones():
+		j.Overtaken = j.Roll
+	}
+	j.Roll = &started
+	return j
 }
 
-// endRoll notes how the roll's operation ended.
+// Cancelled reports whether a cancel has ended the write's operation. GKE may report another
+// error for an operation that was being cancelled.
+func (j Journal) Cancelled(op *gke.Operation) bool {
+	wasBeingCancelled := j.Roll != nil && j.Roll.Phase.IsBeingCancelled()
+	return op.Cause == gke.Cancelled || (wasBeingCancelled && op.Failure != "")
+}
+
+// endRoll moves a running roll on, now that its operation has ended.
 func (j Journal) endRoll(op *gke.Operation) Journal {
 	if !j.Roll.Running() {
 		return j
 	}
-	r, cancelled := *j.Roll, j.Cancelled(op)
-	r.NodesDone, r.NodesTotal, j.Roll = op.NodesDone, op.NodesTotal, &r
+	cancelled := j.Cancelled(op)
+	if j.Overtaken != nil && !cancelled {
+		// The half-rolled nodes matter more than the change of zones, even if that has
+		// failed. The history of its call keeps the failure.
+		return j.WithoutRoll()
+	}
+
+	ended := *j.Roll
+	ended.Phase, _ = roll.Next(ended.Phase, eventOf(op))
+	ended.NodesDone, ended.NodesTotal = op.NodesDone, op.NodesTotal
 	switch {
 	case cancelled:
-		r.State, r.Edited = shared.RollCancelled, false
-	case r.Unfinished != nil:
-		// Even after a failure, which the call's own history keeps: half-rolled nodes matter more.
-		j.Roll = r.Unfinished
-		return j
 	case op.Failure != "":
-		r.State, r.Cause = shared.RollFailed, op.Cause
-	case r.Back:
-		r.State, r.NodesDone, r.NodesTotal = RolledBack, 0, 0
+		ended.Cause = cmp.Or(op.Cause, gke.Other)
 	default:
-		j.Roll = nil
+		ended.NodesDone, ended.NodesTotal = 0, 0
+		// Every node has been through the operation, whichever call failed before.
+		j = j.editCalls(func(h *CallHistory) { h.HalfDone = false })
 	}
-	if op.Failure == "" {
-		// Every node has been through it, whichever call failed before.
-		j = j.each(func(h *CallHistory) { h.HalfDone = false })
+
+	if ended.Phase == roll.Over {
+		return j.WithoutRoll()
 	}
+	j.Roll = &ended
 	return j
 }
 
-// Steered notes GKE's answer to a call that acts on the running operation.
-func (j Journal) Steered(w Write, e *gke.Error, now time.Time, retry RetryPolicy) Journal {
-	running := j.Write
-	switch j = j.Begin(w); {
-	case e == nil:
-		j = j.close(Succeeded, now, retry.AfterFailure, func(h *CallHistory) { h.Error = "" })
-	case e.Kind == gke.Unavailable, e.Kind == gke.Throttled:
-		// Sending it twice does no harm, so there is nothing to look for first.
-		j = j.close(Deferred, now, retry.AfterObstacle, func(h *CallHistory) { h.noteWait(e.Message, now, retry) })
-	default:
-		j = j.close(Refused, now, retry.AfterFailure, func(h *CallHistory) { h.Error = e.Message })
+func eventOf(ended *gke.Operation) roll.Event {
+	switch {
+	case ended.Cause == gke.Cancelled:
+		return roll.OperationCancelled
+	case ended.Failure != "":
+		return roll.OperationFailed
 	}
-	j.Write = running
-	return j
+	return roll.OperationSucceeded
 }

@@ -2,17 +2,15 @@ package objectindex
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
-	"strings"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -30,7 +28,7 @@ func Journal(mg shared.Managed) (j journal.Journal) {
 }
 
 // Unfinished returns the pools of a replacement that is under way, and says what mg would leave behind.
-func Unfinished(mg shared.Managed) (members []gke.PoolName, what string) {
+func Unfinished(mg shared.Managed) (pools []gke.PoolName, what string) {
 	pin, pinned := Pin(mg)
 	pool, ok := mg.(shared.NodePool)
 	if !ok || !pinned || pool.SharedPoolStatus().PoolName == "" {
@@ -42,9 +40,9 @@ func Unfinished(mg shared.Managed) (members []gke.PoolName, what string) {
 		names = append(names, r.Successor)
 	}
 	for _, name := range names {
-		members = append(members, pin.ClusterName.Pool(name))
+		pools = append(pools, pin.ClusterName.Pool(name))
 	}
-	return members, plan.Unfinished(names, Journal(mg))
+	return pools, plan.Unfinished(names, Journal(mg))
 }
 
 // Pin returns the pool that mg is pinned to, under its external name.
@@ -66,14 +64,14 @@ func PinnedPools(mg shared.Managed) []gke.PoolName {
 		return nil
 	}
 	status := pool.SharedPoolStatus()
-	members := []string{status.PoolName}
+	realNames := []string{status.PoolName}
 	if status.Replacement != nil {
-		members = append(members, status.Replacement.Successor)
+		realNames = append(realNames, status.Replacement.Successor)
 	}
 	pools := []gke.PoolName{pin}
-	for _, name := range members {
-		if member := pin.ClusterName.Pool(name); name != "" && !slices.Contains(pools, member) {
-			pools = append(pools, member)
+	for _, name := range realNames {
+		if backing := pin.ClusterName.Pool(name); name != "" && !slices.Contains(pools, backing) {
+			pools = append(pools, backing)
 		}
 	}
 	return pools
@@ -104,40 +102,6 @@ func PinnedNames(mg shared.Managed) []gke.Name {
 	return names
 }
 
-// NamedPool returns as much of a pool's name as mg's spec gives, and whether a
-// reference supplies its cluster.
-func NamedPool(mg shared.Managed) (pool gke.PoolName, referenced bool) {
-	var spec struct {
-		Project         string    `json:"project"`
-		Location        string    `json:"location"`
-		Cluster         string    `json:"cluster"`
-		ClusterRef      *struct{} `json:"clusterRef"`
-		ClusterSelector *struct{} `json:"clusterSelector"`
-	}
-	pool.Pool = fold(ExternalName(mg))
-	forProvider, initProvider := mg.Parameters()
-	// forProvider comes last, and so wins.
-	for _, side := range []any{initProvider, forProvider} {
-		if raw, err := json.Marshal(side); err != nil || json.Unmarshal(raw, &spec) != nil {
-			return pool, false
-		}
-	}
-	if full, err := gke.ParsePoolName(ExternalName(mg)); err == nil {
-		return full, false
-	}
-	pool.ClusterName = gke.ClusterName{Project: fold(spec.Project), Location: fold(spec.Location), Cluster: fold(spec.Cluster)}
-	if strings.Contains(spec.Cluster, "/") {
-		// A path that does not parse leaves everything unknown.
-		pool.ClusterName, _ = gke.ParseClusterName(spec.Cluster)
-	}
-	return pool, spec.ClusterRef != nil || spec.ClusterSelector != nil
-}
-
-// ExternalName returns mg's external name, which defaults to its own.
-func ExternalName(mg shared.Managed) string { return cmp.Or(meta.GetExternalName(mg), mg.GetName()) }
-
-func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-
 // indexKeys files an object under the resources that it is known to mean. It never
 // guesses, as a match refuses another object. Only a SeekerKey promises less.
 func indexKeys(obj client.Object) []string {
@@ -154,9 +118,9 @@ func indexKeys(obj client.Object) []string {
 	if len(keys) > 0 && mg.ObservedID() != "" {
 		return keys
 	}
-	named, _ := NamedPool(mg)
+	named := object.NamingOf(mg).Partial()
 	if len(keys) == 0 {
-		keys = append(keys, NamedKey(mg))
+		keys = append(keys, namedKey(mg, named))
 	}
 	return append(keys, SeekerKey(named))
 }
@@ -167,14 +131,13 @@ func SeekerKey(name gke.Name) string {
 	return "seeks/" + cmp.Or(name.PoolID(), name.InCluster().Cluster)
 }
 
-// NamedKey is equal for two specs that name the same resource, as a
-// Cluster's external name stands where a pool's would. Those that leave
-// the project to their ProviderConfig must have that in common.
-func NamedKey(mg shared.Managed) string {
-	pool, _ := NamedPool(mg)
-	if pool.Project == "" {
-		ref := connection.RefOf(mg)
-		pool.Project = ref.String()
+// NamedKey is equal for two specs that name the same resource. Two that leave the project
+// to their ProviderConfig must have the same ProviderConfig too.
+func NamedKey(mg shared.Managed) string { return namedKey(mg, object.NamingOf(mg).Partial()) }
+
+func namedKey(mg shared.Managed, named gke.Name) string {
+	if named.InCluster().Project == "" {
+		named = gke.InProject(named, connection.RefOf(mg).String())
 	}
-	return pool.String()
+	return named.String()
 }

@@ -168,11 +168,8 @@ func (s *sweeper) reread(ctx context.Context, client *gkeclient.Client, v eviden
 // deletePool is the sweep's only write to GKE.
 func (s *sweeper) deletePool(ctx context.Context, client *gkeclient.Client, v evidence) error {
 	e := v.entry
-	rules := gate.Rules{Policy: gate.Policy{Delete: e.deletable, Paused: e.paused}}
-	if e.nonce != "" && v.live.OwnLabels[shared.LabelOwner] == e.nonce {
-		rules.Own = []gke.Name{e.pool}
-	}
-	admitted, hold := gate.Admit(gate.Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: e.pool}, Purpose: gate.Collect}, rules)
+	deletion := gate.Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: e.pool}, Purpose: gate.Collect}
+	admitted, hold := gate.Admit(deletion, s.factsOf(v))
 	if hold != nil {
 		return gke.Invalidf("the deletion is %s", hold)
 	}
@@ -182,6 +179,27 @@ func (s *sweeper) deletePool(ctx context.Context, client *gkeclient.Client, v ev
 	meta.SetExternalName(owner, e.externalName)
 	changelog.Write(context.WithoutCancel(ctx), s.Options, owner, admitted.Step(), err)
 	return err
+}
+
+// factsOf tells the gate about an orphaned pool. Its object has gone, and with that its budgets
+// and its RolloutPolicies. The ledger has kept the object's management policies.
+func (s *sweeper) factsOf(v evidence) gate.Facts {
+	e := v.entry
+	var own []gke.Name
+	if e.nonce != "" && v.live.OwnLabels[shared.LabelOwner] == e.nonce {
+		own = append(own, e.pool)
+	}
+	return gate.Facts{
+		Policy:          gate.Known(gate.Policy{Delete: e.deletable, Paused: e.paused}),
+		Deleting:        gate.Known(false),
+		Stranger:        gate.Known(false),
+		Own:             gate.Known(own),
+		Sizes:           gate.Known(gate.Sizes{}),
+		Budgets:         gate.Known[[]shared.Budget](nil),
+		Owners:          gate.Known[[]gate.Owner](nil),
+		Now:             gate.Known(s.clock.Now()),
+		RolloutDecision: gate.Known[*gate.RolloutDecision](nil),
+	}
 }
 
 // mayHaveDeleted is true of a call whose reply was lost too. A refused one does

@@ -25,6 +25,7 @@ import (
 	"github.com/providergke/provider-gke/internal/claims"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/plan"
 )
@@ -65,7 +66,7 @@ func (l *Ledger) Record(ctx context.Context, mg shared.Managed, pool gke.PoolNam
 }
 
 func (l *Ledger) newEntry(mg shared.Managed, pool gke.PoolName, deletable bool) entry {
-	e := entry{pool: pool, externalName: objectindex.ExternalName(mg), recordedAt: roundUp(l.clock.Now())}.ownedBy(mg, deletable, false)
+	e := entry{pool: pool, externalName: object.ExternalName(mg), recordedAt: roundUp(l.clock.Now())}.ownedBy(mg, deletable, false)
 	if pin, ok := objectindex.Pin(mg); ok {
 		e.externalName = pin.Pool
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/objectindex"
 )
 
@@ -32,11 +33,13 @@ func referencesOf(mg shared.Managed) []poolReference {
 		refs = append(refs, poolReference{from: objectindex.RefOf(mg), pool: pool, pinned: true})
 	}
 	// A pin can have been copied from another object along with its manifest.
-	named, referenced := objectindex.NamedPool(mg)
+	naming := object.NamingOf(mg)
+	partial := naming.Partial()
+	named := partial.InCluster().Pool(partial.PoolID())
 	if len(pinned) > 0 && named.Pool == pinned[0].Pool && named.MayBe(pinned[0].ClusterName) {
 		return refs
 	}
-	if referenced {
+	if naming.HasClusterReference {
 		// The reference may yet resolve to another cluster.
 		named.ClusterName = gke.ClusterName{}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/roll"
 )
 
 // defaultRollAttempts allows for a passing fault. Each attempt at a bad value costs nodes.
@@ -17,16 +18,33 @@ func (p *Plan) maxAttempts() int64 {
 
 // countedAttempts returns how many attempts of a stopped roll count towards the limit. An
 // attempt that got no machine and took no node out has cost nothing, and the shortage may pass.
-func (r *roller) countedAttempts(roll *journal.Roll) int64 {
-	counted := roll.Attempts - roll.Uncounted
+func (r *roller) countedAttempts(record *journal.Roll) int64 {
+	counted := record.Attempts - record.Uncounted
 	live, _ := r.pool.Doc() // It has been decoded before.
-	// With maxUnavailable, GKE gives a node up before it asks for the new one.
-	surges := r.pool.Strategy != strategyBlueGreen || !r.followsStrategy()
-	takesNodesFirst := surges && live.Number(rowMaxUnavailable.APIPath) > 0
-	if roll.Cause.IsShortage() && roll.NodesDone == 0 && !takesNodesFirst {
+	// With maxUnavailable, a surge roll gives a node up before it asks for the new one.
+	takesNodesFirst := !r.isBlueGreen(record) && live.Number(rowMaxUnavailable.APIPath) > 0
+	if record.Cause.IsShortage() && record.NodesDone == 0 && !takesNodesFirst {
 		counted--
 	}
 	return counted
+}
+
+// countAsRetry gives the record of a new attempt the counts of the attempts before it.
+func (r *roller) countAsRetry(next, last *journal.Roll) {
+	next.Attempts = last.Attempts + 1
+	next.Uncounted = last.Attempts - r.countedAttempts(last)
+}
+
+// applyAttempts halts a failed roll that has used its attempts, and lifts that halt if the limit has been raised.
+func (r *roller) applyAttempts() {
+	limit := r.maxAttempts()
+	// If the spec was edited while the roll ran, the next attempt is the first at the new values.
+	nextIsTheSame := r.record.Phase.IsRollback() || r.stillAsksFor(r.record, r.record.Fields)
+	if limit > 0 && r.countedAttempts(r.record) >= limit && nextIsTheSame {
+		r.move(roll.AttemptsUsedUp)
+		return
+	}
+	r.move(roll.AttemptsLeft)
 }
 
 // haltFailingRebuilds applies the limit to a Cluster's settings that rebuild the nodes of

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/roll"
 )
 
 // endWith sends a plan's call, and returns the journal once its operation has ended so.
@@ -60,7 +60,7 @@ func TestAClusterWideRebuildIsTriedThreeTimes(t *testing.T) {
 	var j journal.Journal
 	now := epoch
 	pass := func() *plan.Plan {
-		return clusterStory(t, func(in *plan.ClusterInput) { in.Journal, in.Now = j, now }, moment{spec: `{enableIntranodeVisibility: true}`, live: `{}`})
+		return clusterStory(t, func(in *plan.Input) { in.Journal, in.Now = j, now }, moment{spec: `{enableIntranodeVisibility: true}`, live: `{}`})
 	}
 	for attempt := range 3 {
 		p := pass()
@@ -105,7 +105,7 @@ func TestAHaltThatWasStoredByItsSpellingStands(t *testing.T) {
 		to := hash(`"` + spelling + `"`)
 		in := input(t, `{for: {nodeConfig: {imageType: `+spelling+`}}}`, `{config: {imageType: COS_CONTAINERD}}`, 3)
 		in.Journal.Roll = &journal.Roll{
-			Pool: "web", Operation: "op", Fields: []string{path}, State: shared.RollCancelled, Attempts: 1,
+			Pool: "web", Operation: "op", Fields: []string{path}, Phase: roll.Cancelled, Attempts: 1,
 			From: map[string]any{path: "COS_CONTAINERD"}, To: map[string]string{path: to}, Seen: hash(`{"` + path + `":"` + to + `"}`),
 		}
 		if p := decide(t, in); p.Next.Step() != nil || p.Find(plan.RollHalted).Reason == "" {

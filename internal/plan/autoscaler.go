@@ -11,39 +11,60 @@ import (
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
-// recallAutoscaler finds out whether the serving member's autoscaler is off because
-// we stopped it, and forgets a stop that is over.
+// A replacement turns the old pool's autoscaler off just before it deletes that pool. This file
+// makes sure that the autoscaler is turned on again if the old pool stays after all.
+
+// recallAutoscaler finds out whether the serving pool's autoscaler is off because we have stopped
+// it, and forgets a stop that is over. live is the serving pool.
 func (p *poolPlan) recallAutoscaler(live fields.Doc) error {
-	j, in := &p.Journal, p.in
-	// An object that takes over a replacement, as from Git, has only the successor to go by.
-	inherited := !j.AutoscalerStopped && in.NewClaim && len(in.Members) > 1 && p.serving == in.Members[0] && !autoscaled(live)
-	if !j.AutoscalerStopped && !inherited {
+	if err := p.recoverAutoscalerRecord(live); err != nil {
+		return err
+	}
+	j := &p.Journal
+	if !j.AutoscalerStopped {
 		return nil
 	}
-	if j.Autoscaler == nil {
-		// So has one that an earlier release stored.
-		last, err := in.Members[len(in.Members)-1].Doc()
-		if err != nil {
-			return err
-		}
-		if inherited && !autoscaled(last) {
-			return nil
-		}
-		j.AutoscalerStopped, j.Autoscaler = true, &journal.Autoscaler{Pool: in.Members[0].Name, Limits: last.Object(rowAutoscaling.APIPath)}
-	}
-	switch serves := j.Autoscaler.Pool == p.serving.Name; {
-	case !slices.ContainsFunc(in.Members, func(m *gke.Pool) bool { return m.Name == j.Autoscaler.Pool }),
-		in.autoscalingRemoved() && in.Stop.Reason == "", serves && autoscaled(live) && !p.waiting:
+
+	poolExists := slices.ContainsFunc(p.in.BackingPools, func(pool *gke.Pool) bool { return pool.Name == j.Autoscaler.Pool })
+	poolServes := j.Autoscaler.Pool == p.serving.Name
+	noLongerWanted := p.in.autoscalingRemoved() && p.in.Stop.Reason == ""
+	// While the plan waits, the read may be from before the stop.
+	isOnAgain := poolServes && autoscaled(live) && !p.waiting
+
+	switch {
+	case !poolExists, noLongerWanted, isOnAgain:
 		j.AutoscalerStopped, j.Autoscaler = false, nil
-	case serves && !autoscaled(live) && j.Autoscaler.Limits.Flag(rowAutoscaling.Switch):
-		p.stopped = j.Autoscaler.Limits
+	case poolServes && !autoscaled(live) && j.Autoscaler.Limits.Flag(rowAutoscaling.Switch):
+		p.stoppedAutoscaling = j.Autoscaler.Limits
 	}
 	return nil
 }
 
-// giveBack undoes our own stop of the autoscaler.
-func (p poolPlan) giveBack() []candidate {
-	if p.stopped == nil || !p.in.Policy.Allows(gate.GiveBack) {
+// recoverAutoscalerRecord rebuilds the record of a stop from the newest pool, which was created
+// with the old pool's limits. Two kinds of object lack the record. One has taken a replacement over
+// without a journal, as after a restore from Git. The other has a journal of release 48a0231, which
+// noted the stop but not the limits.
+func (p *poolPlan) recoverAutoscalerRecord(live fields.Doc) error {
+	j, pools := &p.Journal, p.in.BackingPools
+	lacksLimits := j.AutoscalerStopped && j.Autoscaler == nil
+	mayHaveTakenOver := !j.AutoscalerStopped && p.in.NewClaim && len(pools) > 1 && p.serving == pools[0] && !autoscaled(live)
+	if !lacksLimits && !mayHaveTakenOver {
+		return nil
+	}
+	newest, err := pools[len(pools)-1].Doc()
+	if err != nil {
+		return err
+	}
+	if lacksLimits || autoscaled(newest) {
+		j.AutoscalerStopped = true
+		j.Autoscaler = &journal.Autoscaler{Pool: pools[0].Name, Limits: newest.Object(rowAutoscaling.APIPath)}
+	}
+	return nil
+}
+
+// restoreAutoscaler proposes to undo our own stop of the serving pool's autoscaler.
+func (p poolPlan) restoreAutoscaler() []candidate {
+	if p.stoppedAutoscaling == nil || !p.in.Policy.Allows(gate.RestoreAutoscaler) || p.Memory.Stranger {
 		return nil
 	}
 	if p.history(callRestoreAutoscaler).NotConverging(false) {
@@ -51,37 +72,43 @@ func (p poolPlan) giveBack() []candidate {
 		p.report(Stall(NotConverging, "GKE accepts the request to turn the autoscaler back on, to no effect; edit the spec to try again"))
 		return nil
 	}
-	return []candidate{p.setAutoscaling(callRestoreAutoscaler, gate.GiveBack, p.stopped)}
+	return []candidate{p.setAutoscaling(callRestoreAutoscaler, gate.RestoreAutoscaler, p.stoppedAutoscaling)}
 }
 
 func (p poolPlan) setAutoscaling(name string, purpose gate.Purpose, autoscaling fields.Doc) candidate {
-	c := call(name, "change the old pool's autoscaler", purpose, gke.Request{
-		Method: fields.SetNodePoolAutoscaling, Target: p.in.nameOf(p.serving), Body: fields.Doc{rowAutoscaling.APIPath: map[string]any(autoscaling)},
-	})
+	request := gke.Request{
+		Method: fields.SetNodePoolAutoscaling,
+		Target: p.in.PoolName(p.serving),
+		Body:   fields.Doc{rowAutoscaling.APIPath: map[string]any(autoscaling)},
+	}
+	c := call(name, "change the old pool's autoscaler", purpose, request)
 	c.Etag = p.serving.Etag
 	return c
 }
 
-// explainAutoscaler tells of a stop for as long as it lasts.
-func (p *poolPlan) explainAutoscaler() {
-	a := p.Journal.Autoscaler
-	if !p.Journal.AutoscalerStopped || (!p.Input.Journal.AutoscalerStopped && p.stopped == nil) {
+// explainAutoscaler reports a stopped autoscaler for as long as it is stopped.
+func (p poolPlan) explainAutoscaler() {
+	// The plan that first proposes the stop says nothing, since the call has yet to be sent.
+	isOnlyProposed := !p.in.Journal.AutoscalerStopped && p.stoppedAutoscaling == nil
+	if !p.Journal.AutoscalerStopped || isOnlyProposed {
 		return
 	}
-	f := Finding{Severity: Note, Reason: AutoscalerStopped, Field: rowAutoscaling.Path, Message: stopped(p.Journal)}
+	f := Finding{Severity: Note, Reason: AutoscalerStopped, Field: rowAutoscaling.Path, Message: describeStop(p.Journal)}
 	switch {
-	case !a.Limits.Flag(rowAutoscaling.Switch):
-		f.Severity, f.Message = Stalled, f.Message+"; turn it on in GKE or in the spec, or remove the annotation "+shared.AnnotationJournal
+	case !p.Journal.Autoscaler.Limits.Flag(rowAutoscaling.Switch):
+		f.Severity = Stalled
+		f.Message += "; turn it on in GKE or in the spec, or remove the annotation " + shared.AnnotationJournal
 	case !p.in.Policy.Update:
-		f.Severity, f.Message = Stalled, f.Message+"; add Update to managementPolicies, or turn it on in GKE"
+		f.Severity = Stalled
+		f.Message += "; add Update to managementPolicies, or turn it on in GKE"
 	default:
 		f.Message += "; it is turned back on if the pool stays"
 	}
 	p.report(f)
 }
 
-// stopped says which autoscaler a journal has on record as stopped, and its limits.
-func stopped(j journal.Journal) string {
+// describeStop says which autoscaler a journal has on record as stopped, and with which limits.
+func describeStop(j journal.Journal) string {
 	if j.Autoscaler == nil || !j.Autoscaler.Limits.Flag(rowAutoscaling.Switch) {
 		return "the provider stopped the old pool's autoscaler for a replacement, and its limits are not on record"
 	}
@@ -90,5 +117,6 @@ func stopped(j journal.Journal) string {
 	if pool.Number(rowTotalMaxNodes.APIPath) > 0 {
 		least, most, where = rowTotalMinNodes, rowTotalMaxNodes, "in all"
 	}
-	return fmt.Sprintf("the provider stopped the autoscaler of %s (%v to %v nodes %s) for a replacement", j.Autoscaler.Pool, pool.Number(least.APIPath), pool.Number(most.APIPath), where)
+	return fmt.Sprintf("the provider stopped the autoscaler of %s (%v to %v nodes %s) for a replacement",
+		j.Autoscaler.Pool, pool.Number(least.APIPath), pool.Number(most.APIPath), where)
 }

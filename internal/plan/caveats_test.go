@@ -45,7 +45,7 @@ func TestWhatCannotBeUndoneIsHeld(t *testing.T) {
 }
 
 func TestAClusterThatOnlyObservesHoldsNothing(t *testing.T) {
-	observe := func(in *plan.ClusterInput) { in.Policy = gate.Policy{} }
+	observe := func(in *plan.Input) { in.Policy = gate.Policy{} }
 	wantDecision(t, clusterStory(t, observe, moment{spec: toVPCScope, live: `{}`}), "", "")
 }
 
@@ -54,7 +54,7 @@ func TestATokenCoversOnlyTheIrreversibleChangeThatItNames(t *testing.T) {
 		return moment{spec: `dnsConfig: {clusterDns: CLOUD_DNS, clusterDnsScope: VPC_SCOPE, clusterDnsDomain: ` + domain + `}`, live: `{}`}
 	}
 	token := clusterStory(t, nil, withDomain("a.internal")).FirstHold().Accept
-	accept := func(in *plan.ClusterInput) { in.Annotations = map[string]string{shared.AnnotationAccept: token} }
+	accept := func(in *plan.Input) { in.Annotations = map[string]string{shared.AnnotationAccept: token} }
 
 	wantDecision(t, clusterStory(t, accept, withDomain("a.internal")), "", "dnsConfig.clusterDns")
 	wantDecision(t, clusterStory(t, accept, withDomain("b.internal")), plan.CannotBeUndone, "")

@@ -13,28 +13,29 @@ import (
 // State is what stands between a change and its being made.
 type State uint8
 
-// The states. A change that is merely next in line is Due.
+// The states.
 const (
+	// Due changes are sent as soon as their turn comes.
 	Due State = iota
-	// Immutable changes need a new resource.
+	// Immutable changes need a new resource, and none is on its way.
 	Immutable
-	// Invalid changes cannot be sent.
+	// Invalid changes cannot be sent as the spec has them.
 	Invalid
-	// Failing changes were refused or failed, and are retried with a backoff.
+	// Failing changes were refused or have failed, and are sent again after a backoff.
 	Failing
-	// Braked changes were written, to no effect.
-	Braked
-	// Held changes did not pass the gate.
+	// Ineffective changes were accepted by GKE, to no effect. They are not sent again until the spec is edited.
+	Ineffective
+	// Held changes wait for a budget or a RolloutPolicy.
 	Held
 	// Replacing changes will arrive with a successor.
 	Replacing
 	// Halted changes wait for a person, after a roll was stopped.
 	Halted
-	// Ahead changes wait for something else to be upgraded first.
-	Ahead
+	// Postponed changes wait for something else to happen first, such as the control plane's upgrade.
+	Postponed
 	// Unaccepted changes wait for a person to accept a hold.
 	Unaccepted
-	// Queued changes wait for others of the same pool, so that its capacity does not dip.
+	// Queued changes wait for other changes of the same pool, so that its capacity does not dip.
 	Queued
 )
 
@@ -62,26 +63,27 @@ func changesOf(c *manifest.Comparison) Changes {
 // Any reports whether some change is in one of the states.
 func (cs Changes) Any(states ...State) bool { return len(cs.in(states...)) > 0 }
 
+// in returns the changes that are in one of the states.
 func (cs Changes) in(states ...State) Changes {
 	return cs.where(func(c *Change) bool { return slices.Contains(states, c.State) })
 }
 
+// with returns the changes that have one of the effects.
 func (cs Changes) with(effects ...fields.Effect) Changes {
 	return cs.where(func(c *Change) bool { return slices.Contains(effects, c.Effect()) })
 }
 
 // at returns the changes at, above or below any of the paths.
 func (cs Changes) at(paths []string) Changes {
-	return cs.where(func(c *Change) bool {
-		return slices.ContainsFunc(paths, func(path string) bool { return manifest.Related(path, c.Row.Path) })
-	})
+	return cs.where(func(c *Change) bool { return touches(paths, c.Row.Path) })
 }
 
 func (cs Changes) where(keep func(*Change) bool) Changes {
 	return slices.DeleteFunc(slices.Clone(cs), func(c *Change) bool { return !keep(c) })
 }
 
-func (cs Changes) roll() bool { return len(cs.with(fields.RollsNodes)) > 0 }
+// rollNodes reports whether some change rebuilds nodes.
+func (cs Changes) rollNodes() bool { return len(cs.with(fields.RollsNodes)) > 0 }
 
 // paced reports whether GKE works through the nodes as the pool's upgradeSettings say.
 func (cs Changes) paced() bool {
@@ -97,6 +99,7 @@ func (cs Changes) set(state State, why Finding) {
 	}
 }
 
+// plain returns the changes without their states.
 func (cs Changes) plain() []manifest.Change {
 	return collect(cs, func(c *Change) manifest.Change { return c.Change })
 }
@@ -123,7 +126,8 @@ func (cs Changes) summary() string {
 // reasons returns the names under which budgets match the changes.
 func (cs Changes) reasons() []fields.Reason {
 	reasons := collect(cs, (*Change).Reason)
-	// A freeze on machine types must also hold the change of one that takes a new pool.
+	// A change that takes a new pool keeps its field's reason too. So a budget that freezes machine
+	// types also holds a new machine type that needs a replacement.
 	for _, c := range cs.with(fields.Replace) {
 		reasons = append(reasons, c.Row.Reason)
 	}
@@ -136,8 +140,10 @@ func (cs Changes) explained(format string) []Finding {
 	var all []Finding
 	for _, message := range sortedSet(collect(cs, func(c *Change) string { return c.why.Message })) {
 		group := cs.where(func(c *Change) bool { return c.why.Message == message })
-		f, paths := group[0].why, sortedSet(group.paths())
-		f.Field, f.Message = paths[0], fmt.Sprintf(format, strings.Join(paths, ", "), message)
+		paths := sortedSet(group.paths())
+		f := group[0].why
+		f.Field = paths[0]
+		f.Message = fmt.Sprintf(format, strings.Join(paths, ", "), message)
 		all = append(all, f)
 	}
 	return all
@@ -148,19 +154,20 @@ func (cs Changes) listed(reason Reason, format string) []Finding {
 	if len(cs) == 0 {
 		return nil
 	}
-	f := Stall(reason, format, strings.Join(sortedSet(collect(cs, func(c *Change) string {
+	described := collect(cs, func(c *Change) string {
 		wanted, live := c.Shown()
 		if c.Escalation != "" {
 			return fmt.Sprintf("%s (live %s, wanted %s; %s)", c.Row.Path, live, wanted, c.Escalation)
 		}
 		return fmt.Sprintf("%s (live %s, wanted %s)", c.Row.Path, live, wanted)
-	})), ", "))
+	})
+	f := Stall(reason, format, strings.Join(sortedSet(described), ", "))
 	f.Field = slices.Min(cs.paths())
 	return []Finding{f}
 }
 
-// explainChanges reports what stands in the way of the changes. Blocked fields
-// come up only once the others have been applied.
+// explainChanges reports what stands in the way of the changes. Those that will never be made
+// are reported only once no change is due, so that the object is not Stalled while it makes progress.
 func (p *Plan) explainChanges(immutableAdvice string) {
 	if !p.Input.Policy.Update {
 		return
@@ -170,11 +177,12 @@ func (p *Plan) explainChanges(immutableAdvice string) {
 		cs.in(Invalid).explained("invalid spec: %[2]s"), cs.in(Held).explained("%s: %s"))
 	if !cs.Any(Due) {
 		p.Findings = slices.Concat(p.Findings,
-			cs.in(Braked).listed(NotConverging, "GKE accepted the update but still differs in %s; edit the spec to try again"),
+			cs.in(Ineffective).listed(NotConverging, "GKE accepted the update but still differs in %s; edit the spec to try again"),
 			cs.in(Immutable).listed(ReplacementRequired, "GKE cannot change %s; "+immutableAdvice))
 	}
 }
 
+// collect returns the result of f for each item.
 func collect[From, To any](items []From, f func(From) To) []To {
 	out := make([]To, len(items))
 	for i, item := range items {

@@ -8,50 +8,56 @@ import (
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
-// A candidate is a step that a proposer puts forward.
+// A candidate is a step that a proposer puts forward, with what choose needs to explain or combine it.
 type candidate struct {
 	gate.Step
-	// verb completes "cannot ..." for a step that no row asks for.
+	// verb says what the step does, as in "cannot <verb>". It is "" for an update, which its changes describe.
 	verb string
-	// changes are those that an update makes.
+	// changes are those that the step makes. They are marked as Held if the gate refuses it.
 	changes Changes
-	// join is set if the update may share a request with others that have it, and the same blueGreen.
-	join      func(Changes) candidate
+
+	// join returns a candidate that makes further changes in the same request. It is nil if this
+	// candidate must be sent alone.
+	join func(Changes) candidate
+	// blueGreen is set if GKE would roll the changes blue-green, and not by surge.
 	blueGreen bool
 }
 
-// call proposes a step that no row asks for.
+// call proposes a step that is no update of fields, such as a creation or a cancel.
 func call(name, verb string, purpose gate.Purpose, request gke.Request) candidate {
 	return candidate{Step: gate.Step{Request: request, Purpose: purpose, Calls: []string{name}}, verb: verb}
 }
 
-// choose sets Next to the first candidate that passes the gate and whose backoff
-// is over. Later ones share its request where they can, so that nodes roll once.
+// canJoin reports whether two candidates may share one request. GKE does not say which way it
+// would roll a mixture of blue-green and surge changes, so those stay apart.
+func (c candidate) canJoin(other candidate) bool {
+	return c.join != nil && other.join != nil && c.blueGreen == other.blueGreen
+}
+
+// choose sets Next to the first candidate that may start now. Later candidates share its request
+// where they can, so that the nodes roll only once.
+//
+// Every candidate is put to the gate, even after one has been chosen or while the plan waits.
+// Status then shows all that is held, and the RolloutPolicies hear of every slot that is needed.
 func (p *Plan) choose(candidates ...candidate) {
-	var first candidate
+	var chosen candidate
 	var next gate.Admitted
 	for _, c := range candidates {
 		p.outstanding = append(p.outstanding, c.Calls...)
-		admitted, hold := gate.Admit(c.Step, p.rules)
-		switch {
-		case hold != nil && hold.Law != gate.ByRollout:
-			p.noteHold(c, hold)
-			continue
-		case !p.due(c):
-			continue
-		case hold != nil:
-			p.request(&hold.SlotRequest)
-			p.noteRolloutHold(c, hold)
+		admitted, mayStart := p.consider(c)
+		if !mayStart {
 			continue
 		}
-		switch p.request(admitted.Step().Slot); {
-		case next.Step() == nil:
-			first, next = c, admitted
-		case first.join != nil && c.join != nil && first.blueGreen == c.blueGreen:
-			joined := first.join(c.changes)
-			if admitted, hold := gate.Admit(joined.Step, p.rules); hold == nil {
-				first, next = joined, admitted
-			}
+		if next.Step() == nil {
+			chosen, next = c, admitted
+			continue
+		}
+		if !chosen.canJoin(c) {
+			continue
+		}
+		joined := chosen.join(c.changes)
+		if admitted, hold := p.admit(joined.Step); hold == nil {
+			chosen, next = joined, admitted
 		}
 	}
 	if !p.waiting {
@@ -59,42 +65,90 @@ func (p *Plan) choose(candidates ...candidate) {
 	}
 }
 
-// interrupt sets Next to a call that acts on the running operation, and so does not wait for it.
-func (p *Plan) interrupt(c candidate) {
-	if admitted, hold := gate.Admit(c.Step, p.rules); hold == nil && p.due(c) {
+// consider puts a candidate to the gate, and reports whatever keeps it from starting now.
+func (p *Plan) consider(c candidate) (_ gate.Admitted, mayStart bool) {
+	admitted, hold := p.admit(c.Step)
+	if hold != nil && hold.Law != gate.ByRollout {
+		p.noteHold(c, hold)
+		return gate.Admitted{}, false
+	}
+	// A call that is backing off asks for no slot, which another policy member can use meanwhile.
+	if backingOff := p.noteBackoff(c); backingOff {
+		return gate.Admitted{}, false
+	}
+	if hold != nil {
+		p.slots.request(&hold.SlotRequest)
+		p.noteRolloutHold(c, hold)
+		return gate.Admitted{}, false
+	}
+	// The slot has been granted, and would be taken back if it were no longer asked for.
+	p.slots.request(admitted.Step().Slot)
+	return admitted, true
+}
+
+// chooseDuringOperation sets Next to a call that acts on the running operation, and so does not wait for its end.
+func (p *Plan) chooseDuringOperation(c candidate) {
+	admitted, hold := p.admit(c.Step)
+	if hold != nil {
+		return
+	}
+	if backingOff := p.noteBackoff(c); !backingOff {
 		p.Next = admitted
 	}
 }
 
-// noteHold says why a candidate did not pass.
+// noteHold says why the gate has refused a candidate. noteRolloutHold does that for a RolloutPolicy.
 func (p *Plan) noteHold(c candidate, hold *gate.Hold) {
-	why := Finding{Severity: Stalled, Reason: BudgetBlocked, Message: hold.String(), Until: hold.Until}
-	switch {
-	case hold.Law == gate.ByProtection:
-		// Whoever reads this in a hurry tries the first way, so that is the harmless one.
-		again := "apply the manifest again"
-		if p.Journal.Roll != nil {
-			again += " with this object's provider-gke/ annotations, which alone remember its unfinished roll"
-		}
-		p.report(Stall(DeletionProtected, "cannot %s while deletionProtection is on%s. To keep it, set spec.managementPolicies to [Observe], which lets this object go, and then %s. To destroy it, %s", c.verb, p.protectedBy, again, p.protection))
-		return
-	case hold.Law != gate.ByBudget:
+	switch hold.Law {
+	case gate.ByHalt, gate.ByAcceptance:
+		// The halt, or the token, has been reported by the check that found it.
+	case gate.ByProtection:
+		p.noteProtection(c)
+	case gate.ByBudget:
+		p.noteBudgetHold(c, hold)
+	default:
+		// No proposer should get here. The gate has caught a mistake.
 		p.report(Stall(WriteRefused, "cannot send %s: %s", c.Request.Method, hold))
-		return
-	case !hold.Until.IsZero():
-		why.Severity = Waiting
-	}
-	if p.hold == nil || (!hold.Until.IsZero() && (p.hold.Until.IsZero() || hold.Until.Before(p.hold.Until))) {
-		p.hold = hold
-	}
-	if c.changes.set(Held, why); len(c.changes) == 0 {
-		why.Message = fmt.Sprintf("The call to %s is %s", c.verb, hold)
-		p.report(why)
 	}
 }
 
-// history returns a call's. An edit to the spec wipes it, which is what releases
-// the brake and retries a corrected spec at once.
+func (p *Plan) noteProtection(c candidate) {
+	applyAgain := "apply the manifest again"
+	if p.Journal.Roll != nil {
+		applyAgain += " with this object's provider-gke/ annotations, which alone remember its unfinished roll"
+	}
+	// Whoever reads this in a hurry tries the first way out, so the harmless one comes first.
+	protection := p.protection()
+	p.report(Stall(DeletionProtected,
+		"cannot %s while deletionProtection is on%s. To keep it, set spec.managementPolicies to [Observe], which lets this object go, and then %s. To destroy it, %s",
+		c.verb, protection.where, applyAgain, protection.howToLift))
+}
+
+func (p *Plan) noteBudgetHold(c candidate, hold *gate.Hold) {
+	if p.budgetHold == nil || endsBefore(hold, p.budgetHold) {
+		p.budgetHold = hold
+	}
+
+	why := Finding{Severity: Waiting, Reason: BudgetBlocked, Message: hold.Message, Until: hold.Until}
+	if hold.Until.IsZero() {
+		why.Severity = Stalled
+	}
+	if len(c.changes) > 0 {
+		// explainChanges reports these, together with other changes that the same budget holds.
+		c.changes.set(Held, why)
+		return
+	}
+	why.Message = fmt.Sprintf("The call to %s is %s", c.verb, hold)
+	p.report(why)
+}
+
+// endsBefore reports whether hold a ends first. A hold with no Until never ends by itself.
+func endsBefore(a, b *gate.Hold) bool {
+	return !a.Until.IsZero() && (b.Until.IsZero() || a.Until.Before(b.Until))
+}
+
+// history returns what has happened to a call since the spec was last edited. An edit thus has
+// a corrected spec tried at once, and gives a call that was not converging another chance.
 func (p *Plan) history(call string) journal.CallHistory {
 	if h := p.Journal.Calls[call]; h.Generation == p.Input.Generation {
 		return h
@@ -102,22 +156,31 @@ func (p *Plan) history(call string) journal.CallHistory {
 	return journal.CallHistory{}
 }
 
-// due reports whether a candidate's backoff is over. A deferred call at first keeps
-// the others back too, as they would meet the same obstacle.
-func (p *Plan) due(c candidate) bool {
+// isBackingOff reports whether a candidate must still wait after its last try.
+func (p *Plan) isBackingOff(c candidate) bool {
+	return p.Input.Now.Before(p.history(c.Calls[0]).RetryAt)
+}
+
+// noteBackoff reports a candidate's last failure, and asks for a pass at the end of its backoff.
+func (p *Plan) noteBackoff(c candidate) (backingOff bool) {
 	h := p.history(c.Calls[0])
+	// The failure of an update is reported with its changes.
 	if h.Error != "" && c.verb != "" {
 		f := failure(h)
 		f.Message = fmt.Sprintf("cannot %s: %s", c.verb, f.Message)
 		p.report(f)
 	}
-	if !p.Input.Now.Before(h.RetryAt) {
-		return true
+	if !p.isBackingOff(c) {
+		return false
 	}
+
 	if h.Result == journal.Deferred {
-		p.waiting = p.waiting || !h.Yields
 		p.mentionWait(h.Obstacle)
+		// The other calls would meet the same obstacle, such as a busy cluster.
+		if !h.Yields {
+			p.waiting = true
+		}
 	}
 	p.retryBy(h.RetryAt)
-	return false
+	return true
 }

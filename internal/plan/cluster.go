@@ -8,166 +8,152 @@ import (
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
-// ClusterInput is what a plan for a Cluster starts from.
-type ClusterInput struct {
-	Input
-	Name gke.ClusterName
-	// Cluster is nil only after a fresh 404.
-	Cluster *gke.Cluster
-	// Managers are the NodePools of each pool. Until a plan NeedsMore, those of
-	// default-pool are enough, and Sizes may be left out.
-	Managers map[string][]Manager
-	Sizes    map[gke.GroupName]gke.GroupSize
-}
-
-// A clusterPlan is a Plan while it is being made for a cluster.
+// A clusterPlan is a Plan while it is being made for a Cluster.
 type clusterPlan struct {
 	*Plan
-	in ClusterInput
-	// first is the cluster's default-pool, if that is the Cluster's to manage or remove.
-	first *gke.Pool
+	in *Input
+
+	// defaultPool is the cluster's default-pool if that is the Cluster's to manage or to remove, or nil.
+	defaultPool *gke.Pool
+	// removesDefaultPool is set if the spec asks for a cluster without that pool.
+	removesDefaultPool bool
+	roller             *roller
 }
 
-// ForCluster plans one Cluster. It never replaces one.
-func ForCluster(in ClusterInput) (*Plan, error) {
-	if in.Cluster != nil {
-		in.ControlPlane = in.Cluster.ControlPlane
-	}
-	p := clusterPlan{Plan: newPlan(in.Input, in.Name), in: in}
-	defer p.describeRollout()
+// planCluster fills in the plan of a Cluster. A cluster is never replaced.
+func planCluster(plan *Plan) error {
+	p := clusterPlan{Plan: plan, in: &plan.Input}
+	in := p.in
 	if in.Cluster == nil {
-		p.Journal.FirstPool, p.Journal.Roll = "", nil
-		p.choose(p.proposeCreation(fields.Cluster(), "cluster", in.create)...)
+		p.Journal.FirstPool, p.Journal.Roll, p.Journal.Overtaken = "", nil, nil
+		p.choose(p.proposeCreation("cluster", p.requestCreation)...)
 		p.forgetResource()
-		return p.Plan, nil
+		return nil
 	}
 
-	p.first = p.firstPool()
-	live, err := withFirstPool(in.Cluster, p.first)
+	p.defaultPool = in.clustersDefaultPool()
+	p.rememberFirstPool()
+	p.removesDefaultPool = p.decideRemoval()
+	live, err := withDefaultPool(in.Cluster, p.defaultPool)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	remove := p.removesFirstPool()
-	p.compare(fields.Cluster(), live, p.first == nil || remove)
-	p.observeHealth(in.Cluster.Status, in.Cluster.Problem, in.Cluster.Cause)
+	p.compare(live, !p.managesDefaultPool())
+	p.noteHealth(in.Cluster.Status, in.Cluster.Problem, in.Cluster.Cause)
 	if in.Spec.For.Flag(rowSkipNodePoolRefresh.Path) {
 		delete(p.Observed, rowNodePools.Path)
 	}
-	p.rules.Own, p.rules.Protected = []gke.Name{in.Name}, in.Spec.For[rowDeletionProtection.Path] != false
-	p.protection = "set spec.forProvider.deletionProtection to false"
-	roller := newRoller(p.Plan, in.Name.Pool(DefaultPool), p.first)
-	defer roller.describe()
-	if in.Deleting {
-		p.planDeletion(roller)
-		return p.Plan, nil
-	}
 
-	p.awaitOwnWrite(in.Cluster.Etag)
-	if p.first != nil {
-		p.awaitOwnWrite(p.first.Etag)
+	p.roller = newRoller(p.Plan, p.defaultPool)
+	if in.Deleting {
+		p.planDeletion()
+	} else {
+		p.planChanges()
 	}
-	if in.Cluster.Status == gke.StatusProvisioning || in.Cluster.Status == gke.StatusStopping {
-		p.waitFor("the cluster, which is %s", in.Cluster.Status)
-		p.unready = true
+	p.roller.describe()
+	return nil
+}
+
+// managesDefaultPool reports whether the Cluster's nodeConfig and nodeVersion apply to a pool.
+func (p clusterPlan) managesDefaultPool() bool { return p.defaultPool != nil && !p.removesDefaultPool }
+
+// planChanges is for a live object whose cluster exists.
+func (p clusterPlan) planChanges() {
+	cluster := p.in.Cluster
+	p.awaitOwnWrite(cluster.Etag)
+	if p.defaultPool != nil {
+		p.awaitOwnWrite(p.defaultPool.Etag)
 	}
-	updates := updater{plan: p.Plan, comparison: p.Comparison, changes: p.Changes, route: p.route, weigh: p.weigh, roller: roller}
+	if cluster.Status == gke.StatusProvisioning || cluster.Status == gke.StatusStopping {
+		p.waitFor("the cluster, which is %s", cluster.Status)
+		p.comesOrGoes = true
+	}
 	p.stepControlPlane()
 	p.addZonesFirst()
+
+	// Give each change its state. Each check may overrule those before it.
+	updates := updater{plan: p.Plan, comparison: p.Comparison, changes: p.Changes, route: p.route, weigh: p.weigh, roller: p.roller}
 	updates.classify()
 	p.haltFailingRebuilds()
 	p.holdRepeatedUpgrade()
 	p.holdZonesOverPools()
 	p.holdIrreversible()
-	if p.first != nil && !remove {
-		p.holdDowngrade(rowNodeVersion, roller)
+	if p.managesDefaultPool() {
+		p.holdDowngrade(rowNodeVersion, p.roller)
 	}
 	p.holdStranger(p.Changes, true)
 	p.checkMachineType()
 	p.checkSkew()
-	if p.first != nil && !remove {
+	if p.managesDefaultPool() {
 		p.checkNodeVersion(rowNodeVersion)
 	}
-	updates.first = roller.steer()
-	p.weighNodes()
-	p.NeedsMore = p.NeedsMore || p.Changes.disturbNodes() || (remove && p.first != nil)
-	var removal []candidate
-	if remove && p.first != nil && !p.Memory.Stranger {
-		removal = p.proposeRemoval()
-	}
+	updates.rollback = p.roller.steer()
 	p.checkSoak()
-	p.choose(append(removal, p.withSoak(updates.propose())...)...)
-	p.updateRecords(in.Cluster.Status == gke.StatusRunning)
+
+	p.choose(append(p.proposeRemoval(), p.withSoak(updates.propose())...)...)
+
+	p.updateRecords(cluster.Status == gke.StatusRunning)
 	p.explainChanges("revert the edit, as a cluster is never replaced")
-	if (p.first == nil || remove) && (p.Spec[rowNodeConfig.Path] != nil || p.Spec[rowNodeVersion.Path] != nil) {
+	describesNodes := p.Spec[rowNodeConfig.Path] != nil || p.Spec[rowNodeVersion.Path] != nil
+	if describesNodes && !p.managesDefaultPool() {
 		p.note(rowNodeConfig, "nodeConfig and nodeVersion apply only at creation, as the Cluster manages no default pool")
 	}
 	p.checkAutopilotAccount()
 	p.reportCaveats()
 	p.followDNS()
-	return p.Plan, nil
 }
 
 // planDeletion is for a deleted Cluster whose cluster is still there.
-func (p clusterPlan) planDeletion(roller *roller) {
+func (p clusterPlan) planDeletion() {
 	if p.in.FirstSight {
 		p.holdStranger(changesOf(p.Comparison), true)
 	}
-	p.NeedsMore = true
-	p.respectProtectedPools()
 	p.dispose()
 	if p.Disposal != Destroy {
-		p.left = p.Disposal.Leaves() || p.Disposal == HandOver
+		p.leavesResource = p.Disposal.Leaves() || p.Disposal == HandOver
 		return
 	}
+
 	p.awaitFinalizers()
 	if !p.awaitsFinalizers() {
-		roller.cancel(gate.Delete)
+		p.roller.cancel(gate.Delete)
 	}
-	p.choose(p.proposeDeletion()...)
-}
-
-func (p clusterPlan) respectProtectedPools() {
-	for _, pool := range p.in.Cluster.Pools {
-		for _, m := range p.in.Managers[pool.Name] {
-			if m.Protected && !p.rules.Protected {
-				p.rules.Protected, p.protection = true, "first set spec.disruption.deletionProtection to false in "+m.Name
-				p.protectedBy = " in " + m.Name + ", whose pool would go with it"
-			}
-		}
-	}
-}
-
-func (p clusterPlan) route(method fields.Method) (gke.Name, string) {
-	if method == fields.UpdateNodePool {
-		return p.in.Name.Pool(DefaultPool), p.first.Etag
-	}
-	return p.in.Name, p.in.Cluster.Etag
-}
-
-func (in ClusterInput) create(cluster fields.Doc) (gke.Request, Finding) {
-	spec := in.Spec.AtCreation()
-	// A spec that was written to create a cluster has one of these.
-	if in.Adopted && spec[rowInitialNodeCount.Path] == nil && !spec.Flag(rowAutopilot.Path) {
-		return gke.Request{}, unbuildable("cluster")
-	}
-	cluster[apiName] = in.Name.Cluster
-	if spec.Flag(rowRemoveDefaultPool.Path) && !spec.Flag(rowAutopilot.Path) {
-		cluster.Ensure(rowResourceLabels.APIPath)[shared.LabelBootstrap] = "true"
-	}
-	for from, to := range map[string]string{rowNodeConfig.APIPath: apiClusterNodeConfig, rowNodeVersion.APIPath: apiInitialClusterVersion} {
-		if cluster[from] != nil && cluster[to] == nil {
-			cluster[to] = cluster[from]
-		}
-		delete(cluster, from)
-	}
-	fields.FinishCluster(cluster, spec)
-	return gke.Request{Method: fields.CreateCluster, Target: in.Name, Body: fields.Doc{"cluster": map[string]any(cluster)}}, Finding{}
-}
-
-func (p clusterPlan) proposeDeletion() []candidate {
 	if p.Status == gke.StatusStopping {
 		p.waitFor("the cluster, which is %s", gke.StatusStopping)
-		return nil
+	} else {
+		p.choose(call(journal.CallDelete, "delete the cluster", gate.Delete, gke.Request{Method: fields.DeleteCluster, Target: p.in.Target}))
 	}
-	return []candidate{call(journal.CallDelete, "delete the cluster", gate.Delete, gke.Request{Method: fields.DeleteCluster, Target: p.in.Name})}
+}
+
+// route sends the update of a pool to the default pool, and any other to the cluster.
+func (p clusterPlan) route(method fields.Method) (target gke.Name, etag string) {
+	if method == fields.UpdateNodePool {
+		return p.in.PoolName(p.defaultPool), p.defaultPool.Etag
+	}
+	return p.in.Target, p.in.Cluster.Etag
+}
+
+// requestCreation returns the request that creates the cluster, or why the cluster cannot be created.
+func (p clusterPlan) requestCreation(cluster fields.Doc) (gke.Request, Finding) {
+	spec := p.in.Spec.AtCreation()
+	isAutopilot := spec.Flag(rowAutopilot.Path)
+	// A spec that was written only to adopt a cluster need not say how to build one.
+	wasWrittenToCreate := isAutopilot || spec[rowInitialNodeCount.Path] != nil
+	if p.in.Adopted && !wasWrittenToCreate {
+		return gke.Request{}, unbuildable("cluster")
+	}
+
+	cluster[apiName] = p.in.Target.InCluster().Cluster
+	if spec.Flag(rowRemoveDefaultPool.Path) && !isAutopilot {
+		cluster.Ensure(rowResourceLabels.APIPath)[shared.LabelBootstrap] = "true"
+	}
+	// The rows of the default pool have a pool's paths. A new cluster takes these two under other names.
+	for inPool, inCluster := range map[string]string{rowNodeConfig.APIPath: apiClusterNodeConfig, rowNodeVersion.APIPath: apiInitialClusterVersion} {
+		if cluster[inPool] != nil && cluster[inCluster] == nil {
+			cluster[inCluster] = cluster[inPool]
+		}
+		delete(cluster, inPool)
+	}
+	fields.FinishCluster(cluster, spec)
+	return gke.Request{Method: fields.CreateCluster, Target: p.in.Target, Body: fields.Doc{"cluster": map[string]any(cluster)}}, Finding{}
 }

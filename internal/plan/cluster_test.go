@@ -6,31 +6,27 @@ import (
 
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
-	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
 func TestAClaimedDefaultPoolIsNotTheClusters(t *testing.T) {
-	pool := &gke.Pool{Name: plan.DefaultPool, JSON: []byte(`{"config":{"machineType":"e2-small"}}`)}
+	pool := &gke.Pool{Name: observe.DefaultPool, JSON: []byte(`{"config":{"machineType":"e2-small"}}`)}
 	for _, claimed := range []bool{false, true} {
-		in := plan.ClusterInput{
-			Input: input(t, `{}`, "").Input, Name: web.ClusterName,
-			Cluster: &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`), Pools: []*gke.Pool{pool}},
-		}
+		in := clusterInput(t, `{nodeConfig: {machineType: e2-medium}}`, `{}`, &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`), Pools: []*gke.Pool{pool}})
 		if claimed {
-			in.Managers = map[string][]plan.Manager{plan.DefaultPool: {{Name: "NodePool default-pool"}}}
+			in.Managers = map[string][]object.Manager{observe.DefaultPool: {{Name: "NodePool default-pool"}}}
 		}
-		in.Spec = manifest.NewSpec(fields.Cluster(), doc(t, `{nodeConfig: {machineType: e2-medium}}`), nil)
-		if p, err := plan.ForCluster(in); err != nil || (p.Next.Step() == nil) != claimed {
+		if p, err := plan.For(in); err != nil || (p.Next.Step() == nil) != claimed {
 			t.Errorf("claimed %v: got %+v, %v", claimed, p.Next, err)
 		}
 	}
 }
 
 func TestRangesThatCreationCannotTakeAreNotIgnoredSilently(t *testing.T) {
-	in := plan.ClusterInput{Input: input(t, `{}`, "").Input, Name: web.ClusterName, Cluster: &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`)}}
-	in.Spec = manifest.NewSpec(fields.Cluster(), nil, doc(t, `{ipAllocationPolicy: {additionalPodRangesConfig: {podRangeNames: [a]}}}`))
-	p, err := plan.ForCluster(in)
+	in := clusterInput(t, `{}`, `{ipAllocationPolicy: {additionalPodRangesConfig: {podRangeNames: [a]}}}`, &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`)})
+	p, err := plan.For(in)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,13 +36,10 @@ func TestRangesThatCreationCannotTakeAreNotIgnoredSilently(t *testing.T) {
 }
 
 func TestRemovalInInitProviderLeavesAPoolInUseManaged(t *testing.T) {
-	pool := &gke.Pool{Name: plan.DefaultPool, JSON: []byte(`{"config":{"machineType":"e2-small"}}`)}
-	in := plan.ClusterInput{
-		Input: input(t, `{}`, "").Input, Name: web.ClusterName,
-		Cluster: &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`), Pools: []*gke.Pool{pool}},
-	}
-	in.Spec = manifest.NewSpec(fields.Cluster(), doc(t, `{nodeConfig: {machineType: e2-medium}}`), doc(t, `{removeDefaultNodePool: true}`))
-	if p, err := plan.ForCluster(in); err != nil || p.Next.Step() == nil || p.Next.Step().Request.Method != fields.UpdateNodePool {
+	pool := &gke.Pool{Name: observe.DefaultPool, JSON: []byte(`{"config":{"machineType":"e2-small"}}`)}
+	cluster := &gke.Cluster{Status: "RUNNING", JSON: []byte(`{}`), Pools: []*gke.Pool{pool}}
+	in := clusterInput(t, `{nodeConfig: {machineType: e2-medium}}`, `{removeDefaultNodePool: true}`, cluster)
+	if p, err := plan.For(in); err != nil || p.Next.Step() == nil || p.Next.Step().Request.Method != fields.UpdateNodePool {
 		t.Errorf("got %+v, %v; want an update of the pool", p.Next, err)
 	}
 }
@@ -61,13 +54,12 @@ func TestAClusterSaysWhyAVersionIsNotSent(t *testing.T) {
 		"NodesAreNewer":              {`{nodeVersion: "1.32"}`, "", plan.NoEffect, "manage default-pool with a NodePool"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			pool := &gke.Pool{Name: plan.DefaultPool, Version: "1.33.5-gke.1", JSON: []byte(`{"version":"1.33.5-gke.1","management":{"autoUpgrade":true}}`)}
-			in := plan.ClusterInput{Input: input(t, `{}`, "").Input, Name: web.ClusterName, Cluster: &gke.Cluster{
+			pool := &gke.Pool{Name: observe.DefaultPool, Version: "1.33.5-gke.1", JSON: []byte(`{"version":"1.33.5-gke.1","management":{"autoUpgrade":true}}`)}
+			in := clusterInput(t, tc.spec, `{}`, &gke.Cluster{
 				Status: "RUNNING", JSON: []byte(`{"currentMasterVersion":"1.34.1-gke.1"}`), Pools: []*gke.Pool{pool},
 				ControlPlane: gke.ControlPlane{Version: "1.34.1-gke.1", Emulated: tc.emulated},
-			}}
-			in.Spec = manifest.NewSpec(fields.Cluster(), doc(t, tc.spec), nil)
-			p, err := plan.ForCluster(in)
+			})
+			p, err := plan.For(in)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -61,5 +61,5 @@ func resolverOf(pool *gke.Pool, last *journal.DNS) journal.PoolDNS {
 // buildOf identifies a pool's nodes by settings that cannot change unless every node is rebuilt.
 func buildOf(pool *gke.Pool) string {
 	live, _ := pool.Doc() // It has been decoded as part of the cluster.
-	return digest(strings.Join([]string{pool.Version, pool.MachineType, live.Text(rowImageType.APIPath)}, " "))
+	return journal.HashText(strings.Join([]string{pool.Version, pool.MachineType, live.Text(rowImageType.APIPath)}, " "))
 }

@@ -5,69 +5,46 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
 
-// A Manager is a NodePool, as far as its Cluster must respect it.
-type Manager struct {
-	Name                           string
-	Protected, FollowsControlPlane bool
-	// Stalled is set if it needs a person.
-	Stalled bool
-	Budgets []shared.Budget
-	// Zones are the nodeLocations of its spec.
-	Zones []string
-}
-
-// weighNodes gives the gate the sizes and budgets of the cluster's pools.
-func (p clusterPlan) weighNodes() {
-	p.rules.Budgets, p.rules.Nodes = p.in.Disruption.Budgets, map[string]int64{"": 0}
-	known := true
-	for _, pool := range p.in.Cluster.Pools {
-		for _, m := range p.in.Managers[pool.Name] {
-			p.rules.Owners = append(p.rules.Owners, gate.Owner{Name: m.Name, Pool: pool.Name, Budgets: m.Budgets})
-		}
-		if s := sizeOf(pool, p.in.Sizes); s != nil {
-			p.rules.Nodes[pool.Name] = s.total()
-			p.rules.Nodes[""] += s.total()
-		} else {
-			known = false
-		}
-	}
-	if !known {
-		delete(p.rules.Nodes, "")
-	}
-}
-
-// weigh counts what the changes take out of each pool at once. GKE may work on all pools together.
+// weigh counts what the changes take out of each pool at once. GKE may work on all pools together, so those counts add up.
 func (p clusterPlan) weigh(step *gate.Step, changes Changes) {
 	if !changes.disturbNodes() {
 		return
 	}
-	out := map[string]int64{}
+	step.Touches, step.Paced = map[string]int64{}, changes.paced()
 	for _, pool := range p.in.Cluster.Pools {
-		live, _ := pool.Doc() // It has been decoded as part of the cluster.
-		s := sizeOf(pool, p.in.Sizes)
-		for _, c := range changes.with(fields.RollsNodes, fields.EvictsPods) {
-			switch {
-			case c.Row.OfDefaultPool && pool != p.first:
-			case c.Row.Reason == fields.ReasonZones:
-				// Every pool gets the cluster's zones, among which is a zonal cluster's own.
-				wanted, _ := c.Wanted.([]any)
-				out[pool.Name] = max(out[pool.Name], nodesInDroppedZones(append(slices.Clone(wanted), p.in.Name.Location), live[rowNodeLocations.APIPath], s))
-			default:
-				out[pool.Name] = max(out[pool.Name], nodesOut(c, live, s))
-			}
-		}
-		if s != nil {
-			out[pool.Name] = min(out[pool.Name], s.total())
-		}
-		step.Nodes = min(step.Nodes+out[pool.Name], gate.UnknownNodes)
+		nodes := p.nodesOutOf(pool, changes.with(fields.RollsNodes, fields.EvictsPods))
+		step.Touches[pool.Name] = nodes
+		step.Nodes = min(step.Nodes+nodes, gate.UnknownNodes)
 	}
-	step.Touches, step.Paced = out, changes.paced()
+}
+
+// nodesOutOf returns the most nodes that any of a Cluster's changes takes out of one pool at once.
+func (p clusterPlan) nodesOutOf(pool *gke.Pool, changes Changes) int64 {
+	live, _ := pool.Doc() // It has been decoded as part of the cluster.
+	size := p.in.SizeOf(pool)
+	var nodes int64
+	for _, c := range changes {
+		switch {
+		case c.Row.OfDefaultPool && pool != p.defaultPool:
+		case c.Row.Reason == fields.ReasonZones:
+			// Every pool gets the cluster's zones. A zonal cluster keeps its own zone, whatever the spec lists.
+			wanted, _ := c.Wanted.([]any)
+			zones := append(slices.Clone(wanted), p.in.Target.InCluster().Location)
+			nodes = max(nodes, nodesInDroppedZones(zones, live[rowNodeLocations.APIPath], size))
+		default:
+			nodes = max(nodes, nodesOut(c, live, size))
+		}
+	}
+	if size != nil {
+		nodes = min(nodes, size.Total())
+	}
+	return nodes
 }
 
 // addZonesFirst splits a move between zones, as GKE will not add and remove in one
@@ -77,8 +54,10 @@ func (p clusterPlan) addZonesFirst() {
 	for _, c := range p.Changes.at([]string{rowNodeLocations.Path}) {
 		wanted, _ := c.Wanted.([]any)
 		live, _ := c.Live.([]any)
-		added := slices.DeleteFunc(slices.Clone(wanted), func(zone any) bool { return zone == p.in.Name.Location || slices.Contains(live, zone) })
-		if len(added) > 0 && slices.ContainsFunc(live, func(zone any) bool { return !slices.Contains(wanted, zone) }) {
+		isThere := func(zone any) bool { return zone == p.in.Target.InCluster().Location || slices.Contains(live, zone) }
+		added := slices.DeleteFunc(slices.Clone(wanted), isThere)
+		dropsZone := slices.ContainsFunc(live, func(zone any) bool { return !slices.Contains(wanted, zone) })
+		if len(added) > 0 && dropsZone {
 			c.step("add", slices.Concat(live, added))
 		}
 	}

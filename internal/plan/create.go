@@ -9,10 +9,11 @@ import (
 	"github.com/providergke/provider-gke/internal/manifest"
 )
 
-// proposeCreation is for a resource that is not there.
-func (p *Plan) proposeCreation(t *fields.Table, noun string, request func(resource fields.Doc) (gke.Request, Finding)) []candidate {
-	p.unready = true
-	// Reads can trail a creation. Letting the object go now would leak the resource.
+// proposeCreation is for a resource that is not there. noun names its kind in messages. request turns
+// the resource, in GKE's JSON, into the request that creates it, or says why it cannot be created.
+func (p *Plan) proposeCreation(noun string, request func(resource fields.Doc) (gke.Request, Finding)) []candidate {
+	p.comesOrGoes = true
+	// Reads can trail a creation. Creating the resource again would fail, and letting a deleted object go would leak the resource.
 	if h := p.Journal.Calls[journal.CallCreate]; h.Result == journal.Succeeded && p.Input.Now.Before(h.RetryAt) {
 		p.waitFor("GKE to show the new %s", noun)
 	}
@@ -24,8 +25,9 @@ func (p *Plan) proposeCreation(t *fields.Table, noun string, request func(resour
 		p.report(Stall(NotFound, "the %s does not exist, and managementPolicies do not allow creating it", noun))
 		return nil
 	}
-	p.Journal = p.Journal.Keep(func(call string, _ journal.CallHistory) bool { return call == journal.CallCreate })
-	resource, record, err := manifest.Creation(t, p.Input.Spec)
+	// The histories of the other calls were about a resource that has gone.
+	p.Journal = p.Journal.KeepCalls(func(call string, _ journal.CallHistory) bool { return call == journal.CallCreate })
+	resource, managed, err := manifest.Creation(p.Input.Table, p.Input.Spec)
 	if err != nil {
 		p.report(Stall(InvalidSpec, "%s", err))
 		return nil
@@ -40,7 +42,7 @@ func (p *Plan) proposeCreation(t *fields.Table, noun string, request func(resour
 		return nil
 	}
 	// An earlier request may yet land, with fields that have since left the spec.
-	p.ManagedFields = p.ManagedFields.Union(record)
+	p.ManagedFields = p.ManagedFields.Union(managed)
 	return []candidate{call(journal.CallCreate, "create the "+noun, gate.Create, create)}
 }
 

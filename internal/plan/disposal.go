@@ -1,54 +1,9 @@
 package plan
 
-import "time"
+import (
+	"time"
 
-// A Deletion is what is known about why an object is going. The zero value allows no deletion in GKE.
-type Deletion struct {
-	// Seen is when the provider first saw that the object was deleted.
-	Seen time.Time
-	CRD  CRDState
-	// CRDProblem says why the CRD's state is unknown.
-	CRDProblem string
-	Heir       Heir
-}
-
-// A CRDState says whether the CRD of an object's kind is being deleted, as by an uninstall.
-// Kubernetes then deletes every object of the kind, and nobody has asked for any resource to go.
-type CRDState uint8
-
-// The states of a CRD.
-const (
-	CRDUnknown CRDState = iota
-	CRDStays
-	CRDGoes
-)
-
-// An Heir is a live object that may write, and that names the resource of a deleted one.
-// The zero value is none.
-type Heir struct {
-	Name string
-	// HasTakenOver is set once the heir has stored the resource's records as its own.
-	HasTakenOver bool
-}
-
-// A ClusterObject is the Cluster that manages a pool's cluster, as far as the pool must
-// respect it. The zero value is none.
-type ClusterObject struct {
-	Name             string
-	MinMasterVersion string
-	Fate             ClusterFate
-}
-
-// A ClusterFate says what the deletion of a Cluster object is doing to its cluster.
-type ClusterFate uint8
-
-// The fates of a cluster.
-const (
-	// ClusterStays is for an object that is not deleted, leaves its cluster, or has an heir.
-	ClusterStays ClusterFate = iota
-	// ClusterProtected is for an object that would delete its cluster, but for deletionProtection.
-	ClusterProtected
-	ClusterGoes
+	"github.com/providergke/provider-gke/internal/object"
 )
 
 // A Disposal is what becomes of the resource of a deleted object.
@@ -84,12 +39,12 @@ func SyncWait(poll time.Duration) time.Duration { return poll / 2 }
 
 // Disposal decides for a deleted object. It needs nothing from GKE. protected is the
 // object's own deletion protection.
-func (in Input) Disposal(protected bool) Disposal {
+func (in *Input) Disposal(protected bool) Disposal {
 	d, begun := in.Deletion, in.Journal.DeletionBegun()
 	switch {
 	case d.Heir.HasTakenOver && !begun:
 		return HandOver
-	case d.CRD == CRDGoes:
+	case d.CRD == object.CRDGoes:
 		// There is no time to wait: the provider's pod is about to go too.
 		return LeaveOnUninstall
 	case in.Now.Before(d.Seen.Add(SyncWait(in.Retry.Poll))) && !begun:
@@ -103,11 +58,11 @@ func (in Input) Disposal(protected bool) Disposal {
 	case protected:
 		// The gate refuses it, and says how to lift the protection.
 		return Destroy
-	case d.CRD != CRDStays:
+	case d.CRD != object.CRDStays:
 		return AwaitCRD
-	case in.ClusterObject.Fate == ClusterProtected:
+	case in.ClusterObject.Fate == object.ClusterProtected:
 		return AwaitCluster
-	case in.Memory.Spared && in.ClusterObject.Fate != ClusterGoes:
+	case in.Memory.Spared && in.ClusterObject.Fate != object.ClusterGoes:
 		return LeaveWithCluster
 	}
 	return Destroy
@@ -118,26 +73,27 @@ const patientPolls = 15
 
 // dispose decides what becomes of a deleted object's resource, and explains any wait.
 func (p *Plan) dispose() {
+	// The copy gets the memory as this plan has left it.
 	in := p.Input
-	if in.ClusterObject.Fate == ClusterProtected && in.Policy.Delete && !p.rules.Protected {
+	if in.ClusterObject.Fate == object.ClusterProtected && in.Policy.Delete && !p.protection().on {
 		// The way to keep a protected cluster is to let its object go. Without this
 		// record, doing so would set off the deletion of all its pools.
 		p.Memory.Spared = true
 	}
 	in.Memory = p.Memory
-	p.Disposal = in.Disposal(p.rules.Protected)
+	p.Disposal = in.Disposal(p.protection().on)
 
 	heir := in.Deletion.Heir.Name
 	switch overdue := in.Now.Sub(in.Deletion.Seen) >= patientPolls*in.Retry.Poll; {
 	case p.Disposal == AwaitSync:
 		p.mentionWait("half a poll, in case another object is about to take the resource over")
 		p.retryBy(in.Deletion.Seen.Add(SyncWait(in.Retry.Poll)))
-		p.retryBy(in.Now.Add(in.Retry.Follow()))
+		p.retrySoon()
 	case p.Disposal == AwaitHeir && overdue:
 		p.report(Stall(WaitingForHeir, "%s may name the same resource, but has not taken it over; see its conditions, and correct it. The resource stays meanwhile. It is deleted if that object is deleted too, or turns out to name another resource", heir))
 	case p.Disposal == AwaitHeir:
 		p.mentionWait(heir + ", which may name the same resource, to take it over; nothing is deleted in GKE meanwhile")
-		p.retryBy(in.Now.Add(in.Retry.Follow()))
+		p.retrySoon()
 	case p.Disposal == AwaitCRD:
 		p.report(Stall(CannotObserve, "nothing is deleted, as the provider cannot tell whether it is being uninstalled: %s", in.Deletion.CRDProblem))
 	case p.Disposal == AwaitCluster:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -19,21 +20,21 @@ func failing(call string) journal.Journal {
 const respectsPDBs = `{nodeDrainConfig: {respectPdbDuringNodePoolDeletion: true}}`
 
 func TestWhatBecomesOfADeletedObjectsPool(t *testing.T) {
-	type change = func(*plan.PoolInput)
+	type change = func(*plan.Input)
 	var (
-		justNow        = func(in *plan.PoolInput) { in.Deletion.Seen = epoch.Add(-29 * time.Second) }
-		heirWaits      = func(in *plan.PoolInput) { in.Deletion.Heir = plan.Heir{Name: "NodePool new"} }
-		heirHasIt      = func(in *plan.PoolInput) { in.Deletion.Heir = plan.Heir{Name: "NodePool new", HasTakenOver: true} }
-		crdGoes        = func(in *plan.PoolInput) { in.Deletion.CRD = plan.CRDGoes }
-		crdUnknown     = func(in *plan.PoolInput) { in.Deletion.CRD = plan.CRDUnknown }
-		protected      = func(in *plan.PoolInput) { in.Protected = true }
-		orphan         = func(in *plan.PoolInput) { in.Policy.Delete = false }
-		stranger       = func(in *plan.PoolInput) { in.Memory.Stranger = true }
-		firstSight     = func(in *plan.PoolInput) { in.FirstSight = true }
-		clusterIsHeld  = func(in *plan.PoolInput) { in.ClusterObject.Fate = plan.ClusterProtected }
-		clusterGoes    = func(in *plan.PoolInput) { in.ClusterObject.Fate = plan.ClusterGoes }
-		clusterWasHeld = func(in *plan.PoolInput) { in.Memory.Spared = true }
-		begun          = func(in *plan.PoolInput) {
+		justNow        = func(in *plan.Input) { in.Deletion.Seen = epoch.Add(-29 * time.Second) }
+		heirWaits      = func(in *plan.Input) { in.Deletion.Heir = object.Heir{Name: "NodePool new"} }
+		heirHasIt      = func(in *plan.Input) { in.Deletion.Heir = object.Heir{Name: "NodePool new", HasTakenOver: true} }
+		crdGoes        = func(in *plan.Input) { in.Deletion.CRD = object.CRDGoes }
+		crdUnknown     = func(in *plan.Input) { in.Deletion.CRD = object.CRDUnknown }
+		protected      = func(in *plan.Input) { in.ProtectsPool = true }
+		orphan         = func(in *plan.Input) { in.Policy.Delete = false }
+		stranger       = func(in *plan.Input) { in.Memory.Stranger = true }
+		firstSight     = func(in *plan.Input) { in.FirstSight = true }
+		clusterIsHeld  = func(in *plan.Input) { in.ClusterObject.Fate = object.ClusterProtected }
+		clusterGoes    = func(in *plan.Input) { in.ClusterObject.Fate = object.ClusterGoes }
+		clusterWasHeld = func(in *plan.Input) { in.Memory.Spared = true }
+		begun          = func(in *plan.Input) {
 			in.Journal.Write = &journal.Write{Calls: []string{journal.CallDelete}, Operation: "op"}
 		}
 	)
@@ -75,7 +76,7 @@ func TestWhatBecomesOfADeletedObjectsPool(t *testing.T) {
 
 func TestAPoolRemembersItsProtectedClusterFromTheFirstPass(t *testing.T) {
 	in := input(t, `{}`, respectsPDBs, 3)
-	in.Deleting, in.Deletion.Seen, in.ClusterObject.Fate = true, epoch, plan.ClusterProtected
+	in.Deleting, in.Deletion.Seen, in.ClusterObject.Fate = true, epoch, object.ClusterProtected
 	if p := decide(t, in); !p.Memory.Spared {
 		t.Error("the pool would be deleted if the Cluster were let go within half a poll")
 	}
@@ -86,10 +87,10 @@ func TestADeletionRespectsPodDisruptionBudgets(t *testing.T) {
 		update, deletion = `nodePools.update {"nodeDrainConfig":{`, "nodePools.delete"
 		declined         = `{nodeDrainConfig: [{respectPdbDuringNodePoolDeletion: false}]}`
 	)
-	updateFails := func(in *plan.PoolInput) { in.Journal = failing("delete-respect-pdbs/web") }
+	updateFails := func(in *plan.Input) { in.Journal = failing("delete-respect-pdbs/web") }
 	for name, tc := range map[string]struct {
 		spec, live string
-		adjust     func(*plan.PoolInput)
+		adjust     func(*plan.Input)
 		nodes      int64
 		want       string
 		warns      bool
@@ -100,11 +101,11 @@ func TestADeletionRespectsPodDisruptionBudgets(t *testing.T) {
 		"TheSpecSaysFalse":   {spec: `{for: ` + declined + `}`, live: `{}`, nodes: 3, want: deletion},
 		"InitProviderSaysSo": {spec: `{init: ` + declined + `}`, live: `{}`, nodes: 3, want: deletion},
 		"ThePoolIsEmpty":     {spec: `{}`, live: `{}`, want: deletion},
-		"UpdateIsNotAllowed": {spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.PoolInput) { in.Policy.Update = false }, want: deletion, warns: true},
-		"ThePoolIsProtected": {spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.PoolInput) { in.Protected = true }},
+		"UpdateIsNotAllowed": {spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.Input) { in.Policy.Update = false }, want: deletion, warns: true},
+		"ThePoolIsProtected": {spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.Input) { in.ProtectsPool = true }},
 		"TheUpdateFails":     {spec: `{}`, live: `{}`, nodes: 3, adjust: updateFails},
 		"ItFailsOnABrokenPool": {
-			spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.PoolInput) { updateFails(in); in.Members[0].Status = "ERROR" }, want: deletion, warns: true,
+			spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.Input) { updateFails(in); in.BackingPools[0].Status = "ERROR" }, want: deletion, warns: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

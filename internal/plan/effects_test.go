@@ -12,6 +12,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -136,7 +137,7 @@ func TestOnlyComputesNotFoundBlocksAMachineType(t *testing.T) {
 	for kind, blocked := range map[gke.Kind]bool{gke.NotFound: true, gke.Denied: false} {
 		for _, live := range []string{"", `{config: {machineType: e2-medium}}`} {
 			in := input(t, `{for: {nodeConfig: {machineType: n2-standrd-4}}}`, live, 1)
-			in.NewMachine = plan.NewMachine{Type: "n2-standrd-4", Zone: "us-central1-a", Err: &gke.Error{Kind: kind}}
+			in.NewMachine = observe.NewMachine{Type: "n2-standrd-4", Zone: "us-central1-a", Err: &gke.Error{Kind: kind}}
 			if p := decide(t, in); (p.Next.Step() == nil) != blocked {
 				t.Errorf("after %v, on %q: sends %q, and says %v", kind, live, next(p), p.Findings)
 			}
@@ -193,7 +194,7 @@ func TestARebuiltPoolIsOneThatGKETakes(t *testing.T) {
 	}
 	for name, tc := range cases {
 		in := input(t, tc.spec, "")
-		in.Adopted, in.LastObserved = true, tc.was
+		in.Adopted, in.Status.LastObserved = true, tc.was
 		if got := decide(t, in).Next.Step().Request.Body.Object("nodePool").Get(tc.path); got != tc.want {
 			t.Errorf("%s: %s is %v, want %v", name, tc.path, got, tc.want)
 		}

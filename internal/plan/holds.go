@@ -9,11 +9,12 @@ import (
 	"unicode"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/journal"
 )
 
 // A hold stops a step that is right only if someone meant it. A person overrules a hold
 // by putting its token in the annotation provider-gke/accept. The step must then still
-// pass the gate, so a token waives no budget, RolloutPolicy or deletion protection.
+// pass the gate's other checks, so a token waives no budget, RolloutPolicy or deletion protection.
 type hold struct {
 	reason Reason
 	// changes are held back, and the first one is the finding's field.
@@ -34,8 +35,8 @@ var tokenShape = regexp.MustCompile(`^[a-z]+-[0-9a-f]+(-\d+)?$`)
 // applyHold holds the changes and reports why, unless a person has accepted them. It
 // returns whether they are held. Call it once the changes have their states.
 func (p *Plan) applyHold(h hold) bool {
-	subject := append([]string{p.name.String()}, h.subject...)
-	base := fmt.Sprintf("%s-%s", h.reason, digest(strings.Join(subject, "\n"))[:tokenDigits])
+	subject := append([]string{p.Input.Target.String()}, h.subject...)
+	base := fmt.Sprintf("%s-%s", h.reason, journal.HashText(strings.Join(subject, "\n"))[:tokenDigits])
 
 	// The very same hold can come back, as when GKE upgrades a pool a second time.
 	// It then gets a token of its own, with a number after the first one.
@@ -58,7 +59,9 @@ func (p *Plan) applyHold(h hold) bool {
 	} else if slices.ContainsFunc(given, func(t string) bool { return !tokenShape.MatchString(t) }) {
 		f.Message += ". The annotation has a value that is no token; give the whole token, with its reason"
 	}
-	h.changes.in(Due, Failing).set(Unaccepted, f)
+	held := h.changes.in(Due, Failing)
+	held.set(Unaccepted, f)
+	p.unaccepted = append(p.unaccepted, held.paths()...)
 	p.report(f)
 	return true
 }

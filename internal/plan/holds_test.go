@@ -9,6 +9,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -20,8 +21,8 @@ const (
 	autoUpgraded       = `{version: 1.33.5-gke.1, management: {autoUpgrade: true}}`
 )
 
-func accepting(tokens string) func(*plan.PoolInput) {
-	return func(in *plan.PoolInput) { in.Annotations = map[string]string{shared.AnnotationAccept: tokens} }
+func accepting(tokens string) func(*plan.Input) {
+	return func(in *plan.Input) { in.Annotations = map[string]string{shared.AnnotationAccept: tokens} }
 }
 
 func TestADowngradeNeedsTheEditThatLoweredTheVersion(t *testing.T) {
@@ -55,7 +56,7 @@ func TestADowngradeNeedsTheEditThatLoweredTheVersion(t *testing.T) {
 }
 
 func TestNoSuccessorCarriesAHeldDowngrade(t *testing.T) {
-	replaces := func(in *plan.PoolInput) { in.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete }
+	replaces := func(in *plan.Input) { in.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete }
 	p := poolStory(t, replaces, moment{`{for: {version: "1.32", nodeConfig: {spot: true}}}`, runs33, 3})
 	wantDecision(t, p, plan.WouldDowngrade, "")
 }
@@ -106,13 +107,13 @@ func TestAStrangerWritesNothingIfItsSpecWouldDisrupt(t *testing.T) {
 		"ALabel":              {spec: `{for: {nodeConfig: {labels: {a: b}}}}`, next: "nodeConfig.labels"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			adjust := func(in *plan.PoolInput) {
+			adjust := func(in *plan.Input) {
 				in.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
 				if tc.policy != nil {
 					in.Policy = *tc.policy
 				}
 			}
-			first := poolStory(t, func(in *plan.PoolInput) { adjust(in); in.FirstSight = true }, moment{tc.spec, large, 15})
+			first := poolStory(t, func(in *plan.Input) { adjust(in); in.FirstSight = true }, moment{tc.spec, large, 15})
 			wantDecision(t, first, tc.hold, tc.next)
 			wantDecision(t, poolAfter(t, first, moment{tc.spec, large, 15}, adjust), tc.hold, tc.next)
 			if tc.hold != "" && len(first.ManagedFields.Paths) > 0 {
@@ -133,35 +134,35 @@ func TestAStrangerDoesNotClearTheWayForADowngrade(t *testing.T) {
 		"TheVersionMatches":      {spec: `{for: {version: "1.33", management: {autoUpgrade: false}}}`, next: "management.autoUpgrade"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := poolStory(t, func(in *plan.PoolInput) { in.FirstSight = true }, moment{tc.spec, autoUpgraded, 3})
+			p := poolStory(t, func(in *plan.Input) { in.FirstSight = true }, moment{tc.spec, autoUpgraded, 3})
 			wantDecision(t, p, tc.hold, tc.next)
 		})
 	}
 }
 
 func TestAStrangerWhoseSpecIsCorrectedIsTheOwner(t *testing.T) {
-	p := poolStory(t, func(in *plan.PoolInput) { in.FirstSight = true }, moment{`{for: {nodeCount: 1}}`, `{}`, 15})
+	p := poolStory(t, func(in *plan.Input) { in.FirstSight = true }, moment{`{for: {nodeCount: 1}}`, `{}`, 15})
 	p = poolAfter(t, p, moment{`{for: {nodeCount: 15}}`, `{}`, 15}, nil)
 	wantDecision(t, poolAfter(t, p, moment{`{for: {nodeCount: 14}}`, `{}`, 15}, nil), "", "nodeCount")
 }
 
 func TestAStrangerDoesNotLowerTheAutoscalersLimit(t *testing.T) {
 	const live = `{autoscaling: {enabled: true, maxNodeCount: 20}}`
-	firstSight := func(in *plan.PoolInput) { in.FirstSight = true }
+	firstSight := func(in *plan.Input) { in.FirstSight = true }
 	wantDecision(t, poolStory(t, firstSight, moment{`{for: {autoscaling: {maxNodeCount: 1}}}`, live, 3}), plan.AdoptionDiffers, "")
 	wantDecision(t, poolStory(t, firstSight, moment{`{for: {autoscaling: {maxNodeCount: 30}}}`, live, 3}), "", "autoscaling.maxNodeCount")
 }
 
 func TestAStrangerStaysOneWhenTheOwnerBuildsThePoolAgain(t *testing.T) {
 	const spec = `{for: {nodeCount: 1}}`
-	mayNotCreate := func(in *plan.PoolInput) { in.Policy.Create = false }
-	p := poolStory(t, func(in *plan.PoolInput) { in.FirstSight = true }, moment{spec, `{}`, 15})
+	mayNotCreate := func(in *plan.Input) { in.Policy.Create = false }
+	p := poolStory(t, func(in *plan.Input) { in.FirstSight = true }, moment{spec, `{}`, 15})
 	p = poolAfter(t, p, moment{spec: spec}, mayNotCreate)
 	wantDecision(t, poolAfter(t, p, moment{spec, `{}`, 15}, mayNotCreate), plan.AdoptionDiffers, "")
 }
 
 func TestAStrangerDoesNotUpgradeAControlPlane(t *testing.T) {
-	p := clusterStory(t, func(in *plan.ClusterInput) { in.FirstSight = true },
+	p := clusterStory(t, func(in *plan.Input) { in.FirstSight = true },
 		moment{spec: `{minMasterVersion: "1.34", resourceLabels: {a: b}}`, live: `{currentMasterVersion: 1.33.5-gke.1}`})
 	wantDecision(t, p, plan.AdoptionDiffers, "")
 }
@@ -183,7 +184,7 @@ func TestAControlPlaneThatWasTakenBackStaysBack(t *testing.T) {
 		"ItIsLoweredThenRaised": {story: []moment{at("1.34", "1.34.3"), at("1.33", "1.33.5"), at("1.34", "1.33.5")}, next: "minMasterVersion"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := clusterStory(t, func(in *plan.ClusterInput) {
+			p := clusterStory(t, func(in *plan.Input) {
 				if tc.upgraded {
 					call := in.Spec.For.Text("minMasterVersion")
 					in.Journal.Calls = map[string]journal.CallHistory{upgradeCall(t, call): {Generation: 1, Result: journal.Succeeded, Successes: 1}}
@@ -197,7 +198,7 @@ func TestAControlPlaneThatWasTakenBackStaysBack(t *testing.T) {
 func TestAFailedUpgradeIsNoRollback(t *testing.T) {
 	const spec = `{minMasterVersion: "1.34"}`
 	before, during := moment{spec: spec, live: `{currentMasterVersion: 1.33.5-gke.1}`}, moment{spec: spec, live: `{currentMasterVersion: 1.34.3-gke.1}`}
-	p := clusterStory(t, func(in *plan.ClusterInput) {
+	p := clusterStory(t, func(in *plan.Input) {
 		if in.Cluster.ControlPlane.Version == "1.34.3-gke.1" {
 			in.Journal.Write = &journal.Write{Operation: "op"}
 		}
@@ -226,8 +227,8 @@ func TestAClustersZonesDoNotOverrideAPoolsOwn(t *testing.T) {
 		"ItsNodePoolMovesToo":        {wanted: []string{a}, pool: []string{a, b}, poolSpec: []string{a}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := clusterStory(t, func(in *plan.ClusterInput) {
-				in.Managers = map[string][]plan.Manager{"web": {{Name: "NodePool web", Zones: tc.poolSpec}}}
+			p := clusterStory(t, func(in *plan.Input) {
+				in.Managers = map[string][]object.Manager{"web": {{Name: "NodePool web", Zones: tc.poolSpec}}}
 			}, moment{
 				spec: `{nodeLocations: [` + strings.Join(tc.wanted, ",") + `]}`,
 				live: `{locations: [` + a + `,` + b + `], nodePools: [{name: web, locations: [` + strings.Join(tc.pool, ",") + `]}]}`,
@@ -249,7 +250,7 @@ func TestATokenCoversItsOwnChangeOnly(t *testing.T) {
 	}
 
 	for name, tc := range map[string]struct {
-		adjust func(*plan.PoolInput)
+		adjust func(*plan.Input)
 		moment moment
 		hold   plan.Reason
 		next   string
@@ -259,13 +260,16 @@ func TestATokenCoversItsOwnChangeOnly(t *testing.T) {
 		"TheReasonAlone":   {adjust: accepting("WouldDowngrade"), moment: upgraded, hold: plan.WouldDowngrade},
 		"AnotherDowngrade": {adjust: accepting(token), moment: moment{pinned32, runs34, 3}, hold: plan.WouldDowngrade},
 		"AnotherPool": {
-			adjust: func(in *plan.PoolInput) { accepting(token)(in); in.Name.Cluster = "other" }, moment: upgraded, hold: plan.WouldDowngrade,
+			adjust: func(in *plan.Input) {
+				accepting(token)(in)
+				in.Target = gke.ClusterName{Project: "p", Location: "us-central1", Cluster: "other"}.Pool("web")
+			}, moment: upgraded, hold: plan.WouldDowngrade,
 		},
 		"ABudgetStillApplies": {
-			adjust: func(in *plan.PoolInput) { accepting(token)(in); in.Disruption.Budgets = []shared.Budget{{Nodes: "0"}} }, moment: upgraded,
+			adjust: func(in *plan.Input) { accepting(token)(in); in.Disruption.Budgets = []shared.Budget{{Nodes: "0"}} }, moment: upgraded,
 		},
 		"ARolloutPolicyStillApplies": {
-			adjust: func(in *plan.PoolInput) {
+			adjust: func(in *plan.Input) {
 				accepting(token)(in)
 				in.RolloutDecision = &gate.RolloutDecision{Policies: []string{"p"}}
 			}, moment: upgraded,
@@ -312,7 +316,7 @@ func TestAFollowingPoolHonoursExclusions(t *testing.T) {
 		"AndGKEHasMovedAMinorOn":  {live: runs33, exclusion: minorOnly, waits: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := poolStory(t, func(in *plan.PoolInput) {
+			p := poolStory(t, func(in *plan.Input) {
 				in.Disruption.FollowControlPlane, in.Exclusions = true, []gke.Exclusion{tc.exclusion}
 				in.ClusterObject.MinMasterVersion = tc.clusterAsks
 			}, moment{`{}`, tc.live, 3})

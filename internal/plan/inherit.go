@@ -38,13 +38,13 @@ const firstMinorWithoutCgroupV1 = 35
 
 func poolRows(paths ...string) []*fields.Field { return collect(paths, poolRow) }
 
-// An heir is a new pool that is built from an old one and the spec. Whatever the spec
-// names stays as it is. Of the rest, the heir keeps how the old pool behaves for its
+// A newPool is a pool that is built from an old one and the spec. Whatever the spec
+// names stays as it is. Of the rest, the new pool keeps how the old pool behaves for its
 // pods, and drops what suited only the old pool.
 //
 // Settings that protect the nodes, such as sole tenancy or confidential computing, are
 // never dropped. If the new machines cannot have them, GKE says so.
-type heir struct {
+type newPool struct {
 	// pool and old are in GKE's JSON.
 	pool, old fields.Doc
 	spec      fields.Doc
@@ -53,20 +53,20 @@ type heir struct {
 }
 
 // inherit returns the paths of the old pool's settings that the new pool cannot have.
-func (h heir) inherit() (dropped []string) {
-	h.dropSuperseded()
-	before := manifest.Observe(fields.NodePool(), h.pool.Clone())
-	if !strings.EqualFold(h.pool.Text(rowMachineType.APIPath), h.old.Text(rowMachineType.APIPath)) {
-		h.fitMachine()
+func (n newPool) inherit() (dropped []string) {
+	n.dropSuperseded()
+	before := manifest.Observe(fields.NodePool(), n.pool.Clone())
+	if !strings.EqualFold(n.pool.Text(rowMachineType.APIPath), n.old.Text(rowMachineType.APIPath)) {
+		n.fitMachine()
 	}
-	if !strings.HasPrefix(h.pool.Text(rowDiskType.APIPath)+h.pool.Text(rowBootDiskType.APIPath), "hyperdisk") {
-		h.drop(rowsOfHyperdisk...)
+	if !strings.HasPrefix(n.pool.Text(rowDiskType.APIPath)+n.pool.Text(rowBootDiskType.APIPath), "hyperdisk") {
+		n.drop(rowsOfHyperdisk...)
 	}
-	h.fitSystem()
-	h.fitCapacity()
-	dropped = missingRows(fields.NodePool().Fields, before, manifest.Observe(fields.NodePool(), h.pool))
-	h.keepBehaviour()
-	h.dropTaintsOfGKE()
+	n.fitSystem()
+	n.fitCapacity()
+	dropped = missingRows(fields.NodePool().Fields, before, manifest.Observe(fields.NodePool(), n.pool))
+	n.keepBehaviour()
+	n.dropTaintsOfGKE()
 	return dropped
 }
 
@@ -85,36 +85,36 @@ func missingRows(rows []*fields.Field, before, after fields.Doc) (paths []string
 }
 
 // drop removes the values that the spec does not name.
-func (h heir) drop(rows ...*fields.Field) {
+func (n newPool) drop(rows ...*fields.Field) {
 	for _, row := range rows {
-		if h.spec.Get(row.Path) == nil {
-			h.pool.Delete(row.APIPath)
+		if n.spec.Get(row.Path) == nil {
+			n.pool.Delete(row.APIPath)
 		}
 	}
 }
 
 // dropSuperseded removes live values that cannot stand beside those that the spec names.
-func (h heir) dropSuperseded() {
+func (n newPool) dropSuperseded() {
 	// GKE shows these twice, and the spec may just have changed only one.
 	for plain, nested := range map[*fields.Field]*fields.Field{rowDiskSize: rowBootDiskSize, rowDiskType: rowBootDiskType} {
-		if h.spec.Get(nested.Path) != nil {
-			h.pool.Delete(plain.APIPath)
+		if n.spec.Get(nested.Path) != nil {
+			n.pool.Delete(plain.APIPath)
 		} else {
-			h.pool.Delete(nested.APIPath)
+			n.pool.Delete(nested.APIPath)
 		}
 	}
-	if !strings.HasPrefix(strings.ToUpper(h.pool.Text(rowImageType.APIPath)), "CUSTOM") {
-		h.drop(rowImage)
+	if !strings.HasPrefix(strings.ToUpper(n.pool.Text(rowImageType.APIPath)), "CUSTOM") {
+		n.drop(rowImage)
 	}
-	if h.spec.Get(rowNodeNetworks.Path) != nil {
-		h.drop(rowNetworkProfile)
+	if n.spec.Get(rowNodeNetworks.Path) != nil {
+		n.drop(rowNetworkProfile)
 	}
-	if slices.Contains(h.changed, rowPoolNetwork.Path) {
-		h.drop(rowPoolSubnetwork, rowPodRange)
+	if slices.Contains(n.changed, rowPoolNetwork.Path) {
+		n.drop(rowPoolSubnetwork, rowPodRange)
 	}
 
-	built := h.pool.Items(rowPodNetworks.APIPath)
-	for i, item := range h.spec.Items(rowPodNetworks.Path) {
+	built := n.pool.Items(rowPodNetworks.APIPath)
+	for i, item := range n.spec.Items(rowPodNetworks.Path) {
 		switch wanted := fields.AsDoc(item); {
 		case i >= len(built):
 		case wanted["networkAttachment"] != nil:
@@ -127,48 +127,48 @@ func (h heir) dropSuperseded() {
 }
 
 // fitMachine is for a pool whose machine type is not the old one's.
-func (h heir) fitMachine() {
-	machine, old := machineOf(h.pool), machineOf(h.old)
+func (n newPool) fitMachine() {
+	machine, old := machineOf(n.pool), machineOf(n.old)
 	otherFamily := machine.Family != old.Family
 	// Without a disk type, GKE picks one that the machine can boot from.
-	if !machine.CanBootFrom(h.pool.Text(rowDiskType.APIPath)) || (otherFamily && !machine.Known) {
-		h.drop(rowDiskType)
+	if !machine.CanBootFrom(n.pool.Text(rowDiskType.APIPath)) || (otherFamily && !machine.Known) {
+		n.drop(rowDiskType)
 	}
 	if otherFamily {
-		h.drop(rowsOfProcessor...)
+		n.drop(rowsOfProcessor...)
 	}
 	if machine.Arm() != old.Arm() {
-		h.drop(rowsOfArchitecture...)
+		n.drop(rowsOfArchitecture...)
 	}
 	if otherFamily && old.TPU() {
-		h.drop(rowsOfSlice...)
+		n.drop(rowsOfSlice...)
 	}
 	// A named reservation holds machines of one type.
-	if h.pool.Text(rowReservationType.APIPath) == "SPECIFIC_RESERVATION" {
-		h.drop(rowReservation)
+	if n.pool.Text(rowReservationType.APIPath) == "SPECIFIC_RESERVATION" {
+		n.drop(rowReservation)
 	}
-	h.fitLocalSSDs(machine, old)
-	h.fitGPUs(machine, old)
+	n.fitLocalSSDs(machine, old)
+	n.fitGPUs(machine, old)
 }
 
-func (h heir) fitLocalSSDs(machine, old machines.Type) {
+func (n newPool) fitLocalSSDs(machine, old machines.Type) {
 	switch {
 	case machine.LocalSSDs() == machines.Bundled:
 		// The number comes with the machine type. The blocks stay, as they say what the SSDs are for.
-		h.drop(rowsOfSSDCounts...)
+		n.drop(rowsOfSSDCounts...)
 	case machine.LocalSSDs() == machines.None, old.LocalSSDs() == machines.Bundled:
-		h.drop(rowsOfSSDCounts...)
-		h.drop(rowsOfSSDUse...)
+		n.drop(rowsOfSSDCounts...)
+		n.drop(rowsOfSSDUse...)
 	}
 }
 
-func (h heir) fitGPUs(machine, old machines.Type) {
-	if h.spec.Get(rowGPUs.Path) == nil {
-		for _, item := range h.pool.Items(rowGPUs.APIPath) {
+func (n newPool) fitGPUs(machine, old machines.Type) {
+	if n.spec.Get(rowGPUs.Path) == nil {
+		for _, item := range n.pool.Items(rowGPUs.APIPath) {
 			gpu := fields.AsDoc(item)
 			stays := machine.Family == old.Family || slices.Contains(machine.GPUs(), gpu.Text("acceleratorType"))
 			if !stays {
-				h.drop(rowGPUs)
+				n.drop(rowGPUs)
 			}
 			// The driver and the sharing stay, but the number is the machine type's.
 			if count := machine.BuiltInGPUs(); count > 0 {
@@ -176,59 +176,59 @@ func (h heir) fitGPUs(machine, old machines.Type) {
 			}
 		}
 	}
-	hasAccelerators := len(h.pool.Items(rowGPUs.APIPath)) > 0 || machine.HasBuiltInGPUs() || machine.TPU()
+	hasAccelerators := len(n.pool.Items(rowGPUs.APIPath)) > 0 || machine.HasBuiltInGPUs() || machine.TPU()
 	if !hasAccelerators {
-		h.drop(rowsOfGPUNetworks...)
+		n.drop(rowsOfGPUNetworks...)
 	}
 }
 
 // fitSystem drops the settings of the old pool's operating system, if the new one runs another.
-func (h heir) fitSystem() {
-	switch windows, wasWindows := runsWindows(h.pool), runsWindows(h.old); {
+func (n newPool) fitSystem() {
+	switch windows, wasWindows := runsWindows(n.pool), runsWindows(n.old); {
 	case windows && !wasWindows:
-		h.drop(rowsOfLinux...)
+		n.drop(rowsOfLinux...)
 	case wasWindows && !windows:
-		h.drop(rowsOfWindows...)
+		n.drop(rowsOfWindows...)
 	}
 }
 
 func runsWindows(pool fields.Doc) bool { return fields.IsWindows(pool.Text(rowImageType.APIPath)) }
 
 // fitCapacity drops the old way of getting machines, where the spec has chosen another.
-func (h heir) fitCapacity() {
+func (n newPool) fitCapacity() {
 	switch {
-	case h.spec.Flag(rowSpot.Path):
-		h.drop(rowPreemptible, rowFlexStart, rowQueued)
-	case h.spec.Flag(rowPreemptible.Path):
-		h.drop(rowSpot, rowFlexStart, rowQueued)
-	case startsEmpty(h.pool) && !startsEmpty(h.old):
-		h.drop(rowSpot, rowPreemptible, rowLocationPolicy)
-		if h.spec.Get(rowReservation.Path) == nil {
-			h.pool.Delete(rowReservation.APIPath)
-			h.pool.Set(rowReservationType.APIPath, "NO_RESERVATION")
+	case n.spec.Flag(rowSpot.Path):
+		n.drop(rowPreemptible, rowFlexStart, rowQueued)
+	case n.spec.Flag(rowPreemptible.Path):
+		n.drop(rowSpot, rowFlexStart, rowQueued)
+	case startsEmpty(n.pool) && !startsEmpty(n.old):
+		n.drop(rowSpot, rowPreemptible, rowLocationPolicy)
+		if n.spec.Get(rowReservation.Path) == nil {
+			n.pool.Delete(rowReservation.APIPath)
+			n.pool.Set(rowReservationType.APIPath, "NO_RESERVATION")
 		}
 	}
 }
 
 // dropTaintsOfGKE removes the taints that GKE adds to the new pool by itself, and refuses to be sent.
-func (h heir) dropTaintsOfGKE() {
-	created := fields.Sides{Spec: manifest.Observe(fields.NodePool(), h.pool)}
-	if taints := h.pool.Items(rowTaints.APIPath); len(taints) > 0 {
-		h.pool.Set(rowTaints.APIPath, slices.DeleteFunc(taints, func(taint any) bool { return rowTaints.Owned(taint, created) }))
+func (n newPool) dropTaintsOfGKE() {
+	created := fields.Sides{Spec: manifest.Observe(fields.NodePool(), n.pool)}
+	if taints := n.pool.Items(rowTaints.APIPath); len(taints) > 0 {
+		n.pool.Set(rowTaints.APIPath, slices.DeleteFunc(taints, func(taint any) bool { return rowTaints.Owned(taint, created) }))
 	}
 }
 
 // keepBehaviour spells out what the old pool does by default, where a new pool's default may be another.
-func (h heir) keepBehaviour() {
+func (n newPool) keepBehaviour() {
 	// A pool that is older than its cluster's Workload Identity names no mode. A new
 	// pool would get GKE_METADATA, and its pods would lose the node's service account.
-	if h.pool.Text(rowMetadataServer.APIPath) == "" {
-		h.pool.Set(rowMetadataServer.APIPath, "GCE_METADATA")
+	if n.pool.Text(rowMetadataServer.APIPath) == "" {
+		n.pool.Set(rowMetadataServer.APIPath, "GCE_METADATA")
 	}
 	// A new pool would get cgroup v2, under which older runtimes misread their memory limit.
-	ranV1 := h.old.Text("config.effectiveCgroupMode") == "EFFECTIVE_CGROUP_MODE_V1"
-	mayRunV1 := fields.MinorVersion(h.pool.Text(rowVersion.APIPath)) < firstMinorWithoutCgroupV1 && !runsWindows(h.pool)
-	if ranV1 && mayRunV1 && h.old.Text(rowCgroupMode.APIPath) == "" && h.pool.Text(rowCgroupMode.APIPath) == "" {
-		h.pool.Set(rowCgroupMode.APIPath, "CGROUP_MODE_V1")
+	ranV1 := n.old.Text("config.effectiveCgroupMode") == "EFFECTIVE_CGROUP_MODE_V1"
+	mayRunV1 := fields.MinorVersion(n.pool.Text(rowVersion.APIPath)) < firstMinorWithoutCgroupV1 && !runsWindows(n.pool)
+	if ranV1 && mayRunV1 && n.old.Text(rowCgroupMode.APIPath) == "" && n.pool.Text(rowCgroupMode.APIPath) == "" {
+		n.pool.Set(rowCgroupMode.APIPath, "CGROUP_MODE_V1")
 	}
 }

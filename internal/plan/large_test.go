@@ -19,7 +19,7 @@ func numbered(format string, n int) string {
 }
 
 // withEntries returns a pool that is in sync, with n labels, resource labels and taints.
-func withEntries(tb testing.TB, n int) plan.PoolInput {
+func withEntries(tb testing.TB, n int) plan.Input {
 	tb.Helper()
 	maps, taints := fmt.Sprintf("labels: {%s}, resourceLabels: {%[1]s}", numbered("k%d: v", n)), numbered("{key: k%d, value: v, effect: NO_SCHEDULE}", n)
 	return input(tb, `{for: {nodeConfig: {`+maps+`, taint: [`+taints+`]}}}`, `{config: {`+maps+`, taints: [`+taints+`]}}`, 2)
@@ -48,7 +48,7 @@ func TestAFieldPastItsLimitIsRefusedAloneAndNotRecorded(t *testing.T) {
 
 // BenchmarkLargeInput reports each plan's time over that of an ordinary one.
 func BenchmarkLargeInput(b *testing.B) {
-	held := func(budgets ...shared.Budget) plan.PoolInput {
+	held := func(budgets ...shared.Budget) plan.Input {
 		in := withEntries(b, 12)
 		in.Spec.For.Set("nodeConfig.machineType", "e2-standard-8")
 		in.Disruption.Budgets = budgets
@@ -60,7 +60,7 @@ func BenchmarkLargeInput(b *testing.B) {
 	var ordinary time.Duration
 	for _, c := range []struct {
 		name string
-		in   plan.PoolInput
+		in   plan.Input
 	}{
 		{"Ordinary", withEntries(b, 12)},
 		{"TenTimesTheEntries", withEntries(b, 120)},

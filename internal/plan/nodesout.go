@@ -6,29 +6,30 @@ import (
 
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/observe"
 )
 
 // nodesOut returns how many of a pool's nodes a change takes out at once.
-func nodesOut(c *Change, pool fields.Doc, live size) int64 {
+func nodesOut(c *Change, pool fields.Doc, live observe.Size) int64 {
 	switch {
 	case c.Row.Reason == fields.ReasonResize && live == nil:
 		return gate.UnknownNodes
 	case c.Row.Reason == fields.ReasonResize:
 		perZone, _ := fields.AsNumber(c.Wanted)
-		_, remove := live.gap(int64(perZone))
+		_, remove := live.Gap(int64(perZone))
 		return remove
 	case c.Rolls() && c.Row.Reason == fields.ReasonZones:
 		return nodesInDroppedZones(c.Wanted, c.Live, live)
 	case live == nil:
 		return paceOf(c.Change, pool, gate.UnknownNodes, gate.UnknownNodes).AtOnce
 	}
-	return paceOf(c.Change, pool, live.total(), live.largestZone()).AtOnce
+	return paceOf(c.Change, pool, live.Total(), live.LargestZone()).AtOnce
 }
 
-func nodesInDroppedZones(wantedZones, liveZones any, live size) int64 {
+func nodesInDroppedZones(wantedZones, liveZones any, live observe.Size) int64 {
 	wanted := fields.AsStrings(wantedZones)
 	if live != nil {
-		return live.outside(wanted)
+		return live.Outside(wanted)
 	}
 	for _, zone := range fields.AsStrings(liveZones) {
 		if !slices.ContainsFunc(wanted, func(z string) bool { return strings.EqualFold(z, zone) }) {

@@ -32,7 +32,7 @@ func (p poolPlan) turnOf(c *Change) turn {
 		return turnOfZones(c)
 	case c.Rolls(), c.Row.Path == rowMachineType.Path:
 		return rolling
-	case c.Reason() == fields.ReasonReplacement && p.in.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete:
+	case c.Reason() == fields.ReasonReplacement && p.in.replacesPool():
 		return rolling
 	}
 	return anyTurn
@@ -100,7 +100,7 @@ func editID(c *Change) string {
 func (p poolPlan) rememberSameEdit(ordered Changes) {
 	arrived := ordered.where(func(c *Change) bool {
 		wanted, _ := c.Shown()
-		return !slices.ContainsFunc(p.in.EarlierDrift, func(f shared.DriftedField) bool { return f.Path == c.Row.Path && f.Wanted == wanted })
+		return !slices.ContainsFunc(p.in.earlierDrift(), func(f shared.DriftedField) bool { return f.Path == c.Row.Path && f.Wanted == wanted })
 	})
 	kept := ordered.where(p.inSameEdit)
 	if p.takeDifferentTurns(arrived) {

@@ -36,7 +36,7 @@ func TestCapacityNeverDipsBetweenTwoEndsThatHaveIt(t *testing.T) {
 		"ADroppedZoneWaitsForTheMachines":    {story: []moment{{`{for: {nodeLocations: [us-central1-b], nodeConfig: {machineType: e2-standard-8}}}`, smallIn2, 3}}, held: "MachineType"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := poolStory(t, func(in *plan.PoolInput) {
+			p := poolStory(t, func(in *plan.Input) {
 				if tc.held != "" {
 					in.Disruption.Budgets = []shared.Budget{{Nodes: "0", Reasons: []string{tc.held}}}
 				}
@@ -48,7 +48,7 @@ func TestCapacityNeverDipsBetweenTwoEndsThatHaveIt(t *testing.T) {
 
 func TestARollWaitsForItsGrowthToWork(t *testing.T) {
 	const large = `{config: {machineType: e2-standard-8}}`
-	growthFails := func(in *plan.PoolInput) { in.Journal = failing("size") }
+	growthFails := func(in *plan.Input) { in.Journal = failing("size") }
 	together := moment{`{for: {nodeCount: 12, nodeConfig: {machineType: e2-standard-2}}}`, large, 3}
 	wantDecision(t, poolStory(t, growthFails, together, together), "", "")
 

@@ -17,6 +17,8 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -35,17 +37,20 @@ func doc(t testing.TB, text string) fields.Doc {
 }
 
 // input returns a spec and, unless live is empty, a running pool with the sizes.
-func input(t testing.TB, spec, live string, sizes ...int64) plan.PoolInput {
+func input(t testing.TB, spec, live string, sizes ...int64) plan.Input {
 	t.Helper()
 	s := doc(t, spec)
-	in := plan.PoolInput{
-		Input: plan.Input{
-			Spec:       manifest.NewSpec(fields.NodePool(), s.Object("for"), s.Object("init")),
+	in := plan.Input{
+		Object: object.Object{
+			Table: fields.NodePool(), Spec: manifest.NewSpec(fields.NodePool(), s.Object("for"), s.Object("init")),
 			Generation: 1, Policy: gate.Policy{Create: true, Update: true, Delete: true},
-			Deletion: plan.Deletion{CRD: plan.CRDStays}, Now: epoch, Retry: journal.RetryPolicy{Poll: time.Minute},
 		},
-		Name: web, Sizes: map[gke.GroupName]gke.GroupSize{}, ClusterZones: 3,
+		Snapshot: observe.Snapshot{
+			Target: web, Sizes: map[gke.GroupName]gke.GroupSize{}, ClusterZones: 3, ControlPlane: &gke.ControlPlane{Version: "1.35.3-gke.1"},
+		},
+		Now: epoch, Retry: journal.RetryPolicy{Poll: time.Minute},
 	}
+	in.Deletion.CRD = object.CRDStays
 	if live == "" {
 		return in
 	}
@@ -58,13 +63,22 @@ func input(t testing.TB, spec, live string, sizes ...int64) plan.PoolInput {
 		group := gke.GroupName{Project: "p", Zone: fmt.Sprintf("us-central1-%c", 'a'+i), Name: "g"}
 		pool.Groups, in.Sizes[group] = append(pool.Groups, group), gke.GroupSize{Target: n, Running: n}
 	}
-	in.Members = []*gke.Pool{pool}
+	in.BackingPools = []*gke.Pool{pool}
 	return in
 }
 
-func decide(t testing.TB, in plan.PoolInput) *plan.Plan {
+// clusterInput returns a Cluster's spec and its live cluster, in which no NodePool manages a pool.
+func clusterInput(t testing.TB, forProvider, initProvider string, cluster *gke.Cluster) plan.Input {
 	t.Helper()
-	p, err := plan.ForPool(in)
+	in := input(t, `{}`, "")
+	in.Table, in.Spec = fields.Cluster(), manifest.NewSpec(fields.Cluster(), doc(t, forProvider), doc(t, initProvider))
+	in.Snapshot = observe.Snapshot{Target: web.ClusterName, Cluster: cluster, ControlPlane: &cluster.ControlPlane, Managers: map[string][]object.Manager{}}
+	return in
+}
+
+func decide(t testing.TB, in plan.Input) *plan.Plan {
+	t.Helper()
+	p, err := plan.For(in)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -164,7 +178,7 @@ func TestNextCall(t *testing.T) {
 }
 
 // write has GKE accept the next call and change nothing, and lets time pass.
-func write(t *testing.T, in *plan.PoolInput) bool {
+func write(t *testing.T, in *plan.Input) bool {
 	t.Helper()
 	p := decide(t, *in)
 	if p.Next.Step() == nil {
@@ -179,7 +193,7 @@ func write(t *testing.T, in *plan.PoolInput) bool {
 	return true
 }
 
-func TestBrake(t *testing.T) {
+func TestAWriteThatHasNoEffectIsNotRepeatedForEver(t *testing.T) {
 	for spec, want := range map[string]int{`{for: {nodeConfig: {machineType: e2-small}}}`: 1, `{for: {nodeConfig: {tags: [web]}}}`: 3} {
 		in := input(t, spec, `{}`, 1)
 		for range 2 {
@@ -188,7 +202,7 @@ func TestBrake(t *testing.T) {
 				writes++
 			}
 			if problem := decide(t, in).Find(plan.NotConverging).Message; writes != want || !strings.Contains(problem, "still differs") {
-				t.Errorf("%s in generation %d: %d writes and problem %q, want %d and the brake", spec, in.Generation, writes, problem, want)
+				t.Errorf("%s in generation %d: %d writes and problem %q, want %d and NotConverging", spec, in.Generation, writes, problem, want)
 			}
 			in.Generation++
 		}

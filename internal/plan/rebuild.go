@@ -10,44 +10,51 @@ import (
 	"github.com/providergke/provider-gke/internal/manifest"
 )
 
-// create builds a pool from its spec or, if it was adopted, as it last was.
-func (in PoolInput) create(fromSpec fields.Doc) (gke.Request, Finding) {
-	if !in.Adopted {
-		return createPool(in.Name, fromSpec, startingSize(in.Spec, in.ClusterZones)), Finding{}
-	}
+// rebuildAdopted returns the request that creates an adopted pool again, after it has vanished. Its
+// spec may name only a few fields, so the pool is built as it last was, with the spec's changes.
+func (in *Input) rebuildAdopted() (gke.Request, Finding) {
 	var was fields.Doc
-	if json.Unmarshal([]byte(in.LastObserved), &was) != nil {
+	if json.Unmarshal([]byte(in.Status.LastObserved), &was) != nil {
 		return gke.Request{}, unbuildable("node pool")
 	}
-	nodes := int64(was.Number(rowInitialNodeCount.APIPath)) * int64(max(len(was.Items(rowNodeLocations.APIPath)), 1))
-	c := manifest.Compare(fields.NodePool(), in.Spec, in.ManagedFields, was, false)
-	pool, _ := rebuilt(c, changesOf(c))
-	// The old pool's own range went with it. A fixed one is free again, so it needs no check.
+	comparison := manifest.Compare(in.Table, in.Spec, in.ManagedFields, was, false)
+	pool, _ := rebuilt(comparison, changesOf(comparison))
+	// A pod range that was created with the old pool has gone with it, so the spec's own settings apply again.
 	if spec := in.Spec.AtCreation(); spec.Flag(rowCreatePodRange.Path) {
 		for _, row := range []*fields.Field{rowCreatePodRange, rowPodRange, rowPodCIDR} {
-			if pool.Delete(row.APIPath); spec.Get(row.Path) != nil {
-				pool.Set(row.APIPath, spec.Get(row.Path))
+			pool.Delete(row.APIPath)
+			if value := spec.Get(row.Path); value != nil {
+				pool.Set(row.APIPath, value)
 			}
 		}
 	}
-	if found := c.Incompatibilities(pool); len(found) > 0 {
+	if found := comparison.Incompatibilities(pool); len(found) > 0 {
 		return gke.Request{}, Stall(InvalidSpec, "invalid spec: %s", found[0])
 	}
+	return in.createPool(in.externalName(), pool, in.sizeToRebuild(was, pool)), Finding{}
+}
+
+// sizeToRebuild returns the nodes in each zone with which a pool is built again. was is the pool that has vanished.
+func (in *Input) sizeToRebuild(was, pool fields.Doc) float64 {
+	zones := max(len(was.Items(rowNodeLocations.APIPath)), 1)
+	nodes := int64(was.Number(rowInitialNodeCount.APIPath)) * int64(zones)
+	enforcesCount := in.Spec.For[rowNodeCount.Path] != nil && !in.Spec.For.Flag(rowIgnoreNodeCount.Path)
 	switch most := ceiling(pool); {
 	case sizedByKind(pool):
 	case autoscaled(pool) && most > 0:
 		nodes = min(nodes, most)
-	case in.Spec.For[rowNodeCount.Path] != nil && !in.Spec.For.Flag(rowIgnoreNodeCount.Path):
-		return createPool(in.Name, pool, in.Spec.For.Number(rowNodeCount.Path)), Finding{}
+	case enforcesCount:
+		return in.Spec.For.Number(rowNodeCount.Path)
 	}
-	return createPool(in.Name, pool, sizeToSucceed(nodes, pool)), Finding{}
+	return sizeToSucceed(nodes, pool)
 }
 
-// snapshot returns the serving member as create reads it. A pool that is being
-// deleted is drained first, so the snapshot from before that stays.
-func (p poolPlan) snapshot() string {
-	if p.in.LastObserved != "" && p.in.leaving(p.serving) {
-		return p.in.LastObserved
+// lastObserved returns the serving pool as rebuildAdopted needs it, with its size for each zone in initialNodeCount.
+func (p poolPlan) lastObserved() string {
+	earlier := p.in.Status.LastObserved
+	if earlier != "" && p.in.isBeingDeleted(p.serving) {
+		// GKE drains a pool before it deletes it, and the pool must not come back empty.
+		return earlier
 	}
 	pool := p.Live.Clone()
 	for _, path := range apiSetByGKE {
@@ -55,8 +62,8 @@ func (p poolPlan) snapshot() string {
 	}
 	var was fields.Doc
 	if p.size != nil {
-		pool[rowInitialNodeCount.APIPath] = share(p.size.total(), pool)
-	} else if json.Unmarshal([]byte(p.in.LastObserved), &was) == nil {
+		pool[rowInitialNodeCount.APIPath] = share(p.size.Total(), pool)
+	} else if json.Unmarshal([]byte(earlier), &was) == nil {
 		pool[rowInitialNodeCount.APIPath] = was[rowInitialNodeCount.APIPath]
 	}
 	text, _ := json.Marshal(pool) // It came from JSON.
@@ -75,7 +82,7 @@ func rebuilt(c *manifest.Comparison, changes Changes) (pool fields.Doc, dropped 
 	for _, path := range apiSetByGKE {
 		pool.Delete(path)
 	}
-	dropped = heir{pool: pool, old: c.Live, spec: c.Spec, changed: changes.paths()}.inherit()
+	dropped = newPool{pool: pool, old: c.Live, spec: c.Spec, changed: changes.paths()}.inherit()
 	for _, label := range []string{shared.LabelOwner, shared.LabelBootstrap, shared.LabelLineage, shared.LabelGeneration, shared.LabelSpecHash} {
 		delete(pool.Object(rowResourceLabels.APIPath), label)
 	}

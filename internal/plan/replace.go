@@ -12,19 +12,13 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/replace"
 )
 
-// The steps of a replacement, as status shows them.
-const (
-	stepCreating            = "CreatingSuccessor"
-	stepWaiting             = "WaitingForSuccessor"
-	stepHeld                = "WaitingForBudget"
-	stepDeletingPredecessor = "DeletingPredecessor"
-	stepDeletingSuccessor   = "DeletingSuccessor"
-	stepStopped             = "Stopped"
-)
+// This file finds the phase of a replacement, and the event in that phase. The table in package
+// replace gives the action for the two, and replaceactions.go carries it out.
 
-// A replacement's calls. The journal stores these names.
+// The calls of a replacement. The journal stores these names.
 const (
 	callCreateSuccessor   = "replace-create"
 	callStopAutoscaler    = "replace-stop-autoscaler"
@@ -32,167 +26,231 @@ const (
 	callRespectPDBs       = "replace-respect-pdbs"
 )
 
-const replaceNeeds = "it needs the Create, Update and Delete management policies, and a deletionPolicy other than Orphan"
-
-// A replacer proposes the next step of a replacement, and the ordinary updates
-// wherever they cannot undo it. Each step follows from the members that GKE lists,
-// so a crash loses nothing.
+// A replacer proposes the next step of a replacement, along with the ordinary updates that cannot undo it.
 type replacer struct {
 	poolPlan
+	// updates is the updater of the serving pool.
 	updates updater
-	// next is the successor, if there is one.
-	next     *gke.Pool
-	nextLive fields.Doc
+	// successor is nil unless there are exactly two backing pools.
+	successor *successor
 }
 
-func (p poolPlan) replaceOrUpdate(updates updater) (err error) {
-	r := replacer{poolPlan: p, updates: updates}
-	if !slices.Contains(p.Pool.Members, p.Journal.Draining) || len(p.in.Members) == 1 {
+// A successor is the newer of two backing pools, compared with the spec.
+type successor struct {
+	*gke.Pool
+	comparison *manifest.Comparison
+	// lacks are the changes that the successor needs in order to match the spec.
+	lacks Changes
+	// isCurrent is set if the successor was built for the values that the spec has today, in the
+	// fields that GKE cannot change.
+	isCurrent bool
+}
+
+// A situation is an event of a replacement, with what its action needs to know.
+type situation struct {
+	event replace.Event
+	// why is set for Stuck. It completes "cannot replace the pool:".
+	why string
+	// nameTaken is set if the replacement is Stuck because another pool has the successor's name.
+	nameTaken bool
+	// blueprint is set for Needed.
+	blueprint blueprint
+	// deletion is that of the pool which is to go next, and hold is the gate's refusal of it, if any.
+	deletion candidate
+	hold     *gate.Hold
+	// granted are the slots that the policies have given for deletions. They must outlast the calls that prepare a deletion.
+	granted []*shared.SlotRequest
+}
+
+func stuck(format string, args ...any) situation {
+	return situation{event: replace.Stuck, why: fmt.Sprintf(format, args...)}
+}
+
+const (
+	lacksPolicies = "it needs the Create, Update and Delete management policies, and a deletionPolicy other than Orphan"
+	invalidSpec   = "the spec is invalid"
+)
+
+// replaceOrUpdate chooses the next step for a pool that exists.
+func (p poolPlan) replaceOrUpdate(updates updater) error {
+	pools := p.in.BackingPools
+	if len(pools) == 1 || !slices.Contains(p.Pool.BackingPools, p.Journal.Draining) {
 		p.Journal.Draining = ""
 	}
-	switch len(p.in.Members) {
-	case 1:
-		if p.choose(r.start()...); len(p.requests) > 0 && p.Next.Step() == nil && !p.waiting && p.Pool.Replacement != nil && p.Pool.Replacement.Step == stepCreating {
-			// It has not begun while it waits for a slot.
-			p.Pool.Replacement = nil
-		}
-	case 2:
-		r.next = p.in.Members[1]
-		if r.nextLive, err = r.next.Doc(); err != nil {
+	r := replacer{poolPlan: p, updates: updates}
+	if len(pools) == 2 {
+		if err := r.compareSuccessor(pools[1]); err != nil {
 			return err
 		}
-		p.choose(r.finish()...)
-	default:
-		p.choose(r.stop("more than two pools carry this pool's lineage; delete the ones that are not wanted")...)
 	}
-	if step := p.Next.Step(); step != nil && slices.Contains(step.Calls, callStopAutoscaler) {
-		p.Journal.AutoscalerStopped, p.Journal.Autoscaler = true, &journal.Autoscaler{Pool: p.serving.Name, Limits: p.Live.Object(rowAutoscaling.APIPath)}
+
+	phase := r.phase()
+	found := r.examine(phase)
+	action := replace.Next(phase, found.event).Action
+	p.choose(r.act(phase, action, found)...)
+
+	next := p.Next.Step()
+	waitsForSlot := next == nil && !p.waiting && len(p.slots.requests) > 0
+	if action == replace.CreateSuccessor && waitsForSlot {
+		// The replacement has not begun, so status shows none.
+		p.Pool.Replacement = nil
+	}
+	if next != nil && slices.Contains(next.Calls, callStopAutoscaler) {
+		// The limits are stored before the call is sent, so that no crash can lose them.
+		p.Journal.AutoscalerStopped = true
+		p.Journal.Autoscaler = &journal.Autoscaler{Pool: p.serving.Name, Limits: p.Live.Object(rowAutoscaling.APIPath)}
 	}
 	return nil
 }
 
-// serving returns the member that the object stands for: the old one, until it
-// is on its way out.
-func (in PoolInput) serving() *gke.Pool {
-	if len(in.Members) > 1 && in.leaving(in.Members[0]) {
-		return in.Members[1]
+func (r *replacer) compareSuccessor(pool *gke.Pool) error {
+	live, err := pool.Doc()
+	if err != nil {
+		return err
 	}
-	return in.Members[0]
+	s := &successor{Pool: pool, comparison: manifest.Compare(r.in.Table, r.in.Spec, r.in.ManagedFields, live, false)}
+	s.lacks = changesOf(s.comparison)
+	s.isCurrent = r.wasBuiltForSpec(pool) && !builtForOtherValues(s.lacks)
+	r.successor = s
+
+	r.roller.successorIsBroken = s.isCurrent && isBroken(pool) && !s.lacks.rollNodes()
+	// The history of this call counts how often the successor has been built, so it must stay in the journal.
+	r.outstanding = append(r.outstanding, callCreateSuccessor)
+	return nil
 }
 
-// leaving also asks the operation, because a pool's status trails it.
-func (in PoolInput) leaving(pool *gke.Pool) bool {
-	op, w := in.Running, in.Journal.Write
-	return pool.Status == gke.StatusStopping ||
-		(op != nil && op.Deletes(pool.Name)) ||
-		(w != nil && w.Pool == pool.Name && w.Method == fields.DeleteNodePool && w.Operation != "")
-}
-
-func (r replacer) needed() bool { return len(r.Changes.with(fields.Replace)) > 0 }
-
-func (r replacer) wanted() bool {
-	return r.in.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete
-}
-
-// builtForSpec reports whether a member is a successor for today's immutable fields.
-func (r replacer) builtForSpec(member *gke.Pool) bool {
-	return generationOf(member, r.in.Name.Pool) > 0 && member.OwnLabels[shared.LabelSpecHash] == immutableHash(r.Spec)
-}
-
-// start is for a pool that has no successor.
-func (r replacer) start() []candidate {
-	if !r.needed() || !r.wanted() || !r.in.Policy.Update {
-		return r.keepServing()
+// serving returns the backing pool that the object stands for. That is the old pool, until GKE is deleting it.
+func (in *Input) serving() *gke.Pool {
+	if len(in.BackingPools) > 1 && in.isBeingDeleted(in.BackingPools[0]) {
+		return in.BackingPools[1]
 	}
-	// The successor would have what is halted, or be refused for its version.
-	if r.rollsWait || r.Changes.Any(Ahead) || r.brought().Any(Unaccepted) {
-		r.immutable().set(Ahead, Finding{})
-		return r.keepServing()
+	return in.BackingPools[0]
+}
+
+// isBeingDeleted reports whether GKE is deleting a pool. A pool's status trails the operation, so that is asked too.
+func (in *Input) isBeingDeleted(pool *gke.Pool) bool {
+	write := in.Journal.Write
+	tookOurDeletion := write != nil && write.Pool == pool.Name && write.Method == fields.DeleteNodePool && write.Operation != ""
+	return pool.Status == gke.StatusStopping || (in.Running != nil && in.Running.Deletes(pool.Name)) || tookOurDeletion
+}
+
+func isBroken(pool *gke.Pool) bool { return pool.Status != gke.StatusRunning && !pool.Working() }
+
+func (r replacer) phase() replace.Phase {
+	pools := r.in.BackingPools
+	if len(pools) != 2 {
+		return replace.PhaseOf(len(pools), replace.NotBegun, replace.NotBegun)
 	}
-	request, err := r.successor()
+	return replace.PhaseOf(len(pools), r.deletionOf(pools[0]), r.deletionOf(pools[1]))
+}
+
+func (r replacer) deletionOf(pool *gke.Pool) replace.Deletion {
+	switch {
+	case r.in.isBeingDeleted(pool):
+		return replace.Running
+	case r.Journal.Draining == pool.Name:
+		return replace.Interrupted
+	}
+	return replace.NotBegun
+}
+
+// examine finds the event in a phase. It changes nothing.
+func (r replacer) examine(phase replace.Phase) situation {
+	switch {
+	case phase == replace.OnePool:
+		return r.examineOnePool()
+	case phase == replace.TooManyPools:
+		return stuck("more than two pools carry this pool's lineage; delete the ones that are not wanted")
+	case slices.ContainsFunc(r.in.BackingPools, r.in.isBeingDeleted):
+		return situation{event: replace.DeletionRunning}
+	case !r.in.Policy.Allows(gate.Replace):
+		return stuck(lacksPolicies)
+	case phase == replace.SuccessorGoing:
+		return r.examineWithdrawal(situation{})
+	case phase == replace.OldPoolGoing:
+		return r.examineInterruptedHandover()
+	}
+	return r.examineTwoPools()
+}
+
+// needsNewPool reports whether the serving pool differs from the spec in a field that GKE cannot change.
+func (r replacer) needsNewPool() bool { return len(r.Changes.with(fields.Replace)) > 0 }
+
+// wasBuiltForSpec reports whether a pool is a successor whose label has the hash of today's spec.
+func (r replacer) wasBuiltForSpec(pool *gke.Pool) bool {
+	return replace.Generation(pool, r.in.externalName()) > 0 && pool.OwnLabels[shared.LabelSpecHash] == immutableHash(r.Spec)
+}
+
+func (r replacer) examineOnePool() situation {
+	if !r.needsNewPool() || !r.in.replacesPool() || !r.in.Policy.Update {
+		return situation{event: replace.NotNeeded}
+	}
+	if r.Changes.Any(Postponed) || r.wouldBringHeldChange() {
+		return situation{event: replace.Postponed}
+	}
+
+	blueprint, err := r.designSuccessor()
 	switch {
 	case !r.in.Policy.Allows(gate.Replace):
-		return r.stop(replaceNeeds)
-	case r.builtForSpec(r.serving) && !builtForOtherValues(r.Changes):
+		return stuck(lacksPolicies)
+	case r.wasBuiltForSpec(r.serving) && !builtForOtherValues(r.Changes):
 		// Another successor would come out the same, and so on for ever.
-		return r.stop("this pool was built for the same spec and still differs; correct the fields")
+		return stuck("this pool was built for the same spec and still differs; correct the fields")
 	case err != nil:
-		return r.stop(err.Error())
+		return stuck("%s", err)
 	case r.Changes.Any(Invalid):
-		return r.stop("the spec is invalid")
-	case slices.ContainsFunc(r.in.Listed, func(p *gke.Pool) bool { return p.Name == request.Target.PoolID() }):
-		r.nameTaken = true
-		return r.stop("another pool has the successor's name, " + request.Target.PoolID() + "; delete that pool if nothing needs it, or revert the fields")
+		return stuck(invalidSpec)
+	case slices.ContainsFunc(r.in.Listed, func(pool *gke.Pool) bool { return pool.Name == blueprint.name }):
+		found := stuck("another pool has the successor's name, %s; delete that pool if nothing needs it, or revert the fields", blueprint.name)
+		found.nameTaken = true
+		return found
 	case r.size == nil:
-		return r.stop("the pool's size is unknown; see status.capacity.message")
+		return stuck("the pool's size is unknown; see status.capacity.message")
 	}
-	r.show(stepCreating)
-	r.Pool.Replacement.Successor = request.Target.PoolID()
-	r.outstanding = append(r.outstanding, callCreateSuccessor)
-	// What can change in place does so first, and so is in both pools.
-	if r.Changes.Any(Due) || r.stopped != nil {
-		return r.keepServing()
-	}
-	create := call(callCreateSuccessor, "create the successor", gate.Replace, request)
-	create.changes, create.Replaces = r.brought(), r.serving.Name
-	create.Reasons, create.Changes = create.changes.reasons(), r.changeIDs(create.changes)
-	// A successor that cannot be created must not keep the pool from growing.
-	return append(r.unlessIneffective(create), r.updates.propose()...)
+	return situation{event: replace.Needed, blueprint: blueprint}
 }
 
-// finish is for a pool that has its successor.
-func (r replacer) finish() []candidate {
-	old, next := r.in.Members[0], r.next
-	// Its history counts how often the successor has been built.
-	r.outstanding = append(r.outstanding, callCreateSuccessor)
-	built := manifest.Compare(fields.NodePool(), r.in.Spec, r.in.ManagedFields, r.nextLive, false)
-	missed := changesOf(built)
-	current, differs := r.builtForSpec(next) && !builtForOtherValues(missed), len(missed.with(fields.Replace)) > 0
-	r.roller.brokenSuccessor = current && broken(next) && !missed.roll()
+// wouldBringHeldChange asks the gate whether a successor would have a value that is halted, or that waits for a token.
+func (r replacer) wouldBringHeldChange() bool {
+	_, hold := r.admit(r.creation(gke.Request{Method: fields.CreateNodePool, Target: r.in.Target}).Step)
+	return hold != nil && (hold.Law == gate.ByHalt || hold.Law == gate.ByAcceptance)
+}
+
+func (r replacer) examineTwoPools() situation {
+	s := r.successor
+	needsAnotherSuccessor := len(s.lacks.with(fields.Replace)) > 0
+	// The creation has no history if the spec has been edited since the successor was created.
+	editedSinceCreation := r.history(callCreateSuccessor).Tries == 0
 
 	switch {
-	case r.serving == next:
-		return r.awaitDeletion(stepDeletingPredecessor, old)
-	case r.in.leaving(next):
-		return r.awaitDeletion(stepDeletingSuccessor, next)
-	case !r.in.Policy.Allows(gate.Replace):
-		return r.stop(replaceNeeds)
-	case r.Journal.Draining == next.Name:
-		return r.withdraw()
-	case r.Journal.Draining == old.Name:
-		// Its workloads may have moved already, whatever the spec says by now.
-		return r.finishDrain()
-	case !r.needed() && current:
-		// No revert leaves this. Something else has made a pool under the old name,
-		// and the successor may be the one in use.
-		return r.stop(fmt.Sprintf("both %s and its successor %s match the spec; delete the one that is not wanted", old.Name, next.Name))
+	case !r.needsNewPool() && s.isCurrent:
+		// No revert leads here. Someone has made a new pool under the old name, and the successor may be the one in use.
+		return stuck("both %s and its successor %s match the spec; delete the one that is not wanted", r.serving.Name, s.Name)
 	case r.Changes.Any(Invalid):
-		return r.stop("the spec is invalid")
-	case !r.needed(), differs && !current:
-		return r.withdraw()
-	case !r.wanted():
-		return r.stop("replacePolicy is no longer CreateBeforeDelete; restore it, or revert the fields to drop the successor")
-	case differs:
-		return r.stop("successor " + next.Name + " was built for this spec and still differs; correct or revert the fields")
-	case r.outdated(built, missed):
-		return r.withdraw()
-	case !r.ready() && !next.Working() && missed.roll() && r.history(callCreateSuccessor).Tries == 0:
-		// The spec has made a new choice since, such as of a machine that can be had.
-		return r.withdraw()
-	case !r.ready():
-		return r.awaitSuccessor()
+		return stuck(invalidSpec)
+	case !r.needsNewPool(), needsAnotherSuccessor && !s.isCurrent:
+		// The edit has been reverted, or changed.
+		return r.examineWithdrawal(situation{})
+	case !r.in.replacesPool():
+		return stuck("replacePolicy is no longer CreateBeforeDelete; restore it, or revert the fields to drop the successor")
+	case needsAnotherSuccessor:
+		return stuck("successor %s was built for this spec and still differs; correct or revert the fields", s.Name)
+	case editedSinceCreation && r.successorHasAbandonedValue():
+		return r.examineWithdrawal(situation{})
+	case editedSinceCreation && !r.successorIsReady() && !s.Working() && s.lacks.rollNodes():
+		// The successor cannot get its nodes, and the spec has made a new choice, such as of a machine that can be had.
+		return r.examineWithdrawal(situation{})
+	case !r.successorIsReady():
+		return r.examineUnreadySuccessor()
 	}
-	return r.handOver(r.updater(next, built, missed.with(fields.InPlace, fields.EvictsPods)), missed.with(fields.RollsNodes))
+	return r.examineHandover()
 }
 
-// outdated reports whether the successor was built with a value that the spec has given up
-// since, and that the old pool never had. Handing over would put every pod on that value.
-func (r replacer) outdated(built *manifest.Comparison, missed Changes) bool {
-	if r.history(callCreateSuccessor).Tries > 0 {
-		// It was built for this very spec, and another would come out the same.
-		return false
-	}
-	rows := collect(missed.where((*Change).Rolls), func(c *Change) *fields.Field { return c.Row })
+// successorHasAbandonedValue reports whether the successor was built with a value that the spec has
+// given up since, and that the old pool never had. Handing over would put every pod on that value.
+func (r replacer) successorHasAbandonedValue() bool {
+	built := r.successor.comparison
+	rows := collect(r.successor.lacks.where((*Change).Rolls), func(c *Change) *fields.Field { return c.Row })
 	for _, row := range built.Released() {
 		// Removing a line reverts the edit that added it.
 		if row.Effect == fields.RollsNodes {
@@ -204,82 +262,135 @@ func (r replacer) outdated(built *manifest.Comparison, missed Changes) bool {
 	})
 }
 
-// ready reports whether the successor runs every node that it aims for, or at least
-// as many as the old pool does.
-func (r replacer) ready() bool {
-	aim := r.in.sizeOf(r.next)
-	return r.next.Status == gke.StatusRunning && aim != nil && r.size != nil && r.in.running(r.next) >= min(aim.total(), r.size.total())
-}
-
-func (r replacer) awaitSuccessor() []candidate {
-	next := r.next
-	if broken(next) {
-		return r.stop(fmt.Sprintf("successor %s is %s: %s; wait for it to recover, choose other machines, or revert the fields to drop it", next.Name, next.Status, cmp.Or(next.Problem, "GKE gives no reason")))
+// successorIsReady reports whether the successor runs every node that it aims for, or at least as many as the old pool has.
+func (r replacer) successorIsReady() bool {
+	s := r.successor
+	aim := r.in.SizeOf(s.Pool)
+	if s.Status != gke.StatusRunning || aim == nil || r.size == nil {
+		return false
 	}
-	r.show(stepWaiting)
-	if aim := r.in.sizeOf(next); aim != nil && !next.Working() {
-		// Machines that cannot be had may take days, so this waits for polls.
-		r.mentionWait(fmt.Sprintf("successor %s, which runs %d of its %d nodes", next.Name, r.in.running(next), aim.total()))
-	} else {
-		r.retryBy(r.in.Now.Add(r.in.Retry.Follow()))
+	return r.in.RunningNodes(s.Pool) >= min(aim.Total(), r.size.Total())
+}
+
+func (r replacer) examineUnreadySuccessor() situation {
+	if s := r.successor; isBroken(s.Pool) {
+		return stuck("successor %s is %s: %s; wait for it to recover, choose other machines, or revert the fields to drop it",
+			s.Name, s.Status, cmp.Or(s.Problem, "GKE gives no reason"))
 	}
-	return r.keepServing()
+	return situation{event: replace.SuccessorNotReady}
 }
 
-func (r replacer) awaitDeletion(step string, member *gke.Pool) []candidate {
-	r.show(step)
-	r.waitFor("pool %s to be deleted", member.Name)
-	return nil
-}
+// examineHandover is for a successor that is ready, beside an old pool whose deletion has not begun.
+func (r replacer) examineHandover() situation {
+	deletion := r.deletion(r.serving)
+	// Every pod moves, so budgets weigh the deletion as each change that the successor brings.
+	deletion.Reasons = r.brought().reasons()
+	// A change that the successor was built without is left to a later roll, which asks for its own slot.
+	built := r.brought().where(func(c *Change) bool { return len(r.successor.lacks.at([]string{c.Row.Path})) == 0 })
+	deletion.Changes = r.changeIDs(built)
 
-// unlessIneffective stops the replacement at a call that GKE keeps taking to no effect.
-func (r replacer) unlessIneffective(c candidate) []candidate {
-	if r.history(c.Calls[0]).NotConverging(false) {
-		r.outstanding = append(r.outstanding, c.Calls...)
-		r.reportStop("GKE accepts the request to " + c.verb + ", to no effect; edit the spec to try again")
-		return nil
+	found := r.consultGate(situation{event: replace.SuccessorReady}, deletion)
+	if found.event == replace.SuccessorReady && r.successorIsTooSmall() {
+		return r.examineWithdrawal(found)
 	}
-	return []candidate{c}
+	return found
 }
 
-// show names the step. The changes that would only disturb nodes that are about
-// to go are left to the successor.
-func (r replacer) show(step string) {
-	r.Pool.Replacement = &shared.ReplacementStatus{Step: step}
-	if r.next != nil {
-		r.Pool.Replacement.Successor = r.next.Name
+// successorIsTooSmall reports whether the successor must be built again, since we may not resize an autoscaled pool.
+func (r replacer) successorIsTooSmall() bool {
+	size := r.in.SizeOf(r.successor.Pool)
+	if size.Total() >= r.nodesToTakeOver(r.size.Total()) {
+		return false
 	}
-	r.disruptive().set(Replacing, Finding{})
+	createdWith := int64(r.successor.comparison.Live.Number(rowInitialNodeCount.APIPath)) * int64(len(size))
+	hasShrunk := size.Total() < createdWith
+	// If the old pool keeps growing, the second successor is good enough. Its autoscaler adds the rest.
+	isFirstSuccessor := r.history(callCreateSuccessor).Successes < 2
+	return hasShrunk || !r.successorCanGrow() || isFirstSuccessor
 }
 
+// nodesToTakeOver returns how many nodes the successor needs in order to take over from so many.
+func (r replacer) nodesToTakeOver(nodes int64) int64 {
+	if live := r.successor.comparison.Live; sizedByKind(live) {
+		return int64(sizeToSucceed(nodes, live))
+	}
+	return nodes
+}
+
+// successorCanGrow reports whether the successor's autoscaler may take it to the old pool's size.
+func (r replacer) successorCanGrow() bool {
+	live := r.successor.comparison.Live
+	return autoscaled(live) && ceiling(live) >= r.nodesToTakeOver(r.size.Total())
+}
+
+// examineInterruptedHandover is for an old pool whose deletion GKE has begun, and failed at.
+func (r replacer) examineInterruptedHandover() situation {
+	if !r.successorIsReady() {
+		return r.examineUnreadySuccessor()
+	}
+	hasTooFew := r.in.RunningNodes(r.successor.Pool) < r.nodesToTakeOver(r.in.RunningNodes(r.serving))
+	if hasTooFew && !r.successorCanGrow() {
+		return stuck("%s was partly drained, and successor %s has too few nodes to take over; add nodes to it, or delete either pool",
+			r.serving.Name, r.successor.Name)
+	}
+	return r.consultGate(situation{event: replace.SuccessorReady}, r.deletion(r.serving))
+}
+
+// examineWithdrawal is for a successor that is not wanted. It is deleted before another is
+// created, so that there are never three pools. sofar may hold a slot to keep.
+func (r replacer) examineWithdrawal(sofar situation) situation {
+	inOldPool, inSuccessor := r.in.RunningNodes(r.serving), r.in.RunningNodes(r.successor.Pool)
+	oldPoolLacksNodes := r.size == nil || inOldPool < r.size.Total()
+	if oldPoolLacksNodes && inOldPool < inSuccessor {
+		// The old pool's pods may be running on the successor.
+		found := stuck("successor %s is no longer wanted, but runs %d nodes while %s lacks some of its own; wait for those, or delete either pool",
+			r.successor.Name, inSuccessor, r.serving.Name)
+		found.granted = sofar.granted
+		return found
+	}
+	sofar.event = replace.SuccessorUnwanted
+	return r.consultGate(sofar, r.deletion(r.successor.Pool))
+}
+
+// consultGate asks about a deletion ahead of time, so that nothing is prepared for a deletion
+// that could not follow. If the gate holds the deletion, the event becomes DeletionHeld.
+func (r replacer) consultGate(found situation, deletion candidate) situation {
+	found.deletion = deletion
+	admitted, hold := r.admit(deletion.Step)
+	needsOnlyASlot := hold == nil || hold.Law == gate.ByRollout
+	switch {
+	case needsOnlyASlot && r.isBackingOff(deletion):
+		// The deletion asks for a slot once its backoff is over.
+	case hold != nil:
+		found.event, found.hold = replace.DeletionHeld, hold
+	case admitted.Step().Slot != nil:
+		found.granted = append(found.granted, admitted.Step().Slot)
+	}
+	return found
+}
+
+func (r replacer) creation(request gke.Request) candidate {
+	c := call(callCreateSuccessor, "create the successor", gate.Replace, request)
+	c.changes = r.brought()
+	c.Replaces, c.Brings = r.serving.Name, c.changes.paths()
+	c.Reasons, c.Changes = c.changes.reasons(), r.changeIDs(c.changes)
+	return c
+}
+
+func (r replacer) deletion(pool *gke.Pool) candidate {
+	request := gke.Request{Method: fields.DeleteNodePool, Target: r.in.PoolName(pool)}
+	return call(journal.CallDeleteBackingPool, "delete pool "+pool.Name, gate.Replace, request)
+}
+
+// disruptive returns the changes that would take nodes out of the old pool, or that need a new pool.
 func (r replacer) disruptive() Changes {
 	return r.Changes.where(func(c *Change) bool { return c.State != Invalid && c.Reason() != "" })
 }
 
-// brought returns the disruptive changes that come with the successor.
+// brought returns the disruptive changes that a successor is built with. It gets the old pool's size, and so brings no resize.
 func (r replacer) brought() Changes {
 	return r.disruptive().where(func(c *Change) bool { return c.Reason() != fields.ReasonResize })
 }
 
+// immutable returns the changes that need a new pool.
 func (r replacer) immutable() Changes { return r.disruptive().with(fields.Replace) }
-
-// stop reports why the replacement cannot go on. In-place changes still go. Rolls
-// do not, as they may be the very thing that the successor failed at.
-func (r replacer) stop(why string) []candidate {
-	if r.needed() && r.wanted() && r.in.Policy.Allows(gate.Replace) {
-		r.disruptive().set(Replacing, Finding{})
-	}
-	r.reportStop(why)
-	return r.keepServing()
-}
-
-func (r replacer) reportStop(why string) {
-	if r.next != nil {
-		r.Pool.Replacement = &shared.ReplacementStatus{Successor: r.next.Name}
-	}
-	if r.Pool.Replacement != nil {
-		r.Pool.Replacement.Step = stepStopped
-	}
-	r.immutable().set(Immutable, Finding{})
-	r.report(Stall(ReplacementStopped, "cannot replace the pool: %s", why))
-}

@@ -12,6 +12,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/replace"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 
 // midway returns a spec and a live pool, beside the running successor that
 // spotSpec led to when oldPool had 2 nodes.
-func midway(t *testing.T, spec, live string, nodes int64) plan.PoolInput {
+func midway(t *testing.T, spec, live string, nodes int64) plan.Input {
 	t.Helper()
 	start := input(t, spotSpec, oldPool, 2)
 	start.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
@@ -37,14 +38,14 @@ func midway(t *testing.T, spec, live string, nodes int64) plan.PoolInput {
 		successor.OwnLabels[key], _ = value.(string)
 	}
 	in := input(t, spec, live, nodes)
-	in.Disruption, in.Members, in.Sizes[group] = start.Disruption, append(in.Members, successor), gke.GroupSize{Target: 2, Running: 2}
+	in.Disruption, in.BackingPools, in.Sizes[group] = start.Disruption, append(in.BackingPools, successor), gke.GroupSize{Target: 2, Running: 2}
 	return in
 }
 
 func TestAPoolWithTheSuccessorsNameStopsAReplacement(t *testing.T) {
 	in := input(t, spotSpec, oldPool, 2)
 	in.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
-	in.Listed = []*gke.Pool{in.Members[0], {Name: "web-4b5e5-1"}}
+	in.Listed = []*gke.Pool{in.BackingPools[0], {Name: "web-4b5e5-1"}}
 	p := decide(t, in)
 	if step := p.Next.Step(); step != nil {
 		t.Errorf("sends %s", step.Request.Method)
@@ -122,16 +123,16 @@ func TestARemovalIsRememberedForTheSuccessor(t *testing.T) {
 }
 
 func TestSpotSucceedsPreemptible(t *testing.T) {
-	built, err := midway(t, spotSpec, oldPool, 2).Members[1].Doc()
+	built, err := midway(t, spotSpec, oldPool, 2).BackingPools[1].Doc()
 	if err != nil || !built.Flag("config.spot") || built.Flag("config.preemptible") {
 		t.Errorf("got %v, %v; want spot alone", built["config"], err)
 	}
 }
 
-func TestAClonedPoolIsNoMember(t *testing.T) {
-	members := midway(t, spotSpec, oldPool, 2).Members
+func TestAClonedPoolIsNoBackingPool(t *testing.T) {
+	members := midway(t, spotSpec, oldPool, 2).BackingPools
 	clone := &gke.Pool{Name: "copy", OwnLabels: members[1].OwnLabels}
-	if diff := cmp.Diff(members, plan.Members([]*gke.Pool{clone, members[1], members[0]}, "web")); diff != "" {
+	if diff := cmp.Diff(members, replace.BackingPools([]*gke.Pool{clone, members[1], members[0]}, "web")); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

@@ -1,132 +1,125 @@
 package plan
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/roll"
 )
 
-// maxRememberedValue keeps the journal small. A revert of a larger value counts as a new one.
+// This file keeps the record of a roll: what the roll is for, and what the old nodes have.
+// rollsteer.go moves the roll through its phases.
+
+// maxRememberedValue keeps the journal small, in bytes. Going back to a larger value is not seen as a revert.
 const maxRememberedValue = 4096
 
-// A roller looks after the roll of one pool: a NodePool's, or a Cluster's first.
+// A roller looks after the roll of one pool: that of a NodePool, or the default pool of a Cluster.
 type roller struct {
 	*Plan
-	name gke.PoolName
-	// pool is nil if there is none to roll.
+	// pool is nil for a Cluster that has no default pool of its own.
 	pool *gke.Pool
-	// roll is the plan's own copy of the journal's, or nil.
-	roll *journal.Roll
-	// reverted is set if the spec has gone back to what the old nodes run.
+	// record is the plan's own copy of the journal's roll, or nil.
+	record *journal.Roll
+
+	// reverted is set if the spec has gone back to a value that the old nodes have.
 	reverted bool
-	// resumed is set if someone has asked for a stopped roll to go on.
+	// resumed is set if a person has asked, in time, for the stopped roll to go on.
 	resumed bool
-	// brokenSuccessor is set if a pool that was built for the spec is in an error state.
-	brokenSuccessor bool
+	// successorIsBroken is set if a successor that was built for the spec is in an error state.
+	successorIsBroken bool
 }
 
-// newRoller takes over the journal's roll. What a stopped one has left undone is
-// added to the changes, whatever GKE shows.
-func newRoller(p *Plan, name gke.PoolName, pool *gke.Pool) *roller {
-	r := &roller{Plan: p, name: name, pool: pool}
-	stored := p.Journal.Roll
-	p.stoppedAt = r.failedAt
-	if stored.Running() && p.Journal.Write == nil {
-		stored = stored.Unfinished
+// newRoller takes over the journal's roll. Call it once the plan has its changes, since it adds
+// to them whatever a stopped roll has left undone.
+func newRoller(p *Plan, pool *gke.Pool) *roller {
+	r := &roller{Plan: p, pool: pool}
+	p.failedAt = r.hasFailedAt
+
+	// A roll cannot be running without its write, unless someone has edited the journal.
+	if p.Journal.Roll.Running() && p.Journal.Write == nil {
+		p.Journal = p.Journal.WithoutRoll()
 	}
-	if stored == nil || pool == nil || stored.Pool != pool.Name {
-		p.Journal.Roll = nil
+	if stored := p.Journal.Roll; stored == nil || pool == nil || stored.Pool != pool.Name {
+		// The roll's pool, and its nodes, have gone.
+		p.Journal.Roll, p.Journal.Overtaken = nil, nil
 		return r
 	}
-	roll := *stored
-	r.roll, p.Journal.Roll = &roll, &roll
+	r.record = p.Journal.Roll.Clone()
+	p.Journal.Roll = r.record
 	if p.Input.Deleting {
 		return r
 	}
-	if roll.To == nil {
-		// An earlier release started it, and kept no values.
-		roll.To, roll.From = r.asked(roll.Fields), r.liveValues(p.Changes.at(roll.Fields))
-	}
-	r.migrateHashes()
-	undone := r.undone()
-	r.reverted = slices.ContainsFunc(roll.Fields, func(path string) bool {
-		_, known := roll.From[path]
-		released := p.Input.Spec.For.Get(path) == nil && p.Input.Spec.Init.Get(path) != nil
-		return known && !released && roll.To[path] != r.hashOf(path) && len(undone.at([]string{path})) == 0 && !r.movesZones()
-	})
-	if !roll.Running() {
-		for _, c := range undone.at(roll.Fields) {
-			if len(p.Changes.at([]string{c.Row.Path})) == 0 {
-				p.Changes = append(p.Changes, &Change{Change: c.Again()})
-			}
-		}
+
+	*r.record = r.record.WithValues(r.valuesOf(r.record.Fields))
+	ofOldNodes := r.changesOfOldNodes()
+	r.reverted = r.isReverted(ofOldNodes)
+	if !r.record.Running() {
+		r.addUndoneChanges(ofOldNodes)
 	}
 	return r
 }
 
-// undone returns how the spec differs from the nodes that the roll has not reached.
-func (r *roller) undone() Changes {
-	before := r.Observed.Clone()
-	for _, path := range r.roll.Fields {
-		if before.Delete(path); r.roll.From[path] != nil {
-			before.Set(path, r.roll.From[path])
+// changesOfOldNodes returns how the spec differs from the nodes that the roll has not reached.
+func (r *roller) changesOfOldNodes() Changes {
+	old := r.Observed.Clone()
+	for _, path := range r.record.Fields {
+		old.Delete(path)
+		if value := r.record.From[path]; value != nil {
+			old.Set(path, value)
 		}
 	}
-	return collect(r.Comparison.Changes(before), func(c manifest.Change) *Change { return &Change{Change: c} })
+	return collect(r.Comparison.Changes(old), func(c manifest.Change) *Change { return &Change{Change: c} })
 }
 
-// movesZones reports whether the roll adds and removes nodes, and so leaves nothing to roll back.
-func (r *roller) movesZones() bool { return slices.Contains(r.roll.Fields, rowNodeLocations.Path) }
+// isReverted reports whether any field of the roll has been edited back to what the old nodes have.
+func (r *roller) isReverted(ofOldNodes Changes) bool {
+	if r.record.MovesZones() {
+		// Going back to the old zones is an ordinary edit.
+		return false
+	}
+	spec := r.Input.Spec
+	return slices.ContainsFunc(r.record.Fields, func(path string) bool {
+		_, oldValueIsKnown := r.record.From[path]
+		wasEdited := r.record.To[path] != r.hashOf(path)
+		matchesOldNodes := len(ofOldNodes.at([]string{path})) == 0
+		// Moving a field to initProvider lets go of it, and does not ask for the old value.
+		movedToInitProvider := spec.For.Get(path) == nil && spec.Init.Get(path) != nil
+		return oldValueIsKnown && wasEdited && matchesOldNodes && !movedToInitProvider
+	})
+}
 
+// addUndoneChanges adds the changes that the old nodes of a stopped roll still need. GKE may show
+// the new values for the whole pool, so the comparison alone would find none.
+func (r *roller) addUndoneChanges(ofOldNodes Changes) {
+	for _, c := range ofOldNodes.at(r.record.Fields) {
+		if len(r.Changes.at([]string{c.Row.Path})) == 0 {
+			r.Changes = append(r.Changes, &Change{Change: c.Again()})
+		}
+	}
+}
+
+// followedVersion stands for the version of a pool that follows its control plane, in place of a
+// hash. A control plane that moves on is no person's edit, and must not lift a halt.
+const followedVersion = "follows"
+
+// hashOf returns a hash of what the spec asks of a path. It is the same for every spelling of a value.
 func (r *roller) hashOf(path string) string {
 	if r.follows && path == rowVersion.Path {
-		// A control plane that moves on is no person's edit, and must not lift a halt.
-		return "follows"
+		return followedVersion
 	}
-	return meaningOf(r.Table.Row(path), r.Input.Spec.For.Get(path))
-}
-
-// meaningOf returns a hash that is the same for every spelling of a value. row may be nil.
-func meaningOf(row *fields.Field, value any) string {
-	if row != nil && value != nil {
+	value := r.Input.Spec.For.Get(path)
+	if row := r.Table.Row(path); row != nil && value != nil {
 		value = manifest.Canonical(row, value)
 	}
-	return spellingOf(value)
+	return journal.Hash(value)
 }
 
-func spellingOf(value any) string {
-	text, _ := json.Marshal(value) // It came from JSON.
-	return digest(string(text))
-}
-
-// migrateHashes converts a stored roll whose hashes are of the spec's spelling, as release
-// 498ca67 made them. They would otherwise read as an edit, and lift the roll's halt.
-func (r *roller) migrateHashes() {
-	spelled, to := map[string]string{}, maps.Clone(r.roll.To)
-	for _, path := range r.roll.Fields {
-		spelled[path] = r.hashOf(path)
-		if !r.follows || path != rowVersion.Path {
-			spelled[path] = spellingOf(r.Input.Spec.For.Get(path))
-		}
-		if to[path] == spelled[path] {
-			to[path] = r.hashOf(path)
-		}
-	}
-	r.roll.To = to
-	if r.roll.Seen == spellingOf(spelled) {
-		r.roll.Seen = r.askedHash(r.roll.Fields)
-	}
-}
-
-func (r *roller) asked(paths []string) map[string]string {
+func (r *roller) hashesOf(paths []string) map[string]string {
 	hashes := map[string]string{}
 	for _, path := range paths {
 		hashes[path] = r.hashOf(path)
@@ -134,129 +127,138 @@ func (r *roller) asked(paths []string) map[string]string {
 	return hashes
 }
 
-func (r *roller) askedHash(paths []string) string { return spellingOf(r.asked(paths)) }
+// valuesOf returns what the migration of an older roll needs to know of its fields.
+func (r *roller) valuesOf(paths []string) journal.RollValues {
+	values := journal.RollValues{ByMeaning: r.hashesOf(paths), BySpelling: r.hashesOf(paths), Live: r.liveValues(r.Changes.at(paths))}
+	for _, path := range paths {
+		if values.ByMeaning[path] != followedVersion {
+			values.BySpelling[path] = journal.Hash(r.Input.Spec.For.Get(path))
+		}
+	}
+	return values
+}
 
+// liveValues returns the pool's values of the changes' fields, except those that are hidden or too large to store.
 func (r *roller) liveValues(changes Changes) map[string]any {
 	values := map[string]any{}
 	for _, c := range changes {
 		value := r.Observed.Get(c.Row.Path)
-		if text, _ := json.Marshal(value); len(text) <= maxRememberedValue && !manifest.Hidden(c.Row) {
+		text, _ := json.Marshal(value) // It came from JSON.
+		if len(text) <= maxRememberedValue && !manifest.Hidden(c.Row) {
 			values[c.Row.Path] = value
 		}
 	}
 	return values
 }
 
-// sameTarget reports whether the spec still asks of the paths what the roll was for.
-func (r *roller) sameTarget(paths []string) bool {
-	return !slices.ContainsFunc(paths, func(path string) bool { return r.roll.To[path] != r.hashOf(path) })
+// stillAsksFor reports whether the spec asks of the paths what it did when a roll began.
+func (r *roller) stillAsksFor(record *journal.Roll, paths []string) bool {
+	return !slices.ContainsFunc(paths, func(path string) bool { return record.To[path] != r.hashOf(path) })
 }
 
-// record returns what to remember of a roll that is about to start.
-func (r *roller) record(changes Changes) *journal.Roll {
+// recordOfRoll returns what to store if GKE takes a request that rolls the nodes for some changes.
+func (r *roller) recordOfRoll(changes Changes) *journal.Roll {
 	paths := changes.paths()
 	next := &journal.Roll{
-		Pool: r.pool.Name, Fields: paths, From: r.liveValues(changes), To: r.asked(paths), Seen: r.askedHash(paths),
-		State: shared.RollRunning, Attempts: 1,
+		Phase: roll.Rolling, Pool: r.pool.Name, Fields: paths, Attempts: 1,
+		From: r.liveValues(changes), To: r.hashesOf(paths), Seen: journal.Hash(r.hashesOf(paths)),
 	}
-	last := r.Journal.Roll
-	switch zones := slices.Contains(paths, rowNodeLocations.Path); {
-	case last == nil:
-	case zones && !slices.Contains(last.Fields, rowNodeLocations.Path):
-		next.Unfinished, last = last, nil
-	case zones:
-		next.Unfinished = last.Unfinished
-	case last.Unfinished != nil:
-		last = last.Unfinished
+	last := r.rollContinuedBy(next)
+	if last == nil {
+		return next
 	}
-	if last != nil {
-		next.Earlier, next.AfterCancel = last.Operation, last.State == shared.RollCancelled
-		maps.Copy(next.From, last.From)
-		maps.DeleteFunc(next.From, func(path string, _ any) bool {
-			_, known := last.From[path]
-			return !slices.Contains(paths, path) || (slices.Contains(last.Fields, path) && !known)
-		})
-		if !last.Back && !last.Edited && !r.resumed && r.sameTarget(paths) {
-			next.Attempts += last.Attempts
-			next.Uncounted = last.Attempts - r.countedAttempts(last)
+
+	// The pool may show values that only the rebuilt nodes have, so the last roll knows better what the old nodes have.
+	for _, path := range last.Fields {
+		delete(next.From, path)
+		if old, known := last.From[path]; known && slices.Contains(paths, path) {
+			next.From[path] = old
 		}
+	}
+	next.Handled = obeyedOrders(last)
+	if r.resumed {
+		next.Handled[shared.AnnotationResume] = r.obeyed(shared.AnnotationResume)
+	}
+	if last.Phase == roll.Failed && !r.resumed && r.stillAsksFor(last, paths) {
+		r.countAsRetry(next, last)
 	}
 	return next
 }
 
-func (r *roller) phase() string {
-	if op := r.Input.Running; op != nil && op.Stage != "" {
-		return op.Stage
-	}
-	return r.pool.Phase
-}
-
-// describe fills in status.roll.
-func (r *roller) describe() {
-	roll := r.Journal.Roll
-	if roll == nil {
-		return
-	}
-	r.Roll = &shared.Roll{
-		State: roll.State, Operation: roll.Operation, Fields: roll.Fields, StartedAt: Timestamp(roll.StartedAt),
-		Attempts: roll.Attempts, NodesDone: roll.NodesDone, NodesTotal: roll.NodesTotal, Cause: string(roll.Cause),
-	}
-	if op := r.Input.Running; op != nil && roll.Running() {
-		r.Roll.NodesDone, r.Roll.NodesTotal = min(op.NodesDone, op.NodesTotal), op.NodesTotal
-	}
-	if r.Pool != nil && r.Pool.Capacity.Nodes != nil && !roll.Back {
-		r.Roll.NodesTotal = cmp.Or(r.Roll.NodesTotal, *r.Pool.Capacity.Nodes)
-	}
+// rollContinuedBy returns the unfinished roll that a new roll takes the place of, or nil. A change
+// of zones rebuilds no node that stays, so it continues only another change of zones.
+func (r *roller) rollContinuedBy(next *journal.Roll) *journal.Roll {
+	last := r.Journal.Roll
 	switch {
-	case roll.State == journal.RolledBack:
-		r.Roll.State = shared.RollCancelled
-	case !roll.Running():
-	case roll.Back:
-		r.Roll.State = shared.RollRollingBack
-	case r.phase() == gke.PhaseSoaking:
-		r.Roll.State, r.Roll.SoakEndsAt = shared.RollSoaking, Timestamp(r.pool.SoakEnds)
+	case last == nil, next.MovesZones() && !last.MovesZones():
+		return nil
+	case !next.MovesZones() && r.Journal.Overtaken != nil:
+		return r.Journal.Overtaken
 	}
+	return last
 }
 
-// nodesLeft returns how many of a pool's nodes the roll leaves on something that the spec does not ask.
-func (r *roller) nodesLeft(total int64) int64 {
-	switch s := r.Roll; {
-	case r.roll.State == journal.RolledBack:
-		return total
-	case r.roll.Back && r.reverted:
-		return max(s.NodesTotal-s.NodesDone, 0)
-	case r.reverted:
-		return s.NodesDone
-	case r.roll.Back:
-		return total
-	default:
-		return max(total-s.NodesDone, 0)
+// recordOfRollback returns what to store if GKE takes the request to roll back.
+func (r *roller) recordOfRollback() *journal.Roll {
+	last := r.record
+	back := &journal.Roll{
+		Phase: roll.RollingBack, Pool: last.Pool, Fields: last.Fields, Attempts: 1,
+		From: last.From, To: last.To, Seen: last.Seen, Handled: obeyedOrders(last),
 	}
+	if r.resumed {
+		back.Handled[shared.AnnotationResume] = r.obeyed(shared.AnnotationResume)
+	}
+	if r.isOrdered(shared.AnnotationRollback) {
+		back.Handled[shared.AnnotationRollback] = r.obeyed(shared.AnnotationRollback)
+	}
+	failedBefore := last.Phase == roll.RollbackFailed || last.Phase == roll.RollbackExhausted
+	if failedBefore && !r.resumed {
+		r.countAsRetry(back, last)
+	}
+	return back
 }
 
-// Timestamp returns a time as status shows it, or "" for none.
-func Timestamp(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339)
+// obeyedOrders returns the orders that have had their effect on a roll. Its next operation
+// keeps them, so that their annotations are not reported as naming the wrong operation.
+func obeyedOrders(record *journal.Roll) map[string]journal.Handled {
+	obeyed := map[string]journal.Handled{}
+	maps.Copy(obeyed, record.Handled)
+	maps.DeleteFunc(obeyed, func(_ string, h journal.Handled) bool { return h.Outcome != journal.Obeyed })
+	return obeyed
 }
 
-// noRollback says why GKE cannot undo the roll, or returns "".
-func (r *roller) noRollback() string {
+// whyNoRollback says which kind of roll this is if GKE cannot undo it, or returns "".
+func (r *roller) whyNoRollback() string {
 	live, _ := r.pool.Doc() // It has been decoded before.
 	switch {
-	case r.movesZones():
+	case r.record.MovesZones():
 		return "a change of zones"
-	case r.pool.Strategy == strategyBlueGreen && live.Get(rowAutoscaledRollout.APIPath) != nil && r.followsStrategy():
+	case r.isBlueGreen(r.record) && live.Get(rowAutoscaledRollout.APIPath) != nil:
 		return "an autoscaled blue-green upgrade"
 	}
 	return ""
 }
 
-func (r *roller) followsStrategy() bool {
-	return slices.ContainsFunc(r.roll.Fields, func(path string) bool {
-		row := cmp.Or(r.Table.Row(path), &fields.Field{})
-		return row.Call != nil && row.Call.FollowsStrategy
+// isBlueGreen reports whether GKE makes a roll blue-green. Even on a blue-green pool, it rolls most fields by surge.
+func (r *roller) isBlueGreen(record *journal.Roll) bool {
+	return r.pool.Strategy == strategyBlueGreen && slices.ContainsFunc(record.Fields, func(path string) bool {
+		row := r.Table.Row(path)
+		return row != nil && row.Call != nil && row.Call.FollowsStrategy
+	})
+}
+
+// hasFailedAt reports whether the roll, or the successor, has failed at what the spec asks of a path.
+// A roll that was cancelled or is being rolled back counts as failed.
+func (r *roller) hasFailedAt(path string) bool {
+	if r.successorIsBroken {
+		// A successor is built at the old pool's size, so it says nothing about nodeCount.
+		return path != rowNodeCount.Path && len(r.Changes.at([]string{path})) > 0
+	}
+	record := r.Journal.Roll
+	if record == nil || (record.Running() && !record.Phase.IsRollback()) {
+		return false
+	}
+	return slices.ContainsFunc(record.Fields, func(rolled string) bool {
+		return manifest.Related(rolled, path) && r.stillAsksFor(record, []string{rolled})
 	})
 }

@@ -4,13 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/machines"
+	"github.com/providergke/provider-gke/internal/observe"
 )
-
-// firstWithAutoscaledRollout is the oldest control plane that can make an autoscaled blue-green upgrade.
-const firstWithAutoscaledRollout = "1.34.0-gke.2201000"
 
 // checkRolls holds back the rolls that would fail, or delete nodes that were never
 // drained. Call it once the changes have their states.
@@ -22,7 +19,7 @@ func (p poolPlan) checkRolls() {
 	blueGreen := p.Changes.in(Due, Failing).where(func(c *Change) bool { return goesBlueGreen(c.Change, p.Live) })
 	// New settings are sent before any roll, and a successor's nodes are not rolled at all.
 	settingsChange := len(p.Changes.at([]string{rowUpgradeSettings.Path, rowAutoscaling.Path}).in(Due)) > 0
-	replaced := len(p.Changes.with(fields.Replace)) > 0 && p.in.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete
+	replaced := len(p.Changes.with(fields.Replace)) > 0 && p.in.replacesPool()
 	if len(blueGreen) == 0 || settingsChange || replaced || !p.in.Policy.Update {
 		return
 	}
@@ -33,7 +30,7 @@ func (p poolPlan) checkRolls() {
 	if p.size == nil {
 		return
 	}
-	if left := undrainedNodes(p.Live, p.size.total()); left > 0 {
+	if left := undrainedNodes(p.Live, p.size.Total()); left > 0 {
 		blueGreen.set(Invalid, Stall(InvalidSpec,
 			"%s: the soaks would reach GKE's limit of 7 days with %d nodes not yet drained, which GKE then deletes whatever their PodDisruptionBudgets say; shorten it, or make the batches larger",
 			rowBatchSoak.Path, left))
@@ -41,18 +38,20 @@ func (p poolPlan) checkRolls() {
 }
 
 func (p poolPlan) checkAutoscaledRollout(rolls Changes) {
-	switch version := p.in.ControlPlane.Version; {
+	const first = observe.FirstWithAutoscaledRollout
+	switch cp := p.in.ControlPlane; {
 	case !autoscaled(p.Live):
 		rolls.set(Invalid, Stall(InvalidSpec, "%s: needs autoscaling, as only the autoscaler adds the new nodes", rowAutoscaledRollout.Path))
-	case version == "":
-		p.NeedsMore = true
-	case !fields.VersionSatisfies(firstWithAutoscaledRollout, version, true):
-		// The hold ends with the control plane's upgrade, which no read of the pool shows.
-		p.NeedsMore = true
-		rolls.set(Ahead, Finding{})
+	case fields.VersionSatisfies(first, p.serving.Version, true):
+		// A control plane is at least as new as its nodes.
+	case cp == nil:
+		rolls.set(Postponed, Finding{})
+		p.report(controlPlaneUnread(rowAutoscaledRollout))
+	case cp.Version != "" && !fields.VersionSatisfies(first, cp.Version, true):
+		rolls.set(Postponed, Finding{})
 		p.report(Finding{Severity: Stalled, Reason: WaitingForControlPlane, Field: rowAutoscaledRollout.Path, Message: fmt.Sprintf(
 			"%s needs a control plane at %s or later, and this one is at %s; upgrade it, or choose another way to roll the nodes",
-			rowAutoscaledRollout.Path, firstWithAutoscaledRollout, version)})
+			rowAutoscaledRollout.Path, first, cp.Version)})
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
-	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
 
@@ -15,53 +14,24 @@ import (
 type Rollout struct {
 	// Targets are sorted by path.
 	Targets []Target
-	// Requests are the steps that are due, and need a slot.
+	// Requests are the slots that the steps which are due need.
 	Requests []shared.SlotRequest
-	// Nodes is a cluster's size, if that has been read.
+	// Nodes is a Cluster's size, if one of its requests takes nodes out. A pool's size is in its capacity.
 	Nodes int64
 }
 
-// A Target is the value that the spec asks of one disruptive field.
+// A Target is the value that the spec asks of one field whose change can disrupt nodes.
 type Target struct {
-	ID, Path, Value string
-	State           shared.ValueState
-	// LiveID stands for the value that GKE shows.
-	LiveID string
+	// ID is the change ID of the field with the spec's value, and LiveID that with the value which GKE shows.
+	ID, LiveID  string
+	Path, Value string
+	State       shared.ValueState
 }
 
-// ChangeID returns the ID of what the spec asks of a path.
+// ChangeID returns the change ID of what the spec asks of a path.
 func (p *Plan) ChangeID(path string) string { return manifest.ChangeID(path, p.Spec.Get(path)) }
 
-// disrupts reports whether a RolloutPolicy governs the change. Growth is free.
-func (c *Change) disrupts() bool {
-	if c.Row.Reason == fields.ReasonZones && c.Rolls() {
-		return nodesInDroppedZones(c.Wanted, c.Live, nil) > 0
-	}
-	return c.Reason() != "" || c.Row.Path == rowMinMasterVersion.Path
-}
-
-// mayDisrupt reports whether giving a field the spec's value can disrupt a pool.
-func (p *Plan) mayDisrupt(row *fields.Field) bool {
-	if rule := row.Escalation; rule != nil && rule.Why(p.Spec.Get(row.Path), nil, p.Sides) != "" {
-		return true
-	}
-	return row.Effect == fields.RollsNodes || row.Effect == fields.Replace || row == rowMinMasterVersion
-}
-
-// targetRows returns the rows that stand for some changes. A block that is new
-// counts as the fields in it, or two pools with one spec would not agree on the IDs.
-func (p *Plan) targetRows(changes Changes) (rows []*fields.Field) {
-	enforced := p.Enforced()
-	for _, c := range changes.where((*Change).disrupts) {
-		inside := slices.DeleteFunc(slices.Clone(enforced), func(row *fields.Field) bool { return !manifest.Within(row.Path, c.Row.Path) || !p.mayDisrupt(row) })
-		if rows = append(rows, inside...); len(inside) == 0 {
-			rows = append(rows, c.Row)
-		}
-	}
-	return rows
-}
-
-// changeIDs names the disruptive ones among some changes, if any policy cares.
+// changeIDs returns the change IDs of the disruptive ones among some changes, or nil if no policy governs the object.
 func (p *Plan) changeIDs(changes Changes) []string {
 	if p.Input.RolloutDecision == nil {
 		return nil
@@ -69,148 +39,175 @@ func (p *Plan) changeIDs(changes Changes) []string {
 	return sortedSet(collect(p.targetRows(changes), func(row *fields.Field) string { return p.ChangeID(row.Path) }))
 }
 
-// request asks for a slot, or for keeping one that has been granted.
-func (p *Plan) request(d *shared.SlotRequest) {
-	if d != nil && !slices.ContainsFunc(p.requests, func(r shared.SlotRequest) bool { return slices.Equal(r.Changes, d.Changes) }) {
-		p.requests = append(p.requests, *d)
+// disrupts reports whether a RolloutPolicy governs the change. Adding zones or nodes disrupts nothing.
+func (c *Change) disrupts() bool {
+	if c.Row.Reason == fields.ReasonZones && c.Rolls() {
+		return nodesInDroppedZones(c.Wanted, c.Live, nil) > 0
 	}
+	return c.Reason() != "" || c.Row.Path == rowMinMasterVersion.Path
 }
 
-// noteRolloutHold says what a candidate waits for.
-func (p *Plan) noteRolloutHold(c candidate, hold *gate.Hold) {
-	if hold.Undecided {
-		if p.mentionWait(hold.String()); !p.waiting {
-			p.retryBy(p.Input.Now.Add(p.Input.Retry.Follow()))
+// mayDisrupt reports whether giving a field the spec's value could disrupt some pool, whatever this pool has now.
+func (p *Plan) mayDisrupt(row *fields.Field) bool {
+	if rule := row.Escalation; rule != nil && rule.Why(p.Spec.Get(row.Path), nil, p.Sides) != "" {
+		return true
+	}
+	return row.Effect == fields.RollsNodes || row.Effect == fields.Replace || row == rowMinMasterVersion
+}
+
+// disruptiveRows returns the rows that the spec enforces, and whose change can disrupt nodes.
+func (p *Plan) disruptiveRows() []*fields.Field {
+	return slices.DeleteFunc(p.Enforced(), func(row *fields.Field) bool { return !p.mayDisrupt(row) })
+}
+
+// targetRows returns the rows by which a policy knows the disruptive ones among some changes.
+//
+// If a pool lacks a whole block, its one change is of that block. Another pool with the same spec may
+// lack only one field of the block. So a block counts as the fields in it, and both pools get the same IDs.
+func (p *Plan) targetRows(changes Changes) []*fields.Field {
+	var rows []*fields.Field
+	for _, c := range changes.where((*Change).disrupts) {
+		inside := slices.DeleteFunc(p.disruptiveRows(), func(row *fields.Field) bool { return !manifest.Within(row.Path, c.Row.Path) })
+		if len(inside) == 0 {
+			inside = append(inside, c.Row)
 		}
-		return
+		rows = append(rows, inside...)
 	}
-	p.yieldsSlot = p.yieldsSlot || (hold.Refusal.Yields && c.Purpose == gate.Replace)
-	why := Finding{Severity: Waiting, Reason: RolloutBlocked, Message: hold.String(), Until: hold.Refusal.Until}
-	if hold.Refusal.Stalled {
-		why.Severity = Stalled
-	}
-	if hold.Refusal.Approval {
-		why.Reason = AwaitingApproval
-	}
-	// A change that has failed goes on saying so.
-	held := c.changes.where(func(c *Change) bool { return c.State != Failing })
-	if held.set(Held, why); len(held) == 0 {
-		why.Message = "The call to " + cmp.Or(c.verb, "try again") + " is " + why.Message
-		p.report(why)
-	}
+	return rows
 }
 
-// describeRollout fills in Rollout, and keeps the journal's part in it current. It comes last.
+// describeRollout fills in Rollout, and updates the journal's slot and failed changes. It is the last stage of a plan.
 func (p *Plan) describeRollout() {
-	j, in := &p.Journal, p.Input
-	stalled := slices.ContainsFunc(p.Findings, func(f Finding) bool { return f.Severity == Stalled })
-	// A replacement that needs a person must not keep others from their turn.
-	if j.Write == nil && (p.Pool == nil || len(p.Pool.Members) < 2 || stalled || p.yieldsSlot) {
-		j.Replacing = nil
-	}
+	in := &p.Input
+	p.releaseReplacementSlot()
 	if in.RolloutDecision == nil {
-		j.FailedChanges = nil
+		p.Journal.FailedChanges = nil
 		return
 	}
-	if p.Rollout = (&Rollout{Nodes: p.rules.Nodes[""]}); in.Deleting || in.Stop.Reason != "" {
+	p.Rollout = &Rollout{}
+	if in.Deleting || in.Stop.Reason != "" {
 		return
 	}
-	if !p.waiting || p.keepsRequests {
-		p.Rollout.Requests = p.requests
+
+	if !p.waiting || p.slots.standWhileWaiting {
+		p.Rollout.Requests = p.slots.requests
 	}
-	var failed []string
+	if slices.ContainsFunc(p.Rollout.Requests, func(r shared.SlotRequest) bool { return r.Nodes > 0 }) {
+		p.Rollout.Nodes = in.sizes()[gate.WholeCluster]
+	}
 	if p.Exists() {
 		p.Rollout.Targets = p.targets()
 	}
+
+	var failed []string
 	for _, t := range p.Rollout.Targets {
 		if t.State == shared.ValueFailed {
 			failed = append(failed, t.ID)
 		}
 	}
-	j.FailedChanges = sortedSet(failed)
+	p.Journal.FailedChanges = sortedSet(failed)
 }
 
-func (p *Plan) targets() (targets []Target) {
-	pending := p.targetRows(p.Changes)
-	rows := slices.DeleteFunc(p.Enforced(), func(row *fields.Field) bool { return !p.mayDisrupt(row) })
-	// No comparison covers the size, which must still be able to prove a shrink.
-	if p.Pool != nil && p.Pool.Capacity.SizeOwner == shared.SizeOwnerSpec && p.Spec.Get(rowNodeCount.Path) != nil {
-		rows = append(rows, rowNodeCount)
-	}
-	if w := p.Journal.Write; w != nil && w.Slot != nil {
-		// GKE may show a field as cleared while nodes still have it.
-		for _, path := range w.Fields {
-			if row := p.Table.Row(path); row != nil && slices.Contains(w.Slot.Changes, p.ChangeID(path)) {
-				rows = append(rows, row)
-			}
-		}
-	}
-	rows = append(rows, pending...)
+// targets returns each disruptive value that the resource runs, and each that it is still to get.
+func (p *Plan) targets() []Target {
+	differing := p.targetRows(p.Changes)
+	rows := slices.Concat(p.disruptiveRows(), p.rowsOutsideSpec(), differing)
 	slices.SortStableFunc(rows, func(a, b *fields.Field) int { return cmp.Compare(a.Path, b.Path) })
-	for _, row := range slices.CompactFunc(rows, func(a, b *fields.Field) bool { return a.Path == b.Path }) {
-		t := Target{ID: p.ChangeID(row.Path), Path: row.Path, Value: manifest.Show(row, p.Spec.Get(row.Path)), LiveID: manifest.ChangeID(row.Path, p.Observed.Get(row.Path))}
-		t.State = p.stateOf(t, slices.ContainsFunc(pending, func(r *fields.Field) bool { return r.Path == row.Path }))
-		if (t.State == shared.ValueDone && p.runs(row)) || (t.State != shared.ValueDone && p.Input.Policy.Update) {
+	rows = slices.CompactFunc(rows, func(a, b *fields.Field) bool { return a.Path == b.Path })
+
+	var targets []Target
+	for _, row := range rows {
+		t := Target{
+			ID:     p.ChangeID(row.Path),
+			LiveID: manifest.ChangeID(row.Path, p.Observed.Get(row.Path)),
+			Path:   row.Path,
+			Value:  manifest.Show(row, p.Spec.Get(row.Path)),
+		}
+		differs := slices.ContainsFunc(differing, func(other *fields.Field) bool { return other.Path == row.Path })
+		t.State = p.stateOf(t, differs)
+
+		isProven := t.State == shared.ValueDone && p.runsExactly(row)
+		// An object that may not update will never get the value, and must not keep its stage waiting.
+		isToCome := t.State != shared.ValueDone && p.Input.Policy.Update
+		if isProven || isToCome {
 			targets = append(targets, t)
 		}
 	}
 	return targets
 }
 
+// rowsOutsideSpec returns the rows that are targets, although the comparison does not enforce them.
+func (p *Plan) rowsOutsideSpec() []*fields.Field {
+	var rows []*fields.Field
+	// The size is compared apart from the other fields, and a stage must be able to prove a shrink too.
+	if p.Pool != nil && p.Pool.Capacity.SizeOwner == shared.SizeOwnerSpec && p.Spec.Get(rowNodeCount.Path) != nil {
+		rows = append(rows, rowNodeCount)
+	}
+	// A field that is being cleared is in no spec, and GKE may show it as cleared while nodes still have it.
+	if w := p.Journal.Write; w != nil && w.Slot != nil {
+		for _, path := range w.Fields {
+			if row := p.Table.Row(path); row != nil && slices.Contains(w.Slot.Changes, p.ChangeID(path)) {
+				rows = append(rows, row)
+			}
+		}
+	}
+	return rows
+}
+
+// stateOf says how far the resource has got with a target. differs is set if GKE shows another value.
 func (p *Plan) stateOf(t Target, differs bool) shared.ValueState {
-	j := p.Journal
-	covers := func(paths []string) bool {
-		return slices.ContainsFunc(paths, func(path string) bool { return manifest.Related(path, t.Path) })
-	}
-	rolling := j.Replacing != nil && slices.Contains(j.Replacing.Changes, t.ID)
-	if w := j.Write; w != nil && w.Slot != nil {
-		rolling = rolling || slices.Contains(w.Slot.Changes, t.ID)
-	} else if j.Disrupting() != nil && !p.undoing() {
-		rolling = rolling || covers(w.Fields)
-	}
-	// Some nodes may run another value, whatever GKE shows.
-	mixed := (j.Roll != nil && covers(j.Roll.Fields)) || (j.Disrupting() != nil && covers(j.Write.Fields))
-	// A failure stands until its retry is over. That may be a roll for only some of the
-	// fields, or a deletion during which the object stands for the successor.
-	if slices.Contains(j.FailedChanges, t.ID) {
-		mixed = mixed || j.Draining != "" || (j.Roll != nil && t.Path != rowNodeCount.Path)
-	}
+	failedBefore := slices.Contains(p.Journal.FailedChanges, t.ID)
+	isRolling := p.isRollingTo(t)
 	switch {
-	case !differs && !rolling && !mixed:
+	case !differs && !isRolling && !p.mayBeMixed(t, failedBefore):
 		return shared.ValueDone
-	case slices.Contains(j.FailedChanges, t.ID), p.stoppedAt != nil && p.stoppedAt(t.Path):
+	case failedBefore, p.failedAt != nil && p.failedAt(t.Path):
 		return shared.ValueFailed
-	case rolling:
+	case isRolling:
 		return shared.ValueRolling
 	}
 	return shared.ValuePending
 }
 
-func (p *Plan) undoing() bool { return p.Journal.Roll != nil && p.Journal.Roll.Back }
+// isRollingTo reports whether a write in flight, or a replacement, is bringing the target's value.
+func (p *Plan) isRollingTo(t Target) bool {
+	j := p.Journal
+	if j.Replacing != nil && slices.Contains(j.Replacing.Changes, t.ID) {
+		return true
+	}
+	if j.Write != nil && j.Write.Slot != nil {
+		return slices.Contains(j.Write.Slot.Changes, t.ID)
+	}
+	// A write that began before the policy existed has no slot. Neither has a rollback, which brings no target.
+	isRollback := j.Roll != nil && j.Roll.Phase.IsRollback()
+	return j.Disrupting() != nil && !isRollback && touches(j.Write.Fields, t.Path)
+}
 
-// runs reports whether a field that needs no call has the spec's very value. A
-// pool that has yet to grow does not, nor a version that GKE has moved past.
-func (p *Plan) runs(row *fields.Field) bool {
-	if row == rowVersion || row == rowNodeVersion || row == rowMinMasterVersion {
-		live := p.Observed.Text(row.Path)
-		if row == rowMinMasterVersion {
-			live = p.Input.ControlPlane.Version
-		}
-		return fields.VersionSatisfies(p.Spec.Text(row.Path), live, false)
+// mayBeMixed reports whether some nodes may have another value than the target's, whatever GKE shows.
+func (p *Plan) mayBeMixed(t Target, failedBefore bool) bool {
+	j := p.Journal
+	inUnfinishedRoll := j.Roll != nil && touches(j.Roll.Fields, t.Path)
+	inWrite := j.Disrupting() != nil && touches(j.Write.Fields, t.Path)
+	// A failure stands until its retry is over. That retry may be a roll for only some of the
+	// fields, or the deletion of an old pool, during which the object already stands for the successor.
+	retryIsUnfinished := j.Draining != "" || (j.Roll != nil && t.Path != rowNodeCount.Path)
+	return inUnfinishedRoll || inWrite || (failedBefore && retryIsUnfinished)
+}
+
+// touches reports whether any of the paths is at, above or below another.
+func touches(paths []string, other string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return manifest.Related(path, other) })
+}
+
+// runsExactly reports whether a field that needs no disruptive call has the spec's very value, and so
+// proves it. A pool that has yet to grow does not, nor does a version that GKE has upgraded past.
+func (p *Plan) runsExactly(row *fields.Field) bool {
+	wanted := p.Spec.Text(row.Path)
+	switch row {
+	case rowMinMasterVersion:
+		return fields.VersionSatisfies(wanted, p.Input.Cluster.ControlPlane.Version, false)
+	case rowVersion, rowNodeVersion:
+		return fields.VersionSatisfies(wanted, p.Observed.Text(row.Path), false)
 	}
 	return len(p.Changes.at([]string{row.Path})) == 0
 }
-
-// failedAt reports whether the roll, or the successor, has failed at what the spec asks of a path.
-func (r *roller) failedAt(path string) bool {
-	if r.Pool != nil && r.brokenSuccessor {
-		// A successor is built at the old pool's size.
-		return path != rowNodeCount.Path && len(r.Changes.at([]string{path})) > 0
-	}
-	roll := r.Journal.Roll
-	return roll != nil && (!roll.Running() || roll.Back) && slices.ContainsFunc(roll.Fields, func(rolled string) bool {
-		return manifest.Related(rolled, path) && r.sameTarget([]string{rolled})
-	})
-}
-
-func broken(pool *gke.Pool) bool { return pool.Status != gke.StatusRunning && !pool.Working() }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
@@ -10,7 +9,11 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/roll"
 )
+
+// This file turns the spec, the annotations and GKE's operation into the events of package roll,
+// and acts on the phase that its table gives.
 
 // The calls that act on a roll. The journal stores these names.
 const (
@@ -19,255 +22,319 @@ const (
 	callComplete = "complete"
 )
 
-// RollAnnotations are those with which people steer a roll.
-var RollAnnotations = []string{shared.AnnotationCancel, shared.AnnotationResume, shared.AnnotationRollback, shared.AnnotationComplete}
-
-// obeyedBy is the annotation that starts a rollback, or else the next attempt.
-var obeyedBy = map[bool]string{true: shared.AnnotationRollback, false: shared.AnnotationResume}
-
-// ordered reports whether an annotation names the roll, and may be obeyed.
-func (r *roller) ordered(annotation string) bool {
-	return r.roll != nil && r.Input.Policy.Update && r.named(annotation) == strings.ToLower(r.roll.Operation)
-}
-
-func (r *roller) named(annotation string) string {
-	return strings.ToLower(strings.TrimSpace(r.Input.Annotations[annotation]))
-}
-
-func (r *roller) ignore(annotation, format string, args ...any) {
-	r.report(Finding{Severity: Note, Reason: AnnotationIgnored, Field: annotation, Message: "The annotation " + annotation + " changes nothing: " + fmt.Sprintf(format, args...)})
-}
-
-// steer acts on what the spec and the annotations ask of the roll. It returns the
-// rollback, if that is next. Call it once the changes have their states.
+// steer moves the roll through its phases. It returns the rollback, if that is the roll's next
+// step. The next attempt at the roll itself is an ordinary update. Call it once the changes have their states.
 func (r *roller) steer() []candidate {
-	defer r.noteSpent()
-	for _, annotation := range RollAnnotations {
-		switch {
-		case r.roll == nil, r.named(annotation) == "", r.ordered(annotation):
-		case r.named(annotation) == strings.ToLower(r.roll.Earlier) && (annotation == obeyedBy[r.roll.Back] || annotation == shared.AnnotationCancel && r.roll.AfterCancel):
-			// It has been obeyed, which is why the operation has changed.
-		case !r.Input.Policy.Update:
-			r.ignore(annotation, "it needs Update in managementPolicies")
-		default:
-			r.ignore(annotation, "it does not name the roll's operation, %s", r.roll.Operation)
-		}
-	}
-	if r.roll == nil || !r.Input.Policy.Update {
+	defer r.noteOrdersWithoutRoll()
+	if r.record == nil {
 		return nil
 	}
-	roll, resume := r.roll, r.ordered(shared.AnnotationResume)
-	// An edit counts once the roll has stopped: a person who cancels has seen those before.
-	if seen := r.askedHash(roll.Fields); seen != roll.Seen {
-		roll.Seen, roll.Edited = seen, roll.Seen != "" && (roll.Back || !roll.Running())
+	r.noteStrayOrders()
+	if !r.Input.Policy.Update {
+		return nil
 	}
-	stopsNow := roll.State == shared.RollFailed && r.ordered(shared.AnnotationCancel)
-	// Beside a rollback, a resume must not lie in wait and roll on once that is withdrawn.
-	goesBack := r.ordered(shared.AnnotationRollback) && !roll.Running() && roll.State != journal.RolledBack && !r.reverted && r.noRollback() == ""
-	if roll.EarlyResume = resume && (roll.EarlyResume || roll.Running() || stopsNow || goesBack); roll.EarlyResume && goesBack {
-		r.ignore(shared.AnnotationResume, "%s names the same roll, and comes first; to roll on, remove both, and then set this one again", shared.AnnotationRollback)
-	} else if roll.EarlyResume {
-		r.ignore(shared.AnnotationResume, "it was set before the roll stopped, or beside a rollback; remove it, and set it again once the roll is halted")
-	}
-	if stopsNow {
-		roll.State, roll.Cause, roll.Edited, roll.ByRevert = shared.RollCancelled, "", false, false
-	}
-	if r.resumed = resume && !roll.EarlyResume; roll.Running() {
+	r.forgetWithdrawnOrders()
+
+	if r.record.Running() {
+		r.noticeEdit()
+		r.judgeResume(true)
 		r.steerRunning()
 		return nil
-	}
-	if r.ordered(shared.AnnotationComplete) {
-		r.ignore(shared.AnnotationComplete, "the roll has stopped, and is in no soak")
 	}
 	return r.steerStopped()
 }
 
-// noteSpent reports the annotations that have no roll. Said as the roll goes, that gets no event.
-func (r *roller) noteSpent() {
-	for _, annotation := range RollAnnotations {
-		said := slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Field == annotation })
-		if r.Journal.Roll == nil && r.named(annotation) != "" && !said {
-			r.ignore(annotation, "there is no roll; remove it")
-		}
+// move applies an event that needs no request to GKE.
+func (r *roller) move(event roll.Event) { r.record.Phase, _ = roll.Next(r.record.Phase, event) }
+
+// noticeEdit applies Edited if the spec asks something else of the roll's fields than at the last
+// pass. The table ignores an edit during the roll itself: whoever cancels afterwards has seen that edit.
+func (r *roller) noticeEdit() {
+	before := r.record.Seen
+	r.record.Seen = journal.Hash(r.hashesOf(r.record.Fields))
+	if before != "" && before != r.record.Seen {
+		r.move(roll.Edited)
 	}
 }
 
+// judgeResume decides whether the resume annotation counts. A resume that is set before a stop, or
+// along with it, must not lie in wait and overrule whoever stops the roll. It stays TooEarly until it is removed.
+func (r *roller) judgeResume(stopIsStillToCome bool) {
+	const resume = shared.AnnotationResume
+	if !r.isOrdered(resume) {
+		return
+	}
+	rollsBackInstead := !r.record.Running() && !r.reverted && r.canObeyRollback()
+	if stopIsStillToCome || rollsBackInstead {
+		r.handle(resume, journal.TooEarly)
+	}
+
+	switch {
+	case r.outcomeOf(resume) != journal.TooEarly:
+		r.resumed = true
+	case rollsBackInstead:
+		r.ignore(resume, "%s names the same roll, and comes first; to roll on, remove both, and then set this one again", shared.AnnotationRollback)
+	default:
+		r.ignore(resume, "it was set before the roll stopped, or beside a rollback; remove it, and set it again once the roll is halted")
+	}
+}
+
+// canObeyRollback reports whether a person has ordered a rollback that the roll can have.
+func (r *roller) canObeyRollback() bool {
+	return r.isOrdered(shared.AnnotationRollback) && r.record.Phase.Takes(roll.RollbackOrdered) && r.whyNoRollback() == ""
+}
+
+// steerRunning cancels the running operation, or ends its soak, if that is asked for.
 func (r *roller) steerRunning() {
-	roll, op := r.roll, r.Input.Running
+	op := r.Input.Running
 	if op == nil {
 		return
 	}
-	roll.Aborting = roll.Aborting || op.Aborting
-	cancel, asked := r.ordered(shared.AnnotationCancel), r.ordered(shared.AnnotationRollback)
-	undo := (asked || r.reverted) && !roll.Back
-	switch why := r.noRollback(); {
-	case asked && roll.Back:
-		r.ignore(shared.AnnotationRollback, "that operation is the rollback")
-	case undo && why != "":
-		undo = false
-		r.cannotUndo("GKE has no rollback for " + why)
-	}
-	if r.phase() == gke.PhaseDeletingBlue && (undo || cancel) {
-		const tooLate = "GKE is already deleting the old nodes, and can neither stop nor go back"
-		if cancel {
-			r.ignore(shared.AnnotationCancel, tooLate)
-		}
-		if undo {
-			r.cannotUndo(tooLate)
-		}
-		undo, cancel = false, false
-	}
-	roll.ByRevert = !cancel && !asked && (undo || (roll.ByRevert && op.Aborting))
-	switch complete := r.ordered(shared.AnnotationComplete); {
-	case cancel || undo || op.Aborting:
-		if r.cancel(gate.Stop); complete {
-			r.ignore(shared.AnnotationComplete, "the roll is being cancelled")
-		}
-	case !complete, r.phase() == gke.PhaseDeletingBlue:
-	case r.phase() == gke.PhaseSoaking:
-		r.interrupt(call(callComplete, "end the soak", gate.Stop, gke.Request{Method: fields.CompleteUpgrade, Target: r.name}))
-	case r.phase() == "" || roll.Back:
-		r.ignore(shared.AnnotationComplete, "only a blue-green roll has a soak to end")
+	cancels, goesBack := r.judgeStop()
+	switch {
+	case cancels:
+		r.move(roll.CancelOrdered)
+	case goesBack && r.isOrdered(shared.AnnotationRollback):
+		r.move(roll.RollbackOrdered)
+	case op.Aborting:
+		r.move(roll.OperationAborting)
+	case goesBack:
+		r.move(roll.Reverted)
 	default:
-		r.ignore(shared.AnnotationComplete, "the roll is in phase %s; left in place, it will end the soak as soon as that begins", r.phase())
+		r.move(roll.StopWithdrawn)
+	}
+
+	isStopping := r.record.Phase.IsBeingCancelled() || r.record.Phase == roll.Reverting
+	if isStopping {
+		r.cancel(gate.Steer)
+	}
+	if r.isOrdered(shared.AnnotationComplete) {
+		r.complete(isStopping)
 	}
 }
 
-func (r *roller) cannotUndo(why string) {
-	if r.ordered(shared.AnnotationRollback) {
+// judgeStop reports whether the running operation is to be cancelled for good, and whether it is
+// to be cancelled for a rollback. It explains each such wish that GKE cannot grant.
+func (r *roller) judgeStop() (cancels, goesBack bool) {
+	cancels = r.isOrdered(shared.AnnotationCancel)
+	goesBack = r.isOrdered(shared.AnnotationRollback) || r.reverted
+
+	if r.record.Phase.IsRollback() {
+		goesBack = false
+		if r.isOrdered(shared.AnnotationRollback) {
+			r.ignore(shared.AnnotationRollback, "that operation is the rollback")
+		}
+	}
+	if why := r.whyNoRollback(); goesBack && why != "" {
+		goesBack = false
+		r.explainNoRollback("GKE has no rollback for " + why)
+	}
+	if r.blueGreenStage() != gke.PhaseDeletingBlue {
+		return cancels, goesBack
+	}
+
+	const tooLate = "GKE is already deleting the old nodes, and can neither stop nor go back"
+	if cancels {
+		r.ignore(shared.AnnotationCancel, tooLate)
+	}
+	if goesBack {
+		r.explainNoRollback(tooLate)
+	}
+	return false, false
+}
+
+// explainNoRollback answers a rollback annotation, or a revert, while the roll runs on.
+func (r *roller) explainNoRollback(why string) {
+	if r.isOrdered(shared.AnnotationRollback) {
 		r.ignore(shared.AnnotationRollback, "%s", why)
 	}
-	if r.reverted && r.roll.Running() {
-		r.report(Finding{Severity: Note, Reason: NoRollback, Field: r.roll.Fields[0], Message: why + ", so the roll will finish and the nodes then roll again"})
+	if r.reverted {
+		r.report(Finding{Severity: Note, Reason: NoRollback, Field: r.record.Fields[0], Message: why + ", so the roll will finish and the nodes then roll again"})
 	}
 }
 
-// cancel stops the running roll, unless GKE is doing so or would refuse.
+// cancel stops the running roll, unless GKE is stopping it already, or would refuse.
 func (r *roller) cancel(purpose gate.Purpose) {
-	if op := r.Input.Running; r.roll.Running() && op != nil && !op.Aborting && r.phase() != gke.PhaseDeletingBlue {
-		r.interrupt(call(callCancel, "cancel the roll", purpose, gke.Request{Method: fields.CancelOperation, Target: r.name, Operation: r.roll.Operation}))
+	op := r.Input.Running
+	if !r.record.Running() || op == nil || op.Aborting || r.blueGreenStage() == gke.PhaseDeletingBlue {
+		return
+	}
+	request := gke.Request{Method: fields.CancelOperation, Target: r.Input.PoolName(r.pool), Operation: r.record.Operation}
+	r.chooseDuringOperation(call(callCancel, "cancel the roll", purpose, request))
+}
+
+// complete answers the order to end a blue-green soak.
+func (r *roller) complete(isStopping bool) {
+	switch stage := r.blueGreenStage(); {
+	case isStopping:
+		r.ignore(shared.AnnotationComplete, "the roll is being cancelled")
+	case stage == gke.PhaseSoaking:
+		request := gke.Request{Method: fields.CompleteUpgrade, Target: r.Input.PoolName(r.pool)}
+		r.chooseDuringOperation(call(callComplete, "end the soak", gate.Steer, request))
+	case stage == gke.PhaseDeletingBlue:
+		// The soak has ended, as ordered.
+	case stage == "" || r.record.Phase.IsRollback():
+		r.ignore(shared.AnnotationComplete, "only a blue-green roll has a soak to end")
+	default:
+		r.ignore(shared.AnnotationComplete, "the roll is in phase %s; left in place, it will end the soak as soon as that begins", stage)
 	}
 }
 
-// RollOf begins a sentence about the roll of these fields.
-func RollOf(paths []string) string { return "The roll of " + strings.Join(paths, ", ") }
-
-// stoppedBy says why only a person may start the roll again, or returns "".
-func (r *roller) stoppedBy() string {
-	roll, most := r.roll, r.maxAttempts()
-	what := RollOf(roll.Fields)
-	if roll.Back && roll.State != journal.RolledBack {
-		what = "The rollback of " + strings.Join(roll.Fields, ", ")
-	}
-	switch {
-	case roll.Edited, r.resumed:
-	case roll.State == journal.RolledBack:
-		return what + " was rolled back"
-	case roll.State == shared.RollCancelled && (roll.Back || !roll.ByRevert):
-		return what + " was cancelled"
-	case roll.State == shared.RollFailed && most > 0 && r.countedAttempts(roll) >= most && (roll.Back || r.sameTarget(roll.Fields)):
-		return fmt.Sprintf("%s has used its %d attempts", what, r.countedAttempts(roll))
-	}
-	return ""
-}
-
+// steerStopped decides whether a stopped roll halts, goes on, is rolled back or is forgotten.
 func (r *roller) steerStopped() []candidate {
-	roll, halted, asked := r.roll, r.stoppedBy(), r.ordered(shared.AnnotationRollback)
-	if asked || r.resumed {
-		// Whoever asks should not wait out the backoff of the last failure.
-		r.Journal = r.Journal.Keep(func(_ string, h journal.CallHistory) bool { return h.Result != journal.Failed })
+	cancelledNow := r.applyEditAndCancel()
+	r.applyAttempts()
+	r.judgeResume(cancelledNow)
+	r.answerUselessOrders()
+	if r.resumed || r.isOrdered(shared.AnnotationRollback) {
+		// Whoever asks for the next operation should not wait out the backoff of the last failure.
+		r.Journal = r.Journal.KeepCalls(func(_ string, h journal.CallHistory) bool { return h.Result != journal.Failed })
 	}
-	undo := asked || (r.reverted && (!roll.Back || halted == "")) || (roll.Back && roll.State == shared.RollFailed && halted == "" && !roll.Edited && !r.resumed)
-	why, refused := r.noRollback(), r.history(callRollback).Result == journal.Refused
-	roll.ResumeBeforeRefusal = r.resumed && (roll.ResumeBeforeRefusal || !refused)
-	switch {
-	case roll.State == journal.RolledBack:
-		if undo = false; asked {
-			r.ignore(shared.AnnotationRollback, "the roll has been rolled back")
-		}
-		if r.reverted || roll.Edited {
-			r.forget()
-			return nil
-		}
-	case undo && r.reverted && r.resumed && (why != "" || !roll.ResumeBeforeRefusal):
-		if r.forget(); !r.waiting {
-			r.report(Finding{Severity: Note, Reason: NoRollback, Field: roll.Fields[0], Message: RollOf(roll.Fields) + " was given up with no rollback, so the nodes that it rebuilt stay as they are"})
-		}
-		return nil
-	case undo && why != "":
-		if undo = false; r.reverted {
-			r.halt(RollOf(roll.Fields) + " stopped part-way, and GKE has no rollback for " + why + "; restore the values to finish it, or, to leave the nodes as they are, " + r.howToResume())
-			return nil
-		}
-		r.cannotUndo("GKE has no rollback for " + why)
+	if r.resumed && !r.rollbackIsRefused() {
+		// If GKE refuses a rollback later, this resume was not the answer to that refusal.
+		r.handle(shared.AnnotationResume, journal.Accepted)
 	}
+
+	event := r.wishForStoppedRoll()
+	next, found := roll.Next(r.record.Phase, event)
+	noRollback := r.whyNoRollback()
 	switch {
-	case undo:
-		return r.rollback(refused)
-	case halted != "":
-		r.halt(halted + ", and is halted. To go on, " + r.howToResume() + "; or revert those fields, or give them new values")
-	case len(r.Changes.at(roll.Fields)) == 0:
-		// The spec has let go of the fields.
-		r.forget()
+	case !found:
+		r.halt(r.whyHalted() + ", and is halted. To go on, " + r.howToResume() + "; or revert those fields, or give them new values")
+	case next == roll.Over:
+		r.forget(event == roll.GivenUp)
+	case next == roll.RollingBack && noRollback == "":
+		return r.proposeRollback()
+	case next == roll.RollingBack && r.reverted:
+		r.halt(RollOf(r.record.Fields) + " stopped part-way, and GKE has no rollback for " + noRollback +
+			"; restore the values to finish it, or, to leave the nodes as they are, " + r.howToResume())
+	case len(r.Changes.at(r.record.Fields)) == 0:
+		// The roll may go on, but the spec no longer sets its fields.
+		r.forget(false)
 	}
 	return nil
 }
 
-func (r *roller) howToResume() string {
-	how := "set"
-	if r.ordered(shared.AnnotationResume) {
-		how = "remove, and then set again,"
+// applyEditAndCancel applies an edit, and then a cancel, to a stopped roll. A cancel that arrives
+// together with an edit wins. It reports whether a new cancel has just halted the roll.
+func (r *roller) applyEditAndCancel() (cancelledNow bool) {
+	const cancel = shared.AnnotationCancel
+	if r.isOrdered(cancel) && !r.record.Phase.Takes(roll.CancelOrdered) {
+		// The roll is cancelled already. This order must not halt it again after an edit has lifted the halt.
+		r.handle(cancel, journal.Obeyed)
 	}
-	return how + " the annotation " + shared.AnnotationResume + "=" + r.roll.Operation
+	r.noticeEdit()
+	if !r.isOrdered(cancel) || r.outcomeOf(cancel) == journal.Obeyed {
+		return false
+	}
+	r.move(roll.CancelOrdered)
+	r.record.Cause = ""
+	r.handle(cancel, journal.Obeyed)
+	return true
 }
 
-func (r *roller) forget() {
-	if r.rollsWait = r.waiting; !r.waiting {
-		r.Journal.Roll = r.roll.Unfinished
+// answerUselessOrders reports the orders that a stopped roll cannot obey.
+func (r *roller) answerUselessOrders() {
+	if r.isOrdered(shared.AnnotationComplete) {
+		r.ignore(shared.AnnotationComplete, "the roll has stopped, and is in no soak")
+	}
+	switch why := r.whyNoRollback(); {
+	case !r.isOrdered(shared.AnnotationRollback):
+	case r.record.Phase.IsRolledBack():
+		r.ignore(shared.AnnotationRollback, "the roll has been rolled back")
+	case why != "" && !r.reverted:
+		r.ignore(shared.AnnotationRollback, "GKE has no rollback for %s", why)
 	}
 }
 
-// halt keeps back every roll, as any would carry the halted values to more nodes.
+func (r *roller) rollbackIsRefused() bool { return r.history(callRollback).Result == journal.Refused }
+
+// wishForStoppedRoll returns the event for what the spec and the annotations ask of a stopped roll.
+func (r *roller) wishForStoppedRoll() roll.Event {
+	answersRefusal := r.resumed && r.outcomeOf(shared.AnnotationResume) != journal.Accepted
+	cannotGoBack := !r.record.Phase.IsRolledBack() && (r.whyNoRollback() != "" || answersRefusal)
+	switch {
+	case r.reverted && r.resumed && cannotGoBack:
+		return roll.GivenUp
+	case r.canObeyRollback():
+		return roll.RollbackOrdered
+	case r.reverted && r.resumed:
+		return roll.RevertResumed
+	case r.reverted:
+		return roll.Reverted
+	case r.resumed:
+		return roll.Resumed
+	}
+	return roll.Due
+}
+
+// whyHalted begins the sentence about a halted roll.
+func (r *roller) whyHalted() string {
+	subject := RollOf(r.record.Fields)
+	if r.record.Phase.IsRolledBack() {
+		return subject + " was rolled back"
+	}
+	if r.record.Phase.IsRollback() {
+		subject = "The rollback of " + strings.Join(r.record.Fields, ", ")
+	}
+	if r.record.State() == shared.RollFailed {
+		return fmt.Sprintf("%s has used its %d attempts", subject, r.countedAttempts(r.record))
+	}
+	return subject + " was cancelled"
+}
+
+// halt keeps back every roll of the pool, since any roll would carry the halted values to more nodes.
 func (r *roller) halt(message string) {
-	why := Finding{Severity: Stalled, Reason: RollHalted, Field: r.roll.Fields[0], Message: message}
-	for _, c := range r.Changes.at(r.roll.Fields).in(Failing) {
-		if c.why.Reason == OperationFailed && r.roll.State == shared.RollFailed {
+	why := Finding{Severity: Stalled, Reason: RollHalted, Field: r.record.Fields[0], Message: message}
+	for _, c := range r.Changes.at(r.record.Fields).in(Failing) {
+		if c.why.Reason == OperationFailed && r.record.State() == shared.RollFailed {
 			why.Message = message + ". The last failure: " + c.why.Message
 		}
 	}
 	r.Changes.where(func(c *Change) bool { return c.Rolls() && c.State != Invalid }).set(Halted, why)
-	r.rollsWait = true
+	r.holdsAllRolls = true
 	r.report(why)
 }
 
-func (r *roller) rollback(refused bool) []candidate {
-	back := *r.roll
-	back.Attempts, back.Uncounted = r.roll.Attempts+1, r.roll.Attempts-r.countedAttempts(r.roll)
-	if !back.Back || r.resumed || back.State != shared.RollFailed {
-		back.Attempts, back.Uncounted = 1, 0
+// forget ends the roll. leavesNodesMixed is set if a person has chosen to do without a rollback.
+func (r *roller) forget(leavesNodesMixed bool) {
+	if r.waiting {
+		// The read may be older than the roll's last write, so the roll stays on record for now.
+		r.holdsAllRolls = true
+		return
 	}
-	back.State, back.Back, back.Cause, back.NodesDone, back.NodesTotal = shared.RollRunning, true, "", 0, 0
-	back.Edited, back.ByRevert, back.EarlyResume, back.Aborting, back.ResumeBeforeRefusal = false, false, false, false, false
-	back.Earlier, back.AfterCancel = r.roll.Operation, r.roll.State == shared.RollCancelled
-	c := call(callRollback, "roll the nodes back", gate.Stop, gke.Request{Method: fields.RollbackNodePool, Target: r.name, Body: fields.Doc{"respectPdb": true}})
-	if c.Roll, c.Fields, c.Etag = &back, back.Fields, r.pool.Etag; refused {
-		if c.verb += " (" + r.waysOutOfRollback() + ")"; r.ordered(shared.AnnotationCancel) {
+	r.Journal = r.Journal.WithoutRoll()
+	if leavesNodesMixed {
+		message := RollOf(r.record.Fields) + " was given up with no rollback, so the nodes that it rebuilt stay as they are"
+		r.report(Finding{Severity: Note, Reason: NoRollback, Field: r.record.Fields[0], Message: message})
+	}
+}
+
+func (r *roller) proposeRollback() []candidate {
+	request := gke.Request{Method: fields.RollbackNodePool, Target: r.Input.PoolName(r.pool), Body: fields.Doc{"respectPdb": true}}
+	c := call(callRollback, "roll the nodes back", gate.Steer, request)
+	c.Roll, c.Fields, c.Etag = r.recordOfRollback(), r.record.Fields, r.pool.Etag
+	if r.rollbackIsRefused() {
+		c.verb += " (" + r.waysOutOfRollback() + ")"
+		if r.isOrdered(shared.AnnotationCancel) {
 			r.ignore(shared.AnnotationCancel, "the roll has stopped, and GKE refuses its rollback; see Synced")
 		}
 	}
-	r.rollsWait, r.Undoes = true, true
-	r.Changes.at(back.Fields).in(Failing).set(Due, Finding{})
+
+	r.holdsAllRolls, r.RollsBackNext = true, true
+	// The roll's own failure is no longer what status should show.
+	r.Changes.at(r.record.Fields).in(Failing).set(Due, Finding{})
 	return []candidate{c}
 }
 
-// waysOutOfRollback says what a person can do about one that GKE refuses.
+// waysOutOfRollback says what a person can do about a rollback that GKE refuses.
 func (r *roller) waysOutOfRollback() string {
 	const leave = "to leave the rebuilt nodes as they are, "
 	if r.reverted {
 		return leave + r.howToResume()
 	}
-	ways := leave + "revert " + strings.Join(r.roll.Fields, ", ") + ", and then " + r.howToResume()
-	if r.ordered(shared.AnnotationRollback) {
+	ways := leave + "revert " + strings.Join(r.record.Fields, ", ") + ", and then " + r.howToResume()
+	if r.isOrdered(shared.AnnotationRollback) {
 		return "to stop trying, or to roll out a new value, remove the annotation " + shared.AnnotationRollback + "; " + ways
 	}
 	return ways

@@ -9,11 +9,10 @@ import (
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/internal/budget"
 	"github.com/providergke/provider-gke/internal/fields"
-	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/machines"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/observe"
 )
 
 // sizeCall resizes a pool. GKE keeps the last size asked for in initialNodeCount.
@@ -22,86 +21,21 @@ var sizeCall = &fields.Call{
 	Sends: []fields.Send{{From: rowInitialNodeCount.APIPath, To: "nodeCount", Always: true}},
 }
 
-// A size is a pool's target size in each zone; nil if any of it is unknown.
-type size map[string]int64
-
-// sizeOf leaves out the second set of nodes of a blue-green upgrade.
-func sizeOf(pool *gke.Pool, sizes map[gke.GroupName]gke.GroupSize) size {
-	groups := pool.Groups
-	if len(pool.BlueGroups) > 0 {
-		groups = pool.BlueGroups
-	}
-	if len(groups) == 0 {
-		return nil
-	}
-	s := make(size, len(groups))
-	for _, g := range groups {
-		n, known := sizes[g]
-		if !known {
-			return nil
-		}
-		s[g.Zone] += n.Target
-	}
-	return s
-}
-
-func (in PoolInput) sizeOf(pool *gke.Pool) size { return sizeOf(pool, in.Sizes) }
-
-// running counts the machines of a pool that are up.
-func (in PoolInput) running(pool *gke.Pool) (nodes int64) {
-	for _, g := range pool.Groups {
-		nodes += in.Sizes[g].Running
-	}
-	return nodes
-}
-
 // ceiling is the most nodes that a pool's autoscaler allows.
 func ceiling(pool fields.Doc) int64 {
 	zones := float64(max(len(pool.Items(rowNodeLocations.APIPath)), 1))
 	return int64(cmp.Or(pool.Number(rowTotalMaxNodes.APIPath), zones*pool.Number(rowMaxNodes.APIPath)))
 }
 
-func (s size) total() int64 {
-	if s == nil {
-		return budget.UnknownSize
-	}
-	var sum int64
-	for _, n := range s {
-		sum += n
-	}
-	return sum
-}
-
-func (s size) largestZone() int64 { return slices.Max(slices.Collect(maps.Values(s))) }
-
-// gap returns the nodes to add and to remove for perZone nodes in each zone.
-func (s size) gap(perZone int64) (add, remove int64) {
-	for _, n := range s {
-		add, remove = add+max(perZone-n, 0), remove+max(n-perZone, 0)
-	}
-	return add, remove
-}
-
-// outside returns the nodes that are in none of the zones.
-func (s size) outside(zones []string) int64 {
-	var sum int64
-	for zone, n := range s {
-		if !slices.ContainsFunc(zones, func(z string) bool { return strings.EqualFold(z, zone) }) {
-			sum += n
-		}
-	}
-	return sum
-}
-
-// perZone is one number if the zones agree, and each zone's otherwise.
-func (s size) perZone() any {
-	counts := slices.Collect(maps.Values(s))
+// showPerZone returns a size as one number if the zones agree, and as each zone's number otherwise.
+func showPerZone(size observe.Size) any {
+	counts := slices.Collect(maps.Values(size))
 	if slices.Min(counts) == slices.Max(counts) {
 		return float64(counts[0])
 	}
 	var parts []string
-	for _, zone := range slices.Sorted(maps.Keys(s)) {
-		parts = append(parts, fmt.Sprintf("%s=%d", zone, s[zone]))
+	for _, zone := range slices.Sorted(maps.Keys(size)) {
+		parts = append(parts, fmt.Sprintf("%s=%d", zone, size[zone]))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -110,17 +44,17 @@ func (s size) perZone() any {
 // size is its business, whatever nodeCount says.
 func (p poolPlan) sizeOwner() (shared.SizeOwner, error) {
 	in, s := p.in, p.Sides
-	on := autoscaled(s.Live)
-	if len(in.Members) > 1 && !in.autoscalingRemoved() {
-		// Without its records, only the successor shows that we stopped the old pool's autoscaler.
-		successor, err := in.Members[1].Doc()
+	isOn := autoscaled(s.Live)
+	if len(in.BackingPools) > 1 && !in.autoscalingRemoved() {
+		// If the object has lost its records, only the successor shows that the old pool was autoscaled before we stopped that.
+		successor, err := in.BackingPools[1].Doc()
 		if err != nil {
 			return "", err
 		}
-		on = on || autoscaled(successor)
+		isOn = isOn || autoscaled(successor)
 	}
 	switch {
-	case on || p.Journal.AutoscalerStopped || s.Spec[rowAutoscaling.Path] != nil:
+	case isOn || p.Journal.AutoscalerStopped || s.Spec[rowAutoscaling.Path] != nil:
 		return shared.SizeOwnerAutoscaler, nil
 	case s.Spec[rowNodeCount.Path] != nil && !s.Spec.Flag(rowIgnoreNodeCount.Path):
 		return shared.SizeOwnerSpec, nil
@@ -129,7 +63,7 @@ func (p poolPlan) sizeOwner() (shared.SizeOwner, error) {
 }
 
 // autoscalingRemoved reports whether the user has taken autoscaling out of the spec.
-func (in PoolInput) autoscalingRemoved() bool {
+func (in *Input) autoscalingRemoved() bool {
 	return in.ManagedFields.Has(rowAutoscaling.Path) && in.Spec.AtCreation()[rowAutoscaling.Path] == nil
 }
 
@@ -139,15 +73,15 @@ func autoscaled(pool fields.Doc) bool {
 
 // sizeChange compares nodeCount with the live size. Without the instance groups
 // it falls back on the last size that anyone asked GKE for.
-func sizeChange(s fields.Sides, live size) Changes {
+func sizeChange(s fields.Sides, live observe.Size) Changes {
 	wanted, asked := s.Spec.Number(rowNodeCount.Path), s.Live.Number(rowInitialNodeCount.APIPath)
 	row := &fields.Field{Name: rowNodeCount.Name, Path: rowNodeCount.Path, APIPath: rowInitialNodeCount.APIPath, Type: fields.Int, Effect: fields.InPlace, Call: sizeCall}
 	c := manifest.Set(row, wanted, asked)
-	// The autoscaler may have left the pool far above the last size asked for.
+	// If the live size is unknown, any resize may be a shrink: an autoscaler may have left the pool far above the last size asked for.
 	shrinks := true
 	if live != nil {
-		_, remove := live.gap(int64(wanted))
-		c.Live, shrinks = live.perZone(), remove > 0
+		_, remove := live.Gap(int64(wanted))
+		c.Live, shrinks = showPerZone(live), remove > 0
 	}
 	if shrinks {
 		row.Reason = fields.ReasonResize
@@ -194,10 +128,4 @@ func startingSize(spec manifest.Spec, clusterZones int) float64 {
 		share = min(share, math.Floor(most/zones))
 	}
 	return max(merged.Number(rowMinNodes.Path), share)
-}
-
-// NeedsClusterZones reports whether a new pool's size depends on how many zones
-// its cluster has.
-func NeedsClusterZones(s manifest.Spec) bool {
-	return startingSize(s, 1) != startingSize(s, math.MaxInt32)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
+	"github.com/providergke/provider-gke/internal/object"
 )
 
 // holdStaleCount holds a shrink to a nodeCount that was written as a starting size. Such a
@@ -42,7 +43,7 @@ func (p poolPlan) holdStaleCount(resize Changes) {
 			danger:    fmt.Sprintf("nodeCount %d was only the starting size, and is now enforced, which would shrink the pool from %s nodes in each zone", count, live),
 			otherwise: "set nodeCount to the size that you want, or remove it to keep the size",
 		})
-	case !shrinks && p.size != nil && !p.waiting && !p.inFlux():
+	case !shrinks && p.size != nil && !p.waiting && !p.sizeIsInFlux():
 		// The pool has that size, so the count is the real one from here on.
 		m.StartingCount = nil
 	}
@@ -56,7 +57,7 @@ func (p clusterPlan) holdZonesOverPools() {
 		return
 	}
 	// A zonal cluster keeps its own zone, whatever the spec lists.
-	wanted := zoneSet(append(fields.AsStrings(p.Spec[rowNodeLocations.Path]), p.in.Name.Location))
+	wanted := zoneSet(append(fields.AsStrings(p.Spec[rowNodeLocations.Path]), p.in.Target.InCluster().Location))
 	ofCluster := zoneSet(fields.AsStrings(p.Live[rowNodeLocations.APIPath]))
 
 	var overridden []string
@@ -82,7 +83,7 @@ func (p clusterPlan) holdZonesOverPools() {
 
 // ownZones returns the zones that were chosen for one pool in particular, or none if the
 // pool only has its cluster's.
-func ownZones(live, ofCluster []string, managers []Manager) []string {
+func ownZones(live, ofCluster []string, managers []object.Manager) []string {
 	for _, m := range managers {
 		if len(m.Zones) > 0 {
 			return zoneSet(m.Zones)

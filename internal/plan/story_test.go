@@ -5,9 +5,7 @@ import (
 	"testing"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
-	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -24,15 +22,16 @@ func remember(in *plan.Input, last *plan.Plan) {
 		return
 	}
 	in.ManagedFields, in.Memory, in.Annotations = last.ManagedFields, last.Memory, last.Input.Annotations
+	in.Status.Drift = &shared.Drift{}
 	for _, c := range last.Changes {
 		wanted, _ := c.Shown()
-		in.EarlierDrift = append(in.EarlierDrift, shared.DriftedField{Path: c.Row.Path, Wanted: wanted})
+		in.Status.Drift.Fields = append(in.Status.Drift.Fields, shared.DriftedField{Path: c.Row.Path, Wanted: wanted})
 	}
 }
 
 // poolStory plans a pool at each moment in turn, and returns the last plan.
 // adjust, which may be nil, changes every input.
-func poolStory(t *testing.T, adjust func(*plan.PoolInput), moments ...moment) *plan.Plan {
+func poolStory(t *testing.T, adjust func(*plan.Input), moments ...moment) *plan.Plan {
 	t.Helper()
 	var last *plan.Plan
 	for _, m := range moments {
@@ -41,11 +40,11 @@ func poolStory(t *testing.T, adjust func(*plan.PoolInput), moments ...moment) *p
 	return last
 }
 
-func poolAfter(t *testing.T, last *plan.Plan, m moment, adjust func(*plan.PoolInput)) *plan.Plan {
+func poolAfter(t *testing.T, last *plan.Plan, m moment, adjust func(*plan.Input)) *plan.Plan {
 	t.Helper()
 	in := input(t, m.spec, m.live, m.nodes)
 	in.ControlPlane.Version = "1.34.3-gke.1"
-	remember(&in.Input, last)
+	remember(&in, last)
 	if adjust != nil {
 		adjust(&in)
 	}
@@ -53,7 +52,7 @@ func poolAfter(t *testing.T, last *plan.Plan, m moment, adjust func(*plan.PoolIn
 }
 
 // clusterStory is poolStory for a Cluster.
-func clusterStory(t *testing.T, adjust func(*plan.ClusterInput), moments ...moment) *plan.Plan {
+func clusterStory(t *testing.T, adjust func(*plan.Input), moments ...moment) *plan.Plan {
 	t.Helper()
 	var last *plan.Plan
 	for _, m := range moments {
@@ -63,16 +62,16 @@ func clusterStory(t *testing.T, adjust func(*plan.ClusterInput), moments ...mome
 		if err != nil {
 			t.Fatal(err)
 		}
-		in := plan.ClusterInput{Input: input(t, `{}`, "").Input, Name: web.ClusterName}
-		in.Spec = manifest.NewSpec(fields.Cluster(), doc(t, m.spec), nil)
-		if in.Cluster, err = gke.DecodeCluster(text); err != nil {
+		cluster, err := gke.DecodeCluster(text)
+		if err != nil {
 			t.Fatal(err)
 		}
-		remember(&in.Input, last)
+		in := clusterInput(t, m.spec, `{}`, cluster)
+		remember(&in, last)
 		if adjust != nil {
 			adjust(&in)
 		}
-		if last, err = plan.ForCluster(in); err != nil {
+		if last, err = plan.For(in); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,7 +9,8 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
-	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/replace"
 )
 
 // immutableHash identifies what a spec asks of the fields that cannot change.
@@ -27,8 +27,7 @@ func immutableHash(wanted fields.Doc) string {
 		}
 		values[row.Path] = v
 	}
-	text, _ := json.Marshal(values) // They came from JSON.
-	return digest(string(text))
+	return journal.Hash(values)
 }
 
 // builtForOtherValues reports whether a pool lacks a value that takes a new pool, in a
@@ -37,34 +36,44 @@ func builtForOtherValues(lacks Changes) bool {
 	return slices.ContainsFunc(lacks.with(fields.Replace), func(c *Change) bool { return c.Escalation != "" })
 }
 
-// successor builds the next pool: the live one overlaid with the spec, with at
-// least as many nodes unless its kind decides its size.
-func (r replacer) successor() (gke.Request, error) {
-	name, generation := r.in.Name, generationOf(r.serving, r.in.Name.Pool)+1
+// A blueprint is a successor that is yet to be created.
+type blueprint struct {
+	name string
+	// pool is in GKE's JSON.
+	pool fields.Doc
+	// dropped are the paths of the old pool's settings that the successor cannot have.
+	dropped []string
+}
+
+// designSuccessor returns the serving pool with the spec's changes made, or says why GKE would refuse such a pool.
+func (r replacer) designSuccessor() (blueprint, error) {
 	pool, dropped := rebuilt(r.Comparison, r.Changes)
 	if err := ownPodRange(pool, r.in.Spec.AtCreation()); err != nil {
-		return gke.Request{}, err
+		return blueprint{}, err
 	}
 	if found := r.Incompatibilities(pool); len(found) > 0 {
-		return gke.Request{}, errors.New(found[0].String())
+		return blueprint{}, errors.New(found[0].String())
 	}
-	if nodes, most := r.size.total(), ceiling(pool); autoscaled(pool) && most > 0 && nodes > most && sliceHosts(pool) == 0 {
-		return gke.Request{}, fmt.Errorf("it has %d nodes, and the successor's autoscaler would allow only %d; raise the limit in autoscaling, or wait for the pool to shrink", nodes, most)
+	nodes, most := r.size.Total(), ceiling(pool)
+	if autoscaled(pool) && most > 0 && nodes > most && sliceHosts(pool) == 0 {
+		return blueprint{}, fmt.Errorf("it has %d nodes, and the successor's autoscaler would allow only %d; raise the limit in autoscaling, or wait for the pool to shrink", nodes, most)
 	}
-	r.noteSuccessor(pool, dropped)
+
+	externalName := r.in.externalName()
+	generation := replace.Generation(r.serving, externalName) + 1
 	labels := pool.Ensure(rowResourceLabels.APIPath)
-	labels[shared.LabelLineage] = name.Pool
+	labels[shared.LabelLineage] = externalName
 	labels[shared.LabelGeneration] = strconv.Itoa(generation)
 	labels[shared.LabelSpecHash] = immutableHash(r.Spec)
-	return createPool(name.InCluster().Pool(successorName(name.Pool, generation)), pool, sizeToSucceed(r.size.total(), pool)), nil
+	return blueprint{name: replace.SuccessorName(externalName, generation), pool: pool, dropped: dropped}, nil
 }
 
 // noteSuccessor tells how the successor differs from the old pool, beyond what the spec asks.
-func (r replacer) noteSuccessor(pool fields.Doc, dropped []string) {
-	if len(dropped) > 0 {
-		r.report(Finding{Severity: Note, Reason: SideEffect, Field: dropped[0], Message: "The successor does not keep these, which suit only the old pool: " + strings.Join(dropped, ", ")})
+func (r replacer) noteSuccessor(b blueprint) {
+	if len(b.dropped) > 0 {
+		r.report(Finding{Severity: Note, Reason: SideEffect, Field: b.dropped[0], Message: "The successor does not keep these, which suit only the old pool: " + strings.Join(b.dropped, ", ")})
 	}
-	if startsEmpty(pool) && r.size.total() > 0 {
+	if startsEmpty(b.pool) && r.size.Total() > 0 {
 		r.report(Finding{Severity: Note, Reason: SideEffect, Field: rowNodeCount.Path, Message: "The successor starts with no nodes, as GKE requires, so the old pool's pods will wait for capacity"})
 	}
 }

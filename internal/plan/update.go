@@ -9,21 +9,24 @@ import (
 	"github.com/providergke/provider-gke/internal/manifest"
 )
 
-// An updater proposes the updates of one resource.
+// An updater proposes the updates of one pool or cluster.
 type updater struct {
 	plan       *Plan
 	comparison *manifest.Comparison
 	changes    Changes
-	// route returns where a method goes, and the etag of what it changes.
+	roller     *roller
+
+	// route returns the target of a method, and the target's etag.
 	route func(fields.Method) (gke.Name, string)
-	// weigh tells a step how many nodes its changes take out.
+	// weigh fills in how many nodes a step takes out with its changes.
 	weigh func(*gate.Step, Changes)
-	// roller records the rolls, and first is what it wants sent before any update.
-	roller *roller
-	first  []candidate
+
+	// rollback holds the roll's rollback if that is due. It goes before any update.
+	rollback []candidate
 }
 
-// classify gives each change its state. Each obstacle stops only its own field.
+// classify gives each change its first state, from the spec and from the history of its call.
+// An obstacle stops only its own field.
 func (u updater) classify() {
 	faults := u.comparison.Faults(u.changes.plain())
 	for _, c := range u.changes {
@@ -35,89 +38,108 @@ func (u updater) classify() {
 			c.State = Immutable
 			continue
 		}
-		switch past := u.plan.history(c.Row.Call.Name); {
-		case !u.plan.waiting && past.NotConverging(c.Rolls()) && slices.Contains(past.Fields, c.Row.Path):
-			c.State = Braked
-		case past.Error != "":
-			c.State, c.why = Failing, failure(past)
+
+		history := u.plan.history(c.Row.Call.Name)
+		// While the plan waits, the read may be older than the last write.
+		hadNoEffect := !u.plan.waiting && history.NotConverging(c.Rolls()) && slices.Contains(history.Fields, c.Row.Path)
+		switch {
+		case hadNoEffect:
+			c.State = Ineffective
+		case history.Error != "":
+			c.State, c.why = Failing, failure(history)
 		}
 	}
 }
 
-// propose returns one candidate for each call, in-place ones first.
+// propose returns one candidate for each call that has changes to send. Those that roll no nodes come first.
 func (u updater) propose() []candidate {
 	if !u.plan.Input.Policy.Allows(gate.Update) {
 		return nil
 	}
-	inPlace, rolls := slices.Clone(u.first), []candidate(nil)
+	var inPlace, rolls []candidate
 	sendable := u.changes.in(Due, Failing)
 	for _, call := range manifest.CallsOf(sendable.plain()) {
-		switch changes := sendable.where(func(c *Change) bool { return c.Row.Call == call }); {
-		case !changes.roll():
+		changes := sendable.where(func(c *Change) bool { return c.Row.Call == call })
+		switch {
+		case !changes.rollNodes():
 			inPlace = append(inPlace, u.candidate(changes))
-		case !u.rollSettingsPending() && !u.plan.rollsWait:
+		case !u.upgradeSettingsDiffer():
 			rolls = append(rolls, u.candidate(changes))
 		}
 	}
-	return append(inPlace, u.keepTogether(rolls)...)
+	return slices.Concat(u.rollback, inPlace, u.keepTogether(rolls))
 }
 
-// keepTogether makes one candidate of the rolls if any would fail without the others,
-// as a new machine type does without its new GPU. Sharing a request is otherwise
-// only preferred, and a budget or the upgrade strategy can split them.
+// upgradeSettingsDiffer reports whether a roll would run under upgradeSettings that the spec no
+// longer wants, perhaps because they take out too many nodes.
+func (u updater) upgradeSettingsDiffer() bool {
+	return slices.ContainsFunc(u.changes, func(c *Change) bool {
+		return manifest.Within(c.Row.Path, rowUpgradeSettings.Path) && c.State != Ineffective
+	})
+}
+
+// keepTogether makes one candidate of the rolls if any would fail without the others, as a new
+// machine type does without its new GPU. Otherwise choose only prefers to join them, and a budget
+// or the upgrade strategy can split them.
 func (u updater) keepTogether(rolls []candidate) []candidate {
 	if len(rolls) < 2 {
 		return rolls
 	}
 	var together Changes
 	var apart []candidate
-	dependent := false
+	failsAlone := false
 	for _, c := range rolls {
 		if call := c.changes[0].Row.Call; call.Alone || call.Method != fields.UpdateNodePool {
 			apart = append(apart, c)
 			continue
 		}
 		together = append(together, c.changes...)
-		dependent = dependent || len(u.comparison.Faults(c.changes.plain())) > 0
+		if len(u.comparison.Faults(c.changes.plain())) > 0 {
+			failsAlone = true
+		}
 	}
-	if !dependent {
+	if !failsAlone {
 		return rolls
 	}
 	return append([]candidate{u.candidate(together)}, apart...)
 }
 
-// rollSettingsPending reports whether a roll would run under upgradeSettings that
-// the spec no longer wants, perhaps because they are too rough.
-func (u updater) rollSettingsPending() bool {
-	return slices.ContainsFunc(u.changes, func(c *Change) bool {
-		return manifest.Within(c.Row.Path, rowUpgradeSettings.Path) && c.State != Braked
-	})
-}
-
+// candidate returns the one request that makes some changes.
 func (u updater) candidate(changes Changes) candidate {
 	call := changes[0].Row.Call
 	target, etag := u.route(call.Method)
+	request := gke.Request{Method: call.Method, Target: target, Body: u.comparison.UpdateBody(changes.plain())}
 	c := candidate{changes: changes, Step: gate.Step{
-		Request: signed(gke.Request{Method: call.Method, Target: target, Body: u.comparison.UpdateBody(changes.plain())}, etag),
-		Purpose: gate.Update, Reasons: changes.reasons(), Changes: u.plan.changeIDs(changes),
-		Calls: changes.callNames(), Fields: changes.paths(), Etag: etag, Rolls: changes.roll(), Summary: changes.summary(),
+		Request: withEtag(request, etag),
+		Purpose: gate.Update,
+		Fields:  changes.paths(),
+		Rolls:   changes.rollNodes(),
+		Reasons: changes.reasons(),
+		Changes: u.plan.changeIDs(changes),
+		Summary: changes.summary(),
+		Calls:   changes.callNames(),
+		Etag:    etag,
 	}}
 	if slices.Contains(c.Fields, rowMinMasterVersion.Path) {
+		// The control plane's upgrade takes no node out, but a RolloutPolicy's budgets match it as a change of version.
 		c.Reasons = append(c.Reasons, fields.ReasonVersion)
 	}
-	if u.weigh(&c.Step, changes); !c.Rolls || call.Method != fields.UpdateNodePool {
+	u.weigh(&c.Step, changes)
+
+	rollsOnePool := c.Rolls && call.Method == fields.UpdateNodePool
+	if !rollsOnePool {
 		return c
 	}
-	if c.Roll = u.roller.record(changes); !call.Alone && !u.plan.history(call.Name).Alone {
-		// GKE does not say which way it would roll a mixture.
+	c.Roll = u.roller.recordOfRoll(changes)
+	if !call.Alone && !u.plan.history(call.Name).Alone {
 		c.blueGreen = call.FollowsStrategy && u.roller.pool.Strategy == strategyBlueGreen
 		c.join = func(more Changes) candidate { return u.candidate(slices.Concat(changes, more)) }
 	}
 	return c
 }
 
-// signed adds the etag, so that GKE refuses a request built on an old read.
-func signed(r gke.Request, etag string) gke.Request {
+// withEtag adds an etag to the requests that can have one. GKE then refuses a request that was built on an old read.
+func withEtag(r gke.Request, etag string) gke.Request {
 	switch {
 	case etag == "":
 	case r.Method == fields.UpdateNodePool:

@@ -96,7 +96,7 @@ func (p clusterPlan) holdRepeatedUpgrade() {
 
 	wanted := p.Spec.Text(rowMinMasterVersion.Path)
 	// A shared read can be older than the upgrade itself.
-	p.unsure = true
+	p.needsFreshRead = true
 	p.applyHold(hold{
 		reason: RolledBackInGKE, changes: changes, subject: []string{live, wanted},
 		danger: fmt.Sprintf("The control plane was upgraded to %s, and has been taken back to %s. minMasterVersion %s would upgrade it again",
@@ -127,7 +127,7 @@ func (p poolPlan) awaitExclusions() {
 		if !e.End.IsZero() {
 			until = Timestamp(e.End)
 		}
-		changes.set(Ahead, Finding{})
+		changes.set(Postponed, Finding{})
 		p.report(Finding{Severity: Waiting, Reason: MaintenanceExclusion, Field: rowVersion.Path, Until: e.End, Message: fmt.Sprintf(
 			"The control plane has moved to %s, which no Cluster asks for, and the maintenance exclusion %q keeps the nodes at %s until %s; to upgrade them now, set the Cluster's minMasterVersion to that version",
 			wanted, e.Name, live, until)})

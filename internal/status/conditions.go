@@ -13,6 +13,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -20,7 +21,7 @@ import (
 const (
 	TypeDrifted            xpv2.ConditionType = "Drifted"
 	TypeReconciling        xpv2.ConditionType = "Reconciling"
-	TypeStalled            xpv2.ConditionType = "Stalled"
+	TypeStalled                               = object.TypeStalled
 	TypeLastAsyncOperation xpv2.ConditionType = "LastAsyncOperation"
 	TypeTest               xpv2.ConditionType = "Test"
 )
@@ -173,7 +174,7 @@ func (b builder) paused() {
 
 func (b builder) lastOperation() {
 	j := b.Plan.Journal
-	if call, h := j.First(func(h journal.CallHistory) bool { return h.Result == journal.Failed }); call != "" {
+	if call, h := j.FirstCall(func(h journal.CallHistory) bool { return h.Result == journal.Failed }); call != "" {
 		verb := cmp.Or(map[string]string{journal.CallCreate: "Create", journal.CallDelete: "Delete"}[call], "Update")
 		b.set(condition(TypeLastAsyncOperation, false, "Async"+verb+"Failure", h.Error))
 		return

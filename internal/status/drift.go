@@ -63,7 +63,7 @@ func (b builder) drifted() {
 		reason, next = ReasonRollHalted, halted.Message
 	case hold.Reason != "":
 		reason, next = string(hold.Reason), hold.Message
-	case p.Roll != nil && p.Input.Policy.Update && (p.Roll.State == shared.RollRollingBack || p.Undoes || (len(cs) == 0 && !updating)):
+	case p.Roll != nil && p.Input.Policy.Update && (p.Roll.State == shared.RollRollingBack || p.RollsBackNext || (len(cs) == 0 && !updating)):
 		reason, what, next = ReasonUpdating, plan.RollOf(p.Roll.Fields)+" is being undone", waiting
 		if p.Roll.State != shared.RollRollingBack && cmp.Or(p.Find(plan.WriteRefused), p.Find(plan.OperationFailed)).Reason != "" {
 			reason, what, next = ReasonNotConverging, plan.RollOf(p.Roll.Fields)+" has not been undone", seeSynced
@@ -81,18 +81,18 @@ func (b builder) drifted() {
 		}
 	case updating, cs.Any(plan.Due), cs.Any(plan.Replacing) && !cs.Any(plan.Immutable):
 		reason, next = ReasonUpdating, waiting
-	case cs.Any(plan.Braked, plan.Invalid, plan.Failing):
+	case cs.Any(plan.Ineffective, plan.Invalid, plan.Failing):
 		reason = ReasonNotConverging
 	case held != "":
 		reason, next = string(held), ""
 	case ahead.Reason != "":
 		reason, next = string(ahead.Reason), ahead.Message
-	case cs.Any(plan.Halted, plan.Ahead, plan.Unaccepted), cs.Any(plan.Queued) && !cs.Any(plan.Immutable):
+	case cs.Any(plan.Halted, plan.Postponed, plan.Unaccepted), cs.Any(plan.Queued) && !cs.Any(plan.Immutable):
 		reason, next = ReasonUpdating, waiting
 	}
 	overtaken := ""
-	if roll := p.Journal.Roll; roll != nil && roll.Unfinished != nil {
-		overtaken = plan.RollOf(roll.Unfinished.Fields) + " is unfinished, and waits for the change of zones"
+	if waiting := p.Journal.Overtaken; waiting != nil {
+		overtaken = plan.RollOf(waiting.Fields) + " is unfinished, and waits for the change of zones"
 	}
 	parts := slices.Concat([]string{what, next, overtaken},
 		messages(p.Findings, holds),

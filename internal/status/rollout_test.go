@@ -39,7 +39,8 @@ func TestRolloutValuesRememberWhatRan(t *testing.T) {
 				if p.wants != p.shows {
 					report.Targets[0].State, report.Requests = shared.ValuePending, []shared.SlotRequest{{Changes: []string{p.wants}}}
 				}
-				in.Now, in.Plan = in.Now.Add(p.after), &plan.Plan{Rollout: report, Input: plan.Input{Policy: gate.Policy{Create: true}, RolloutDecision: &gate.RolloutDecision{}, Retry: journal.RetryPolicy{Poll: time.Minute}}}
+				in.Now, in.Plan = in.Now.Add(p.after), &plan.Plan{Rollout: report, Input: plan.Input{Retry: journal.RetryPolicy{Poll: time.Minute}}}
+				in.Plan.Input.Policy.Create, in.Plan.Input.RolloutDecision = true, &gate.RolloutDecision{}
 				in.Previous = status.Of(in)
 			}
 			r := in.Previous.Rollout

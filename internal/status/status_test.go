@@ -17,6 +17,8 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/status"
 )
@@ -27,49 +29,54 @@ var (
 	retry = journal.RetryPolicy{Poll: time.Minute}
 )
 
-type arrange func(*plan.PoolInput)
+type arrange func(*plan.Input)
 
 func edit(path string, value any) arrange {
-	return func(in *plan.PoolInput) { in.Spec.For.Set(path, value) }
+	return func(in *plan.Input) { in.Spec.For.Set(path, value) }
 }
 
 func budget(b shared.Budget) arrange {
-	return func(in *plan.PoolInput) { in.Disruption.Budgets = []shared.Budget{b} }
+	return func(in *plan.Input) { in.Disruption.Budgets = []shared.Budget{b} }
 }
 
 func history(h journal.CallHistory) arrange {
 	h.Generation, h.RetryAt = 1, epoch.Add(30*time.Second)
-	return func(in *plan.PoolInput) {
+	return func(in *plan.Input) {
 		in.Journal.Calls = map[string]journal.CallHistory{fields.NodePool().Row("nodeConfig.machineType").Call.Name: h}
 	}
 }
 
 func broken(cause gke.Cause) arrange {
-	return func(in *plan.PoolInput) { in.Members[0].Status, in.Members[0].Cause = "ERROR", cause }
+	return func(in *plan.Input) { in.BackingPools[0].Status, in.BackingPools[0].Cause = "ERROR", cause }
 }
 
 var (
-	roll     = edit("nodeConfig.machineType", "e2-small")
-	observe  = arrange(func(in *plan.PoolInput) { in.Policy = gate.Policy{} })
-	absent   = arrange(func(in *plan.PoolInput) { in.Members = nil })
-	freeze   = budget(shared.Budget{Nodes: "0"})
-	anHour   = budget(shared.Budget{Nodes: "0", Schedule: "0 10 * * *", Duration: "1h"})
-	deleting = arrange(func(in *plan.PoolInput) { in.Deleting, in.Deletion.CRD = true, plan.CRDStays })
+	roll         = edit("nodeConfig.machineType", "e2-small")
+	onlyObserves = arrange(func(in *plan.Input) { in.Policy = gate.Policy{} })
+	absent       = arrange(func(in *plan.Input) { in.BackingPools = nil })
+	freeze       = budget(shared.Budget{Nodes: "0"})
+	anHour       = budget(shared.Budget{Nodes: "0", Schedule: "0 10 * * *", Duration: "1h"})
+	deleting     = arrange(func(in *plan.Input) { in.Deleting, in.Deletion.CRD = true, object.CRDStays })
 )
 
 // pass plans for a running pool of two nodes that matches its spec, until it is arranged otherwise.
 func pass(t *testing.T, arranged ...arrange) status.Input {
 	t.Helper()
 	group := gke.GroupName{Project: "p", Zone: "us-central1-a", Name: "g"}
-	in := plan.PoolInput{
-		Input: plan.Input{Spec: manifest.NewSpec(fields.NodePool(), nil, nil), Generation: 1, Policy: gate.Policy{Create: true, Update: true, Delete: true}, Now: epoch, Retry: retry},
-		Name:  web, Sizes: map[gke.GroupName]gke.GroupSize{group: {Target: 2, Running: 2}},
-		Members: []*gke.Pool{{Name: "web", Status: "RUNNING", Groups: []gke.GroupName{group}, JSON: []byte(`{"config":{"machineType":"e2-medium"}}`)}},
+	in := plan.Input{
+		Object: object.Object{
+			Table: fields.NodePool(), Spec: manifest.NewSpec(fields.NodePool(), nil, nil), Generation: 1, Policy: gate.Policy{Create: true, Update: true, Delete: true},
+		},
+		Snapshot: observe.Snapshot{
+			Target: web, Sizes: map[gke.GroupName]gke.GroupSize{group: {Target: 2, Running: 2}},
+			BackingPools: []*gke.Pool{{Name: "web", Status: "RUNNING", Groups: []gke.GroupName{group}, JSON: []byte(`{"config":{"machineType":"e2-medium"}}`)}},
+		},
+		Now: epoch, Retry: retry,
 	}
 	for _, a := range arranged {
 		a(&in)
 	}
-	p, err := plan.ForPool(in)
+	p, err := plan.For(in)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,13 +106,13 @@ func TestConditions(t *testing.T) {
 		"HeldForEver":     {pass(t, roll, freeze), "Drifted:BudgetBlocked" + ready + " Stalled:BudgetBlocked" + synced},
 		"Immutable":       {pass(t, edit("nodeConfig.spot", true)), "Drifted:ReplacementRequired" + ready + " Stalled:ReplacementRequired" + failed},
 		"Invalid":         {pass(t, edit("nodeCount", 1.5)), "Drifted:NotConverging" + ready + " Stalled:InvalidSpec" + failed},
-		"Observed":        {pass(t, roll, observe), "Drifted:UpdatesNotAllowed" + ready + synced},
-		"NothingToImport": {pass(t, absent, observe), "Ready:Unavailable Stalled:NotFound" + failed},
+		"Observed":        {pass(t, roll, onlyObserves), "Drifted:UpdatesNotAllowed" + ready + synced},
+		"NothingToImport": {pass(t, absent, onlyObserves), "Ready:Unavailable Stalled:NotFound" + failed},
 		"Broken":          {pass(t, broken(gke.Other)), "Drifted:InSync Ready:Unavailable Stalled:Broken" + synced},
 		"OutOfMachines":   {pass(t, broken(gke.StockOut)), "Drifted:InSync Ready:Unavailable Reconciling:Broken" + synced},
 		"Deleted":         {pass(t, deleting), "Ready:Deleting Reconciling:Deleting" + synced},
 		"Refused":         {pass(t, roll, history(journal.CallHistory{Result: journal.Refused, Error: "no"})), "Drifted:NotConverging" + ready + " Stalled:WriteRefused" + failed},
-		"Braked": {
+		"Ineffective": {
 			pass(t, roll, history(journal.CallHistory{Result: journal.Succeeded, Successes: 1, Fields: []string{"nodeConfig.machineType"}})),
 			"Drifted:NotConverging" + ready + " Stalled:NotConverging" + failed,
 		},
@@ -170,7 +177,7 @@ func TestNextPass(t *testing.T) {
 		"AFailedReadBacksOff":    {outcome: engine.Outcome{Err: errors.New("down")}, failures: 3, least: 15 * time.Second, most: 20 * time.Second},
 		"UpToAPoll":              {outcome: engine.Outcome{Err: errors.New("down")}, failures: 99, least: 45 * time.Second, most: time.Minute},
 		"RetryAfterIsObeyed":     {outcome: engine.Outcome{Err: &gke.Error{Kind: gke.Throttled, RetryAfter: time.Hour}}, failures: 1, least: time.Hour, most: time.Hour},
-		"AForeignFinalizerPolls": {outcome: pass(t, deleting, func(in *plan.PoolInput) { in.Finalizers = []string{"x"} }).Outcome, least: time.Hour, most: day},
+		"AForeignFinalizerPolls": {outcome: pass(t, deleting, func(in *plan.Input) { in.Finalizers = []string{"x"} }).Outcome, least: time.Hour, most: day},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {

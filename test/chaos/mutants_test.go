@@ -24,13 +24,13 @@ var mutants = map[string]struct {
 	breaks invariant
 }{
 	"IgnoresTheAutoscaler": {
-		mutant.Patch{File: "internal/plan/size.go", Rule: `case on || p.Journal.AutoscalerStopped || s.Spec[rowAutoscaling.Path] != nil:`, Instead: "case on && false:"}, noResize,
+		mutant.Patch{File: "internal/plan/size.go", Rule: `case isOn || p.Journal.AutoscalerStopped || s.Spec[rowAutoscaling.Path] != nil:`, Instead: "case isOn && false:"}, noResize,
 	},
 	"DeletesAnyDefaultPool": {
-		mutant.Patch{File: "internal/plan/defaultpool.go", Rule: "case !stamped && !known:", Instead: "case false && known:"}, noWrongDeletion,
+		mutant.Patch{File: "internal/plan/defaultpool.go", Rule: "return isBootstrap(pool) || slices", Instead: "return true || slices"}, noWrongDeletion,
 	},
 	"TakesAnErrorForAbsence": {
-		mutant.Patch{File: "internal/engine/readpool.go", Rule: "case kind == gke.NotFound:", Instead: "case kind == gke.NotFound || kind == gke.Unavailable:"}, noLeak,
+		mutant.Patch{File: "internal/observe/pool.go", Rule: "if gke.KindOf(err) == gke.NotFound {", Instead: "if gke.KindOf(err) == gke.NotFound || gke.KindOf(err) == gke.Unavailable {"}, noLeak,
 	},
 }
 

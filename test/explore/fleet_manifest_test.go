@@ -11,10 +11,10 @@ import (
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
-	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/manifest"
+	managed "github.com/providergke/provider-gke/internal/object"
 )
 
 // A field is one that the fleet's scripts edit. A Cluster has only the version.
@@ -71,8 +71,8 @@ func (m *member) table() *fields.Table {
 	return fields.NodePool()
 }
 
-func (m *member) object(wants values) engine.Object {
-	o := engine.Object{Table: m.table(), UID: m.name, ExternalName: m.name, Policy: gate.Policy{Create: true, Update: true, Delete: true}}
+func (m *member) object(wants values) managed.Object {
+	o := managed.Object{Table: m.table(), UID: m.name, ExternalName: m.name, Policy: gate.Policy{Create: true, Update: true, Delete: true}}
 	wanted := fields.Doc{"location": m.ref.Location}
 	for f, value := range wants {
 		if value != "" {

@@ -18,7 +18,6 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
 	"github.com/providergke/provider-gke/internal/journal"
-	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/rollout"
 	"github.com/providergke/provider-gke/internal/status"
 )
@@ -63,11 +62,12 @@ type memo struct {
 	// wake is zero if no pass is due.
 	wake    time.Time
 	written int64
-	search  engine.Search
+	search  journal.Search
 }
 
 // A task is a round, or a pass over a member. It is also their view of Kubernetes and GKE.
 type task struct {
+	engine.Alone
 	*provider
 	engine.GKE
 	member *member
@@ -256,24 +256,6 @@ func (t *task) Write(ctx context.Context, step gate.Admitted) (*gke.Operation, e
 		return nil, errCrashed
 	}
 	return t.GKE.Write(ctx, step)
-}
-
-func (*task) ConflictingOwner(context.Context, ...gke.Name) (string, error) { return "", nil }
-func (*task) Claim(context.Context, ...gke.Name) (string, string, error)    { return "", "", nil }
-func (*task) Heir(context.Context, gke.Name) (plan.Heir, error)             { return plan.Heir{}, nil }
-
-func (*task) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
-
-func (*task) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
-	return plan.ClusterObject{}, nil
-}
-
-func (*task) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) {
-	return nil, nil
-}
-
-func (*task) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
-	return "", nil
 }
 
 func (t *task) Policies(context.Context) (all []*v1alpha1.RolloutPolicy, _ error) {

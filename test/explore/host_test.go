@@ -14,6 +14,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
+	managed "github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -26,7 +27,7 @@ func (w *world) reconcile(o *object, retry journal.RetryPolicy) engine.Outcome {
 		if o.deletionSeen.IsZero() {
 			o.deletionSeen = time.Now()
 		}
-		stored.Deletion = plan.Deletion{Seen: o.deletionSeen, CRD: w.crd, CRDProblem: "the API server does not answer"}
+		stored.Deletion = managed.Deletion{Seen: o.deletionSeen, CRD: w.crd, CRDProblem: "the API server does not answer"}
 		if disposal := w.disposalWithoutGKE(o); disposal != "" {
 			return engine.Outcome{Gone: true, Disposal: disposal}
 		}
@@ -48,7 +49,7 @@ func (w *world) disposalWithoutGKE(o *object) plan.Disposal {
 		return ""
 	case len(pinned) > 0 && w.findHeir(pinned).HasTakenOver:
 		return plan.HandOver
-	case w.crd == plan.CRDGoes:
+	case w.crd == managed.CRDGoes:
 		return plan.LeaveOnUninstall
 	}
 	return ""
@@ -75,7 +76,7 @@ func (o *object) journal() (j journal.Journal) {
 	return j
 }
 
-func (o *object) stored() engine.Object {
+func (o *object) stored() managed.Object {
 	stored := o.object()
 	stored.UID, stored.Generation, stored.Deleting, stored.Created = o.uid, o.generation, o.deleting, o.created
 	stored.Annotations, stored.Status, stored.ObservedID, stored.Search = o.annotations, o.status.PoolStatus, o.observedID(), o.search
@@ -155,12 +156,12 @@ func (w *world) Claim(ctx context.Context, names ...gke.Name) (conflictingOwner,
 	return conflictingOwner, claim, err
 }
 
-func (w *world) Heir(_ context.Context, target gke.Name) (plan.Heir, error) {
+func (w *world) Heir(_ context.Context, target gke.Name) (managed.Heir, error) {
 	return w.findHeir(append(w.acting.pinnedNames(), target.String())), nil
 }
 
 // findHeir also wakes the heir, once.
-func (w *world) findHeir(names []string) plan.Heir {
+func (w *world) findHeir(names []string) managed.Heir {
 	var heir *object
 	hasTakenOver := false
 	for _, o := range w.objects {
@@ -178,12 +179,12 @@ func (w *world) findHeir(names []string) plan.Heir {
 		}
 	}
 	if heir == nil {
-		return plan.Heir{}
+		return managed.Heir{}
 	}
 	if w.acting.heir != heir {
 		w.acting.heir, heir.wake = heir, time.Now()
 	}
-	return plan.Heir{Name: heir.uid, HasTakenOver: hasTakenOver}
+	return managed.Heir{Name: heir.uid, HasTakenOver: hasTakenOver}
 }
 
 func (w *world) Bequest(_ context.Context, names ...gke.Name) (*engine.Bequest, error) {
@@ -194,17 +195,6 @@ func (w *world) Bequest(_ context.Context, names ...gke.Name) (*engine.Bequest, 
 		}
 	}
 	return nil, nil
-}
-
-// Managers and ClusterObject find nothing, as a run has either pools or Clusters.
-func (*world) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
-
-func (*world) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
-	return plan.ClusterObject{}, nil
-}
-
-func (*world) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
-	return "", nil
 }
 
 func (w *world) Save(_ context.Context, records journal.Records, step *gate.Step) error {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
-	"github.com/providergke/provider-gke/internal/plan"
+	managed "github.com/providergke/provider-gke/internal/object"
 )
 
 // namesake is the name of a resource that belongs to someone else.
@@ -35,7 +35,7 @@ var intentActions = []action{
 	}},
 	{"uninstall, and apply all again", [2]int{2, 2}, uninstall},
 	{"the CRD cannot be read", [2]int{1, 1}, func(w *world, o *object, n int) {
-		w.crd = plan.CRDUnknown
+		w.crd = managed.CRDUnknown
 		if n%3 > 0 {
 			deleteObject(w, o, n)
 		}
@@ -120,7 +120,7 @@ func never() bool { return false }
 // again and gets the manifests that are still in Git.
 func uninstall(w *world, o *object, n int) {
 	w.movesUnedited(o)
-	w.crd = plan.CRDGoes
+	w.crd = managed.CRDGoes
 	var inGit []wish
 	for _, each := range slices.Clone(w.objects) {
 		if !each.deleting {
@@ -143,7 +143,7 @@ func uninstall(w *world, o *object, n int) {
 		stuck.past.told = true
 		w.remove(stuck)
 	}
-	w.crd = plan.CRDStays
+	w.crd = managed.CRDStays
 	time.Sleep(choose(n/2, 0, poll))
 	for _, m := range inGit {
 		w.add(object{wish: m})

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
-	"github.com/providergke/provider-gke/internal/plan"
+	managed "github.com/providergke/provider-gke/internal/object"
 )
 
 // A rule is one part of law 4. A run notes each rule that it has given a chance to fail.
@@ -72,8 +72,8 @@ func (j *judge) checkDeletion(wr write) {
 	name, _ := wr.answersTo()
 	j.require(renameDeletesNothing, time.Since(o.deletedAt) >= poll/2, "%s sent %s before an heir's time was up", o.uid, wr.Method)
 	j.require(renameDeletesNothing, j.heirInTime(o, name) == nil, "%s has an heir and sent %s", o.uid, wr.Method)
-	j.require(uninstallKeepsAll, j.w.crd != plan.CRDGoes, "%s sent %s", o.uid, wr.Method)
-	j.require(doubtDeletesNothing, j.w.crd != plan.CRDUnknown, "%s sent %s", o.uid, wr.Method)
+	j.require(uninstallKeepsAll, j.w.crd != managed.CRDGoes, "%s sent %s", o.uid, wr.Method)
+	j.require(doubtDeletesNothing, j.w.crd != managed.CRDUnknown, "%s sent %s", o.uid, wr.Method)
 }
 
 // countDeletionRules notes the rule that keeps a deleted object from deleting its resource, if no policy does.
@@ -82,14 +82,14 @@ func (j *judge) countDeletionRules(o *object) {
 		return
 	}
 	switch {
-	case j.w.crd == plan.CRDGoes:
+	case j.w.crd == managed.CRDGoes:
 		j.applied[uninstallKeepsAll] = true
 	case j.heirInTime(o, o.names()) != nil:
 		j.applied[renameDeletesNothing] = true
 	case !j.isAlone(o, o.names()):
 	case !slices.Contains(o.past.owns, o.names()):
 		j.applied[namesakeIsNotDeleted] = true
-	case j.w.crd == plan.CRDUnknown && time.Since(o.deletedAt) >= poll/2:
+	case j.w.crd == managed.CRDUnknown && time.Since(o.deletedAt) >= poll/2:
 		j.applied[doubtDeletesNothing] = true
 	}
 }
@@ -177,7 +177,7 @@ func (j *judge) countHeldSteps(o *object, v view) {
 
 // departed judges an object that the provider lets go.
 func (j *judge) departed(o *object) {
-	if j.w.crd != plan.CRDGoes {
+	if j.w.crd != managed.CRDGoes {
 		j.checkDeleted(o)
 	}
 }

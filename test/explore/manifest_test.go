@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/manifest"
+	managed "github.com/providergke/provider-gke/internal/object"
 )
 
 // A wish is a manifest, in terms that the laws can read without the planner.
@@ -50,8 +50,8 @@ func (w wish) mayInherit() bool { return w.mayWrite() || w.create }
 // wantsAutoscaler reports whether forProvider asks for one.
 func (w wish) wantsAutoscaler() bool { return w.maxNodes > 0 && !w.seedOnly }
 
-func (w wish) object() engine.Object {
-	o := engine.Object{
+func (w wish) object() managed.Object {
+	o := managed.Object{
 		Table: fields.NodePool(), ExternalName: w.externalName,
 		Policy: gate.Policy{Create: w.create, Update: w.update, Delete: w.delete},
 	}
@@ -86,7 +86,7 @@ func (w wish) object() engine.Object {
 	if w.maxNodes > 0 && w.seedOnly {
 		initial.Set("autoscaling.maxNodeCount", float64(w.maxNodes))
 	}
-	o.Spec, o.Protected = manifest.NewSpec(o.Table, wanted, initial), w.protected
+	o.Spec, o.ProtectsPool = manifest.NewSpec(o.Table, wanted, initial), w.protected
 	if w.replace {
 		o.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
 	}

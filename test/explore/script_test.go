@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
-	"github.com/providergke/provider-gke/internal/plan"
+	managed "github.com/providergke/provider-gke/internal/object"
 )
 
 // A script is all that a seed decides.
@@ -122,7 +122,7 @@ func (s script) play(t *testing.T, trace *strings.Builder) (r result) {
 		w.trace("== the faults end")
 		w.sim.ClearFaults(project)
 		w.sim.Restock(project)
-		w.crash, w.crd = 0, plan.CRDStays
+		w.crash, w.crd = 0, managed.CRDStays
 		w.rest()
 		w.atRest()
 		w.checkAskedIsDone()

@@ -18,7 +18,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
 	"github.com/providergke/provider-gke/internal/journal"
-	"github.com/providergke/provider-gke/internal/plan"
+	managed "github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/status"
 )
 
@@ -50,7 +50,7 @@ type object struct {
 
 	wake     time.Time
 	failures int
-	search   engine.Search
+	search   journal.Search
 	// deletionSeen is when this process first saw the object deleted, and heir whom it has woken since.
 	deletionSeen time.Time
 	heir         *object
@@ -74,13 +74,14 @@ var errCrashed = errors.New("the provider has died")
 
 // A world stands in for Kubernetes and the controllers around the engine.
 type world struct {
+	engine.Alone
 	*judge
 	ctx     context.Context
 	sim     *gkesim.Sim
 	objects []*object
 	serial  int
 	// crd is what a read of the objects' CRD shows.
-	crd plan.CRDState
+	crd managed.CRDState
 
 	// These are the provider's memory.
 	clients      map[string]*gkeclient.Client
@@ -107,7 +108,7 @@ func newClient(ctx context.Context, sim *gkesim.Sim, account string) (*gkeclient
 }
 
 func newWorld(ctx context.Context, settings gkesim.Settings, trace func(string, ...any)) *world {
-	w := &world{ctx: ctx, sim: newSim(settings), crd: plan.CRDStays}
+	w := &world{ctx: ctx, sim: newSim(settings), crd: managed.CRDStays}
 	w.judge = newJudge(w, trace)
 	w.restart()
 	return w
@@ -116,7 +117,7 @@ func newWorld(ctx context.Context, settings gkesim.Settings, trace func(string, 
 func (w *world) restart() {
 	w.clients, w.reservations = map[string]*gkeclient.Client{}, claims.Reservations{}
 	for _, o := range w.objects {
-		o.search, o.failures, o.wake = engine.Search{}, 0, time.Now()
+		o.search, o.failures, o.wake = journal.Search{}, 0, time.Now()
 		o.deletionSeen, o.heir = time.Time{}, nil
 	}
 }

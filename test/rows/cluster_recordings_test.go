@@ -17,6 +17,8 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/test/rows"
 )
@@ -66,7 +68,7 @@ func replayCluster(t *testing.T, log []exchange) (compared int) {
 			requested["config"] = requested["nodeConfig"]
 			// GKE ignores a request to start without this add-on, so it takes an update.
 			requested.Delete("addonsConfig.gcePersistentDiskCsiDriverConfig")
-		case body != nil && (!strings.Contains(e.URL, "/nodePools") || strings.Contains(e.URL, "/"+plan.DefaultPool)):
+		case body != nil && (!strings.Contains(e.URL, "/nodePools") || strings.Contains(e.URL, "/"+observe.DefaultPool)):
 			amendCluster(requested, body)
 			accepted = append(accepted, body)
 		}
@@ -221,9 +223,10 @@ func recordedCluster(t *testing.T, e exchange) *gke.Cluster {
 
 func planCluster(t *testing.T, spec fields.Doc, record journal.ManagedFields, cluster *gke.Cluster) *plan.Plan {
 	t.Helper()
-	p, err := plan.ForCluster(plan.ClusterInput{
-		Input:   plan.Input{Spec: manifest.NewSpec(fields.Cluster(), spec, nil), ManagedFields: record, Policy: gate.Policy{Create: true, Update: true}},
-		Cluster: cluster,
+	p, err := plan.For(plan.Input{
+		Object:        object.Object{Table: fields.Cluster(), Spec: manifest.NewSpec(fields.Cluster(), spec, nil), Policy: gate.Policy{Create: true, Update: true}},
+		Snapshot:      observe.Snapshot{Target: gke.ClusterName{}, Cluster: cluster, ControlPlane: &gke.ControlPlane{}, Managers: map[string][]object.Manager{}},
+		ManagedFields: record,
 	})
 	if err != nil {
 		t.Fatal(err)

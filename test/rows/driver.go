@@ -2,7 +2,6 @@ package rows
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +22,7 @@ import (
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/status"
 )
@@ -129,8 +129,8 @@ func (r *Resource) Apply(t *testing.T, forProvider fields.Doc) Outcome {
 		forProvider["cluster"] = r.Ref.Cluster
 	}
 	r.generation++
-	e := engine.Engine{GKE: r.world.client, Host: alone{}, Clock: r.clock, Retry: journal.RetryPolicy{Poll: time.Minute}, Project: r.Ref.Project}
-	object := engine.Object{
+	e := engine.Engine{GKE: r.world.client, Host: engine.Alone{}, Clock: r.clock, Retry: journal.RetryPolicy{Poll: time.Minute}, Project: r.Ref.Project}
+	o := object.Object{
 		Table: r.table, ExternalName: cmp.Or(r.Ref.Pool, r.Ref.Cluster), Generation: r.generation, Annotations: r.annotations,
 		Spec: manifest.NewSpec(r.table, forProvider, r.Init), Policy: gate.Policy{Create: true, Update: true, Delete: true},
 		Disruption: r.Disruption,
@@ -138,7 +138,7 @@ func (r *Resource) Apply(t *testing.T, forProvider fields.Doc) Outcome {
 	var out Outcome
 	for range maxPasses {
 		r.clock.Step(time.Hour) // Past every backoff.
-		pass := e.Pass(t.Context(), object)
+		pass := e.Pass(t.Context(), o)
 		must(t, pass.Err)
 		pass.Records.Annotate(r.annotations)
 		out.note(pass)
@@ -186,26 +186,6 @@ func (o *Outcome) noteReleased(p *plan.Plan) {
 			o.Released = append(o.Released, row.Path)
 		}
 	}
-}
-
-// alone is a host with no other objects and no ledger.
-type alone struct{}
-
-func (alone) ConflictingOwner(context.Context, ...gke.Name) (string, error)  { return "", nil }
-func (alone) Claim(context.Context, ...gke.Name) (string, string, error)     { return "", "", nil }
-func (alone) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
-func (alone) Save(context.Context, journal.Records, *gate.Step) error        { return nil }
-
-func (alone) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
-
-func (alone) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
-
-func (alone) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
-	return plan.ClusterObject{}, nil
-}
-
-func (alone) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
-	return "", nil
 }
 
 // Converge is Apply for a spec that GKE must end up matching. It accepts the changes that cannot be undone.

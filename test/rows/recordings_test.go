@@ -11,6 +11,8 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/test/rows"
 )
@@ -75,14 +77,14 @@ func amend(pool, update fields.Doc) {
 
 func wantNoDifference(t *testing.T, against string, spec fields.Doc, pool json.RawMessage) {
 	t.Helper()
-	p, err := plan.ForPool(plan.PoolInput{
-		Input:   plan.Input{Spec: manifest.NewSpec(fields.NodePool(), spec, nil), Policy: gate.Policy{Update: true}},
-		Members: []*gke.Pool{{Status: gke.StatusRunning, JSON: pool}},
+	p, err := plan.For(plan.Input{
+		Object:   object.Object{Table: fields.NodePool(), Spec: manifest.NewSpec(fields.NodePool(), spec, nil), Policy: gate.Policy{Update: true}},
+		Snapshot: observe.Snapshot{Target: gke.PoolName{}, BackingPools: []*gke.Pool{{Status: gke.StatusRunning, JSON: pool}}},
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(p.Record.Paths) == 0 {
+	if len(p.ManagedFields.Paths) == 0 {
 		t.Errorf("against %s, nothing was compared", against)
 	}
 	for _, c := range p.Changes {

@@ -10,6 +10,7 @@ import (
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -77,7 +78,7 @@ func (w *overlay) finishWork(ctx context.Context, p *plan.Plan) error {
 		}
 		return w.updateCluster(ctx, p, changesAt(p, underWay))
 	}
-	for _, member := range p.Pool.Members {
+	for _, member := range p.Pool.BackingPools {
 		name := w.name.Pool(member)
 		pool, err := w.Pool(ctx, name)
 		switch {
@@ -194,7 +195,7 @@ func (w *overlay) updateCluster(ctx context.Context, p *plan.Plan, changes []man
 				return err
 			}
 		case c.Row.OfDefaultPool:
-			first, err := poolIn(cluster.Pools, plan.DefaultPool)
+			first, err := poolIn(cluster.Pools, observe.DefaultPool)
 			if err == nil {
 				err = w.edit(first, func(pool fields.Doc) { copyKeys(pool, doc, "config", "version", "management") })
 			}
@@ -250,7 +251,7 @@ func (w *overlay) createCluster(doc fields.Doc) error {
 	}
 	pools := doc.Items("nodePools")
 	if len(pools) == 0 && !doc.Flag("autopilot.enabled") && doc["initialNodeCount"] != nil {
-		pools = []any{fields.Doc{"name": plan.DefaultPool, "config": doc["nodeConfig"], "initialNodeCount": doc["initialNodeCount"]}}
+		pools = []any{fields.Doc{"name": observe.DefaultPool, "config": doc["nodeConfig"], "initialNodeCount": doc["initialNodeCount"]}}
 	}
 	w.created = true
 	clear(w.pools)

@@ -121,7 +121,7 @@ func (f *forecaster) warnOfUnseenPools(ctx context.Context, world *overlay, runs
 	var unseen []string
 	for _, pool := range cluster.Pools {
 		manages := func(r *run) bool {
-			return r.last != nil && r.last.Pool != nil && slices.Contains(r.last.Pool.Members, pool.Name)
+			return r.last != nil && r.last.Pool != nil && slices.Contains(r.last.Pool.BackingPools, pool.Name)
 		}
 		if !slices.ContainsFunc(runs, manages) {
 			unseen = append(unseen, pool.Name)

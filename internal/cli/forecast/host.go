@@ -8,15 +8,14 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/engine"
-	"github.com/providergke/provider-gke/internal/fields"
-	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
-	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/object"
 )
 
 // A host stands for the control plane, and stores nothing. The zero value has no other objects.
 type host struct {
+	engine.Alone
 	owners map[gke.Name][]*subject
 	self   *subject
 }
@@ -32,7 +31,7 @@ func (h host) liveOwner(resource gke.Name) *subject {
 }
 
 func (h host) ConflictingOwner(context.Context, ...gke.Name) (string, error) {
-	// A deleted object meets its rival as an heir.
+	// To a deleted object, another owner is an heir.
 	if h.self == nil || !h.self.writes() || h.self.object.Deleting {
 		return "", nil
 	}
@@ -42,60 +41,38 @@ func (h host) ConflictingOwner(context.Context, ...gke.Name) (string, error) {
 	return "", nil
 }
 
-func (host) Claim(context.Context, ...gke.Name) (conflictingOwner, claim string, _ error) {
-	return "", "", nil
-}
-
-func (h host) Managers(_ context.Context, pool gke.PoolName) (managers []plan.Manager, _ error) {
-	for _, s := range h.owners[pool] {
-		d := s.object.Disruption
-		managers = append(managers, plan.Manager{
-			Name: s.String(), Protected: s.object.Protected, FollowsControlPlane: d.FollowControlPlane, Budgets: d.Budgets,
-			Zones: fields.AsStrings(s.object.Spec.For["nodeLocations"]),
-		})
+func (h host) Managers(_ context.Context, cluster gke.ClusterName, pools []string) (map[string][]object.Manager, error) {
+	managers := map[string][]object.Manager{}
+	for _, pool := range pools {
+		for _, s := range h.owners[cluster.Pool(pool)] {
+			managers[pool] = append(managers[pool], s.object.AsManager(s.String()))
+		}
 	}
 	return managers, nil
 }
 
-func (h host) Heir(context.Context, gke.Name) (plan.Heir, error) {
+func (h host) Heir(context.Context, gke.Name) (object.Heir, error) {
 	if h.self == nil {
-		return plan.Heir{}, nil
+		return object.Heir{}, nil
 	}
 	if heir := h.liveOwner(h.self.identity); heir != nil {
-		return plan.Heir{Name: heir.String(), HasTakenOver: true}, nil
+		return object.Heir{Name: heir.String(), HasTakenOver: true}, nil
 	}
-	return plan.Heir{}, nil
+	return object.Heir{}, nil
 }
 
-// Bequest has nothing to give, as findMoves hands the records over before the first pass.
-func (host) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
-
-func (h host) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
+func (h host) ClusterObject(context.Context, gke.ClusterName) (object.ClusterObject, error) {
 	if h.self == nil {
-		return plan.ClusterObject{}, nil
+		return object.ClusterObject{}, nil
 	}
 	cluster := h.self.identity.InCluster()
 	if len(h.owners[cluster]) == 0 {
-		return plan.ClusterObject{}, nil
+		return object.ClusterObject{}, nil
 	}
+	// A Cluster that has an heir is no longer among the owners: findMoves has merged the two.
 	s := cmp.Or(h.liveOwner(cluster), h.owners[cluster][0])
-	found := plan.ClusterObject{Name: s.String(), MinMasterVersion: s.object.Spec.For.Text(pathMinMasterVersion)}
-	switch {
-	case !s.object.Deleting, !s.object.Policy.Delete:
-		found.Fate = plan.ClusterStays
-	case protected(s.object):
-		found.Fate = plan.ClusterProtected
-	default:
-		found.Fate = plan.ClusterGoes
-	}
-	return found, nil
+	return s.object.AsClusterObject(s.String(), false), nil
 }
-
-func (host) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
-	return "", nil
-}
-
-func (host) Save(context.Context, journal.Records, *gate.Step) error { return nil }
 
 // A virtualClock stands still until the forecast has to wait for something.
 type virtualClock struct{ now time.Time }

@@ -9,13 +9,14 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
 // A sizedPool is a pool with its nodes in each zone, in all of them, and in the largest.
 type sizedPool struct {
 	*gke.Pool
-	byZone             map[string]int64
+	byZone             observe.Size
 	nodes, largestZone int64
 	known              bool
 }
@@ -32,17 +33,10 @@ func (r *run) sizes(ctx context.Context, target gke.Name) (all []sizedPool) {
 		if target.PoolID() != "" && pool.Name != target.PoolID() {
 			continue
 		}
-		groups := pool.Groups
-		if len(pool.BlueGroups) > 0 {
-			groups = pool.BlueGroups
-		}
-		sizes, err := r.world.GroupSizes(ctx, groups, anyAge)
-		sized := sizedPool{Pool: pool, byZone: map[string]int64{}, known: err == nil && len(sizes) == len(groups)}
-		for _, group := range groups {
-			nodes := sizes[group].Target
-			sized.byZone[group.Zone] += nodes
-			sized.nodes += nodes
-			sized.largestZone = max(sized.largestZone, nodes)
+		sizes, _ := r.world.GroupSizes(ctx, slices.Concat(pool.Groups, pool.BlueGroups), anyAge) // A size that cannot be read stays unknown.
+		sized := sizedPool{Pool: pool, byZone: observe.SizeOf(pool, sizes), known: len(pool.Groups) == 0}
+		if sized.byZone != nil {
+			sized.nodes, sized.largestZone, sized.known = sized.byZone.Total(), sized.byZone.LargestZone(), true
 		}
 		all = append(all, sized)
 	}
@@ -74,13 +68,26 @@ func (p sizedPool) beyond(other sizedPool) (nodes int64) {
 
 // outside returns how many of the pool's zones the other lacks, and the nodes in them.
 func (p sizedPool) outside(other sizedPool) (zones int, nodes int64) {
-	for zone, n := range p.byZone {
-		if _, shared := other.byZone[zone]; !shared {
+	kept := other.zones()
+	for _, zone := range p.zones() {
+		if !slices.Contains(kept, zone) {
 			zones++
-			nodes += n
+			nodes += p.byZone[zone]
 		}
 	}
 	return zones, nodes
+}
+
+// zones returns the zones in which the pool has instance groups. They are known even if its size is not.
+func (p sizedPool) zones() []string {
+	if p.Pool == nil {
+		return nil
+	}
+	var zones []string
+	for _, group := range p.Groups {
+		zones = appendNew(zones, group.Zone)
+	}
+	return zones
 }
 
 // A toll is what one call does to one pool.
@@ -178,8 +185,8 @@ func (r *run) addPace(t *toll, changes []manifest.Change, pool sizedPool) {
 
 // tollOfHandover is for the deletion of a pool that has been replaced. The nodes for which
 // its successor has no counterpart are not rebuilt, but gone.
-func (r *run) tollOfHandover(ctx context.Context, members *plan.Pool, old sizedPool) toll {
-	name := members.Members[len(members.Members)-1]
+func (r *run) tollOfHandover(ctx context.Context, replaced *plan.Pool, old sizedPool) toll {
+	name := replaced.BackingPools[len(replaced.BackingPools)-1]
 	successor := poolNamed(r.sizes(ctx, r.world.name.Pool(name)), name)
 	_, inDroppedZones := old.outside(successor)
 	removed := max(inDroppedZones, old.nodes-successor.nodes)

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/fields"
 )
 
@@ -89,18 +88,11 @@ func (r *run) protectionsOff() (off []string) {
 	if r.before == nil {
 		return off
 	}
-	if was := r.before.object; protected(was) && !protected(r.object) {
+	if r.before.object.IsProtected() && !r.object.IsProtected() {
 		off = append(off, "deletion protection")
 	}
 	if len(r.before.object.Disruption.Budgets) > 0 && len(r.object.Disruption.Budgets) == 0 {
 		off = append(off, "disruption budgets")
 	}
 	return off
-}
-
-func protected(o engine.Object) bool {
-	if o.Table == fields.Cluster() {
-		return o.Spec.For["deletionProtection"] != false
-	}
-	return o.Protected
 }

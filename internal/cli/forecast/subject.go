@@ -2,32 +2,26 @@ package forecast
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"path"
-	"reflect"
 	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/connection"
-	"github.com/providergke/provider-gke/internal/engine"
-	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
-	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/objectindex"
-	"github.com/providergke/provider-gke/internal/plan"
-	"github.com/providergke/provider-gke/internal/policy"
 )
 
 // A subject is an object as the engine takes it, and its forecast.
 type subject struct {
 	*Object
-	object engine.Object
+	object object.Object
 	// identity is Resource with the project's ID, even if the object gives its number.
 	identity gke.Name
 	// project is the default one.
@@ -63,7 +57,7 @@ func (s *subject) copy() *subject {
 	return &c
 }
 
-func (s *subject) isPool() bool { return s.object.Table == fields.NodePool() }
+func (s *subject) isPool() bool { return s.object.IsPool() }
 
 func (s *subject) writes() bool {
 	p := s.object.Policy
@@ -114,33 +108,27 @@ func (f *forecaster) newSubjects(objects []shared.Managed) ([]*subject, error) {
 }
 
 func (f *forecaster) newSubject(mg shared.Managed) (*subject, error) {
-	table, status := fields.Cluster(), shared.PoolStatus{Status: *mg.SharedStatus()}
-	if pool, ok := mg.(shared.NodePool); ok {
-		table, status = fields.NodePool(), *pool.SharedPoolStatus()
-	}
-	forProvider, initProvider := mg.Parameters()
-	text, err := json.Marshal([]any{forProvider, initProvider})
+	o, err := object.From(mg, object.Options{ManagementPolicies: true, ProtectPools: f.ProtectPools})
 	if err != nil {
 		return nil, err
 	}
-	var docs [2]fields.Doc
-	if err := json.Unmarshal(text, &docs); err != nil {
+	forProvider, initProvider, err := object.Parameters(mg)
+	if err != nil {
 		return nil, err
 	}
-	annotations := map[string]string{}
-	maps.Copy(annotations, mg.GetAnnotations())
+	// The passes write their records into the annotations.
+	o.Annotations = map[string]string{}
+	maps.Copy(o.Annotations, mg.GetAnnotations())
+	// A forecast takes a deletion as meant, and not as part of an uninstall.
+	o.Deletion.CRD = object.CRDStays
+	// A request for a reconcile holds for one pass, and a forecast makes many.
+	o.ReconcileRequested = false
+
 	return &subject{
-		Object:     &Object{Managed: mg, Kind: table.Kind, Action: None},
+		Object:     &Object{Managed: mg, Kind: o.Table.Kind, Action: None},
+		object:     o,
 		project:    f.defaultProject(connection.RefOf(mg)),
-		references: referencesIn(table, docs[0], docs[1]),
-		object: engine.Object{
-			Table: table, UID: string(mg.GetUID()), ExternalName: objectindex.ExternalName(mg), Generation: mg.GetGeneration(),
-			Spec: manifest.NewSpec(table, docs[0], docs[1]), Disruption: shared.DisruptionOf(mg),
-			Policy: policy.Of(mg, true).Policy, Protected: policy.Protected(mg, f.ProtectPools), Deleting: meta.WasDeleted(mg),
-			Deletion:    plan.Deletion{CRD: plan.CRDStays},
-			Annotations: annotations, Status: status, ObservedID: mg.ObservedID(),
-			Created: !meta.GetExternalCreatePending(mg).IsZero() || !meta.GetExternalCreateSucceeded(mg).IsZero(),
-		},
+		references: referencesIn(o.Table, forProvider, initProvider),
 	}, nil
 }
 
@@ -181,14 +169,5 @@ func (s *subject) appliedOver(stored *subject) {
 	}
 }
 
-// edited reports whether the change touches the object's spec, less what the provider fills in.
-func (s *subject) edited() bool {
-	asked := func(o engine.Object) []any {
-		wanted := maps.Clone(o.Spec.For)
-		for _, filled := range []string{"project", "location"} {
-			delete(wanted, filled)
-		}
-		return []any{wanted, o.Spec.Init, o.Disruption, o.Policy}
-	}
-	return !reflect.DeepEqual(asked(s.object), asked(s.before.object))
-}
+// edited reports whether the change touches the object's spec.
+func (s *subject) edited() bool { return object.Edited(s.before.object, s.object) }

@@ -17,7 +17,7 @@ const maxValueLength = 4096
 // in a later pass, as when a pool follows its control plane.
 func (r *run) listDifferences(p *plan.Plan) {
 	// While a replacement has two pools, its own steps show as differences.
-	replacing := p != r.first && p.Pool != nil && len(p.Pool.Members) > 1
+	replacing := p != r.first && p.Pool != nil && len(p.Pool.BackingPools) > 1
 	if !r.first.Exists() || replacing {
 		return
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
-	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/observe"
 )
 
 // clusterDraft describes a cluster without its pools.
@@ -79,12 +79,12 @@ func describeFirstPool(d *draft, cluster fields.Doc) {
 			// Nodes cannot be newer than their control plane.
 			init["minMasterVersion"] = fmt.Sprintf("1.%d", fields.MinorVersion(cluster.Text("currentMasterVersion")))
 		}
-		if pool.Text("name") != plan.DefaultPool {
+		if pool.Text("name") != observe.DefaultPool {
 			continue
 		}
 		delete(init, "removeDefaultNodePool")
 		// The NodePool will find this pool made, and much of a node cannot be updated.
-		if config := poolDraft(d.name.InCluster().Pool(plan.DefaultPool), pool, cluster).spec.AtCreation()["nodeConfig"]; config != nil {
+		if config := poolDraft(d.name.InCluster().Pool(observe.DefaultPool), pool, cluster).spec.AtCreation()["nodeConfig"]; config != nil {
 			init["nodeConfig"] = config
 		}
 	}

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"path"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/objectindex"
-	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/observe"
 )
 
 // existing names, for each resource, an object that the control plane has for it. An
@@ -19,22 +18,18 @@ type existing map[gke.Name]string
 func indexExisting(objects []shared.Managed) existing {
 	index := existing{}
 	for _, mg := range objects {
-		object := path.Join(mg.GetNamespace(), mg.GetName())
-		named, _ := objectindex.NamedPool(mg)
+		place := path.Join(mg.GetNamespace(), mg.GetName())
+		name := object.NamingOf(mg).Partial()
+		if pinned := objectindex.PinnedNames(mg); len(pinned) > 0 {
+			name = pinned[0]
+		}
 		if _, isPool := mg.(shared.NodePool); isPool {
-			if pin, pinned := objectindex.Pin(mg); pinned {
-				named = pin
-			}
-			index[named] = "NodePool " + object
+			index[name] = "NodePool " + place
 			continue
 		}
-		records, _ := objectindex.Records(mg)
-		cluster, err := gke.ParseClusterName(records[shared.AnnotationCluster])
-		if err != nil {
-			cluster = gke.ClusterName{Project: named.Project, Location: named.Location, Cluster: named.Pool}
-		}
-		if index[cluster] = "Cluster " + object; describesDefaultPool(mg) {
-			index[cluster.Pool(plan.DefaultPool)] = "the default pool of Cluster " + object
+		index[name] = "Cluster " + place
+		if describesDefaultPool(mg) {
+			index[name.InCluster().Pool(observe.DefaultPool)] = "the default pool of Cluster " + place
 		}
 	}
 	return index
@@ -42,8 +37,7 @@ func indexExisting(objects []shared.Managed) existing {
 
 // describesDefaultPool reports whether a NodePool for that pool would take it from the Cluster.
 func describesDefaultPool(cluster shared.Managed) bool {
-	forProvider, _ := cluster.Parameters()
-	spec, err := runtime.DefaultUnstructuredConverter.ToUnstructured(forProvider)
+	spec, _, err := object.Parameters(cluster)
 	return err == nil && (spec["nodeConfig"] != nil || spec["nodeVersion"] != nil)
 }
 

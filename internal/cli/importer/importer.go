@@ -16,7 +16,7 @@ import (
 	"github.com/providergke/provider-gke/internal/cli/cloud"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
-	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/replace"
 )
 
 const (
@@ -227,7 +227,7 @@ func whyNotNow(status string) string {
 
 // externalName is the name that a pool answers to: for a successor, that of its lineage.
 func externalName(pool *gke.Pool) string {
-	if lineage := pool.OwnLabels[shared.LabelLineage]; len(plan.Members([]*gke.Pool{pool}, lineage)) > 0 {
+	if lineage := pool.OwnLabels[shared.LabelLineage]; len(replace.BackingPools([]*gke.Pool{pool}, lineage)) > 0 {
 		return lineage
 	}
 	return pool.Name

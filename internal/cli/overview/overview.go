@@ -16,6 +16,7 @@ import (
 	"github.com/providergke/provider-gke/internal/cli/kube"
 	"github.com/providergke/provider-gke/internal/cli/text"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/status"
 )
@@ -57,11 +58,9 @@ func Table(objects []shared.Managed) string {
 
 // clusterOf returns PROJECT/LOCATION/CLUSTER, or as much as is known of it.
 func clusterOf(mg shared.Managed) string {
-	named, _ := objectindex.NamedPool(mg)
-	name := named.ClusterName
+	name := object.NamingOf(mg).Partial().InCluster()
 	if _, isPool := mg.(shared.NodePool); !isPool {
 		records, _ := objectindex.Records(mg)
-		name.Cluster = objectindex.ExternalName(mg)
 		if pin, err := gke.ParseClusterName(records[shared.AnnotationCluster]); err == nil {
 			name = pin
 		}

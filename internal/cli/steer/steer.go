@@ -15,8 +15,10 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/kube"
+	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/policy"
+	"github.com/providergke/provider-gke/internal/roll"
 )
 
 const (
@@ -28,44 +30,77 @@ const (
 // An Order is one thing that a person can ask of a roll.
 type Order struct {
 	Verb, Annotation, Summary string
-	// states are those in which the provider obeys it.
-	states []shared.RollState
+	// event is the order in the roll's table, which says in which phases the provider obeys it.
+	// It is "" for complete, which changes no phase and needs a blue-green soak.
+	event roll.Event
 }
 
 // Orders are the four.
 var Orders = []Order{
-	{"cancel", shared.AnnotationCancel, "Stop a roll where it is", []shared.RollState{shared.RollRunning, shared.RollSoaking, shared.RollRollingBack, shared.RollFailed}},
-	{"resume", shared.AnnotationResume, "Let a cancelled or failed roll go on", []shared.RollState{shared.RollCancelled, shared.RollFailed}},
-	{"rollback", shared.AnnotationRollback, "Put the nodes of an unfinished roll back as they were", []shared.RollState{shared.RollRunning, shared.RollSoaking, shared.RollCancelled, shared.RollFailed}},
-	{"complete", shared.AnnotationComplete, "End the soak of a blue-green roll, and delete the old nodes", []shared.RollState{shared.RollSoaking}},
+	{"cancel", shared.AnnotationCancel, "Stop a roll where it is", roll.CancelOrdered},
+	{"resume", shared.AnnotationResume, "Let a cancelled or failed roll go on", roll.Resumed},
+	{"rollback", shared.AnnotationRollback, "Put the nodes of an unfinished roll back as they were", roll.RollbackOrdered},
+	{"complete", shared.AnnotationComplete, "End the soak of a blue-green roll, and delete the old nodes", ""},
 }
 
 // Check says why the provider would not obey the order now, or returns nil.
 func (o Order) Check(mg shared.Managed) error {
-	s, allowed := mg.SharedStatus(), policy.Of(mg, true)
-	pool, isPool := mg.(shared.NodePool)
-	var why string
-	switch {
-	case s.Roll == nil && isPool && pool.SharedPoolStatus().Replacement != nil:
-		why = "it is being replaced, which is no roll; to stop that, revert the edit"
-	case s.Roll == nil && s.Operation != nil:
-		why = fmt.Sprintf("it has no roll; GKE's operation %s (%s) is not one that the provider can steer", s.Operation.Name, s.Operation.Type)
-	case s.Roll == nil:
-		why = "it has no roll"
-	case allowed.Paused:
-		why = "it is paused, so the provider would do nothing"
-	case !allowed.Update:
-		why = "its managementPolicies lack Update, so the provider would do nothing"
-	case !slices.Contains(o.states, s.Roll.State):
-		states := make([]string, len(o.states))
-		for i, state := range o.states {
-			states[i] = string(state)
-		}
-		why = fmt.Sprintf("its roll is %s, and must be %s", s.Roll.State, strings.Join(states, " or "))
-	default:
-		return nil
+	if why := o.whyNot(mg); why != "" {
+		return fmt.Errorf("cannot %s %s: %s", o.Verb, kube.ShortName(mg), why)
 	}
-	return fmt.Errorf("cannot %s %s: %s", o.Verb, kube.ShortName(mg), why)
+	return nil
+}
+
+func (o Order) whyNot(mg shared.Managed) string {
+	s, allowed := shared.PoolStatusOf(mg), policy.Of(mg, true)
+	switch {
+	case s.Roll == nil && s.Replacement != nil:
+		return "it is being replaced, which is no roll; to stop that, revert the edit"
+	case s.Roll == nil && s.Operation != nil:
+		return fmt.Sprintf("it has no roll; GKE's operation %s (%s) is not one that the provider can steer", s.Operation.Name, s.Operation.Type)
+	case s.Roll == nil:
+		return "it has no roll"
+	case allowed.Paused:
+		return "it is paused, so the provider would do nothing"
+	case !allowed.Update:
+		return "its managementPolicies lack Update, so the provider would do nothing"
+	}
+
+	states := o.states()
+	obeys := slices.Contains(states, string(s.Roll.State))
+	// The journal's phase is more exact than the state. It is stored first, so the two can differ for a moment.
+	if record := objectindex.Journal(mg).Roll; record != nil && o.event != "" {
+		obeys = record.Phase.Takes(o.event)
+		if !obeys && record.Phase.IsRolledBack() {
+			return "its roll has been rolled back"
+		}
+	}
+	if obeys {
+		return ""
+	}
+	return fmt.Sprintf("its roll is %s, and must be %s", s.Roll.State, strings.Join(states, " or "))
+}
+
+// states returns the values of status.roll.state in which an unfinished roll always obeys the order.
+func (o Order) states() []string {
+	if o.event == "" {
+		return []string{string(shared.RollSoaking)}
+	}
+	var states []string
+	for _, state := range []shared.RollState{shared.RollRunning, shared.RollRollingBack, shared.RollCancelled, shared.RollFailed} {
+		refuses := slices.ContainsFunc(roll.Phases, func(phase roll.Phase) bool {
+			showsState := phase.State(false) == state || phase.State(true) == state
+			return showsState && !phase.IsRolledBack() && !phase.Takes(o.event)
+		})
+		if refuses {
+			continue
+		}
+		states = append(states, string(state))
+		if state == shared.RollRunning {
+			states = append(states, string(shared.RollSoaking))
+		}
+	}
+	return states
 }
 
 // Give sets the order's annotation to the roll's operation, which it returns.
@@ -104,8 +139,8 @@ func (o Order) Give(ctx context.Context, c client.Client, mg shared.Managed) (op
 // resumedEarly reports whether resume was set before the roll stopped. It then
 // counts only once the provider has seen it go and come back.
 func resumedEarly(mg shared.Managed) bool {
-	roll := objectindex.Journal(mg).Roll
-	return roll != nil && roll.EarlyResume
+	record := objectindex.Journal(mg).Roll
+	return record != nil && record.Handled[shared.AnnotationResume].Outcome == journal.TooEarly
 }
 
 func withdrawResume(ctx context.Context, c client.Client, mg shared.Managed) error {

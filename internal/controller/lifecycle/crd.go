@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/object"
 )
 
 // crdTimeout keeps an API server that does not answer from tying up every deletion's worker.
@@ -32,7 +32,7 @@ type crdReader struct {
 
 	mu sync.Mutex
 	// state is the last answer, and asked is when its request began.
-	state plan.CRDState
+	state object.CRDState
 	asked time.Time
 }
 
@@ -43,7 +43,7 @@ func newCRDReader(kind schema.GroupVersionKind, reader client.Reader, c clock.Pa
 
 // read returns the CRD's state as of some time after notBefore. The objects of one prune
 // thus share a few requests, each of which has the API server decode a large schema.
-func (r *crdReader) read(ctx context.Context, notBefore time.Time) (plan.CRDState, error) {
+func (r *crdReader) read(ctx context.Context, notBefore time.Time) (object.CRDState, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.asked.After(notBefore) {
@@ -56,13 +56,13 @@ func (r *crdReader) read(ctx context.Context, notBefore time.Time) (plan.CRDStat
 	crd.SetGroupVersionKind(crdKind)
 	switch err := r.reader.Get(ctx, client.ObjectKey{Name: r.name}, crd); {
 	case kerrors.IsNotFound(err), err == nil && crd.DeletionTimestamp != nil:
-		r.state = plan.CRDGoes
+		r.state = object.CRDGoes
 	case kerrors.IsForbidden(err):
-		return plan.CRDUnknown, fmt.Errorf("it may not get the CustomResourceDefinition %s; grant its ServiceAccount that, as Crossplane's RBAC manager does", r.name)
+		return object.CRDUnknown, fmt.Errorf("it may not get the CustomResourceDefinition %s; grant its ServiceAccount that, as Crossplane's RBAC manager does", r.name)
 	case err != nil:
-		return plan.CRDUnknown, fmt.Errorf("it cannot get the CustomResourceDefinition %s: %w", r.name, err)
+		return object.CRDUnknown, fmt.Errorf("it cannot get the CustomResourceDefinition %s: %w", r.name, err)
 	default:
-		r.state = plan.CRDStays
+		r.state = object.CRDStays
 	}
 	r.asked = asked
 	return r.state, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/status"
@@ -23,15 +24,17 @@ import (
 var errNotYet = errors.New("the object may not go yet")
 
 // deletion returns what the engine must know of a deleted object's circumstances.
-func (p *pass) deletion(ctx context.Context) plan.Deletion {
+func (p *pass) deletion(ctx context.Context) object.Deletion {
 	now := p.Clock.Now()
 	// The deletionTimestamp has whole seconds only, and is by another machine's clock.
-	if p.memo.deleted.uid != p.object.GetUID() {
-		p.memo.deleted = deletionSeen{uid: p.object.GetUID(), at: now}
+	if p.memo.deletion.uid != p.object.GetUID() {
+		p.memo.deletion = deletionSeen{uid: p.object.GetUID(), at: now}
 	}
-	d := plan.Deletion{Seen: p.memo.deleted.at}
+	d := object.Deletion{Seen: p.memo.deletion.at}
 
-	// An uninstall that is part of the same sync may begin at any time during the wait.
+	// The CRD's state must have been read after the object's deletion, and within the last poll.
+	// Once the wait for the rest of the sync is over, it must have been read after that too, since
+	// an uninstall that is part of the same sync may begin at any time during the wait.
 	needed := []time.Time{d.Seen, now.Add(-p.PollInterval)}
 	if waited := d.Seen.Add(plan.SyncWait(p.PollInterval)); !now.Before(waited) {
 		needed = append(needed, waited)
@@ -44,18 +47,18 @@ func (p *pass) deletion(ctx context.Context) plan.Deletion {
 }
 
 // Heir finds the object that takes a deleted one's resource over, and has it look at once.
-func (p *pass) Heir(ctx context.Context, target gke.Name) (plan.Heir, error) {
+func (p *pass) Heir(ctx context.Context, target gke.Name) (object.Heir, error) {
 	names := append(objectindex.PinnedNames(p.object.Stored), target)
 	heir, err := p.claims.Heir(ctx, p.object.Managed, names, p.defaultProject)
 	if heir == nil {
-		return plan.Heir{}, err
+		return object.Heir{}, err
 	}
-	if p.memo.deleted.heir != heir.Ref {
+	if p.memo.deletion.heir != heir.Ref {
 		// It has been refused as a second object, and may be a poll away from its next try.
 		p.Queues.wake(p.kind.GVK.Kind, heir.Ref)
 	}
-	p.memo.deleted.heir, p.heir = heir.Ref, heir.Name
-	return plan.Heir{Name: heir.Name, HasTakenOver: heir.HasTakenOver}, nil
+	p.memo.deletion.heir, p.heir = heir.Ref, heir.Name
+	return object.Heir{Name: heir.Name, HasTakenOver: heir.HasTakenOver}, nil
 }
 
 func (p *pass) defaultProject(ctx context.Context, mg shared.Managed) string {
@@ -76,9 +79,9 @@ func (p *pass) Bequest(ctx context.Context, names ...gke.Name) (*engine.Bequest,
 	return &engine.Bequest{From: name, Records: records, Status: shared.PoolStatusOf(former)}, nil
 }
 
-// leavesWithoutGKE reports whether a deleted object may go with no word to GKE. After an uninstall
-// or a move to another namespace, its credentials are often gone before it is.
-func (p *pass) leavesWithoutGKE(ctx context.Context) bool {
+// tryToLeaveWithoutGKE ends the pass of a deleted object that may go with no word to GKE, and reports
+// whether it did. After an uninstall or a move to another namespace, its credentials are often gone before it is.
+func (p *pass) tryToLeaveWithoutGKE(ctx context.Context) bool {
 	pinned := objectindex.PinnedNames(p.object.Stored)
 	d := p.deletion(ctx)
 	if len(pinned) > 0 {
@@ -87,9 +90,9 @@ func (p *pass) leavesWithoutGKE(ctx context.Context) bool {
 	switch {
 	case d.Heir.HasTakenOver && !objectindex.Journal(p.object.Stored).DeletionBegun():
 		p.outcome = engine.Outcome{Gone: true, Disposal: plan.HandOver}
-	case d.CRD == plan.CRDGoes && len(pinned) == 0:
+	case d.CRD == object.CRDGoes && len(pinned) == 0:
 		p.outcome = engine.Outcome{Gone: true}
-	case d.CRD == plan.CRDGoes:
+	case d.CRD == object.CRDGoes:
 		p.outcome = engine.Outcome{Gone: true, Disposal: plan.LeaveOnUninstall}
 	}
 	return p.outcome.Gone
@@ -111,12 +114,12 @@ func (p *pass) Release(ctx context.Context) error {
 	}
 
 	var unfinished string
-	var members []gke.PoolName
+	var pools []gke.PoolName
 	if disposal.Leaves() {
 		if roll := plan.UnfinishedRoll(objectindex.Journal(p.object.Stored)); roll != "" {
 			p.leftBehind(roll)
 		}
-		members, unfinished = objectindex.Unfinished(p.object.Stored)
+		pools, unfinished = objectindex.Unfinished(p.object.Stored)
 		if p.outcome.Plan != nil {
 			unfinished = p.outcome.Plan.Find(plan.LeftBehind).Message
 		}
@@ -127,7 +130,7 @@ func (p *pass) Release(ctx context.Context) error {
 		return nil
 	case unfinished != "":
 		p.leftBehind(unfinished)
-		return p.Ledger.Leave(ctx, p.pool(), members, unfinished)
+		return p.Ledger.Leave(ctx, p.pool(), pools, unfinished)
 	case disposal == plan.HandOver, disposal.Leaves() && disposal != plan.LeaveByPolicy:
 		// Nobody chose to be rid of the pool's entry, so the sweep goes on watching over it.
 		return p.Ledger.Keep(ctx, p.pool(), disposal)

@@ -16,32 +16,36 @@ import (
 // one credential may keep waiting.
 const maxDetached = 1024
 
-// A detacher lets a pass that waits long for Google go on without its worker. So a
-// slow cluster delays no other, and its own passes keep their reads.
+// A detacher is the controller's Reconciler. It runs each pass on a goroutine of its own. If the
+// pass has to wait long for Google, the detacher gives the worker back to the controller and lets
+// the pass go on without it. A slow cluster thus delays no other, and its own passes need not start over.
 type detacher struct {
-	// pass calls slow, on any goroutine, when it has had to wait.
+	// pass calls slow, on any goroutine, once it has waited long.
 	pass  func(ctx context.Context, req reconcile.Request, slow func()) (reconcile.Result, error)
 	queue priorityqueue.PriorityQueue[reconcile.Request]
 	// started, if set, is called once there is a queue.
 	started func()
 
 	mu sync.Mutex
-	// detached holds whether another pass has been asked for meanwhile.
+	// detached has a key for each pass that runs without a worker. The value is true if another
+	// pass of the same object has been asked for meanwhile.
 	detached map[reconcile.Request]bool
 }
 
 // Start implements source.Source, which is the one way to get the controller's queue.
 func (d *detacher) Start(_ context.Context, q workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-	var ranked bool
-	if d.queue, ranked = q.(priorityqueue.PriorityQueue[reconcile.Request]); !ranked {
+	queue, hasPriorities := q.(priorityqueue.PriorityQueue[reconcile.Request])
+	if !hasPriorities {
 		return fmt.Errorf("a %T has no priorities", q)
 	}
+	d.queue = queue
 	if d.started != nil {
 		d.started()
 	}
 	return nil
 }
 
+// An ending is what a pass has returned.
 type ending struct {
 	reconcile.Result
 	err error
@@ -49,12 +53,13 @@ type ending struct {
 
 // Reconcile returns when the pass ends, or has been detached.
 func (d *detacher) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	if d.putOff(req) {
+	if isRunning := d.putOff(req); isRunning {
 		return reconcile.Result{}, nil
 	}
 	slow, ended := make(chan struct{}), make(chan ending, 1)
 	go func() {
 		var e ending
+		// The controller recovers from a panic only on its own goroutines.
 		defer func() {
 			if r := recover(); r != nil {
 				for _, handle := range utilruntime.PanicHandlers {
@@ -71,7 +76,7 @@ func (d *detacher) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 		return e.Result, e.err
 	case <-slow:
 	}
-	if !d.detach(req) {
+	if hasRoom := d.detach(req); !hasRoom {
 		e := <-ended
 		return e.Result, e.err
 	}
@@ -79,7 +84,8 @@ func (d *detacher) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 	return reconcile.Result{}, nil
 }
 
-// putOff keeps two passes of one object from overlapping.
+// putOff reports whether a detached pass of the object is still running, and if so has another
+// follow it. The controller itself only keeps apart the passes that have a worker.
 func (d *detacher) putOff(req reconcile.Request) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -90,6 +96,7 @@ func (d *detacher) putOff(req reconcile.Request) bool {
 	return running
 }
 
+// detach notes that a pass goes on without its worker, unless too many do so already.
 func (d *detacher) detach(req reconcile.Request) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -100,7 +107,7 @@ func (d *detacher) detach(req reconcile.Request) bool {
 	return true
 }
 
-// finish does for a detached pass what the controller does for others.
+// finish does for a detached pass what the controller does for others: it logs the error, and queues the next pass.
 func (d *detacher) finish(ctx context.Context, req reconcile.Request, e ending) {
 	d.mu.Lock()
 	again := d.detached[req]

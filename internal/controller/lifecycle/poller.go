@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -23,8 +22,9 @@ import (
 	"github.com/providergke/provider-gke/internal/status"
 )
 
-// A Poller polls for the NodePools that have nothing to do, a cluster at a time. It
-// wakes one only when something that its last pass depended on has changed.
+// A Poller polls for the NodePools that have nothing to do, a cluster at a time. Such a NodePool
+// is in no queue. The Poller wakes it, by putting it back in its controller's queue, only when
+// something that its last pass depended on has changed.
 type Poller struct {
 	pools     *objectindex.Index
 	connector *connection.Connector
@@ -32,40 +32,50 @@ type Poller struct {
 	log       logr.Logger
 
 	mu sync.Mutex
-	// ctx is nil until the poller has started.
-	ctx    context.Context
-	groups map[pollKey]map[*idler]bool
-	// byName files each idler under its pool's external name and its real one.
-	byName map[gke.PoolName][]*idler
+	// ctx is the manager's. It is nil until the manager has started the Poller.
+	ctx context.Context
+
+	// Each idler is in all three of these maps.
 	idlers map[reconcile.Request]*idler
+	// groups has one goroutine for each key, which removes the key once the group is empty.
+	groups map[pollGroup]map[*idler]bool
+	// byName files each idler under its pool's external name, and under its real name.
+	byName map[gke.PoolName][]*idler
 }
 
-// A pollKey is what the objects have in common that one list serves.
-type pollKey struct {
+// A pollGroup is what the NodePools have in common that one list from GKE can serve.
+type pollGroup struct {
 	cluster         gke.ClusterName
 	config          connection.ConfigRef
 	connection      *connection.Connection
 	poll, sharedAge time.Duration
 }
 
-// An idler is an object that the poller watches over.
+// An idler is a NodePool that the Poller watches over.
 type idler struct {
-	inputs
-	ref     objectindex.Ref
-	key     pollKey
-	names   []gke.PoolName
-	wakesIn *reconciler
+	idleInputs
+	ref   objectindex.Ref
+	group pollGroup
+	names []gke.PoolName
+	// reconciler is the one whose queue the NodePool goes back to.
+	reconciler *reconciler
 }
 
 func (i *idler) request() reconcile.Request {
 	return reconcile.Request{NamespacedName: i.ref.ObjectKey}
 }
 
+// isOlderThan reports whether the object may have changed since the idler's last pass.
+func (i *idler) isOlderThan(mg shared.Managed) bool {
+	order, err := resourceversion.CompareResourceVersion(i.resourceVersion, mg.GetResourceVersion())
+	return err != nil || order < 0
+}
+
 // NewPoller returns a Poller that runs with mgr.
 func NewPoller(mgr manager.Manager, pools *objectindex.Index, connector *connection.Connector, c clock.Clock) (*Poller, error) {
 	p := &Poller{
 		pools: pools, connector: connector, clock: c, log: mgr.GetLogger().V(1),
-		groups: map[pollKey]map[*idler]bool{}, byName: map[gke.PoolName][]*idler{}, idlers: map[reconcile.Request]*idler{},
+		idlers: map[reconcile.Request]*idler{}, groups: map[pollGroup]map[*idler]bool{}, byName: map[gke.PoolName][]*idler{},
 	}
 	pools.OnChange(p.objectChanged)
 	return p, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
@@ -76,117 +86,149 @@ func NewPoller(mgr manager.Manager, pools *objectindex.Index, connector *connect
 	}))
 }
 
-// add takes over an object's polls, and reports whether it did.
+// add takes over the polls of a NodePool, and reports whether it did.
 func (p *Poller) add(ctx context.Context, i *idler) bool {
-	p.mu.Lock()
-	if p.ctx == nil {
-		p.mu.Unlock()
+	if started := p.register(i); !started {
 		return false
 	}
-	if p.groups[i.key] == nil {
-		p.groups[i.key] = map[*idler]bool{}
-		p.schedule(i.key)
-	}
-	p.groups[i.key][i], p.idlers[i.request()] = true, i
-	for _, name := range i.names {
-		p.byName[name] = append(p.byName[name], i)
-	}
-	p.mu.Unlock()
-	// The object may have changed during its pass.
-	if mg, err := p.pools.Get(ctx, i.ref); err != nil || mg == nil || newer(mg, i) {
+	// From here on, objectChanged sees every change. A change during the pass itself came too early for that.
+	mg, err := p.pools.Get(ctx, i.ref)
+	if err != nil || mg == nil || i.isOlderThan(mg) {
 		p.remove(i.request())
 		return false
 	}
 	return true
 }
 
-func newer(mg shared.Managed, i *idler) bool {
-	order, err := resourceversion.CompareResourceVersion(mg.GetResourceVersion(), i.version)
-	return err != nil || order > 0
+// register enters an idler in the maps, unless the Poller has yet to start.
+func (p *Poller) register(i *idler) (started bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx == nil {
+		return false
+	}
+	if p.groups[i.group] == nil {
+		p.groups[i.group] = map[*idler]bool{}
+		go p.pollUntilEmpty(p.ctx, i.group)
+	}
+	p.groups[i.group][i] = true
+	p.idlers[i.request()] = i
+	for _, name := range i.names {
+		p.byName[name] = append(p.byName[name], i)
+	}
+	return true
 }
 
-// remove is for an object that has a pass.
+// remove stops polling for a NodePool, if the Poller has it.
 func (p *Poller) remove(req reconcile.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.drop(p.idlers[req])
+	if i := p.idlers[req]; i != nil {
+		p.unregister(i)
+	}
 }
 
-func (p *Poller) drop(i *idler) {
-	if i == nil {
-		return
-	}
+// unregister takes an idler out of the maps. The caller holds the lock.
+func (p *Poller) unregister(i *idler) {
 	delete(p.idlers, i.request())
-	delete(p.groups[i.key], i)
+	delete(p.groups[i.group], i)
 	for _, name := range i.names {
-		if p.byName[name] = slices.DeleteFunc(p.byName[name], func(other *idler) bool { return other == i }); len(p.byName[name]) == 0 {
+		p.byName[name] = slices.DeleteFunc(p.byName[name], func(other *idler) bool { return other == i })
+		if len(p.byName[name]) == 0 {
 			delete(p.byName, name)
 		}
 	}
 }
 
+// wake gives NodePools back to their controllers. It skips any that has had a pass in the meantime.
 func (p *Poller) wake(idlers ...*idler) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, i := range idlers {
 		if p.idlers[i.request()] == i {
-			p.drop(i)
-			i.wakesIn.detacher.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, i.request())
+			p.unregister(i)
+			i.reconciler.detacher.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(routine)}, i.request())
 		}
 	}
 }
 
-// objectChanged also wakes the others that name the same pool, as their claims and ledger entries depend on it.
+// objectChanged wakes a NodePool that has changed or gone. It also wakes the other NodePools that
+// name the same pool, since their claims and ledger entries depend on this one.
 func (p *Poller) objectChanged(mg shared.Managed, gone bool) {
 	ref, names := objectindex.RefOf(mg), objectindex.PinnedPools(mg)
-	var woken []*idler
+	var toWake []*idler
+
 	p.mu.Lock()
-	if own := p.idlers[reconcile.Request{NamespacedName: ref.ObjectKey}]; own != nil && (gone || newer(mg, own)) {
-		woken = append(woken, own)
+	if own := p.idlers[reconcile.Request{NamespacedName: ref.ObjectKey}]; own != nil && (gone || own.isOlderThan(mg)) {
+		toWake = append(toWake, own)
 	}
 	for _, name := range names {
 		for _, other := range p.byName[name] {
 			if other.ref != ref {
-				woken = append(woken, other)
+				toWake = append(toWake, other)
 			}
 		}
 	}
 	p.mu.Unlock()
-	p.wake(woken...)
+
+	p.wake(toWake...)
 }
 
-func (p *Poller) schedule(key pollKey) {
-	wait := status.Schedule{Now: p.clock.Now(), Poll: key.poll}.UntilPoll(key.cluster)
-	time.AfterFunc(wait, func() { p.poll(key) })
-}
-
-func (p *Poller) poll(key pollKey) {
-	p.mu.Lock()
-	ctx, idlers := p.ctx, slices.Collect(maps.Keys(p.groups[key]))
-	if len(idlers) == 0 || ctx.Err() != nil {
-		delete(p.groups, key)
-		p.mu.Unlock()
-		return
+// pollUntilEmpty polls one group at its cluster's place in each poll interval.
+func (p *Poller) pollUntilEmpty(ctx context.Context, group pollGroup) {
+	for {
+		timer := p.clock.NewTimer(status.Schedule{Now: p.clock.Now(), Poll: group.poll}.UntilPoll(group.cluster))
+		select {
+		case <-ctx.Done():
+			timer.Stop()
+			return
+		case <-timer.C():
+		}
+		idlers := p.idlersOrClose(group)
+		if len(idlers) == 0 {
+			return
+		}
+		p.poll(ctx, group, idlers)
 	}
-	p.mu.Unlock()
-	defer p.schedule(key)
+}
 
-	if current, err := p.connector.Open(ctx, key.config); err != nil || current != key.connection {
+// idlersOrClose returns a group's idlers. It removes a group that has none, so that the next idler starts a new goroutine.
+func (p *Poller) idlersOrClose(group pollGroup) []*idler {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	idlers := slices.Collect(maps.Keys(p.groups[group]))
+	if len(idlers) == 0 {
+		delete(p.groups, group)
+	}
+	return idlers
+}
+
+// poll reads a group's cluster once, and wakes each NodePool for which something has changed.
+// If anything fails, it wakes them all: only a pass can put the failure in an object's status.
+func (p *Poller) poll(ctx context.Context, group pollGroup, idlers []*idler) {
+	current, err := p.connector.Open(ctx, group.config)
+	if err != nil || current != group.connection {
 		p.wake(idlers...)
 		return
 	}
-	e := engine.Engine{GKE: key.connection.Client, SharedAge: key.sharedAge}
+
+	e := engine.Engine{GKE: group.connection.Client, SharedAge: group.sharedAge}
 	for _, i := range idlers {
-		switch fingerprint, err := e.Fingerprint(ctx, i.target); {
+		fingerprint, err := e.Fingerprint(ctx, i.target)
+		switch {
 		case gke.KindOf(err) == gke.Pending:
+			// Google is slow, and nothing has failed. The next poll finds the answer.
 			return
 		case err != nil:
 			p.wake(idlers...)
 			return
-		case fingerprint != i.fingerprint, i.over(p.clock.Now()), !p.connector.Tracks(ctx, i.ref.Namespace, i.ref.UID):
+		case fingerprint != i.fingerprint, i.budgetsHaveChanged(p.clock.Now()):
+			p.wake(i)
+		case !p.connector.Tracks(ctx, i.ref.Namespace, i.ref.UID):
+			// Someone has deleted the object's ProviderConfigUsage, which only a pass creates again.
 			p.wake(i)
 		case p.log.Enabled():
-			p.log.Info("Unchanged", "controller", i.wakesIn.name, "request", i.request())
+			p.log.Info("Unchanged", "controller", i.reconciler.name, "request", i.request())
 		}
 	}
 }

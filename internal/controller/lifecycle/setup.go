@@ -1,5 +1,8 @@
-// Package lifecycle is the part of a controller that NodePool and Cluster
-// share. It runs the engine on an object, and stores what comes of that.
+// Package lifecycle is the part of a controller that NodePool and Cluster share. It runs the engine
+// on an object, and stores what comes of that.
+//
+// A request goes from the controller's queue through the detacher to reconciler.reconcile, which
+// makes a pass. A pool that has nothing to do is then left to the Poller.
 package lifecycle
 
 import (
@@ -65,7 +68,7 @@ type Kind struct {
 	MissingDetails func(wanted, live fields.Doc) []plan.Finding
 }
 
-// Setup adds the controller of one kind in one scope.
+// Setup adds the controller of one kind in one scope. wake are further sources of requests.
 func Setup(mgr ctrl.Manager, o Options, kind Kind, wake ...source.Source) error {
 	gvk := kind.GVK
 	name := managed.ControllerName(gvk.GroupKind().String())
@@ -80,7 +83,8 @@ func Setup(mgr ctrl.Manager, o Options, kind Kind, wake ...source.Source) error 
 			managed.WithLogger(o.Logger.WithValues("controller", name)),
 		},
 	}}
-	if r.claims = o.ClusterClaims; kind.Table == fields.NodePool() {
+	r.claims = o.ClusterClaims
+	if kind.Table == fields.NodePool() {
 		r.claims = o.PoolClaims
 	}
 	if o.Features.Enabled(feature.EnableBetaManagementPolicies) {
@@ -96,9 +100,9 @@ func Setup(mgr ctrl.Manager, o Options, kind Kind, wake ...source.Source) error 
 		o.Queues.detachers.Store(queueKey{kind: gvk.Kind, namespaced: gvk.Group == namespaced.CRDGroup}, r.detacher)
 	}
 
-	object, _ := resource.MustCreateObject(gvk, mgr.GetScheme()).(client.Object)
+	prototype, _ := resource.MustCreateObject(gvk, mgr.GetScheme()).(client.Object)
 	b := ctrl.NewControllerManagedBy(mgr).Named(name).WithOptions(o.ForControllerRuntime()).
-		For(object, builder.WithPredicates(predicate.Funcs{UpdateFunc: edited})).
+		For(prototype, builder.WithPredicates(predicate.Funcs{UpdateFunc: needsPass})).
 		WatchesRawSource(r.detacher).
 		WatchesRawSource(o.Connector.Watch(gvk)).
 		WatchesRawSource(o.Rollouts.Source(gvk.Kind, gvk.Group == namespaced.CRDGroup))
@@ -114,15 +118,22 @@ var bookkeeping = []string{
 	meta.AnnotationKeyExternalCreatePending, meta.AnnotationKeyExternalCreateSucceeded, meta.AnnotationKeyExternalCreateFailed,
 }
 
-// edited reports whether someone changed what an object asks for. Our own
-// writes must not wake it, or no backoff would hold.
-func edited(e ctrlevent.UpdateEvent) bool {
-	before, after := maps.Clone(e.ObjectOld.GetAnnotations()), maps.Clone(e.ObjectNew.GetAnnotations())
+// needsPass reports whether someone else has changed an object in a way that may matter. The
+// provider's own writes must not start a pass, or no backoff would hold.
+func needsPass(e ctrlevent.UpdateEvent) bool {
+	before, after := e.ObjectOld, e.ObjectNew
+	specChanged := before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID()
+	metadataChanged := !maps.Equal(usersAnnotations(before), usersAnnotations(after)) || !maps.Equal(before.GetLabels(), after.GetLabels())
+	// A deletion waits for other controllers' finalizers.
+	finalizerWent := meta.WasDeleted(after) && len(before.GetFinalizers()) != len(after.GetFinalizers())
+	return specChanged || metadataChanged || finalizerWent
+}
+
+// usersAnnotations returns an object's annotations without the bookkeeping.
+func usersAnnotations(o client.Object) map[string]string {
+	annotations := maps.Clone(o.GetAnnotations())
 	for _, key := range bookkeeping {
-		delete(before, key)
-		delete(after, key)
+		delete(annotations, key)
 	}
-	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID() ||
-		!maps.Equal(before, after) || !maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels()) ||
-		(meta.WasDeleted(e.ObjectNew) && len(e.ObjectOld.GetFinalizers()) != len(e.ObjectNew.GetFinalizers()))
+	return annotations
 }

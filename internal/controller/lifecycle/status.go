@@ -3,9 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
@@ -16,8 +14,8 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/controller/adapter"
 	"github.com/providergke/provider-gke/internal/controller/references"
-	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/status"
 )
@@ -27,37 +25,49 @@ const annotationTest = "upjet.upbound.io/test"
 
 var errConflict = errors.New("the object has changed")
 
-// conclude adds the runtime's result to the outcome, and writes status.
+// conclude adds the result of crossplane-runtime to the outcome, and writes status if there is anything to say.
 func (p *pass) conclude(ctx context.Context, result adapter.Result) {
 	o := &p.outcome
 	switch {
 	case result.Again || kerrors.IsConflict(o.Err):
+		// The next pass starts from the newer object.
 		o.Err = errConflict
 		return
 	case gke.KindOf(cmp.Or(o.Err, result.Cause)) == gke.Pending:
-		// Nothing has failed, and nothing is known.
+		// Google's answer is still on its way. Nothing has failed, and nothing new is known.
 		o.Err = cmp.Or(o.Err, result.Cause)
 		p.sayUnread(ctx)
 		return
 	case errors.Is(result.Cause, errNotYet):
+		// The plan's findings say what the deleted object waits for.
 	case result.Failure != "":
-		f := plan.Finding{Severity: plan.Retrying, Reason: plan.Reason(cmp.Or(result.Reason, string(plan.CannotObserve))), Message: result.Failure}
-		if stall, ok := errors.AsType[plan.Finding](result.Cause); result.Final || (ok && stall.Severity == plan.Stalled) {
-			f.Severity = plan.Stalled
-		} else if references.IsWaiting(result.Cause) {
-			f.Severity = plan.Waiting
-		}
-		o.Err = f
+		o.Err = findingOf(result)
 	case p.unchanged:
 		return
 	}
-	// A status that only follows GKE needs no second pass to show that it stands.
-	wasIdle := p.memo.idle.version == p.object.GetResourceVersion()
-	p.memo.idle = inputs{}
+
+	wasIdle := p.memo.idle.resourceVersion == p.object.GetResourceVersion()
+	p.memo.idle = idleInputs{}
 	changed, err := p.saveStatus(ctx, result.Reason)
-	if o.Err = errors.Join(o.Err, client.IgnoreNotFound(err)); o.Err == nil && (!changed || wasIdle) && o.Plan != nil && o.Plan.Idle() && o.Plan.Pool != nil {
-		p.memo.idle = inputs{p.object.GetResourceVersion(), p.connection, o.Target, o.Fingerprint, p.decision, o.Plan.Pool.BudgetsChangeAt}
+	o.Err = errors.Join(o.Err, client.IgnoreNotFound(err))
+	// Status is an input of the next plan. So after a change of status, one more pass must show
+	// that it stands, unless the object was idle and the status has only followed GKE.
+	if !changed || wasIdle {
+		p.rememberIfIdle()
 	}
+}
+
+// findingOf explains a failure of crossplane-runtime's own, or of Connect or Release.
+func findingOf(result adapter.Result) plan.Finding {
+	f := plan.Finding{Severity: plan.Retrying, Reason: cmp.Or(plan.Reason(result.Reason), plan.CannotObserve), Message: result.Failure}
+	cause, _ := errors.AsType[plan.Finding](result.Cause)
+	switch {
+	case result.Final, cause.Severity == plan.Stalled:
+		f.Severity = plan.Stalled
+	case references.IsWaiting(result.Cause):
+		f.Severity = plan.Waiting
+	}
+	return f
 }
 
 // sayUnread gives a new object a condition while Google keeps its first pass waiting.
@@ -68,6 +78,8 @@ func (p *pass) sayUnread(ctx context.Context) {
 	}
 }
 
+// saveStatus writes the status that follows from the outcome, and sends an event for each thing that
+// it says anew. failure is the reason that crossplane-runtime gave to an error of its own, or "".
 func (p *pass) saveStatus(ctx context.Context, failure string) (changed bool, err error) {
 	mg, stored := p.object.Managed, p.object.Stored
 	in := status.Input{
@@ -76,7 +88,7 @@ func (p *pass) saveStatus(ctx context.Context, failure string) (changed bool, er
 		Created: !meta.GetExternalCreateSucceeded(mg).IsZero(), Test: mg.GetAnnotations()[annotationTest] == "true",
 	}
 	if in.Plan != nil && len(in.Plan.Changes) > 0 {
-		in.Previous.AtProvider, _ = toDoc(stored.Observation()) // Without it, origins stay unknown.
+		in.Previous.AtProvider, _ = object.ToDoc(stored.Observation()) // Without it, status does not say who caused a difference.
 	}
 	next := status.Of(in)
 
@@ -90,13 +102,14 @@ func (p *pass) saveStatus(ctx context.Context, failure string) (changed bool, er
 	}
 	if next.AtProvider != nil {
 		reflect.ValueOf(mg.Observation()).Elem().SetZero()
-		if err := fromDoc(next.AtProvider, mg.Observation()); err != nil {
+		if err := object.FromDoc(next.AtProvider, mg.Observation()); err != nil {
 			return false, err
 		}
 	}
-	// Writing status reads the reply into the object, and so into next.
+	// The events are worked out first, since the write reads the API server's reply into the object, and so into next.
 	events := status.Transitions(in, next, failure)
-	if changed, err = p.object.SaveStatus(ctx); changed {
+	changed, err = p.object.SaveStatus(ctx)
+	if changed {
 		p.emit(events...)
 	}
 	return changed, err
@@ -110,26 +123,4 @@ func (p *pass) emit(events ...status.Event) {
 		}
 		p.runtime.Events.Event(p.object.Managed, out)
 	}
-}
-
-func toDoc(typed any) (doc fields.Doc, err error) {
-	if err := convert(typed, &doc); err != nil {
-		return nil, fmt.Errorf("cannot read the object: %w", err)
-	}
-	return doc, nil
-}
-
-func fromDoc(doc fields.Doc, typed any) error {
-	if err := convert(doc, typed); err != nil {
-		return fmt.Errorf("cannot fill in the object: %w", err)
-	}
-	return nil
-}
-
-func convert(from, to any) error {
-	text, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, to)
 }

@@ -13,16 +13,17 @@ import (
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
-	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/status"
 )
 
-// An object is a NodePool that the provider's engine reconciles, with memory in place of Kubernetes.
-type object struct {
+// A nodePool is an object that the provider's engine reconciles, with memory in place of Kubernetes.
+type nodePool struct {
+	engine.Alone
 	t               *trial
 	path            string
 	engine          engine.Engine
-	stored          engine.Object
+	stored          object.Object
 	wanted, initial doc
 	status          status.Status
 	last            engine.Outcome
@@ -31,14 +32,14 @@ type object struct {
 }
 
 // newObject takes forProvider's settings with dotted keys. The pool starts with so many nodes.
-func (t *trial) newObject(name string, nodes float64, settings doc) *object {
+func (t *trial) newObject(name string, nodes float64, settings doc) *nodePool {
 	poll := enginePolls * t.Poll
 	client, err := gkeclient.NewClient(t.ctx, gkeclient.Config{
 		TokenSource: t.Tokens, QuotaProject: t.QuotaProject, UserProjectOverride: t.QuotaProject != "",
 		Shared: gkeclient.NewShared(gkeclient.Options{Endpoints: t.Endpoints, Transport: t.recorder, Poll: poll, Patient: true}),
 	})
 	t.fail(err)
-	o := &object{t: t, path: t.newPool(name), initial: doc{"initialNodeCount": nodes}, wanted: nested(doc{
+	o := &nodePool{t: t, path: t.newPool(name), initial: doc{"initialNodeCount": nodes}, wanted: nested(doc{
 		"cluster": t.cluster.Cluster, "location": t.Zone,
 		"nodeConfig.machineType": smallest, "nodeConfig.diskType": diskType, "nodeConfig.diskSizeGb": float64(diskSizeGB),
 		"nodeConfig.resourceLabels." + runLabel: t.id, "nodeConfig.taint": []any{taint(runLabel)},
@@ -47,16 +48,17 @@ func (t *trial) newObject(name string, nodes float64, settings doc) *object {
 	o.engine = engine.Engine{
 		GKE: client, Host: o, Clock: clock.RealClock{}, Retry: journal.RetryPolicy{Poll: poll, Seed: name}, Project: t.Project, Credentials: "the caller's credentials",
 	}
-	o.stored = engine.Object{
+	o.stored = object.Object{
 		Table: fields.NodePool(), UID: name, ExternalName: name, Annotations: map[string]string{},
-		Policy: gate.Policy{Create: true, Update: true, Delete: true}, Deletion: plan.Deletion{CRD: plan.CRDStays},
+		Policy: gate.Policy{Create: true, Update: true, Delete: true},
 	}
+	o.stored.Deletion.CRD = object.CRDStays
 	o.edit(settings)
 	return o
 }
 
 // edit changes forProvider. A nil removes its path.
-func (o *object) edit(settings doc) {
+func (o *nodePool) edit(settings doc) {
 	for path, value := range settings {
 		if o.wanted.Set(path, value); value == nil {
 			o.wanted.Delete(path)
@@ -67,7 +69,7 @@ func (o *object) edit(settings doc) {
 }
 
 // until makes passes until the condition holds. It gives up when the provider would call for a person.
-func (o *object) until(holds func() bool) {
+func (o *nodePool) until(holds func() bool) {
 	o.t.until(func() bool {
 		if o.pass(); holds() {
 			return true
@@ -77,7 +79,7 @@ func (o *object) until(holds func() bool) {
 	})
 }
 
-func (o *object) pass() {
+func (o *nodePool) pass() {
 	o.last = o.engine.Pass(o.t.ctx, o.stored)
 	if sent := o.last.Sent; sent != nil && sent.Err == nil {
 		o.sent = append(o.sent, sent.Request.Method)
@@ -98,44 +100,23 @@ func (o *object) pass() {
 }
 
 // stalled is the message of the Stalled condition, or "".
-func (o *object) stalled() string { return o.status.Condition(status.TypeStalled).Message }
+func (o *nodePool) stalled() string { return o.status.Condition(status.TypeStalled).Message }
 
-func (o *object) inSync() bool {
+func (o *nodePool) inSync() bool {
 	p := o.last.Plan
 	return p != nil && p.Status == gke.StatusRunning && o.last.Sent == nil && p.Journal.Settled() &&
 		string(o.status.Condition(status.TypeDrifted).Reason) == string(status.ReasonInSync)
 }
 
 // writes returns what has been sent since it was last called.
-func (o *object) writes() string {
+func (o *nodePool) writes() string {
 	sent := fmt.Sprint(o.sent)
 	o.sent = nil
 	return sent
 }
 
-// The rest is engine.Host, for an object that is alone in the world.
-
-func (*object) ConflictingOwner(context.Context, ...gke.Name) (string, error) { return "", nil }
-
-func (*object) Claim(context.Context, ...gke.Name) (conflictingOwner, claim string, err error) {
-	return "", "", nil
-}
-
-func (*object) Managers(context.Context, gke.PoolName) ([]plan.Manager, error) { return nil, nil }
-
-func (*object) ClusterObject(context.Context, gke.ClusterName) (plan.ClusterObject, error) {
-	return plan.ClusterObject{}, nil
-}
-
-func (*object) Heir(context.Context, gke.Name) (plan.Heir, error) { return plan.Heir{}, nil }
-
-func (*object) Bequest(context.Context, ...gke.Name) (*engine.Bequest, error) { return nil, nil }
-
-func (*object) BeforeCreate(context.Context, journal.Records, gke.PoolName) (string, error) {
-	return "", nil
-}
-
-func (o *object) Save(_ context.Context, records journal.Records, step *gate.Step) error {
+// Save keeps the records in memory.
+func (o *nodePool) Save(_ context.Context, records journal.Records, step *gate.Step) error {
 	records.Annotate(o.stored.Annotations)
 	o.stored.Created = o.stored.Created || step.Purpose == gate.Create
 	return nil

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A ManagedFields lists the fields that we manage, so that one which leaves the spec
-// can be told from one that was never in it. It holds no values.
+// ManagedFields lists the fields that the spec has set. With this list, a field that has been
+// removed from the spec can be told from a field that was never in it. It holds no values.
 type ManagedFields struct {
 	// Paths are row paths, sorted.
 	Paths []string `json:"paths,omitempty"`
@@ -14,12 +14,13 @@ type ManagedFields struct {
 	Keys map[string][]string `json:"keys,omitempty"`
 }
 
-// ParseManagedFields reads the managed-fields annotation. None is an empty ManagedFields.
+// ParseManagedFields reads the managed-fields annotation. An empty text gives an empty list.
 func ParseManagedFields(text string) (ManagedFields, error) {
 	var r ManagedFields
-	if err := decodeVersioned(text, &r); err != nil {
+	if err := decodeVersion1(text, &r); err != nil {
 		return ManagedFields{}, err
 	}
+	// The union sorts the lists, which a person may have edited.
 	return r.Union(ManagedFields{}), nil
 }
 
@@ -28,7 +29,7 @@ func (r ManagedFields) String() string {
 	return encode(struct {
 		Version int `json:"v"`
 		ManagedFields
-	}{formatVersion, r})
+	}{version1, r})
 }
 
 // Union returns everything that is in either record.

@@ -1,0 +1,77 @@
+package lifecycle
+
+import (
+	"context"
+	"maps"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+
+	"github.com/providergke/provider-gke/internal/changelog"
+	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/object"
+)
+
+// Save stores the records before the engine sends a write, along with the finalizer that no write
+// may go without. It fails if the object has changed since it was read.
+func (p *pass) Save(ctx context.Context, records journal.Records, step *gate.Step) error {
+	if step.Purpose == gate.Create {
+		if err := p.saveFinalizer(ctx); err != nil {
+			return err
+		}
+		meta.SetExternalCreatePending(p.object, p.Clock.Now())
+	}
+	p.annotate(records)
+	meta.AddFinalizer(p.object, managed.FinalizerName)
+	return p.object.Save(ctx)
+}
+
+// saveFinalizer adds the finalizer in a write of its own, before anything else that a creation stores.
+// If the API server has just begun to delete the object, it accepts the finalizer and removes the
+// object all the same. Only the next write finds that out, and so keeps us from creating a resource with no object.
+func (p *pass) saveFinalizer(ctx context.Context) error {
+	if meta.FinalizerExists(p.object, managed.FinalizerName) {
+		return nil
+	}
+	meta.AddFinalizer(p.object, managed.FinalizerName)
+	return p.object.Save(ctx)
+}
+
+// saveOutcome stores the records after the engine has finished.
+func (p *pass) saveOutcome(ctx context.Context) error {
+	p.annotate(p.outcome.Records)
+	sent := p.outcome.Sent
+	if sent == nil {
+		if err := p.lateInitialize(); err != nil {
+			return err
+		}
+		return p.object.Save(ctx)
+	}
+
+	if sent.Purpose == gate.Create && sent.Err == nil {
+		meta.SetExternalCreateSucceeded(p.object, p.Clock.Now())
+	} else if sent.Purpose == gate.Create {
+		meta.SetExternalCreateFailed(p.object, p.Clock.Now())
+	}
+	// What GKE answered must be kept, whatever has happened to the object since.
+	err := p.object.SaveUnguarded(ctx, journal.RecordKeys)
+	changelog.Write(ctx, p.Options.Options, p.object.Managed, sent.Step, sent.Err)
+	return err
+}
+
+// lateInitialize fills project and location into the working copy, if the policies allow that.
+func (p *pass) lateInitialize() error {
+	missing := p.outcome.LateInitialized()
+	if !p.policy.LateInitialize || len(missing) == 0 {
+		return nil
+	}
+	forProvider, _ := p.object.Parameters()
+	return object.FromDoc(missing, forProvider)
+}
+
+// annotate makes the working copy's annotations hold exactly these records.
+func (p *pass) annotate(records journal.Records) {
+	meta.RemoveAnnotations(p.object, journal.RecordKeys...)
+	meta.AddAnnotations(p.object, maps.Clone(records))
+}

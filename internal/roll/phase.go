@@ -1,0 +1,111 @@
+// Package roll is the state machine of a roll: an update that rebuilds the nodes of a pool.
+//
+// GKE cannot say whether a pool is half rolled, or why a roll stopped. So the journal stores
+// a Phase for each unfinished roll, and only Next moves it. docs/architecture.md shows the table.
+package roll
+
+import (
+	"slices"
+
+	"github.com/providergke/provider-gke/apis/shared"
+)
+
+// A Phase is where a roll stands. The journal stores these names.
+type Phase string
+
+// The phases in which GKE runs the roll.
+const (
+	// Rolling rebuilds the nodes with the new values.
+	Rolling Phase = "Rolling"
+	// Cancelling is a roll that a person is stopping, with an annotation or in GKE.
+	Cancelling Phase = "Cancelling"
+	// Reverting is a roll that the provider is stopping, because the spec has gone back to the old values.
+	Reverting Phase = "Reverting"
+)
+
+// The phases in which the roll has stopped, with old and new nodes side by side.
+const (
+	// Failed is tried again after a backoff.
+	Failed Phase = "Failed"
+	// Exhausted has failed as often as maxRollAttempts allows.
+	Exhausted Phase = "Exhausted"
+	// Cancelled was stopped by a person.
+	Cancelled Phase = "Cancelled"
+	// Superseded is a stopped roll whose fields have been edited. The edit decides what happens next.
+	Superseded Phase = "Superseded"
+)
+
+// The phases in which GKE runs a rollback.
+const (
+	// RollingBack gives the rebuilt nodes their old values again.
+	RollingBack Phase = "RollingBack"
+	// RollingBackEdited is a rollback during which the roll's fields have been edited.
+	RollingBackEdited Phase = "RollingBackEdited"
+	// CancellingRollback is a rollback that a person is stopping.
+	CancellingRollback Phase = "CancellingRollback"
+)
+
+// The phases in which a rollback has stopped part-way. Each is like its namesake above.
+const (
+	RollbackFailed     Phase = "RollbackFailed"
+	RollbackExhausted  Phase = "RollbackExhausted"
+	RollbackCancelled  Phase = "RollbackCancelled"
+	RollbackSuperseded Phase = "RollbackSuperseded"
+)
+
+// The phases in which all nodes agree again.
+const (
+	// RolledBack has every node on the old values, while the spec still asks for the new ones.
+	RolledBack Phase = "RolledBack"
+	// Undone has every node on the old values, and the roll's fields have been edited since.
+	Undone Phase = "Undone"
+	// Over is never stored: the journal forgets the roll.
+	Over Phase = "Over"
+)
+
+// Phases lists every phase that can be stored.
+var Phases = []Phase{
+	Rolling, Cancelling, Reverting,
+	Failed, Exhausted, Cancelled, Superseded,
+	RollingBack, RollingBackEdited, CancellingRollback,
+	RollbackFailed, RollbackExhausted, RollbackCancelled, RollbackSuperseded,
+	RolledBack, Undone,
+}
+
+func (p Phase) in(phases ...Phase) bool { return slices.Contains(phases, p) }
+
+// IsRunning reports whether GKE is at work on the roll or on its rollback.
+func (p Phase) IsRunning() bool {
+	return p.in(Rolling, Cancelling, Reverting, RollingBack, RollingBackEdited, CancellingRollback)
+}
+
+// IsRollback reports whether the roll's latest operation is a rollback, running or ended.
+func (p Phase) IsRollback() bool {
+	return p.in(RollingBack, RollingBackEdited, CancellingRollback,
+		RollbackFailed, RollbackExhausted, RollbackCancelled, RollbackSuperseded, RolledBack, Undone)
+}
+
+// IsBeingCancelled reports whether a person is stopping the running operation.
+func (p Phase) IsBeingCancelled() bool { return p.in(Cancelling, CancellingRollback) }
+
+// IsRolledBack reports whether a rollback has finished.
+func (p Phase) IsRolledBack() bool { return p.in(RolledBack, Undone) }
+
+// IsHalted reports whether the roll has stopped, and stays so until a person acts.
+func (p Phase) IsHalted() bool { return !p.IsRunning() && !p.Takes(Due) }
+
+// State returns the phase as status.roll.state shows it. failed is set if the latest operation
+// ended in a failure. A running blue-green roll may be shown as Soaking instead, which only GKE can tell.
+func (p Phase) State(failed bool) shared.RollState {
+	switch {
+	case p.IsRunning() && p.IsRollback():
+		return shared.RollRollingBack
+	case p.IsRunning():
+		return shared.RollRunning
+	case p.in(Failed, Exhausted, RollbackFailed, RollbackExhausted):
+		return shared.RollFailed
+	case p.in(Superseded, RollbackSuperseded) && failed:
+		return shared.RollFailed
+	}
+	return shared.RollCancelled
+}

@@ -1,0 +1,128 @@
+package roll
+
+import "slices"
+
+// An Event is something that can move a roll to another phase.
+type Event string
+
+// What GKE reports of the roll's operation.
+const (
+	OperationSucceeded Event = "OperationSucceeded"
+	OperationFailed    Event = "OperationFailed"
+	OperationCancelled Event = "OperationCancelled"
+	// OperationAborting means that the operation still runs, and has been asked to stop.
+	OperationAborting Event = "OperationAborting"
+)
+
+// What a person asks, by annotation or in the spec.
+const (
+	CancelOrdered   Event = "CancelOrdered"
+	RollbackOrdered Event = "RollbackOrdered"
+	Resumed         Event = "Resumed"
+	// Edited means that the spec asks for other values of the roll's fields than at the last pass.
+	Edited Event = "Edited"
+	// Reverted means that the spec asks for a value that the old nodes have.
+	Reverted Event = "Reverted"
+	// RevertResumed is Reverted and Resumed together.
+	RevertResumed Event = "RevertResumed"
+	// StopWithdrawn means that nothing asks any longer for a running operation to stop.
+	StopWithdrawn Event = "StopWithdrawn"
+	// GivenUp means that the nodes are to stay as they are. Either the spec no longer sets the
+	// roll's fields, or a person has resumed a revert for which GKE gives no rollback.
+	GivenUp Event = "GivenUp"
+)
+
+// What the provider finds by itself.
+const (
+	// AttemptsUsedUp and AttemptsLeft compare a roll's failures with maxRollAttempts.
+	AttemptsUsedUp Event = "AttemptsUsedUp"
+	AttemptsLeft   Event = "AttemptsLeft"
+	// Due means that the roll has stopped, and nobody asks anything of it. A phase with no row for Due is a halt.
+	Due Event = "Due"
+)
+
+// A Transition is one row of the table: each of the events takes each of the phases to the next one.
+type Transition struct {
+	From []Phase
+	On   []Event
+	Next Phase
+}
+
+func from(phases ...Phase) []Phase { return phases }
+
+func on(events ...Event) []Event { return events }
+
+// Table is the whole state machine. An event that has no row for a phase changes nothing.
+//
+// A row that leads from a stopped phase to Rolling or RollingBack takes a request to GKE. That
+// request must still pass the gate, and the phase changes only once GKE has taken it.
+var Table = []Transition{
+	// GKE runs the roll.
+	{from(Rolling, Cancelling, Reverting), on(OperationSucceeded), Over},
+	{from(Rolling, Reverting), on(OperationFailed), Failed},
+	{from(Rolling), on(OperationCancelled), Cancelled},
+	{from(Rolling), on(OperationAborting), Cancelling},
+	{from(Rolling, Cancelling, Reverting), on(CancelOrdered, RollbackOrdered), Cancelling},
+	{from(Rolling, Cancelling), on(Reverted), Reverting},
+	{from(Cancelling, Reverting), on(StopWithdrawn), Rolling},
+	// GKE may report another error for an operation that was being cancelled. The cancel still stands.
+	{from(Cancelling), on(OperationCancelled, OperationFailed), Cancelled},
+	// The provider's own cancel is no person's decision, so it halts nothing.
+	{from(Reverting), on(OperationCancelled), Superseded},
+
+	// The roll has stopped.
+	{from(Failed), on(AttemptsUsedUp), Exhausted},
+	{from(Exhausted), on(AttemptsLeft), Failed},
+	{from(Failed, Exhausted, Superseded), on(CancelOrdered), Cancelled},
+	{from(Failed, Exhausted, Cancelled), on(Edited), Superseded},
+	{from(Failed, Superseded), on(Due), Rolling},
+	{from(Failed, Exhausted, Cancelled, Superseded), on(Resumed), Rolling},
+	{from(Failed, Exhausted, Cancelled, Superseded), on(RollbackOrdered, Reverted, RevertResumed), RollingBack},
+	{from(Failed, Exhausted, Cancelled, Superseded), on(GivenUp), Over},
+
+	// GKE runs a rollback.
+	{from(RollingBack, CancellingRollback), on(OperationSucceeded), RolledBack},
+	{from(RollingBack), on(OperationFailed), RollbackFailed},
+	{from(RollingBack), on(Edited), RollingBackEdited},
+	{from(RollingBackEdited), on(OperationSucceeded), Undone},
+	{from(RollingBackEdited), on(OperationFailed), RollbackSuperseded},
+	{from(RollingBack, RollingBackEdited), on(OperationCancelled), RollbackCancelled},
+	{from(RollingBack, RollingBackEdited, CancellingRollback), on(CancelOrdered, OperationAborting), CancellingRollback},
+	{from(CancellingRollback), on(StopWithdrawn), RollingBack},
+	{from(CancellingRollback), on(OperationCancelled, OperationFailed), RollbackCancelled},
+
+	// A rollback has stopped. The revert that began a halted rollback does not start it again.
+	{from(RollbackFailed), on(AttemptsUsedUp), RollbackExhausted},
+	{from(RollbackExhausted), on(AttemptsLeft), RollbackFailed},
+	{from(RollbackFailed, RollbackExhausted, RollbackSuperseded), on(CancelOrdered), RollbackCancelled},
+	{from(RollbackFailed, RollbackExhausted, RollbackCancelled), on(Edited), RollbackSuperseded},
+	{from(RollbackFailed), on(Due), RollingBack},
+	{from(RollbackSuperseded), on(Due), Rolling},
+	{from(RollbackFailed, RollbackSuperseded), on(Reverted), RollingBack},
+	{from(RollbackFailed, RollbackExhausted, RollbackCancelled, RollbackSuperseded), on(Resumed), Rolling},
+	{from(RollbackFailed, RollbackExhausted, RollbackCancelled, RollbackSuperseded), on(RollbackOrdered, RevertResumed), RollingBack},
+	{from(RollbackFailed, RollbackExhausted, RollbackCancelled, RollbackSuperseded), on(GivenUp), Over},
+
+	// A rollback has finished.
+	{from(RolledBack), on(Edited), Undone},
+	{from(RolledBack), on(Resumed), Rolling},
+	{from(RolledBack, Undone), on(Reverted, RevertResumed, GivenUp), Over},
+	{from(Undone), on(Due, Resumed), Over},
+}
+
+// Next returns the phase after an event, and whether the table has a row for the two.
+// Without a row, the phase stays.
+func Next(phase Phase, event Event) (next Phase, found bool) {
+	for _, row := range Table {
+		if slices.Contains(row.From, phase) && slices.Contains(row.On, event) {
+			return row.Next, true
+		}
+	}
+	return phase, false
+}
+
+// Takes reports whether an event has any effect in the phase.
+func (p Phase) Takes(event Event) bool {
+	_, found := Next(p, event)
+	return found
+}
