@@ -70,10 +70,10 @@ func (p *pass) search(ctx context.Context, w *journal.Write) error {
 	switch at := slices.IndexFunc(ops, w.MayHaveStarted); {
 	case at >= 0:
 		p.in.Journal = p.in.Journal.Follow(ops[at].Name, true)
-	case !p.out.Search.Write.Equal(w.At), asked.Before(p.out.Search.FirstMiss):
+	case !p.out.Search.WriteAt.Equal(w.At), asked.Before(p.out.Search.FirstMiss):
 		// This is the first miss. The request may still be on its way, however long ago it began:
 		// it may have timed out only just now, or its sender have died. So a later search must miss too.
-		p.out.Search = journal.Search{Write: w.At, FirstMiss: p.Clock.Now()}
+		p.out.Search = journal.Search{WriteAt: w.At, FirstMiss: p.Clock.Now()}
 	case asked.Sub(p.out.Search.FirstMiss) >= 2*p.Retry.Follow():
 		p.lose(w)
 	}

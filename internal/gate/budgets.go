@@ -11,53 +11,55 @@ import (
 
 // checkBudgets refuses a step that takes more nodes out at once than a budget allows now.
 func checkBudgets(step Step, facts Facts) *Hold {
-	if !step.Purpose.isLimited() {
+	if !step.Purpose.obeysBudgets() {
 		return nil
 	}
-	if !facts.Budgets.known || !facts.Owners.known || !facts.Sizes.known || !facts.Now.known {
+	if !facts.Budgets.known || !facts.Managers.known || !facts.Sizes.known || !facts.Now.known {
 		return missing("the budgets that apply")
 	}
 	sizes := facts.Sizes.value
-	scale := scale{sizes: sizes, reasons: step.reasons(), now: facts.Now.value}
+	demand := demand{sizes: sizes, reasons: step.reasons(), now: facts.Now.value}
 
-	if exceeded := scale.weigh(facts.Budgets.value, step.Request.Target.PoolID(), step.nodesOut(sizes)); exceeded != nil {
-		exceeded.DeletesPool, exceeded.Paced = step.deletes(), step.Paced
+	if exceeded := demand.exceeds(facts.Budgets.value, step.Request.Target.PoolID(), step.nodesOut(sizes)); exceeded != nil {
+		exceeded.DeletesPool, exceeded.FollowsUpgradeSettings = step.deletes(), step.FollowsUpgradeSettings
 		return exceeded.hold()
 	}
-	for _, owner := range facts.Owners.value {
-		nodes := sizes.atMost(owner.Pool, step.Touches[owner.Pool])
-		if exceeded := scale.weigh(owner.Budgets, owner.Pool, nodes); exceeded != nil {
-			exceeded.Owner, exceeded.Paced = owner.Name, step.Paced
+	// A Cluster's step can take nodes out of several pools, and must fit the budgets of each pool's NodePool.
+	for _, manager := range facts.Managers.value {
+		nodes := sizes.atMost(manager.Pool, step.Touches[manager.Pool])
+		if exceeded := demand.exceeds(manager.Budgets, manager.Pool, nodes); exceeded != nil {
+			exceeded.Manager, exceeded.FollowsUpgradeSettings = manager.Name, step.FollowsUpgradeSettings
 			return exceeded.hold()
 		}
 	}
 	return nil
 }
 
-// A scale weighs one step against budgets.
-type scale struct {
+// A demand is what budgets must know of one step, apart from its nodes.
+type demand struct {
 	sizes   Sizes
 	reasons []fields.Reason
 	now     time.Time
 }
 
-// weigh returns the budget that taking so many nodes out of a pool would exceed, or nil.
-func (s scale) weigh(budgets []shared.Budget, pool string, nodes int64) *BudgetExceeded {
+// exceeds returns the budget that taking so many nodes out of a pool would exceed, or nil.
+func (d demand) exceeds(budgets []shared.Budget, pool string, nodes int64) *BudgetExceeded {
 	if nodes == 0 {
 		return nil
 	}
 	// A budget may be a percentage of the pool.
-	poolSize, known := s.sizes[pool]
+	poolSize, known := d.sizes[pool]
 	if !known {
 		poolSize = budget.UnknownSize
 	}
-	verdict := budget.Allowance(budgets, s.reasons, poolSize, s.now)
+	verdict := budget.Allowance(budgets, d.reasons, poolSize, d.now)
+	// UnknownNodes is more than any budget allows, so a step of unknown size passes only if no budget limits it.
 	if !verdict.Limited || nodes <= verdict.Allowed {
 		return nil
 	}
 
 	exceeded := &BudgetExceeded{Verdict: verdict, Needed: nodes}
-	if until, opens := budget.Opens(budgets, s.reasons, poolSize, nodes, s.now); opens {
+	if until, opens := budget.Opens(budgets, d.reasons, poolSize, nodes, d.now); opens {
 		exceeded.Until = until
 	}
 	return exceeded
@@ -65,15 +67,16 @@ func (s scale) weigh(budgets []shared.Budget, pool string, nodes int64) *BudgetE
 
 // BudgetExceeded describes a budget that allows fewer nodes than a step takes out.
 type BudgetExceeded struct {
+	// Verdict has the index of the budget in its list, and the nodes that it allows.
 	budget.Verdict
-	// Owner names the NodePool that has the budget. It is "" if the budget is the object's own.
-	Owner string
+	// Manager names the NodePool that has the budget. It is "" if the budget is the object's own.
+	Manager string
 	// Needed is how many nodes the step takes out, or UnknownNodes.
 	Needed int64
 	// DeletesPool is set if the step takes out all nodes at once, whatever the upgradeSettings say.
 	DeletesPool bool
-	// Paced is set if gentler upgradeSettings would take out fewer nodes.
-	Paced bool
+	// FollowsUpgradeSettings is set if gentler upgradeSettings would take out fewer nodes.
+	FollowsUpgradeSettings bool
 	// Until is when the step will fit. It is zero if waiting will not help.
 	Until time.Time
 }
@@ -84,8 +87,8 @@ func (b BudgetExceeded) hold() *Hold {
 
 func (b BudgetExceeded) message() string {
 	heldBy := fmt.Sprintf("held by spec.disruption.budgets[%d]", b.Budget)
-	if b.Owner != "" {
-		heldBy += " of " + b.Owner
+	if b.Manager != "" {
+		heldBy += " of " + b.Manager
 	}
 	if b.Problem != "" {
 		return heldBy + ", which cannot be applied: " + b.Problem
@@ -109,7 +112,7 @@ func (b BudgetExceeded) end() string {
 		return b.Until.UTC().Format(time.RFC3339)
 	case b.DeletesPool:
 		return "the budget allows the whole pool, which runs and is billed until then"
-	case b.Paced:
+	case b.FollowsUpgradeSettings:
 		return "the budget or upgradeSettings change"
 	}
 	return "the budget changes"

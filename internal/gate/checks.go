@@ -12,10 +12,22 @@ func checkPolicy(step Step, facts Facts) *Hold {
 	if !facts.Policy.known || !facts.Deleting.known {
 		return missing("the object's policies, or whether it is deleted")
 	}
-	// A deleted object may only delete its resource, and a live object may do anything but that.
-	// Either may restore an autoscaler.
-	suitsObject := step.Purpose.endsResource() == facts.Deleting.value || step.Purpose == RestoreAutoscaler
-	if !facts.Policy.value.Allows(step.Purpose) || !step.Purpose.covers(step.Request.Method) || !suitsObject {
+	if !step.Purpose.covers(step.Request.Method) {
+		// Otherwise a deletion that was labelled as an update would need only the Update policy.
+		return &Hold{Law: ByPolicy, Message: "held, as the method does not suit the step's purpose"}
+	}
+
+	var suitsObject bool
+	switch {
+	case step.Purpose == RestoreAutoscaler:
+		// A pool that stays gets its autoscaler back, whether or not its object is deleted.
+		suitsObject = true
+	case facts.Deleting.value:
+		suitsObject = step.Purpose.isForDeletedObject()
+	default:
+		suitsObject = !step.Purpose.isForDeletedObject()
+	}
+	if !suitsObject || !facts.Policy.value.Allows(step.Purpose) {
 		return &Hold{Law: ByPolicy, Message: "held by managementPolicies, deletionPolicy or a pause"}
 	}
 	return nil
@@ -36,7 +48,7 @@ func checkAutoscaler(step Step, facts Facts) *Hold {
 	return nil
 }
 
-// checkOwnership refuses every write by a stranger, and the deletion of any resource that is not
+// checkOwnership refuses every write by a stranger, and the deletion of any pool or cluster that is not
 // known to be the object's. Without it, a resource that only shares a name could be changed or deleted.
 func checkOwnership(step Step, facts Facts) *Hold {
 	if !facts.Stranger.known || !facts.Own.known {
@@ -52,7 +64,7 @@ func checkOwnership(step Step, facts Facts) *Hold {
 // checkProtection keeps a protected resource when its object is deleted. Protection does not
 // hold a replacement, since the successor takes the old pool's place.
 func checkProtection(step Step, facts Facts) *Hold {
-	if !step.Purpose.endsResource() {
+	if !step.Purpose.isForDeletedObject() {
 		return nil
 	}
 	if !facts.Protected.known {
@@ -67,7 +79,7 @@ func checkProtection(step Step, facts Facts) *Hold {
 // checkHalt keeps the values of a stopped roll from more nodes. Without it, the provider would
 // undo a person's cancel at the next pass.
 func checkHalt(step Step, facts Facts) *Hold {
-	if !step.Purpose.changesSpecFields() {
+	if !step.Purpose.appliesSpecValues() {
 		return nil
 	}
 	if !facts.Halt.known {
@@ -75,7 +87,7 @@ func checkHalt(step Step, facts Facts) *Hold {
 	}
 	halt := facts.Halt.value
 	buildsNodes := step.Rolls || step.Replaces != ""
-	if (halt.AllRolls && buildsNodes) || overlap(step.Fields, halt.Fields) {
+	if (halt.AllRolls && buildsNodes) || overlap(slices.Concat(step.Brings, step.Fields), halt.Fields) {
 		return &Hold{Law: ByHalt, Message: "held, as a roll has stopped"}
 	}
 	return nil
@@ -84,7 +96,7 @@ func checkHalt(step Step, facts Facts) *Hold {
 // checkAcceptance keeps back a change that is right only if someone meant it, such as a downgrade,
 // until a person has given its token. A successor must not bring such a change either.
 func checkAcceptance(step Step, facts Facts) *Hold {
-	if !step.Purpose.changesSpecFields() {
+	if !step.Purpose.appliesSpecValues() {
 		return nil
 	}
 	if !facts.Unaccepted.known {

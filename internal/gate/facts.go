@@ -42,8 +42,8 @@ type Facts struct {
 	Sizes Fact[Sizes]
 	// Budgets are the object's own.
 	Budgets Fact[[]shared.Budget]
-	// Owners are the NodePools of a Cluster's pools. The Cluster obeys their budgets too.
-	Owners Fact[[]Owner]
+	// Managers are the NodePools of a Cluster's pools. The Cluster obeys their budgets too.
+	Managers Fact[[]Manager]
 	// Now decides which budgets are in force.
 	Now Fact[time.Time]
 
@@ -56,12 +56,13 @@ type Halt struct {
 	// AllRolls is set while the pool's roll is halted, or is about to be undone. Any other roll, and any
 	// successor, would carry the values of that roll to more nodes.
 	AllRolls bool
-	// Fields are the paths of further changes that wait for a person.
+	// Fields are the paths of changes that are halted by themselves, as is a setting of a
+	// cluster that has failed too often at rebuilding the nodes.
 	Fields []string
 }
 
-// An Owner is the NodePool that manages one of a cluster's pools.
-type Owner struct {
+// A Manager is the NodePool that manages one of a cluster's pools.
+type Manager struct {
 	// Name is the NodePool's, for messages.
 	Name    string
 	Pool    string

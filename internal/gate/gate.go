@@ -28,7 +28,7 @@ const (
 	ByBudget Law = "Budget"
 	// ByRollout keeps to the RolloutPolicies.
 	ByRollout Law = "Rollout"
-	// ByMissingFact is what any check refuses under if it lacks a fact.
+	// ByMissingFact stands in for the law of a check that lacks a fact, and so cannot judge.
 	ByMissingFact Law = "MissingFact"
 )
 
@@ -56,16 +56,19 @@ func Admit(step Step, facts Facts) (Admitted, *Hold) {
 		}
 	}
 
+	// The gate fills in the slot, the reasons and the nodes as its checks have counted them, so
+	// that the journal and status show what was judged.
 	admitted := step.clone()
 	admitted.Slot = nil
-	if step.Purpose.isLimited() {
+	if step.Purpose.obeysBudgets() {
 		// The checks have made sure that these facts are known.
 		sizes, decision := facts.Sizes.value, facts.RolloutDecision.value
 		admitted.Slot = decision.slotFor(step, sizes)
 		admitted.Reasons = step.reasons()
 		admitted.Nodes = step.nodesOut(sizes)
 		if admitted.Nodes == UnknownNodes {
-			// Status and the journal count only the nodes that are known to be out.
+			// Status shows only the nodes that are known to be out. The slot keeps UnknownNodes,
+			// so a RolloutPolicy still counts the step as exceeding every budget.
 			admitted.Nodes = 0
 		}
 	}

@@ -30,7 +30,7 @@ func factsWith(edits ...edit) gate.Facts {
 		Policy: gate.Known(everything), Deleting: gate.Known(false), Autoscaled: gate.Known(false),
 		Stranger: gate.Known(false), Own: gate.Known([]gke.Name{web, cluster}), Protected: gate.Known(false),
 		Halt: gate.Known(gate.Halt{}), Unaccepted: gate.Known[[]string](nil),
-		Sizes: gate.Known(gate.Sizes{"web": 20}), Budgets: gate.Known[[]shared.Budget](nil), Owners: gate.Known[[]gate.Owner](nil),
+		Sizes: gate.Known(gate.Sizes{"web": 20}), Budgets: gate.Known[[]shared.Budget](nil), Managers: gate.Known[[]gate.Manager](nil),
 		Now: gate.Known(time.Unix(0, 0)), RolloutDecision: gate.Known[*gate.RolloutDecision](nil),
 	}
 	for _, edit := range edits {
@@ -55,7 +55,7 @@ func TestEachLawHoldsItsSteps(t *testing.T) {
 	unaccepted := func(f *gate.Facts) { f.Unaccepted = gate.Known([]string{"version"}) }
 	protected := func(f *gate.Facts) { f.Protected = gate.Known(true) }
 	frozenNodePool := func(f *gate.Facts) {
-		f.Owners = gate.Known([]gate.Owner{{Name: "NodePool web", Pool: "web", Budgets: []shared.Budget{{Nodes: "0"}}}})
+		f.Managers = gate.Known([]gate.Manager{{Name: "NodePool web", Pool: "web", Budgets: []shared.Budget{{Nodes: "0"}}}})
 	}
 
 	roll := step(gate.Update, fields.UpdateNodePool, web, 2)

@@ -44,17 +44,19 @@ const (
 
 func (p Purpose) in(purposes ...Purpose) bool { return slices.Contains(purposes, p) }
 
-// endsResource reports whether the step is part of deleting a deleted object's resource.
-func (p Purpose) endsResource() bool { return p.in(Delete, PrepareDeletion) }
+// isForDeletedObject reports whether the step is part of deleting a deleted object's resource.
+func (p Purpose) isForDeletedObject() bool { return p.in(Delete, PrepareDeletion) }
 
-// changesSpecFields reports whether the step can give an existing resource, or its successor, values from the spec.
-func (p Purpose) changesSpecFields() bool { return p.in(Update, Replace) }
+// appliesSpecValues reports whether the step can give an existing resource, or its successor, values from the spec.
+func (p Purpose) appliesSpecValues() bool { return p.in(Update, Replace) }
 
-// isLimited reports whether budgets and RolloutPolicies apply to the step.
+// obeysBudgets reports whether budgets and RolloutPolicies apply to the step.
 //
 // They do not apply when an object is deleted, since whoever deletes it means its nodes to go.
 // Nor may the way out of a roll, or the end of a cluster's creation, wait for a window.
-func (p Purpose) isLimited() bool { return !p.endsResource() && !p.in(Steer, RemoveBootstrapPool) }
+func (p Purpose) obeysBudgets() bool {
+	return !p.isForDeletedObject() && !p.in(Steer, RemoveBootstrapPool)
+}
 
 // Allows reports whether the policy permits steps of a purpose.
 func (p Policy) Allows(purpose Purpose) bool {
@@ -78,8 +80,7 @@ func (p Policy) Allows(purpose Purpose) bool {
 	return false
 }
 
-// covers reports whether a step of the purpose may use a method. Without this, a deletion that was
-// labelled as an update would need only the Update policy.
+// covers reports whether a step of the purpose may use a method.
 func (p Purpose) covers(method fields.Method) bool {
 	switch method {
 	case fields.CreateCluster:

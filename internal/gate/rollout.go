@@ -37,7 +37,7 @@ type Refusal struct {
 
 // checkRollout refuses a disruptive step unless the object's RolloutPolicies have granted a slot for it.
 func checkRollout(step Step, facts Facts) *Hold {
-	if !step.Purpose.isLimited() {
+	if !step.Purpose.obeysBudgets() {
 		return nil
 	}
 	if !facts.RolloutDecision.known || !facts.Sizes.known {

@@ -27,8 +27,8 @@ type Step struct {
 	Nodes int64
 	// Touches holds, for an update of a cluster, how many nodes it takes out of each pool.
 	Touches map[string]int64
-	// Paced is set if the pool's upgradeSettings decide how many nodes go at once.
-	Paced bool
+	// FollowsUpgradeSettings is set if the pool's upgradeSettings decide how many nodes go at once.
+	FollowsUpgradeSettings bool
 	// Reasons are the names under which budgets match the step.
 	Reasons []fields.Reason
 	// Changes are the change IDs that the step makes or prepares. RolloutPolicies go by these.

@@ -51,8 +51,8 @@ type Pool struct {
 // Doc returns a new copy of GKE's JSON, in which unset is not false.
 func (p *Pool) Doc() (fields.Doc, error) { return decodeDoc(p.JSON) }
 
-// Working reports whether GKE says that it is busy with the pool.
-func (p *Pool) Working() bool {
+// IsBusy reports whether GKE says that it is busy with the pool.
+func (p *Pool) IsBusy() bool {
 	return p.Status == StatusProvisioning || p.Status == StatusReconciling || p.Status == StatusStopping
 }
 

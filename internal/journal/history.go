@@ -22,11 +22,12 @@ const (
 )
 
 // A CallHistory is the recent past of one call under one generation of the spec. It gives the
-// call its backoff, and stops a call that has no effect.
+// call its backoff, and stops a call that has no effect. Some stored keys differ from the names
+// here, because stored keys never change.
 type CallHistory struct {
 	Generation int64  `json:"generation"`
 	Result     Result `json:"outcome"`
-	// Tries counts the writes so far, and so sets the length of the backoff.
+	// Tries sets the length of the backoff. It counts the writes, less the deferred ones that endWait takes back.
 	Tries   int       `json:"strikes"`
 	RetryAt time.Time `json:"retryAt"`
 	// Error is GKE's reason for the last refusal or failure, or for a wait that has gone on too long.
@@ -47,7 +48,7 @@ type CallHistory struct {
 	Successes int `json:"successes,omitempty"`
 	// Guesses counts the writes whose operation was found by a search, and succeeded.
 	Guesses int `json:"guesses,omitempty"`
-	// Fields are the paths that those two kinds of write were for.
+	// Fields are the paths of the writes that Successes and Guesses count.
 	Fields []string `json:"fields,omitempty"`
 	// Failures counts the operations that failed, except those that got no machine and rebuilt no node.
 	Failures int64 `json:"failures,omitempty"`
@@ -62,7 +63,7 @@ type CallHistory struct {
 const (
 	// maxIneffectiveWrites is how often a write that rebuilds no node may succeed and change nothing.
 	maxIneffectiveWrites = 3
-	// maxRetryAfter is more than the client ever tells a write to wait.
+	// maxRetryAfter bounds the wait of a deferred call. The client never asks for a longer one.
 	maxRetryAfter = 30 * time.Minute
 )
 
@@ -78,7 +79,8 @@ func (h CallHistory) NotConverging(rolls bool) bool {
 	return h.Successes+h.Guesses >= maxIneffectiveWrites
 }
 
-// noteWait turns a wait that has gone on too long into a failure, with GKE's answer as the error.
+// noteWait notes another deferral. After longestPolls polls of those, the call gets GKE's answer as its
+// Error, which status shows, and it Yields.
 // Without this, a standing refusal would read as Synced, and keep the other calls back for ever.
 func (h *CallHistory) noteWait(answer string, now time.Time, retry RetryPolicy) {
 	if h.Since.IsZero() {
@@ -91,16 +93,17 @@ func (h *CallHistory) noteWait(answer string, now time.Time, retry RetryPolicy) 
 
 // endWait clears what was noted of a deferral, now that GKE has given a real answer.
 func (h *CallHistory) endWait() {
-	// Tries that only met an obstacle must not lengthen the backoff after a failure.
-	// But if the call had failed before it was deferred, its tries stand.
-	failedBefore := h.Error != "" && !h.Yields
-	if h.Result == Deferred && !failedBefore {
+	// Tries that only met an obstacle must not lengthen the backoff after a failure. But if the
+	// call still has the error of a failure from before the deferral, its tries stand.
+	errorIsFromWaiting := h.Yields // noteWait sets the two together.
+	stillHasFailure := h.Error != "" && !errorIsFromWaiting
+	if h.Result == Deferred && !stillHasFailure {
 		h.Tries = 0
 	}
 	h.Since, h.Yields = time.Time{}, false
 }
 
-// EndBackoffs lets every call be tried again at once, unless it is not converging.
+// EndBackoffs makes every call due at once. It keeps the counts, so a call that has had no effect is still not sent.
 func (j Journal) EndBackoffs() Journal {
 	return j.editCalls(func(h *CallHistory) { h.RetryAt, h.Blocker = time.Time{}, "" })
 }

@@ -86,7 +86,7 @@ func Parse(text string) (Journal, error) {
 
 	j.Roll, j.Overtaken = repaired(j.Roll), repaired(j.Overtaken)
 	if j.Roll == nil {
-		j = j.WithoutRoll()
+		j = j.PopRoll()
 	}
 	if j.Write != nil {
 		j.Write.Roll = repaired(j.Write.Roll)

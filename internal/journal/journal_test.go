@@ -93,3 +93,13 @@ func TestARetryTimeIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestACancelThatWasNotSentIsSoonTriedAgain(t *testing.T) {
+	running := journal.Journal{}.Begin(journal.Write{Calls: []string{"machine"}, Operation: "op"})
+	for _, kind := range []gke.Kind{gke.Pending, gke.Throttled, gke.Unavailable} {
+		j := running.Steered(journal.Write{Calls: []string{"cancel"}}, &gke.Error{Kind: kind, NotSent: true}, epoch, retry)
+		if h := j.Calls["cancel"]; h.Result != journal.Deferred || h.Error != "" || h.RetryAt.After(epoch.Add(retry.Follow())) || j.Write != running.Write {
+			t.Errorf("%s: got the journal %s", kind, j)
+		}
+	}
+}

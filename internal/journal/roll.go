@@ -23,7 +23,7 @@ type Roll struct {
 
 	// Fields are the paths that the roll changes.
 	Fields []string `json:"fields"`
-	// From holds the fields' values before the roll, except those that are hidden or large.
+	// From holds the fields' values before the roll, except secrets and large values.
 	From map[string]any `json:"from,omitempty"`
 	// To holds a hash of what the spec asked of each field when the roll began.
 	To map[string]string `json:"to,omitempty"`
@@ -31,7 +31,8 @@ type Roll struct {
 	Seen string `json:"seen,omitempty"`
 
 	Attempts int64 `json:"attempts"`
-	// Uncounted is how many of the attempts before the latest could get no machine, and took no node out.
+	// Uncounted is how many earlier attempts do not count towards maxRollAttempts, because they got
+	// no machine and took no node out. For the latest attempt, Cause and NodesDone tell that.
 	Uncounted int64 `json:"uncounted,omitempty"`
 	// NodesDone and NodesTotal are the progress of the latest operation when it ended.
 	NodesDone  int64 `json:"nodesDone,omitempty"`
@@ -44,7 +45,8 @@ type Roll struct {
 	Handled map[string]Handled `json:"handled,omitempty"`
 }
 
-// Handled is what became of one value of an annotation that steers a roll.
+// Handled is what became of one order. An order is an annotation that steers a roll, and its value
+// is the name of the operation that it is for.
 type Handled struct {
 	// Operation is the annotation's value, in lower case.
 	Operation string  `json:"operation"`
@@ -58,6 +60,8 @@ type Outcome string
 const (
 	// Accepted is a resume that lifts the halt, while the next operation has yet to start.
 	Accepted Outcome = "Accepted"
+	// AnswersRefusal is a resume that was set after GKE refused the rollback. It asks to do without one.
+	AnswersRefusal Outcome = "AnswersRefusal"
 	// Obeyed is an order that has had its effect.
 	Obeyed Outcome = "Obeyed"
 	// TooEarly is a resume that was set before the roll stopped. It lifts no halt, because
@@ -88,11 +92,11 @@ func (r *Roll) Clone() *Roll {
 func (r *Roll) State() shared.RollState { return r.Phase.State(r.Cause != "") }
 
 // MovesZones reports whether the roll adds and removes the nodes of whole zones. Such a roll
-// rebuilds no node that stays, and GKE cannot roll it back.
+// rebuilds no node that stays, GKE cannot roll it back, and it shares no request with other fields.
 func (r *Roll) MovesZones() bool { return slices.Contains(r.Fields, pathOfZones) }
 
-// WithoutRoll forgets the roll. If that had overtaken another, the other is the journal's roll again.
-func (j Journal) WithoutRoll() Journal {
+// PopRoll forgets the journal's roll. If there is an Overtaken roll, that takes its place.
+func (j Journal) PopRoll() Journal {
 	j.Roll, j.Overtaken = j.Overtaken, nil
 	return j
 }
@@ -125,8 +129,9 @@ func (j Journal) endRoll(op *gke.Operation) Journal {
 	cancelled := j.Cancelled(op)
 	if j.Overtaken != nil && !cancelled {
 		// The half-rolled nodes matter more than the change of zones, even if that has
-		// failed. The history of its call keeps the failure.
-		return j.WithoutRoll()
+		// failed. The history of its call keeps the failure. But a cancelled change of zones
+		// stays as a halt, and the overtaken roll waits until that is lifted.
+		return j.PopRoll()
 	}
 
 	ended := *j.Roll
@@ -134,6 +139,7 @@ func (j Journal) endRoll(op *gke.Operation) Journal {
 	ended.NodesDone, ended.NodesTotal = op.NodesDone, op.NodesTotal
 	switch {
 	case cancelled:
+		// A cancel is no failure, so the roll gets no cause.
 	case op.Failure != "":
 		ended.Cause = cmp.Or(op.Cause, gke.Other)
 	default:
@@ -143,7 +149,7 @@ func (j Journal) endRoll(op *gke.Operation) Journal {
 	}
 
 	if ended.Phase == roll.Over {
-		return j.WithoutRoll()
+		return j.PopRoll()
 	}
 	j.Roll = &ended
 	return j

@@ -26,7 +26,7 @@ type Write struct {
 	Fields []string `json:"fields,omitempty"`
 	// Generation is that of the spec which asked for the write.
 	Generation int64 `json:"generation"`
-	// Etag is the resource's before the write. A later read that has it still is older than the write.
+	// Etag is the resource's before the write. If a later read shows the same etag, that read is older than the write.
 	Etag string `json:"etag,omitempty"`
 	// Nodes is how many nodes the write takes out at once, and Rolls is set if it rebuilds them.
 	Nodes int64     `json:"nodes,omitempty"`
@@ -44,15 +44,6 @@ type Write struct {
 	Answer string `json:"answer,omitempty"`
 }
 
-// A Search notes when a pass first looked in vain for the operation of a write. It is kept in
-// memory only. The zero value is none.
-type Search struct {
-	// Write is the time of the write, which identifies it.
-	Write time.Time
-	// FirstMiss is when the first search for it ended.
-	FirstMiss time.Time
-}
-
 // MayHaveStarted reports whether an operation could be the one that the write started.
 func (w *Write) MayHaveStarted(op *gke.Operation) bool {
 	// A create must match a create, a delete a delete, and an update neither of the two.
@@ -61,8 +52,8 @@ func (w *Write) MayHaveStarted(op *gke.Operation) bool {
 		writeDoes := strings.HasSuffix(string(w.Method), "."+verb)
 		return operationDoes == writeDoes
 	}
-	isHistory := op.Done && op.Started.Before(w.At)
-	return op.Pool == w.Pool && agreeOn("create") && agreeOn("delete") && !isHistory
+	endedEarlier := op.Done && op.Started.Before(w.At)
+	return op.Pool == w.Pool && agreeOn("create") && agreeOn("delete") && !endedEarlier
 }
 
 // Begin notes that a write is about to be sent.
@@ -112,6 +103,8 @@ func (j Journal) End(op *gke.Operation, now time.Time, retry RetryPolicy) Journa
 		})
 	}
 
+	// The RolloutPolicy halts these target values for its other members. A cancel counts too,
+	// since whoever stops a roll does not want it to go on elsewhere.
 	if w.Slot != nil {
 		j.FailedChanges = sortedSet(j.FailedChanges, w.Slot.Changes)
 	}
@@ -128,22 +121,26 @@ func (j Journal) End(op *gke.Operation, now time.Time, retry RetryPolicy) Journa
 
 // Lose closes a write of which GKE has no trace.
 func (j Journal) Lose(now time.Time, retry RetryPolicy) Journal {
+	// GKE forgets an operation some days after its end. How the roll ended is then unknown,
+	// and only the pool's own values are left to go by.
 	if j.Roll.Running() {
-		j = j.WithoutRoll()
+		j = j.PopRoll()
 	}
 	answer := cmp.Or(j.Write.Answer, "the request got no answer")
 	return j.closeWrite(Deferred, now, retry.AfterObstacle, func(h *CallHistory) {
 		h.Obstacle = "GKE to take a request that got no answer"
-		// After a second loss the other calls may go first, as nothing says that they would fare the same.
+		// Unless this was the call's first try, the other calls may go first. Nothing says that they would be lost too.
 		h.Yields = h.Tries > 1
 		h.noteWait(answer, now, retry)
 	})
 }
 
-// passingObstacles are the answers that say "not now" and nothing about the request itself.
+// passingObstacles are the answers after which the next pass may simply plan again. Stale (an old etag)
+// and AlreadyExists mean that our read was out of date. Pending means that the client has not sent the request.
 var passingObstacles = []gke.Kind{gke.Busy, gke.Throttled, gke.Stale, gke.AlreadyExists, gke.Unavailable, gke.Pending}
 
-// Reject notes that GKE answered the write with an error, and no operation.
+// Reject notes that the write got an error, and no operation. By the kind of error, the write stays
+// open, or is closed as Deferred or as Refused.
 func (j Journal) Reject(e *gke.Error, now time.Time, retry RetryPolicy) Journal {
 	noteRefusal := func(h *CallHistory) { h.Error, h.Cause = e.Message, e.Cause }
 	switch {
@@ -151,7 +148,8 @@ func (j Journal) Reject(e *gke.Error, now time.Time, retry RetryPolicy) Journal 
 		// The request may have taken effect all the same. The write stays open, and the next pass searches for it.
 		w := *j.Write
 		w.Answer = e.Message
-		return j.Begin(w)
+		j.Write = &w
+		return j
 	case slices.Contains(passingObstacles, e.Kind):
 		return j.deferWrite(e, now, retry)
 	case e.Kind == gke.Invalid && len(j.Write.Calls) > 1:
@@ -193,9 +191,9 @@ func (j Journal) Steered(steering Write, e *gke.Error, now time.Time, retry Retr
 	switch {
 	case e == nil:
 		j = j.closeWrite(Succeeded, now, retry.AfterFailure, func(h *CallHistory) { h.Error = "" })
-	case e.Kind == gke.Unavailable, e.Kind == gke.Throttled:
+	case e.Kind == gke.Unavailable, e.Kind == gke.Throttled, e.Kind == gke.Pending:
 		// Sending such a write twice does no harm, so there is nothing to search for first.
-		j = j.closeWrite(Deferred, now, retry.AfterObstacle, func(h *CallHistory) { h.noteWait(e.Message, now, retry) })
+		j = j.deferWrite(e, now, retry)
 	default:
 		j = j.closeWrite(Refused, now, retry.AfterFailure, func(h *CallHistory) { h.Error = e.Message })
 	}
@@ -203,7 +201,8 @@ func (j Journal) Steered(steering Write, e *gke.Error, now time.Time, retry Retr
 	return j
 }
 
-// Succeeded reports whether a write that has been closed did what it asked.
+// Succeeded reports whether a write that has been closed did what it asked. A call's history is
+// dropped only once the call is no longer needed, so a call with no history counts as a success.
 func (j Journal) Succeeded(w *Write) bool {
 	wentWrong := func(call string) bool {
 		h, kept := j.Calls[call]

@@ -146,7 +146,7 @@ func (r *reading) readOperation(ctx context.Context) error {
 	pools := r.snapshot.BackingPools
 	// A pool's status trails its operation. A replacement must know of a deletion at once, so it always looks.
 	isReplacing := len(pools) > 1
-	if r.FollowsOperation || (!isReplacing && !pools[0].Working()) {
+	if r.FollowsOperation || (!isReplacing && !pools[0].IsBusy()) {
 		return nil
 	}
 	ops, err := r.GKE.Operations(ctx, r.Target.InCluster(), r.MaxAge)
@@ -163,7 +163,7 @@ func (r *reading) readShortages(ctx context.Context) {
 	s := &r.snapshot
 	for _, pool := range s.BackingPools {
 		for _, group := range pool.Groups {
-			if !s.Sizes[group].Unstable || pool.Working() {
+			if !s.Sizes[group].Unstable || pool.IsBusy() {
 				continue
 			}
 			if s.GroupErrors == nil {

@@ -196,7 +196,7 @@ func (s *sweeper) factsOf(v evidence) gate.Facts {
 		Own:             gate.Known(own),
 		Sizes:           gate.Known(gate.Sizes{}),
 		Budgets:         gate.Known[[]shared.Budget](nil),
-		Owners:          gate.Known[[]gate.Owner](nil),
+		Managers:        gate.Known[[]gate.Manager](nil),
 		Now:             gate.Known(s.clock.Now()),
 		RolloutDecision: gate.Known[*gate.RolloutDecision](nil),
 	}

@@ -8,13 +8,13 @@ import (
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
-// A candidate is a step that a proposer puts forward, with what choose needs to explain or combine it.
+// A candidate is a step that the updater, the roller or the replacer puts forward, with what choose needs to explain or combine it.
 type candidate struct {
 	gate.Step
 	// verb says what the step does, as in "cannot <verb>". It is "" for an update, which its changes describe.
 	verb string
-	// changes are those that the step makes. They are marked as Held if the gate refuses it.
-	changes Changes
+	// makes are the changes that the step makes. They are marked as Held if the gate refuses it.
+	makes Changes
 
 	// join returns a candidate that makes further changes in the same request. It is nil if this
 	// candidate must be sent alone.
@@ -43,6 +43,7 @@ func (p *Plan) choose(candidates ...candidate) {
 	var chosen candidate
 	var next gate.Admitted
 	for _, c := range candidates {
+		// The journal keeps a call's history only for as long as the call is proposed.
 		p.outstanding = append(p.outstanding, c.Calls...)
 		admitted, mayStart := p.consider(c)
 		if !mayStart {
@@ -55,11 +56,12 @@ func (p *Plan) choose(candidates ...candidate) {
 		if !chosen.canJoin(c) {
 			continue
 		}
-		joined := chosen.join(c.changes)
+		joined := chosen.join(c.makes)
 		if admitted, hold := p.admit(joined.Step); hold == nil {
 			chosen, next = joined, admitted
 		}
 	}
+	// A candidate that met a busy cluster may have set this just now, and keeps the chosen one back too.
 	if !p.waiting {
 		p.Next = next
 	}
@@ -73,7 +75,7 @@ func (p *Plan) consider(c candidate) (_ gate.Admitted, mayStart bool) {
 		return gate.Admitted{}, false
 	}
 	// A call that is backing off asks for no slot, which another policy member can use meanwhile.
-	if backingOff := p.noteBackoff(c); backingOff {
+	if backingOff := p.applyBackoff(c); backingOff {
 		return gate.Admitted{}, false
 	}
 	if hold != nil {
@@ -89,10 +91,15 @@ func (p *Plan) consider(c candidate) (_ gate.Admitted, mayStart bool) {
 // chooseDuringOperation sets Next to a call that acts on the running operation, and so does not wait for its end.
 func (p *Plan) chooseDuringOperation(c candidate) {
 	admitted, hold := p.admit(c.Step)
-	if hold != nil {
+	if hold != nil && hold.Law == gate.ByProtection {
+		// The cancel was for a deletion, whose own refusal says how to lift the protection.
 		return
 	}
-	if backingOff := p.noteBackoff(c); !backingOff {
+	if hold != nil {
+		p.noteHold(c, hold)
+		return
+	}
+	if backingOff := p.applyBackoff(c); !backingOff {
 		p.Next = admitted
 	}
 }
@@ -133,9 +140,9 @@ func (p *Plan) noteBudgetHold(c candidate, hold *gate.Hold) {
 	if hold.Until.IsZero() {
 		why.Severity = Stalled
 	}
-	if len(c.changes) > 0 {
+	if len(c.makes) > 0 {
 		// explainChanges reports these, together with other changes that the same budget holds.
-		c.changes.set(Held, why)
+		c.makes.set(Held, why)
 		return
 	}
 	why.Message = fmt.Sprintf("The call to %s is %s", c.verb, hold)
@@ -149,23 +156,26 @@ func endsBefore(a, b *gate.Hold) bool {
 
 // history returns what has happened to a call since the spec was last edited. An edit thus has
 // a corrected spec tried at once, and gives a call that was not converging another chance.
-func (p *Plan) history(call string) journal.CallHistory {
-	if h := p.Journal.Calls[call]; h.Generation == p.Input.Generation {
+func (p *Plan) history(callName string) journal.CallHistory {
+	if h := p.Journal.Calls[callName]; h.Generation == p.Input.Generation {
 		return h
 	}
 	return journal.CallHistory{}
 }
 
-// isBackingOff reports whether a candidate must still wait after its last try.
+// isBackingOff reports whether a candidate must still wait after its last try. The calls of one
+// request end together, so the first call stands for them all.
 func (p *Plan) isBackingOff(c candidate) bool {
 	return p.Input.Now.Before(p.history(c.Calls[0]).RetryAt)
 }
 
-// noteBackoff reports a candidate's last failure, and asks for a pass at the end of its backoff.
-func (p *Plan) noteBackoff(c candidate) (backingOff bool) {
+// applyBackoff reports a candidate's last failure, and asks for a pass at the end of its backoff.
+// If the candidate met an obstacle, such as a busy cluster, the whole plan waits with it.
+func (p *Plan) applyBackoff(c candidate) (backingOff bool) {
 	h := p.history(c.Calls[0])
 	// The failure of an update is reported with its changes.
-	if h.Error != "" && c.verb != "" {
+	isUpdate := c.verb == ""
+	if h.Error != "" && !isUpdate {
 		f := failure(h)
 		f.Message = fmt.Sprintf("cannot %s: %s", c.verb, f.Message)
 		p.report(f)

@@ -16,7 +16,7 @@ func (p clusterPlan) weigh(step *gate.Step, changes Changes) {
 	if !changes.disturbNodes() {
 		return
 	}
-	step.Touches, step.Paced = map[string]int64{}, changes.paced()
+	step.Touches, step.FollowsUpgradeSettings = map[string]int64{}, changes.paced()
 	for _, pool := range p.in.Cluster.Pools {
 		nodes := p.nodesOutOf(pool, changes.with(fields.RollsNodes, fields.EvictsPods))
 		step.Touches[pool.Name] = nodes

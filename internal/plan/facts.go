@@ -32,7 +32,7 @@ func (p *Plan) facts() gate.Facts {
 	// The NodePools of a cluster's pools can protect the cluster, and have budgets.
 	if in.Cluster == nil || in.Managers != nil {
 		facts.Protected = gate.Known(p.protection().on)
-		facts.Owners = gate.Known(in.owners())
+		facts.Managers = gate.Known(in.managersOfPools())
 	}
 	return facts
 }
@@ -85,18 +85,18 @@ func (in *Input) sizes() gate.Sizes {
 	return sizes
 }
 
-// owners returns the NodePools of a Cluster's pools. A NodePool has none.
-func (in *Input) owners() []gate.Owner {
+// managersOfPools returns the NodePools of a Cluster's pools. A NodePool has none.
+func (in *Input) managersOfPools() []gate.Manager {
 	if in.Cluster == nil {
 		return nil
 	}
-	var owners []gate.Owner
+	var managers []gate.Manager
 	for _, pool := range in.Cluster.Pools {
 		for _, m := range in.Managers[pool.Name] {
-			owners = append(owners, gate.Owner{Name: m.Name, Pool: pool.Name, Budgets: m.Budgets})
+			managers = append(managers, gate.Manager{Name: m.Name, Pool: pool.Name, Budgets: m.Budgets})
 		}
 	}
-	return owners
+	return managers
 }
 
 // A protection is the deletion protection that keeps an object's resource.

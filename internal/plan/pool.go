@@ -71,7 +71,7 @@ func planPool(plan *Plan) error {
 
 // planChanges is for a live object whose pool exists.
 func (p poolPlan) planChanges() error {
-	if p.serving.Working() {
+	if p.serving.IsBusy() {
 		// GKE would refuse a call that overlaps its work on the pool.
 		p.waitFor("the pool, which is %s", p.serving.Status)
 		p.comesOrGoes = p.serving.Status != gke.StatusReconciling
@@ -170,7 +170,7 @@ func (p poolPlan) updater(pool *gke.Pool, comparison *manifest.Comparison, chang
 		for _, change := range changes {
 			step.Nodes = max(step.Nodes, nodesOut(change, comparison.Live, p.in.SizeOf(pool)))
 		}
-		step.Paced = changes.paced() && !isSlice(comparison.Live)
+		step.FollowsUpgradeSettings = changes.paced() && !isSlice(comparison.Live)
 	}
 	return updater{plan: p.Plan, comparison: comparison, changes: changes, roller: p.roller, route: route, weigh: weigh}
 }
@@ -259,5 +259,5 @@ func (p poolPlan) sizeIsInFlux() bool {
 		return false
 	}
 	isMidBlueGreen := p.serving.Phase != ""
-	return isMidBlueGreen || p.Journal.Write != nil || p.in.Running != nil || p.serving.Working()
+	return isMidBlueGreen || p.Journal.Write != nil || p.in.Running != nil || p.serving.IsBusy()
 }

@@ -38,8 +38,8 @@ func startsEmpty(pool fields.Doc) bool {
 // sizedByKind reports whether a pool's kind decides the size that it is created with.
 func sizedByKind(pool fields.Doc) bool { return startsEmpty(pool) || sliceHosts(pool) > 0 }
 
-// sizeToSucceed returns the nodes in each zone with which a pool is created to take over from so many nodes.
-func sizeToSucceed(nodes int64, pool fields.Doc) float64 {
+// sizeToTakeOver returns the nodes in each zone with which a pool is created to take over from so many nodes.
+func sizeToTakeOver(nodes int64, pool fields.Doc) float64 {
 	switch hosts := sliceHosts(pool); {
 	case startsEmpty(pool), nodes == 0:
 		return 0

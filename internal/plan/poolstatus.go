@@ -43,7 +43,7 @@ func (p poolPlan) describeSize(owner shared.SizeOwner) {
 		BackingPools: collect(p.in.BackingPools, func(backing *gke.Pool) string { return backing.Name }),
 		Capacity: capacity.Of(capacity.Input{
 			Owner: owner, Pool: p.Live, Sizes: p.in.Sizes, SizeErr: p.in.SizeErr, Machine: machine.Machine, MachineErr: machine.Err,
-			Groups: pool.Groups, BlueGroups: pool.BlueGroups, GreenGroups: pool.GreenGroups, Idle: !pool.Working(), Shortage: shortage,
+			Groups: pool.Groups, BlueGroups: pool.BlueGroups, GreenGroups: pool.GreenGroups, Idle: !pool.IsBusy(), Shortage: shortage,
 		}),
 	}
 	if p.size != nil {

@@ -46,7 +46,7 @@ func (in *Input) sizeToRebuild(was, pool fields.Doc) float64 {
 	case enforcesCount:
 		return in.Spec.For.Number(rowNodeCount.Path)
 	}
-	return sizeToSucceed(nodes, pool)
+	return sizeToTakeOver(nodes, pool)
 }
 
 // lastObserved returns the serving pool as rebuildAdopted needs it, with its size for each zone in initialNodeCount.

@@ -17,6 +17,9 @@ import (
 
 // This file finds the phase of a replacement, and the event in that phase. The table in package
 // replace gives the action for the two, and replaceactions.go carries it out.
+//
+// A successor carries three resource labels: the external name, which is its lineage; how many
+// replacements have led to it, which is its generation; and a hash of the spec's immutable fields.
 
 // The calls of a replacement. The journal stores these names.
 const (
@@ -74,7 +77,9 @@ const (
 // replaceOrUpdate chooses the next step for a pool that exists.
 func (p poolPlan) replaceOrUpdate(updates updater) error {
 	pools := p.in.BackingPools
-	if len(pools) == 1 || !slices.Contains(p.Pool.BackingPools, p.Journal.Draining) {
+	// Journal.Draining names a pool whose deletion GKE once took. That matters only while it has another pool beside it.
+	isDraining := func(pool *gke.Pool) bool { return pool.Name == p.Journal.Draining }
+	if len(pools) == 1 || !slices.ContainsFunc(pools, isDraining) {
 		p.Journal.Draining = ""
 	}
 	r := replacer{poolPlan: p, updates: updates}
@@ -108,11 +113,14 @@ func (r *replacer) compareSuccessor(pool *gke.Pool) error {
 	if err != nil {
 		return err
 	}
-	s := &successor{Pool: pool, comparison: manifest.Compare(r.in.Table, r.in.Spec, r.in.ManagedFields, live, false)}
+	const skipDefaultPool = false // That is only for a Cluster.
+	s := &successor{Pool: pool, comparison: manifest.Compare(r.in.Table, r.in.Spec, r.in.ManagedFields, live, skipDefaultPool)}
 	s.lacks = changesOf(s.comparison)
+	// The hash leaves out fields that need a new pool only for some values, such as a machine type of another architecture.
 	s.isCurrent = r.wasBuiltForSpec(pool) && !builtForOtherValues(s.lacks)
 	r.successor = s
 
+	// A broken successor counts as a failure of the spec's values, unless the spec has moved on from those that it has.
 	r.roller.successorIsBroken = s.isCurrent && isBroken(pool) && !s.lacks.rollNodes()
 	// The history of this call counts how often the successor has been built, so it must stay in the journal.
 	r.outstanding = append(r.outstanding, callCreateSuccessor)
@@ -130,11 +138,11 @@ func (in *Input) serving() *gke.Pool {
 // isBeingDeleted reports whether GKE is deleting a pool. A pool's status trails the operation, so that is asked too.
 func (in *Input) isBeingDeleted(pool *gke.Pool) bool {
 	write := in.Journal.Write
-	tookOurDeletion := write != nil && write.Pool == pool.Name && write.Method == fields.DeleteNodePool && write.Operation != ""
-	return pool.Status == gke.StatusStopping || (in.Running != nil && in.Running.Deletes(pool.Name)) || tookOurDeletion
+	gkeTookOurDeletion := write != nil && write.Pool == pool.Name && write.Method == fields.DeleteNodePool && write.Operation != ""
+	return pool.Status == gke.StatusStopping || (in.Running != nil && in.Running.Deletes(pool.Name)) || gkeTookOurDeletion
 }
 
-func isBroken(pool *gke.Pool) bool { return pool.Status != gke.StatusRunning && !pool.Working() }
+func isBroken(pool *gke.Pool) bool { return pool.Status != gke.StatusRunning && !pool.IsBusy() }
 
 func (r replacer) phase() replace.Phase {
 	pools := r.in.BackingPools
@@ -185,6 +193,7 @@ func (r replacer) examineOnePool() situation {
 	if !r.needsNewPool() || !r.in.replacesPool() || !r.in.Policy.Update {
 		return situation{event: replace.NotNeeded}
 	}
+	// A change is Postponed if it waits for the control plane, or for the end of a maintenance exclusion.
 	if r.Changes.Any(Postponed) || r.wouldBringHeldChange() {
 		return situation{event: replace.Postponed}
 	}
@@ -219,17 +228,20 @@ func (r replacer) wouldBringHeldChange() bool {
 func (r replacer) examineTwoPools() situation {
 	s := r.successor
 	needsAnotherSuccessor := len(s.lacks.with(fields.Replace)) > 0
-	// The creation has no history if the spec has been edited since the successor was created.
+	// Any edit of the spec wipes the calls' histories, so the creation has a history only until the next edit.
 	editedSinceCreation := r.history(callCreateSuccessor).Tries == 0
 
 	switch {
 	case !r.needsNewPool() && s.isCurrent:
-		// No revert leads here. Someone has made a new pool under the old name, and the successor may be the one in use.
+		// A revert would leave the successor differing. So someone has made a new pool under the old name, and the successor may be the one in use.
 		return stuck("both %s and its successor %s match the spec; delete the one that is not wanted", r.serving.Name, s.Name)
 	case r.Changes.Any(Invalid):
 		return stuck(invalidSpec)
-	case !r.needsNewPool(), needsAnotherSuccessor && !s.isCurrent:
-		// The edit has been reverted, or changed.
+	case !r.needsNewPool():
+		// The edit has been reverted.
+		return r.examineWithdrawal(situation{})
+	case needsAnotherSuccessor && !s.isCurrent:
+		// The edit has been changed to other values.
 		return r.examineWithdrawal(situation{})
 	case !r.in.replacesPool():
 		return stuck("replacePolicy is no longer CreateBeforeDelete; restore it, or revert the fields to drop the successor")
@@ -237,7 +249,7 @@ func (r replacer) examineTwoPools() situation {
 		return stuck("successor %s was built for this spec and still differs; correct or revert the fields", s.Name)
 	case editedSinceCreation && r.successorHasAbandonedValue():
 		return r.examineWithdrawal(situation{})
-	case editedSinceCreation && !r.successorIsReady() && !s.Working() && s.lacks.rollNodes():
+	case editedSinceCreation && !r.successorIsReady() && !s.IsBusy() && s.lacks.rollNodes():
 		// The successor cannot get its nodes, and the spec has made a new choice, such as of a machine that can be had.
 		return r.examineWithdrawal(situation{})
 	case !r.successorIsReady():
@@ -249,20 +261,21 @@ func (r replacer) examineTwoPools() situation {
 // successorHasAbandonedValue reports whether the successor was built with a value that the spec has
 // given up since, and that the old pool never had. Handing over would put every pod on that value.
 func (r replacer) successorHasAbandonedValue() bool {
-	built := r.successor.comparison
+	ofSuccessor, ofOldPool := r.successor.comparison, r.Comparison
 	rows := collect(r.successor.lacks.where((*Change).Rolls), func(c *Change) *fields.Field { return c.Row })
-	for _, row := range built.Released() {
-		// Removing a line reverts the edit that added it.
+	// Removing a line from the spec reverts the edit that added it. Released lists such fields.
+	for _, row := range ofSuccessor.Released() {
 		if row.Effect == fields.RollsNodes {
 			rows = append(rows, row)
 		}
 	}
 	return slices.ContainsFunc(rows, func(row *fields.Field) bool {
-		return !reflect.DeepEqual(built.Observed.Get(row.Path), r.Observed.Get(row.Path))
+		return !reflect.DeepEqual(ofSuccessor.Observed.Get(row.Path), ofOldPool.Observed.Get(row.Path))
 	})
 }
 
-// successorIsReady reports whether the successor runs every node that it aims for, or at least as many as the old pool has.
+// successorIsReady reports whether the successor runs every node that it aims for, or at least as many as the old
+// pool has. If the old pool has grown, the successor may aim too low; see successorIsTooSmall.
 func (r replacer) successorIsReady() bool {
 	s := r.successor
 	aim := r.in.SizeOf(s.Pool)
@@ -302,17 +315,21 @@ func (r replacer) successorIsTooSmall() bool {
 	if size.Total() >= r.nodesToTakeOver(r.size.Total()) {
 		return false
 	}
-	createdWith := int64(r.successor.comparison.Live.Number(rowInitialNodeCount.APIPath)) * int64(len(size))
+	zones := int64(len(size))
+	createdWith := int64(r.successor.comparison.Live.Number(rowInitialNodeCount.APIPath)) * zones
+	// If its autoscaler shrinks each successor, the creation stops as not converging after the third.
 	hasShrunk := size.Total() < createdWith
 	// If the old pool keeps growing, the second successor is good enough. Its autoscaler adds the rest.
-	isFirstSuccessor := r.history(callCreateSuccessor).Successes < 2
+	successorsCreated := r.history(callCreateSuccessor).Successes
+	isFirstSuccessor := successorsCreated <= 1
 	return hasShrunk || !r.successorCanGrow() || isFirstSuccessor
 }
 
 // nodesToTakeOver returns how many nodes the successor needs in order to take over from so many.
+// That is as many, except for a TPU slice, whose size is fixed, and a flex-start or queued pool, which starts empty.
 func (r replacer) nodesToTakeOver(nodes int64) int64 {
 	if live := r.successor.comparison.Live; sizedByKind(live) {
-		return int64(sizeToSucceed(nodes, live))
+		return int64(sizeToTakeOver(nodes, live))
 	}
 	return nodes
 }
@@ -333,6 +350,7 @@ func (r replacer) examineInterruptedHandover() situation {
 		return stuck("%s was partly drained, and successor %s has too few nodes to take over; add nodes to it, or delete either pool",
 			r.serving.Name, r.successor.Name)
 	}
+	// The deletion names no changes this time. The pods have begun to move, so only the budgets for a replacement as such apply.
 	return r.consultGate(situation{event: replace.SuccessorReady}, r.deletion(r.serving))
 }
 
@@ -360,7 +378,7 @@ func (r replacer) consultGate(found situation, deletion candidate) situation {
 	needsOnlyASlot := hold == nil || hold.Law == gate.ByRollout
 	switch {
 	case needsOnlyASlot && r.isBackingOff(deletion):
-		// The deletion asks for a slot once its backoff is over.
+		// The event stands, and choose keeps the deletion back. It asks for a slot once its backoff is over.
 	case hold != nil:
 		found.event, found.hold = replace.DeletionHeld, hold
 	case admitted.Step().Slot != nil:
@@ -371,9 +389,9 @@ func (r replacer) consultGate(found situation, deletion candidate) situation {
 
 func (r replacer) creation(request gke.Request) candidate {
 	c := call(callCreateSuccessor, "create the successor", gate.Replace, request)
-	c.changes = r.brought()
-	c.Replaces, c.Brings = r.serving.Name, c.changes.paths()
-	c.Reasons, c.Changes = c.changes.reasons(), r.changeIDs(c.changes)
+	c.makes = r.brought()
+	c.Replaces, c.Brings = r.serving.Name, c.makes.paths()
+	c.Reasons, c.Changes = c.makes.reasons(), r.changeIDs(c.makes)
 	return c
 }
 
@@ -383,6 +401,7 @@ func (r replacer) deletion(pool *gke.Pool) candidate {
 }
 
 // disruptive returns the changes that would take nodes out of the old pool, or that need a new pool.
+// Exactly those have a reason by which budgets match them.
 func (r replacer) disruptive() Changes {
 	return r.Changes.where(func(c *Change) bool { return c.State != Invalid && c.Reason() != "" })
 }

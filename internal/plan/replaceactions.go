@@ -64,7 +64,7 @@ func (r replacer) createSuccessor(b blueprint) []candidate {
 	if r.Changes.Any(Due) || r.stoppedAutoscaling != nil {
 		return r.keepServing()
 	}
-	request := r.in.createPool(b.name, b.pool, sizeToSucceed(r.size.Total(), b.pool))
+	request := r.in.createPool(b.name, b.pool, sizeToTakeOver(r.size.Total(), b.pool))
 	// The ordinary updates come second, so that a successor which cannot be created does not keep the old pool from growing.
 	return append(r.unlessIneffective(r.creation(request)), r.updates.propose()...)
 }
@@ -72,7 +72,7 @@ func (r replacer) createSuccessor(b blueprint) []candidate {
 func (r replacer) awaitSuccessor() []candidate {
 	r.show(stepWaiting)
 	s := r.successor
-	if aim := r.in.SizeOf(s.Pool); aim != nil && !s.Working() {
+	if aim := r.in.SizeOf(s.Pool); aim != nil && !s.IsBusy() {
 		// Machines that cannot be had may take days to come, so the next poll is soon enough.
 		r.mentionWait(fmt.Sprintf("successor %s, which runs %d of its %d nodes", s.Name, r.in.RunningNodes(s.Pool), aim.Total()))
 	} else {
@@ -86,7 +86,7 @@ func (r replacer) awaitBudget(deletion candidate, hold *gate.Hold) []candidate {
 	if hold.Law == gate.ByRollout {
 		r.slots.requestEvenWhileWaiting(&hold.SlotRequest)
 		r.show(stepHeld)
-		deletion.changes = r.brought()
+		deletion.makes = r.brought()
 		r.noteRolloutHold(deletion, hold)
 		// The policies will answer in a moment, which is no reason to turn the autoscaler back on.
 		if hold.Undecided && r.stoppedAutoscaling != nil {
@@ -98,9 +98,9 @@ func (r replacer) awaitBudget(deletion candidate, hold *gate.Hold) []candidate {
 	r.Pool.Replacement = &shared.ReplacementStatus{Step: stepHeld, Successor: r.successor.Name}
 	// If the hold will end, the successor brings every disruptive change. If it will not, the old
 	// pool stays, and may as well be rolled for the changes that need no new pool.
-	deletion.changes = r.immutable()
+	deletion.makes = r.immutable()
 	if !hold.Until.IsZero() && r.needsNewPool() {
-		deletion.changes = r.disruptive()
+		deletion.makes = r.disruptive()
 	}
 	r.noteHold(deletion, hold)
 	return r.keepServing()

@@ -42,7 +42,7 @@ func newRoller(p *Plan, pool *gke.Pool) *roller {
 
 	// A roll cannot be running without its write, unless someone has edited the journal.
 	if p.Journal.Roll.Running() && p.Journal.Write == nil {
-		p.Journal = p.Journal.WithoutRoll()
+		p.Journal = p.Journal.PopRoll()
 	}
 	if stored := p.Journal.Roll; stored == nil || pool == nil || stored.Pool != pool.Name {
 		// The roll's pool, and its nodes, have gone.
@@ -227,8 +227,8 @@ func obeyedOrders(record *journal.Roll) map[string]journal.Handled {
 	return obeyed
 }
 
-// whyNoRollback says which kind of roll this is if GKE cannot undo it, or returns "".
-func (r *roller) whyNoRollback() string {
+// kindWithoutRollback returns "" if GKE can roll the roll back. Otherwise it names the kind of roll, to follow "no rollback for".
+func (r *roller) kindWithoutRollback() string {
 	live, _ := r.pool.Doc() // It has been decoded before.
 	switch {
 	case r.record.MovesZones():

@@ -13,7 +13,15 @@ import (
 )
 
 // This file turns the spec, the annotations and GKE's operation into the events of package roll,
-// and acts on the phase that its table gives.
+// and acts on the phase that its table gives. Three things help in reading it:
+//
+//   - An order is an annotation whose value names the roll's operation; see rollorders.go.
+//     isOrdered tests for one. handle stores what became of it, and ignore tells the user that it does nothing now.
+//   - A resume lifts a halt, and the roll then goes where the spec points. That is forward, or
+//     back if the spec has been reverted. If the spec is reverted and GKE gives no rollback,
+//     the resume gives the roll up, and the nodes stay as they are.
+//   - An event with no row in the table leaves the phase as it is. If that event is what a stopped
+//     roll needs in order to go anywhere, the roll is halted.
 
 // The calls that act on a roll. The journal stores these names.
 const (
@@ -22,8 +30,11 @@ const (
 	callComplete = "complete"
 )
 
-// steer moves the roll through its phases. It returns the rollback, if that is the roll's next
-// step. The next attempt at the roll itself is an ordinary update. Call it once the changes have their states.
+// steer moves the roll through its phases. Call it after updater.classify has given the changes their states.
+//
+// A cancel, or the end of a soak, is made the plan's next step at once, since it must not wait for
+// the running operation. A rollback is returned as the only candidate, for choose to consider along
+// with the updates. Another attempt at the roll itself is one of those updates.
 func (r *roller) steer() []candidate {
 	defer r.noteOrdersWithoutRoll()
 	if r.record == nil {
@@ -31,24 +42,26 @@ func (r *roller) steer() []candidate {
 	}
 	r.noteStrayOrders()
 	if !r.Input.Policy.Update {
+		// noteStrayOrders has said why no order is obeyed.
 		return nil
 	}
 	r.forgetWithdrawnOrders()
 
 	if r.record.Running() {
 		r.noticeEdit()
-		r.judgeResume(true)
+		r.resumed = r.judgeResume(resumeIsTooEarly)
 		r.steerRunning()
 		return nil
 	}
 	return r.steerStopped()
 }
 
-// move applies an event that needs no request to GKE.
+// move applies an event that needs no request to GKE. If the table has no row for it, the phase stays.
 func (r *roller) move(event roll.Event) { r.record.Phase, _ = roll.Next(r.record.Phase, event) }
 
 // noticeEdit applies Edited if the spec asks something else of the roll's fields than at the last
-// pass. The table ignores an edit during the roll itself: whoever cancels afterwards has seen that edit.
+// pass. An edit after a stop lifts the halt. An edit while the roll still runs has no row in the
+// table, so that it cannot lift the halt of a cancel that comes later.
 func (r *roller) noticeEdit() {
 	before := r.record.Seen
 	r.record.Seen = journal.Hash(r.hashesOf(r.record.Fields))
@@ -57,31 +70,46 @@ func (r *roller) noticeEdit() {
 	}
 }
 
-// judgeResume decides whether the resume annotation counts. A resume that is set before a stop, or
-// along with it, must not lie in wait and overrule whoever stops the roll. It stays TooEarly until it is removed.
-func (r *roller) judgeResume(stopIsStillToCome bool) {
+// A resumeTiming says whether a resume that is seen now comes after the roll's stop.
+type resumeTiming bool
+
+const (
+	resumeIsInTime resumeTiming = true
+	// resumeIsTooEarly is for a roll that still runs, or that is being cancelled in this very pass.
+	resumeIsTooEarly resumeTiming = false
+)
+
+// judgeResume reports whether there is a resume that counts. A resume that is set before a stop, or along
+// with it, must not lie in wait and overrule whoever stops the roll. It stays TooEarly until it is removed.
+func (r *roller) judgeResume(timing resumeTiming) (counts bool) {
 	const resume = shared.AnnotationResume
 	if !r.isOrdered(resume) {
-		return
+		return false
 	}
 	rollsBackInstead := !r.record.Running() && !r.reverted && r.canObeyRollback()
-	if stopIsStillToCome || rollsBackInstead {
+	if timing == resumeIsTooEarly || rollsBackInstead {
 		r.handle(resume, journal.TooEarly)
 	}
 
-	switch {
-	case r.outcomeOf(resume) != journal.TooEarly:
-		r.resumed = true
-	case rollsBackInstead:
+	switch outcome := r.outcomeOf(resume); {
+	case outcome == journal.TooEarly && rollsBackInstead:
 		r.ignore(resume, "%s names the same roll, and comes first; to roll on, remove both, and then set this one again", shared.AnnotationRollback)
-	default:
+		return false
+	case outcome == journal.TooEarly:
 		r.ignore(resume, "it was set before the roll stopped, or beside a rollback; remove it, and set it again once the roll is halted")
+		return false
+	case !r.rollbackIsRefused():
+		r.handle(resume, journal.Accepted)
+	case outcome == "":
+		// The resume is new, so whoever set it knew of the refusal.
+		r.handle(resume, journal.AnswersRefusal)
 	}
+	return true
 }
 
 // canObeyRollback reports whether a person has ordered a rollback that the roll can have.
 func (r *roller) canObeyRollback() bool {
-	return r.isOrdered(shared.AnnotationRollback) && r.record.Phase.Takes(roll.RollbackOrdered) && r.whyNoRollback() == ""
+	return r.isOrdered(shared.AnnotationRollback) && r.record.Phase.Takes(roll.RollbackOrdered) && r.kindWithoutRollback() == ""
 }
 
 // steerRunning cancels the running operation, or ends its soak, if that is asked for.
@@ -113,8 +141,8 @@ func (r *roller) steerRunning() {
 	}
 }
 
-// judgeStop reports whether the running operation is to be cancelled for good, and whether it is
-// to be cancelled for a rollback. It explains each such wish that GKE cannot grant.
+// judgeStop reports whether the running operation is to be cancelled and left as it is, and whether
+// it is to be cancelled so that it can be rolled back. It explains each such wish that GKE cannot grant.
 func (r *roller) judgeStop() (cancels, goesBack bool) {
 	cancels = r.isOrdered(shared.AnnotationCancel)
 	goesBack = r.isOrdered(shared.AnnotationRollback) || r.reverted
@@ -125,7 +153,7 @@ func (r *roller) judgeStop() (cancels, goesBack bool) {
 			r.ignore(shared.AnnotationRollback, "that operation is the rollback")
 		}
 	}
-	if why := r.whyNoRollback(); goesBack && why != "" {
+	if why := r.kindWithoutRollback(); goesBack && why != "" {
 		goesBack = false
 		r.explainNoRollback("GKE has no rollback for " + why)
 	}
@@ -184,20 +212,19 @@ func (r *roller) complete(isStopping bool) {
 func (r *roller) steerStopped() []candidate {
 	cancelledNow := r.applyEditAndCancel()
 	r.applyAttempts()
-	r.judgeResume(cancelledNow)
-	r.answerUselessOrders()
-	if r.resumed || r.isOrdered(shared.AnnotationRollback) {
-		// Whoever asks for the next operation should not wait out the backoff of the last failure.
-		r.Journal = r.Journal.KeepCalls(func(_ string, h journal.CallHistory) bool { return h.Result != journal.Failed })
+	timing := resumeIsInTime
+	if cancelledNow {
+		timing = resumeIsTooEarly
 	}
-	if r.resumed && !r.rollbackIsRefused() {
-		// If GKE refuses a rollback later, this resume was not the answer to that refusal.
-		r.handle(shared.AnnotationResume, journal.Accepted)
+	r.resumed = r.judgeResume(timing)
+	r.answerUselessOrders()
+	if r.resumed || r.canObeyRollback() {
+		r.endBackoffOfRoll()
 	}
 
 	event := r.wishForStoppedRoll()
 	next, found := roll.Next(r.record.Phase, event)
-	noRollback := r.whyNoRollback()
+	noRollback := r.kindWithoutRollback()
 	switch {
 	case !found:
 		r.halt(r.whyHalted() + ", and is halted. To go on, " + r.howToResume() + "; or revert those fields, or give them new values")
@@ -215,6 +242,15 @@ func (r *roller) steerStopped() []candidate {
 	return nil
 }
 
+// endBackoffOfRoll forgets the failures of the roll and of its rollback, so that whoever asks for
+// the next operation need not wait. The object's other calls keep their backoff.
+func (r *roller) endBackoffOfRoll() {
+	r.Journal = r.Journal.KeepCalls(func(call string, h journal.CallHistory) bool {
+		isOfRoll := h.HalfDone || call == callRollback
+		return h.Result != journal.Failed || !isOfRoll
+	})
+}
+
 // applyEditAndCancel applies an edit, and then a cancel, to a stopped roll. A cancel that arrives
 // together with an edit wins. It reports whether a new cancel has just halted the roll.
 func (r *roller) applyEditAndCancel() (cancelledNow bool) {
@@ -228,6 +264,7 @@ func (r *roller) applyEditAndCancel() (cancelledNow bool) {
 		return false
 	}
 	r.move(roll.CancelOrdered)
+	// Status is to show the cancel, and no longer the failure before it.
 	r.record.Cause = ""
 	r.handle(cancel, journal.Obeyed)
 	return true
@@ -238,7 +275,7 @@ func (r *roller) answerUselessOrders() {
 	if r.isOrdered(shared.AnnotationComplete) {
 		r.ignore(shared.AnnotationComplete, "the roll has stopped, and is in no soak")
 	}
-	switch why := r.whyNoRollback(); {
+	switch why := r.kindWithoutRollback(); {
 	case !r.isOrdered(shared.AnnotationRollback):
 	case r.record.Phase.IsRolledBack():
 		r.ignore(shared.AnnotationRollback, "the roll has been rolled back")
@@ -250,9 +287,10 @@ func (r *roller) answerUselessOrders() {
 func (r *roller) rollbackIsRefused() bool { return r.history(callRollback).Result == journal.Refused }
 
 // wishForStoppedRoll returns the event for what the spec and the annotations ask of a stopped roll.
+// That is roll.Due if they ask nothing.
 func (r *roller) wishForStoppedRoll() roll.Event {
-	answersRefusal := r.resumed && r.outcomeOf(shared.AnnotationResume) != journal.Accepted
-	cannotGoBack := !r.record.Phase.IsRolledBack() && (r.whyNoRollback() != "" || answersRefusal)
+	answersRefusal := r.outcomeOf(shared.AnnotationResume) == journal.AnswersRefusal
+	cannotGoBack := !r.record.Phase.IsRolledBack() && (r.kindWithoutRollback() != "" || answersRefusal)
 	switch {
 	case r.reverted && r.resumed && cannotGoBack:
 		return roll.GivenUp
@@ -299,11 +337,11 @@ func (r *roller) halt(message string) {
 // forget ends the roll. leavesNodesMixed is set if a person has chosen to do without a rollback.
 func (r *roller) forget(leavesNodesMixed bool) {
 	if r.waiting {
-		// The read may be older than the roll's last write, so the roll stays on record for now.
+		// GKE is at work, or the read is older than our last write. The roll stays on record until that is over.
 		r.holdsAllRolls = true
 		return
 	}
-	r.Journal = r.Journal.WithoutRoll()
+	r.Journal = r.Journal.PopRoll()
 	if leavesNodesMixed {
 		message := RollOf(r.record.Fields) + " was given up with no rollback, so the nodes that it rebuilt stay as they are"
 		r.report(Finding{Severity: Note, Reason: NoRollback, Field: r.record.Fields[0], Message: message})
@@ -322,7 +360,7 @@ func (r *roller) proposeRollback() []candidate {
 	}
 
 	r.holdsAllRolls, r.RollsBackNext = true, true
-	// The roll's own failure is no longer what status should show.
+	// Status is to show the rollback, and no longer the roll's failure. The gate keeps these changes back meanwhile.
 	r.Changes.at(r.record.Fields).in(Failing).set(Due, Finding{})
 	return []candidate{c}
 }

@@ -214,3 +214,17 @@ func TestAStoppedRollGoesOnAfterAChangeOfZones(t *testing.T) {
 		t.Errorf("afterwards the journal is %s", j)
 	}
 }
+
+func TestAnOrderEndsOnlyTheRollsOwnBackoff(t *testing.T) {
+	s := startRoll(t, "maxSurge: 1")
+	s.do("fails")
+	s.do("rollback")
+	s.in.Spec.For.Set("nodeConfig.tags", []any{"web"})
+	tags := fields.NodePool().Row("nodeConfig.tags").Call.Name
+	s.in.Journal.Calls[tags] = journal.CallHistory{Generation: s.in.Generation, Result: journal.Failed, Error: "no", RetryAt: s.in.Now.Add(time.Minute)}
+
+	calls := decide(t, s.in).Journal.Calls
+	if _, kept := calls[tags]; !kept || len(calls) != 1 {
+		t.Errorf("the journal keeps %v, want only the failure of the tags", calls)
+	}
+}

@@ -56,7 +56,7 @@ func (p *Plan) noteRolloutHold(c candidate, hold *gate.Hold) {
 		why.Reason = AwaitingApproval
 	}
 	// A change that has failed keeps that state, so that status goes on showing the failure.
-	held := c.changes.where(func(c *Change) bool { return c.State != Failing })
+	held := c.makes.where(func(c *Change) bool { return c.State != Failing })
 	if len(held) > 0 {
 		held.set(Held, why)
 		return

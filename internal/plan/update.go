@@ -89,12 +89,12 @@ func (u updater) keepTogether(rolls []candidate) []candidate {
 	var apart []candidate
 	failsAlone := false
 	for _, c := range rolls {
-		if call := c.changes[0].Row.Call; call.Alone || call.Method != fields.UpdateNodePool {
+		if call := c.makes[0].Row.Call; call.Alone || call.Method != fields.UpdateNodePool {
 			apart = append(apart, c)
 			continue
 		}
-		together = append(together, c.changes...)
-		if len(u.comparison.Faults(c.changes.plain())) > 0 {
+		together = append(together, c.makes...)
+		if len(u.comparison.Faults(c.makes.plain())) > 0 {
 			failsAlone = true
 		}
 	}
@@ -109,7 +109,7 @@ func (u updater) candidate(changes Changes) candidate {
 	call := changes[0].Row.Call
 	target, etag := u.route(call.Method)
 	request := gke.Request{Method: call.Method, Target: target, Body: u.comparison.UpdateBody(changes.plain())}
-	c := candidate{changes: changes, Step: gate.Step{
+	c := candidate{makes: changes, Step: gate.Step{
 		Request: withEtag(request, etag),
 		Purpose: gate.Update,
 		Fields:  changes.paths(),

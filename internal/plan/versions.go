@@ -191,7 +191,7 @@ func (p clusterPlan) howPoolCatchesUp(pool *gke.Pool, version string) (how strin
 	switch {
 	case follower >= 0 && managers[follower].Stalled:
 		return managers[follower].Name + " follows the control plane, but is stalled; see its conditions", true
-	case follower >= 0, pool.Working(), p.in.Cluster.Autopilot:
+	case follower >= 0, pool.IsBusy(), p.in.Cluster.Autopilot:
 		return "It goes on once the pools that are being upgraded are done", false
 	}
 	return "Upgrade the pools to " + version + ", or set their spec.disruption.followControlPlane", true

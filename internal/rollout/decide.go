@@ -18,7 +18,7 @@ type Decision struct {
 	// An object that no policy governs has no entry.
 	RolloutDecisions map[string]*gate.RolloutDecision
 	// SlotsRequested is set if any member requests a slot. If no member does, the
-	// members' sizes have no effect on the decision.
+	// members' sizes have no effect on the decision, and a resize need not start a round.
 	SlotsRequested bool
 	// Next is when the passing of time alone may alter the decision, or zero for never.
 	Next time.Time
@@ -44,8 +44,10 @@ func Decide(policies []*Policy, objects []*Member, now time.Time) Decision {
 		Statuses:         map[string]v1alpha1.RolloutPolicyStatus{},
 		RolloutDecisions: emptyDecisions(fleets),
 	}
-	for _, r := range newQueue(fleets, objects) {
-		r.serve(d.RolloutDecisions[r.UID])
+	// One queue serves all policies, since a member needs a slot in each of its own. Serving a
+	// member writes its grant or its refusals into its decision, and takes the slots out of its fleets.
+	for _, waiting := range newQueue(fleets, objects) {
+		waiting.serve(d.RolloutDecisions[waiting.UID])
 		d.SlotsRequested = true
 	}
 	for _, f := range fleets {
@@ -79,15 +81,4 @@ func compareHolders(a, b v1alpha1.Holder) int {
 		return cmp.Compare(a.Name, b.Name)
 	}
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.UID, b.UID))
-}
-
-// trueFirst is a comparison that sorts true before false.
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
 }

@@ -129,3 +129,14 @@ func (r *requester) refuseIfNoRoom(request shared.SlotRequest) (policy string, r
 	}
 	return "", nil
 }
+
+// trueFirst is a comparison that sorts true before false.
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}

@@ -14,10 +14,10 @@ import (
 )
 
 // Round makes one decision for all policies, and stores their statuses. cached holds
-// every object by UID. It may be out of date, because Round reads again whatever it would
+// every NodePool and Cluster by UID, whether or not a policy governs it. It may be out of date, because Round reads again whatever it would
 // be unsafe to get wrong. After an error no new grant is valid, and the caller should retry.
 func Round(ctx context.Context, store Store, cached map[string]*Member, now time.Time) (Decision, error) {
-	// The policies must be read before the objects. An object saves a write in its journal
+	// The policies must be read before any object that is read again. An object saves a write in its journal
 	// before its slot becomes Running. So once a Running slot has been read, a later read of
 	// its holder shows either the write or its end. In the other order, the holder could
 	// look idle only because it was read too early, and its slot would be freed.
@@ -103,7 +103,7 @@ func possiblyStale(p *Policy, cached map[string]*Member) map[string]v1alpha1.Hol
 		}
 	}
 
-	// A full list of slots may have been cut. A member that is missing from it is then no
+	// A list of slots that is at its limit may have been cut. A member that is missing from it is then no
 	// sign of a stale cache, and reading all such members in every round would be costly.
 	if len(holders) >= maxListedSlots {
 		return suspects
@@ -131,7 +131,7 @@ func slotMatchesJournal(slot v1alpha1.Slot, holder *Member) bool {
 	case v1alpha1.Running:
 		return disrupting
 	default:
-		return !disrupting
+		return !disrupting // A replacement keeps the slot between two writes.
 	}
 }
 

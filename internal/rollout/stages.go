@@ -6,6 +6,10 @@ import (
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 )
 
+// A fleet is one policy with its members. A target value is a field with a value that some members
+// are to get. Its change ID names it, and messages call it a change, as the API does. A refusal that
+// is stalled needs a person.
+
 // refuseIfAnyTargetNotReady returns the most important refusal among the target values
 // of one request. GKE takes those values in one call, so they wait for each other.
 func (f *fleet) refuseIfAnyTargetNotReady(m *Member, changeIDs []string) *refusal {
@@ -28,7 +32,7 @@ func (f *fleet) refuseIfTargetNotReady(m *Member, id string) *refusal {
 	case target == nil:
 		return &refusal{state: v1alpha1.Waiting, message: "change " + id + " is not among the object's values"}
 	case m.failedAt(reported):
-		// The failed member's retry is what lifts the halt. So the retry must wait
+		// The halt stands for as long as this member's failure does. So the member's retry must wait
 		// neither for the halt, nor for an earlier stage that the halt has stopped.
 		return nil
 	case target.haltedBy != nil:
@@ -52,7 +56,7 @@ func (f *fleet) refuseIfStageClosed(target *targetValue, stage int) *refusal {
 	if f.approves(stage, target.id) {
 		return nil
 	}
-	// Proof is checked first, so that nobody is asked to approve a value that is still being tried.
+	// Proof is checked first, so that `approval: Always` asks for no approval while the value is still being tried.
 	unproven := f.refuseIfUnproven(target, stage)
 	if unproven != nil {
 		return unproven
@@ -66,6 +70,7 @@ func (f *fleet) refuseIfStageClosed(target *targetValue, stage int) *refusal {
 
 // refuseIfUnproven refuses a target value in a stage until every earlier stage has proven it.
 func (f *fleet) refuseIfUnproven(target *targetValue, stage int) *refusal {
+	// Each t counts the members of one earlier stage that have the value in their spec.
 	for i, t := range target.stages[:stage] {
 		name := f.stages[i].name
 		switch {
@@ -75,24 +80,25 @@ func (f *fleet) refuseIfUnproven(target *targetValue, stage int) *refusal {
 			why := fmt.Sprintf("no member of stage %s has the value of change %s", name, target.id)
 			return f.awaitApproval(target, stage, why)
 		case t.unfinished() > 0, f.unreported[i] != nil:
-			// One healthy member is not enough while another may still fail at the value.
+			// One healthy member is not enough while another may still fail at the value. That includes
+			// a member whose status is older than its spec, and so does not show its values yet.
 			return &refusal{
 				state:           v1alpha1.Waiting,
 				stage:           i,
 				waitsForMembers: t.unfinished() > 0,
 				message:         fmt.Sprintf("change %s waits for stage %s to finish", target.id, name),
 			}
-		case t.provenAt.IsZero():
+		case t.soakEndsAt.IsZero():
 			why := fmt.Sprintf("no member of stage %s that has the value of change %s is healthy, has nodes and is not paused", name, target.id)
 			return f.awaitApproval(target, stage, why)
-		case t.provenAt.After(f.now):
+		case t.soakEndsAt.After(f.now):
 			// The stage soak gives a fault that shows late the time to halt the value.
-			f.decideAgainBy(t.provenAt)
+			f.decideAgainBy(t.soakEndsAt)
 			return &refusal{
 				state:   v1alpha1.Soaking,
 				stage:   i,
-				until:   t.provenAt,
-				message: fmt.Sprintf("change %s soaks in stage %s until %s", target.id, name, formatTime(t.provenAt)),
+				until:   t.soakEndsAt,
+				message: fmt.Sprintf("change %s soaks in stage %s until %s", target.id, name, formatTime(t.soakEndsAt)),
 			}
 		}
 	}

@@ -32,9 +32,9 @@ type tally struct {
 	returning int64
 	// firstUnfinished is the first member that is rolling, waiting or failed.
 	firstUnfinished *Member
-	// provenAt is the earliest time at which a healthy member completes the stage
+	// soakEndsAt is the earliest time at which a healthy member completes the stage
 	// soak. It is zero if no healthy member runs the value.
-	provenAt time.Time
+	soakEndsAt time.Time
 }
 
 func (t tally) unfinished() int64 { return t.rolling + t.waiting + t.failed }
@@ -95,7 +95,7 @@ func (target *targetValue) count(m stagedMember, v shared.RolloutValue, soak tim
 	if v.State == shared.ValueDone && !failed {
 		t.done++
 		if since, soaking := m.soakingSince(v); soaking {
-			t.provenAt = earlier(t.provenAt, since.Add(soak))
+			t.soakEndsAt = earlier(t.soakEndsAt, since.Add(soak))
 		}
 		return
 	}

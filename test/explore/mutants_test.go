@@ -45,7 +45,7 @@ var mutants = map[string]struct {
 	"ATokenNeverWorks":           {mutant.Patch{File: "internal/plan/holds.go", Rule: "strings.HasPrefix(t, strings.ToLower(base))", Instead: "false"}, acceptedChangesAreMade.law()},
 
 	"ASilentCanaryIsDone":         {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.members() == 0:\n", Instead: "case t.members() == 0:\ncontinue\n"}, stagesHold},
-	"NothingSoaks":                {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.provenAt.After(f.now):", Instead: "case false:"}, stagesHold},
+	"NothingSoaks":                {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.soakEndsAt.After(f.now):", Instead: "case false:"}, stagesHold},
 	"OneCanaryIsEnough":           {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.unfinished() > 0, f.unreported", Instead: "case t.done == 0, f.unreported"}, stagesHold},
 	"AFailureHaltsNothing":        {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case target.haltedBy != nil:", Instead: "case false:"}, failuresHalt},
 	"ASlotIsFreedOnACachedCopy":   {mutant.Patch{File: "internal/rollout/round.go", Rule: "suspects[slot.UID] = slot.Holder", Instead: "continue"}, budgetsHold},

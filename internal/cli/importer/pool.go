@@ -73,7 +73,7 @@ func (d *draft) setSize(pool *gke.Pool, live fields.Doc, sizes map[gke.GroupName
 		why = "its size cannot be read (" + sizeErr.Error() + ")"
 	case len(zones) == 0 || len(sizes) < len(pool.Groups):
 		why = "its instance groups were not found"
-	case pool.Working() || len(pool.BlueGroups) > 0:
+	case pool.IsBusy() || len(pool.BlueGroups) > 0:
 		why = "GKE is adding or removing nodes"
 	default:
 		count = math.Ceil(float64(total) / float64(len(zones)))

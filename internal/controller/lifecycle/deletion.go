@@ -19,34 +19,43 @@ import (
 	"github.com/providergke/provider-gke/internal/status"
 )
 
-// errNotYet keeps an object that may not delete its resource, until its heir has the
-// records or its pool has its autoscaler back. Nobody sees it.
+// errNotYet makes crossplane-runtime keep the finalizer of a deleted object that has no Delete policy.
+// The object must wait until its heir has the records, or its pool has its autoscaler back. The
+// error is never shown: the plan's findings say what the object waits for.
 var errNotYet = errors.New("the object may not go yet")
 
 // deletion returns what the engine must know of a deleted object's circumstances.
 func (p *pass) deletion(ctx context.Context) object.Deletion {
-	now := p.Clock.Now()
 	// The deletionTimestamp has whole seconds only, and is by another machine's clock.
 	if p.memo.deletion.uid != p.object.GetUID() {
-		p.memo.deletion = deletionSeen{uid: p.object.GetUID(), at: now}
+		p.memo.deletion = deletionSeen{uid: p.object.GetUID(), at: p.Clock.Now()}
 	}
 	d := object.Deletion{Seen: p.memo.deletion.at}
 
-	// The CRD's state must have been read after the object's deletion, and within the last poll.
-	// Once the wait for the rest of the sync is over, it must have been read after that too, since
-	// an uninstall that is part of the same sync may begin at any time during the wait.
-	needed := []time.Time{d.Seen, now.Add(-p.PollInterval)}
-	if waited := d.Seen.Add(plan.SyncWait(p.PollInterval)); !now.Before(waited) {
-		needed = append(needed, waited)
-	}
 	var err error
-	if d.CRD, err = p.crd.read(ctx, slices.MaxFunc(needed, time.Time.Compare)); err != nil {
+	if d.CRD, err = p.crd.read(ctx, p.oldestUsefulCRDRead(d.Seen)); err != nil {
+		// Ports and request IDs are taken out, or each pass would write a new status.
 		d.CRDProblem = gke.StableText(err.Error())
 	}
 	return d
 }
 
-// Heir finds the object that takes a deleted one's resource over, and has it look at once.
+// oldestUsefulCRDRead returns the time after which the CRD must have been read, for that read to
+// show that an object was not deleted by an uninstall.
+//
+// The read must be later than the deletion, and at most a poll old. Also, Flux or Argo CD may delete
+// the object and then the Provider in one sync. A deletion waits for that, and once the wait is over
+// the read must be later than the wait.
+func (p *pass) oldestUsefulCRDRead(deletionSeen time.Time) time.Time {
+	now := p.Clock.Now()
+	bounds := []time.Time{deletionSeen, now.Add(-p.PollInterval)}
+	if endOfWait := deletionSeen.Add(plan.SyncWait(p.PollInterval)); !now.Before(endOfWait) {
+		bounds = append(bounds, endOfWait)
+	}
+	return slices.MaxFunc(bounds, time.Time.Compare)
+}
+
+// Heir is for the pass of a deleted object. It finds the object that takes the resource over, and wakes it.
 func (p *pass) Heir(ctx context.Context, target gke.Name) (object.Heir, error) {
 	names := append(objectindex.PinnedNames(p.object.Stored), target)
 	heir, err := p.claims.Heir(ctx, p.object.Managed, names, p.defaultProject)
@@ -54,7 +63,7 @@ func (p *pass) Heir(ctx context.Context, target gke.Name) (object.Heir, error) {
 		return object.Heir{}, err
 	}
 	if p.memo.deletion.heir != heir.Ref {
-		// It has been refused as a second object, and may be a poll away from its next try.
+		// The heir has been told that the resource is already managed, and may be a poll away from its next try.
 		p.Queues.wake(p.kind.GVK.Kind, heir.Ref)
 	}
 	p.memo.deletion.heir, p.heir = heir.Ref, heir.Name
@@ -69,7 +78,7 @@ func (p *pass) defaultProject(ctx context.Context, mg shared.Managed) string {
 	return c.Project
 }
 
-// Bequest returns what a deleted object that has the claim on a resource knows of it.
+// Bequest is for the pass of an heir. It returns the records of the deleted object that had the claim on the resource.
 func (p *pass) Bequest(ctx context.Context, names ...gke.Name) (*engine.Bequest, error) {
 	former, name, err := p.claims.FormerOwner(ctx, names...)
 	if former == nil {
@@ -79,14 +88,15 @@ func (p *pass) Bequest(ctx context.Context, names ...gke.Name) (*engine.Bequest,
 	return &engine.Bequest{From: name, Records: records, Status: shared.PoolStatusOf(former)}, nil
 }
 
-// tryToLeaveWithoutGKE ends the pass of a deleted object that may go with no word to GKE, and reports
+// tryToGoWithoutGKE ends the pass of a deleted object that may go with no word to GKE, and reports
 // whether it did. After an uninstall or a move to another namespace, its credentials are often gone before it is.
-func (p *pass) tryToLeaveWithoutGKE(ctx context.Context) bool {
+func (p *pass) tryToGoWithoutGKE(ctx context.Context) bool {
 	pinned := objectindex.PinnedNames(p.object.Stored)
 	d := p.deletion(ctx)
 	if len(pinned) > 0 {
-		d.Heir, _ = p.Heir(ctx, pinned[0]) // Without an answer the object stays.
+		d.Heir, _ = p.Heir(ctx, pinned[0]) // An error counts as no heir, which allows no handover.
 	}
+	// CRDGoes means that the CRD is being deleted, as by an uninstall.
 	switch {
 	case d.Heir.HasTakenOver && !objectindex.Journal(p.object.Stored).DeletionBegun():
 		p.outcome = engine.Outcome{Gone: true, Disposal: plan.HandOver}
@@ -98,10 +108,10 @@ func (p *pass) tryToLeaveWithoutGKE(ctx context.Context) bool {
 	return p.outcome.Gone
 }
 
-// Release comes just before the object goes. It reports what stays, and updates the ledger.
+// Release comes just before the object goes. It updates the ledger, and reports a resource that stays.
 func (p *pass) Release(ctx context.Context) error {
 	if !p.policy.Delete {
-		if err := p.passWhileOrphaning(ctx); err != nil {
+		if err := p.runEngineDespiteOrphaning(ctx); err != nil {
 			return err
 		}
 	}
@@ -109,48 +119,70 @@ func (p *pass) Release(ctx context.Context) error {
 	if disposal == "" && !p.policy.Delete {
 		disposal = plan.LeaveByPolicy
 	}
-	if e, says := status.Departure(disposal, p.heir); says {
+	pools, unfinished := p.unfinishedReplacement(disposal)
+	if err := p.closeLedger(ctx, disposal, pools, unfinished); err != nil {
+		return err
+	}
+
+	if e, hasEvent := status.Departure(disposal, p.heir); hasEvent {
 		p.emit(e)
 	}
-
-	var unfinished string
-	var pools []gke.PoolName
-	if disposal.Leaves() {
-		if roll := plan.UnfinishedRoll(objectindex.Journal(p.object.Stored)); roll != "" {
-			p.leftBehind(roll)
-		}
-		pools, unfinished = objectindex.Unfinished(p.object.Stored)
-		if p.outcome.Plan != nil {
-			unfinished = p.outcome.Plan.Find(plan.LeftBehind).Message
-		}
+	if roll := plan.UnfinishedRoll(objectindex.Journal(p.object.Stored)); roll != "" && disposal.Leaves() {
+		p.leftBehind(roll)
 	}
+	if unfinished != "" {
+		p.leftBehind(unfinished)
+	}
+	return nil
+}
 
+// unfinishedReplacement returns the pools that the object leaves running with no object, and says
+// what of their replacement is unfinished. That is "" if nothing is, or if an heir carries on.
+func (p *pass) unfinishedReplacement(disposal plan.Disposal) (pools []gke.PoolName, what string) {
+	if !disposal.Leaves() {
+		return nil, ""
+	}
+	pools, what = objectindex.Unfinished(p.object.Stored)
+	if p.outcome.Plan != nil {
+		// The plan rests on a read of GKE, and so is newer than the stored status.
+		what = p.outcome.Plan.Find(plan.LeftBehind).Message
+	}
+	return pools, what
+}
+
+// closeLedger updates the ledger's entries of a NodePool that is going. A Cluster has none.
+func (p *pass) closeLedger(ctx context.Context, disposal plan.Disposal, pools []gke.PoolName, unfinished string) error {
+	nodePool := p.nodePool()
+	poolStays := disposal == plan.HandOver || disposal.Leaves()
 	switch {
-	case p.pool() == nil:
+	case nodePool == nil:
 		return nil
 	case unfinished != "":
-		p.leftBehind(unfinished)
-		return p.Ledger.Leave(ctx, p.pool(), pools, unfinished)
-	case disposal == plan.HandOver, disposal.Leaves() && disposal != plan.LeaveByPolicy:
-		// Nobody chose to be rid of the pool's entry, so the sweep goes on watching over it.
-		return p.Ledger.Keep(ctx, p.pool(), disposal)
+		// The entries stay, and say what a person must finish.
+		return p.Ledger.Leave(ctx, nodePool, pools, unfinished)
+	case poolStays && disposal != plan.LeaveByPolicy:
+		// Nobody chose to orphan the pool, so its entry stays, and the sweep goes on watching over it.
+		return p.Ledger.Keep(ctx, nodePool, disposal)
 	}
-	return p.Ledger.Release(ctx, p.pool())
+	// The pool has been deleted, or orphaned on purpose. Its entries go.
+	return p.Ledger.Release(ctx, nodePool)
 }
 
 func (p *pass) leftBehind(what string) {
 	p.emit(status.Event{Warning: true, Reason: string(plan.LeftBehind), Message: "The object is gone, but " + what})
 }
 
-// passWhileOrphaning gives a pass to a deleted object that may update its resource but not
-// delete it. The runtime gives it none, though it may have an heir, or owe its pool a write.
-func (p *pass) passWhileOrphaning(ctx context.Context) error {
+// runEngineDespiteOrphaning runs the engine on a deleted object that may update its resource, but not
+// delete it. crossplane-runtime would let such an object go at once, although it may have an heir,
+// or owe its pool an autoscaler.
+func (p *pass) runEngineDespiteOrphaning(ctx context.Context) error {
 	if !p.policy.Update || !meta.FinalizerExists(p.object, managed.FinalizerName) {
 		return nil
 	}
-	owesAutoscaler := objectindex.Journal(p.object.Stored).AutoscalerStopped
 	if err := p.Connect(ctx); err != nil {
-		if !owesAutoscaler {
+		// Orphaning must work without credentials. An heir then starts without the records, and
+		// so is held as a stranger if its spec would disrupt the resource.
+		if !objectindex.Journal(p.object.Stored).AutoscalerStopped {
 			return nil
 		}
 		_, unfinished := objectindex.Unfinished(p.object.Stored)

@@ -21,8 +21,8 @@ import (
 // ledgerTimeout keeps a ledger that cannot be listed from tying up every worker.
 const ledgerTimeout = 10 * time.Second
 
-// pool returns the object if it is a NodePool. Only those have ledger entries.
-func (p *pass) pool() shared.NodePool {
+// nodePool returns the object if it is a NodePool, and nil for a Cluster.
+func (p *pass) nodePool() shared.NodePool {
 	pool, _ := p.object.Managed.(shared.NodePool)
 	return pool
 }
@@ -94,22 +94,22 @@ func (p *pass) BeforeCreate(ctx context.Context, records journal.Records, pool g
 	}
 	// The ledger reads the object's pin. An object that was copied from another still has the other's pin until now.
 	p.annotate(records)
-	return p.Ledger.Record(ctx, p.pool(), pool, p.deletable())
+	return p.Ledger.Record(ctx, p.nodePool(), pool, p.deletable())
 }
 
 // updateLedger keeps the ledger current: which of the object's pools exist, and its copy of the object's policies.
 func (p *pass) updateLedger(ctx context.Context) error {
-	if p.pool() == nil {
+	if p.nodePool() == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
 	for _, name := range p.poolsKnownAbsent() {
-		if err := p.Ledger.Disown(ctx, p.pool(), p.outcome.Target.InCluster().Pool(name)); err != nil {
+		if err := p.Ledger.Disown(ctx, p.nodePool(), p.outcome.Target.InCluster().Pool(name)); err != nil {
 			return err
 		}
 	}
-	return p.Ledger.Refresh(ctx, p.pool(), p.deletable(), p.policy.Paused)
+	return p.Ledger.Refresh(ctx, p.nodePool(), p.deletable(), p.policy.Paused)
 }
 
 // poolsKnownAbsent names the pools that the pass has seen deleted, or whose creation GKE has refused for certain.

@@ -51,18 +51,18 @@ func (p *pass) Connect(ctx context.Context) error {
 		return p.connect(ctx)
 	}
 	if !objectindex.Journal(p.object.Stored).AutoscalerStopped {
-		if leaves := p.tryToLeaveWithoutGKE(ctx); leaves {
+		if goes := p.tryToGoWithoutGKE(ctx); goes {
 			return nil
 		}
 		return p.connect(ctx)
 	}
 
-	// The object should restore the autoscaler first, and leaves without that only if it cannot connect.
+	// The object should restore the autoscaler first, and goes without that only if it cannot connect.
 	err := p.connect(ctx)
 	if err == nil {
 		return nil
 	}
-	if leaves := p.tryToLeaveWithoutGKE(ctx); leaves {
+	if goes := p.tryToGoWithoutGKE(ctx); goes {
 		return nil
 	}
 	return err

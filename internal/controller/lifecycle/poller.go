@@ -22,11 +22,11 @@ import (
 	"github.com/providergke/provider-gke/internal/status"
 )
 
-// A Poller polls for the NodePools that have nothing to do, a cluster at a time. Such a NodePool
+// A Poller polls GKE on behalf of the NodePools that have nothing to do, a cluster at a time. Such a NodePool
 // is in no queue. The Poller wakes it, by putting it back in its controller's queue, only when
 // something that its last pass depended on has changed.
 type Poller struct {
-	pools     *objectindex.Index
+	nodePools *objectindex.Index
 	connector *connection.Connector
 	clock     clock.Clock
 	log       logr.Logger
@@ -39,7 +39,7 @@ type Poller struct {
 	idlers map[reconcile.Request]*idler
 	// groups has one goroutine for each key, which removes the key once the group is empty.
 	groups map[pollGroup]map[*idler]bool
-	// byName files each idler under its pool's external name, and under its real name.
+	// byName files each idler under its pool's external name, and under its successors' names.
 	byName map[gke.PoolName][]*idler
 }
 
@@ -72,12 +72,12 @@ func (i *idler) isOlderThan(mg shared.Managed) bool {
 }
 
 // NewPoller returns a Poller that runs with mgr.
-func NewPoller(mgr manager.Manager, pools *objectindex.Index, connector *connection.Connector, c clock.Clock) (*Poller, error) {
+func NewPoller(mgr manager.Manager, nodePools *objectindex.Index, connector *connection.Connector, c clock.Clock) (*Poller, error) {
 	p := &Poller{
-		pools: pools, connector: connector, clock: c, log: mgr.GetLogger().V(1),
+		nodePools: nodePools, connector: connector, clock: c, log: mgr.GetLogger().V(1),
 		idlers: map[reconcile.Request]*idler{}, groups: map[pollGroup]map[*idler]bool{}, byName: map[gke.PoolName][]*idler{},
 	}
-	pools.OnChange(p.objectChanged)
+	nodePools.OnChange(p.objectChanged)
 	return p, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -92,7 +92,7 @@ func (p *Poller) add(ctx context.Context, i *idler) bool {
 		return false
 	}
 	// From here on, objectChanged sees every change. A change during the pass itself came too early for that.
-	mg, err := p.pools.Get(ctx, i.ref)
+	mg, err := p.nodePools.Get(ctx, i.ref)
 	if err != nil || mg == nil || i.isOlderThan(mg) {
 		p.remove(i.request())
 		return false
@@ -174,7 +174,8 @@ func (p *Poller) objectChanged(mg shared.Managed, gone bool) {
 	p.wake(toWake...)
 }
 
-// pollUntilEmpty polls one group at its cluster's place in each poll interval.
+// pollUntilEmpty polls one group once in each interval. The offset into the interval is a hash of
+// the cluster's name, which spreads the clusters' requests.
 func (p *Poller) pollUntilEmpty(ctx context.Context, group pollGroup) {
 	for {
 		timer := p.clock.NewTimer(status.Schedule{Now: p.clock.Now(), Poll: group.poll}.UntilPoll(group.cluster))
@@ -212,6 +213,7 @@ func (p *Poller) poll(ctx context.Context, group pollGroup, idlers []*idler) {
 		return
 	}
 
+	// A fingerprint covers a pool as GKE shows it, its size and its upgrade information. Taking one only reads.
 	e := engine.Engine{GKE: group.connection.Client, SharedAge: group.sharedAge}
 	for _, i := range idlers {
 		fingerprint, err := e.Fingerprint(ctx, i.target)

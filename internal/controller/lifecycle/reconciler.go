@@ -48,9 +48,10 @@ type reconciler struct {
 	runtime  *adapter.Runtime
 	resolver *references.Resolver
 	crd      *crdReader
+	// detacher frees the worker of a pass that waits long, and has the controller's queue.
 	detacher *detacher
 
-	// memos holds a *memo for each object, by its NamespacedName.
+	// memos holds what the process keeps of each object between passes: a *memo, by NamespacedName.
 	memos sync.Map
 }
 
@@ -80,8 +81,11 @@ func (r *reconciler) reconcile(ctx context.Context, req reconcile.Request, slow 
 
 	whenSlow := sync.OnceFunc(func() {
 		slow()
-		p.sayUnread(ctx)
+		p.sayNotReadYet(ctx)
 	})
+	// Three things can go wrong. p.outcome.Err is the engine's failure, and result.Failure is
+	// crossplane-runtime's; conclude puts both in status. err is a failure to talk to the API
+	// server, which the controller logs and retries.
 	result, err := r.runtime.Run(gkeclient.WhenSlow(ctx, whenSlow), loaded, p)
 	wasLetGo := meta.WasDeleted(loaded) && !meta.FinalizerExists(loaded, managed.FinalizerName)
 	if wasLetGo && !result.Again && result.Failure == "" {
@@ -113,13 +117,16 @@ func (r *reconciler) newPass(req reconcile.Request, loaded *adapter.Object) *pas
 		poll:       r.PollInterval,
 	}
 	if asked, isSet := meta.GetPollInterval(loaded); isSet {
-		p.poll = max(asked, min(minPollInterval, r.PollInterval))
+		// The annotation cannot go below minPollInterval, unless --poll itself does.
+		shortest := min(minPollInterval, r.PollInterval)
+		p.poll = max(asked, shortest)
 	}
 	p.engine = engine.Engine{
 		Host:     p,
 		TakeSlot: p.takeSlot,
 		Clock:    r.Clock,
-		Retry:    journal.RetryPolicy{Poll: r.PollInterval, Seed: req.String()},
+		// Backoffs follow --poll. An object that asks to be polled daily must not retry that slowly.
+		Retry: journal.RetryPolicy{Poll: r.PollInterval, Seed: req.String()},
 		// Slightly less than a poll, so that each poll sees a new list.
 		SharedAge: min(p.poll, r.PollInterval) * 9 / 10,
 	}
@@ -152,8 +159,10 @@ func (p *pass) finish() {
 	}
 
 	p.memo.waitsForCache = 0
-	// After a conflict with no write of our own, the cache may still be behind our last write.
-	if p.object.Written != "" || !errors.Is(p.outcome.Err, errConflict) {
+	// Written is the resourceVersion after this pass's last write, or "" if it wrote nothing. A pass
+	// that only met a conflict keeps the older version, since the cache may still be behind that.
+	onlyMetConflict := p.object.Written == "" && errors.Is(p.outcome.Err, errConflict)
+	if !onlyMetConflict {
 		p.memo.lastWritten = p.object.Written
 	}
 }
@@ -171,7 +180,7 @@ func (p *pass) requeue() reconcile.Result {
 	wait, isUrgent := status.Schedule{Now: now, Retry: p.engine.Retry, Poll: p.poll, Failures: p.memo.failures}.Next(p.outcome)
 	// Waiting for Google's answer is no failure, so --max-reconcile-rate does not apply to it.
 	if failed && gke.KindOf(p.outcome.Err) != gke.Pending && p.GlobalRateLimiter != nil {
-		wait = max(wait, p.GlobalRateLimiter.When(p.engine.Retry.Seed))
+		wait = max(wait, p.GlobalRateLimiter.When(client.ObjectKeyFromObject(p.object).String()))
 	}
 	// A pass that found nothing changed has no plan, so the schedule cannot know of the budgets.
 	if at := p.memo.idle.budgetsChangeAt; p.unchanged && !at.IsZero() {

@@ -36,7 +36,7 @@ func (p *pass) conclude(ctx context.Context, result adapter.Result) {
 	case gke.KindOf(cmp.Or(o.Err, result.Cause)) == gke.Pending:
 		// Google's answer is still on its way. Nothing has failed, and nothing new is known.
 		o.Err = cmp.Or(o.Err, result.Cause)
-		p.sayUnread(ctx)
+		p.sayNotReadYet(ctx)
 		return
 	case errors.Is(result.Cause, errNotYet):
 		// The plan's findings say what the deleted object waits for.
@@ -70,8 +70,8 @@ func findingOf(result adapter.Result) plan.Finding {
 	return f
 }
 
-// sayUnread gives a new object a condition while Google keeps its first pass waiting.
-func (p *pass) sayUnread(ctx context.Context) {
+// sayNotReadYet gives a new object a condition while Google keeps its first pass waiting.
+func (p *pass) sayNotReadYet(ctx context.Context) {
 	if mg := p.object.Managed; len(p.object.Stored.CrossplaneStatus().Conditions) == 0 {
 		mg.CrossplaneStatus().Conditions = status.Unread(mg.GetGeneration(), p.Clock.Now())
 		_ = p.object.SaveStatusEarly(ctx) // The pass goes on to write the real one.
@@ -93,7 +93,7 @@ func (p *pass) saveStatus(ctx context.Context, failure string) (changed bool, er
 	next := status.Of(in)
 
 	mg.CrossplaneStatus().Conditions, *mg.SharedStatus() = next.Conditions, next.Status
-	if pool := p.pool(); pool != nil {
+	if pool := p.nodePool(); pool != nil {
 		*pool.SharedPoolStatus() = next.PoolStatus
 	}
 	mg.CrossplaneStatus().SetObservedGeneration(mg.GetGeneration())

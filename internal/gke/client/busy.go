@@ -44,12 +44,12 @@ func wholeCluster(target gke.Name) gke.Name { return target.InCluster().Pool("*"
 // busyKeys returns the keys of the cooldowns that can hold back a write to target.
 func busyKeys(target gke.Name) []gke.Name { return []gke.Name{target, wholeCluster(target)} }
 
-// admitUnlessBusy returns the refusal of a cooldown that holds back a write to target, or nil.
+// takeTurnUnlessBusy returns the refusal of a cooldown that holds back a write to target, or nil.
 //
 // When a cooldown for a named operation has run out, the write that is admitted finds out
 // whether the operation has ended. The cooldown is extended a little, so that the other
 // writes wait for that answer.
-func (c *Client) admitUnlessBusy(target gke.Name) *gke.Error {
+func (c *Client) takeTurnUnlessBusy(target gke.Name) *gke.Error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := c.clock.Now()

@@ -25,7 +25,8 @@ type groupJSON struct {
 	Name       string `json:"name"`
 	TargetSize int64  `json:"targetSize"`
 	Actions    struct {
-		// None counts the machines to which Compute is doing nothing. Those are running.
+		// None counts the machines to which Compute is doing nothing. Those are running, though their
+		// Kubernetes nodes need not be Ready.
 		None int64 `json:"none"`
 	} `json:"currentActions"`
 	Status struct {
@@ -34,6 +35,7 @@ type groupJSON struct {
 }
 
 func (g groupJSON) size() gke.GroupSize {
+	// Only a plain "false" counts, since an unstable group costs a request for its errors.
 	saysUnstable := g.Status.Stable != nil && !*g.Status.Stable
 	return gke.GroupSize{Target: g.TargetSize, Running: g.Actions.None, Unstable: saysUnstable}
 }
@@ -44,7 +46,8 @@ type sizesByGroup map[string]gke.GroupSize
 type sizeResult = readResult[gke.GroupSize]
 
 // GroupSizes returns the size of each instance group, no older than maxAge. A group that
-// does not exist is left out. The permission to list groups is enough, and so is that to get them.
+// does not exist is left out. Credentials need the permission to list groups or to get them, and
+// not both. Only a get can show that a group does not exist, so without that permission such a group is an error.
 func (c *Client) GroupSizes(ctx context.Context, groups []gke.GroupName, maxAge time.Duration) (map[gke.GroupName]gke.GroupSize, error) {
 	for _, group := range groups {
 		if err := group.Validate(); err != nil {
@@ -100,6 +103,8 @@ func (c *Client) freshSizes(ctx context.Context, groups []gke.GroupName) []sizeR
 // sizeFromList answers from the zone's list of groups. If the list lacks the group or is
 // outdated for it, the one group is fetched, which costs far less than a new list.
 func (c *Client) sizeFromList(ctx context.Context, group gke.GroupName, maxAge time.Duration) sizeResult {
+	// A write to a pool marks its groups as changed. That is no reason to list the whole zone again,
+	// so any list that is young enough will do here.
 	lastChange := c.groupChanges.get(group)
 	list := c.groupLists.read(ctx, group.InZone(), maxAge, beforeAll)
 	if gke.KindOf(list.err) == gke.Denied {
@@ -115,7 +120,8 @@ func (c *Client) sizeFromList(ctx context.Context, group gke.GroupName, maxAge t
 		return sizeResult{value: size}
 	}
 	if !listed && lastGet.err == nil {
-		// The group may have been deleted. A get from before the list must not bring it back.
+		// The group may be new, or have been deleted. If an earlier get found it, that answer must
+		// not be reused, so only a get that began after the list will do.
 		return c.groups.read(ctx, group, maxAge, max(lastChange, list.began))
 	}
 	return c.sizeFromGet(ctx, group, maxAge, lastChange)

@@ -10,7 +10,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// A readKey names what is read. Its String is the subject under which callers count as waiting.
+// A readKey names what is read. The limiter counts the callers that wait for it by its String.
 type readKey interface {
 	comparable
 	fmt.Stringer
@@ -53,7 +53,8 @@ type fetch[V any] struct {
 type readResult[V any] struct {
 	value V
 	err   error
-	// began places the start of the fetch among the client's other events.
+	// began is the place of the fetch's start in the order of the client's events. It is compared
+	// with the places of writes, and startedAt and endedAt with the clock.
 	began              sequenceNumber
 	startedAt, endedAt time.Time
 	// transientFailures counts the fetches in a row, up to this one, that were Unavailable or Throttled.
@@ -75,6 +76,7 @@ func newSharedRead[K readKey, V any](c *Client, get getFunc[K, V]) *sharedRead[K
 func newFetch[V any]() *fetch[V] { return &fetch[V]{done: make(chan struct{})} }
 
 // read returns a result no older than maxAge, from a fetch that began after lastChange.
+// The exception is a transient failure, which every caller gets for a short pause.
 func (s *sharedRead[K, V]) read(ctx context.Context, key K, maxAge time.Duration, lastChange sequenceNumber) readResult[V] {
 	if maxAge <= gke.Fresh {
 		// A fresh read treats this very moment as a change, so no earlier fetch will do.
@@ -86,7 +88,7 @@ func (s *sharedRead[K, V]) read(ctx context.Context, key K, maxAge time.Duration
 	}
 	leave, err := s.client.limiter.enter(key.String())
 	if err != nil {
-		// The fetch goes on, so its result may be there when the caller returns.
+		// The fetch goes on, so its result may be there when the caller asks again.
 		return readResult[V]{err: err}
 	}
 	defer leave()
@@ -106,6 +108,7 @@ type resultOrFetch[V any] struct {
 	result readResult[V]
 	fetch  *fetch[V]
 	// waitingSince is when the running fetch started, even if the caller waits for the queued one.
+	// The limiter measures from there how slow Google is.
 	waitingSince time.Time
 }
 
@@ -158,7 +161,8 @@ func (s *sharedRead[K, V]) finish(ctx context.Context, key K, state *readState[V
 	if !refusedByClient(err) {
 		state.remember(result)
 	}
-	// A state that expired during the fetch has missed corrections since, and must stay gone.
+	// The state is kept for another retention time, plus any Retry-After. But a state that has
+	// expired during the fetch has missed corrections since, and is not put back.
 	if s.states.get(key) == state {
 		s.states.putLonger(key, state, retryAfterOf(err))
 	}
@@ -252,7 +256,8 @@ func (r readResult[V]) pauseAfterFailure(t timing, maxAge time.Duration) time.Du
 	return max(pause, t.retryDelay(), retryAfterOf(r.err))
 }
 
-// withRemainingRetryAfter returns r with only what is left of its error's RetryAfter.
+// withRemainingRetryAfter returns r with only what is left of its error's RetryAfter. The error is
+// marked as not sent, since this caller's own request has not been.
 func (r readResult[V]) withRemainingRetryAfter(t timing) readResult[V] {
 	if retryAfter := retryAfterOf(r.err); retryAfter > 0 {
 		remaining := max(retryAfter-t.clock.Since(r.endedAt), 0)

@@ -9,12 +9,15 @@ import (
 )
 
 // Writable returns the error with which Write would at present refuse a write to target
-// without sending it, or nil. If the write rate is the reason, target gets a reservation.
+// without sending it, or nil. If the write rate is the reason, target is also given a place in the
+// line for that rate, and the error's RetryAfter says when its turn comes.
 func (c *Client) Writable(target gke.Name) error {
 	if err := target.Validate(); err != nil {
 		return err
 	}
 	quota := c.writeQuota(target.InCluster())
+	// GKE may have said lately that the target is busy, that the quota is used up, or that the
+	// whole cluster is busy. The first of those that is still in its cooldown is the answer.
 	if refusal := cmp.Or(c.busyRefusal(target), c.throttleRefusal(quota), c.busyRefusal(wholeCluster(target))); refusal != nil {
 		return refusal
 	}
@@ -26,7 +29,7 @@ func (c *Client) Writable(target gke.Name) error {
 
 // Write starts an operation and does not wait for it. It never repeats a
 // request that may have taken effect: after Unavailable, read before retrying.
-// A method that steers a running operation starts none, so Write returns nil for it.
+// A method that steers a running operation starts none, so Write returns no operation for it.
 func (c *Client) Write(ctx context.Context, admitted gate.Admitted) (*gke.Operation, error) {
 	if admitted.Step() == nil {
 		return nil, gke.Invalidf("no step has passed the gate")
@@ -40,6 +43,8 @@ func (c *Client) write(ctx context.Context, request gke.Request) (*gke.Operation
 		return nil, err
 	}
 	target := request.Target
+	// A write is never shared between callers, as a read is. The key says whom it counts against while it
+	// waits for Google. A cancel has a key of its own, so that the cluster's other writes cannot crowd it out.
 	if request.Method.Steers() {
 		return runUnshared(ctx, c.limiter, target.String(), func() (*gke.Operation, error) {
 			return nil, c.steerOperation(ctx, target, call)
@@ -50,6 +55,7 @@ func (c *Client) write(ctx context.Context, request gke.Request) (*gke.Operation
 	}
 	cluster := target.InCluster().String()
 	return runUnshared(ctx, c.limiter, cluster, func() (*gke.Operation, error) {
+		// The writes of one cluster start one after another, so that the first to find it busy spares the others.
 		finished := c.limiter.staggerWrite(ctx, cluster)
 		defer finished()
 		return c.startOperation(ctx, target, call)
@@ -60,7 +66,7 @@ func (c *Client) write(ctx context.Context, request gke.Request) (*gke.Operation
 // once more, since earlier writes may have been answered while this write was held back.
 func (c *Client) startOperation(ctx context.Context, target gke.Name, call apiCall) (*gke.Operation, error) {
 	began := c.sequence.next()
-	if refusal := c.admitUnlessBusy(target); refusal != nil {
+	if refusal := c.takeTurnUnlessBusy(target); refusal != nil {
 		return nil, refusal
 	}
 	if refusal := c.shared.writeRate.spend(call.quota.project, target); refusal != nil {
@@ -79,7 +85,7 @@ func (c *Client) startOperation(ctx context.Context, target gke.Name, call apiCa
 	}
 	// Success shows that GKE is no longer busy. Another failure does not show that, but the
 	// cooldown ends all the same. Otherwise a write that always fails could be the one that
-	// is admitted after each cooldown, and keep out writes that would succeed.
+	// gets its turn after each cooldown, and keep out writes that would succeed.
 	c.endBusyBefore(target, began)
 	return operation, err
 }
