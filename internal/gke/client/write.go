@@ -55,7 +55,7 @@ func (c *Client) write(ctx context.Context, request gke.Request) (*gke.Operation
 	}
 	cluster := target.InCluster().String()
 	return runUnshared(ctx, c.limiter, cluster, func() (*gke.Operation, error) {
-		// The writes of one cluster start one after another, so that the first to find it busy spares the others.
+		// Only a few writes of one cluster start together, so that those which find it busy spare the rest.
 		finished := c.limiter.staggerWrite(ctx, cluster)
 		defer finished()
 		return c.startOperation(ctx, target, call)
