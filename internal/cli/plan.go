@@ -171,7 +171,7 @@ func (app *App) planStatus(f *forecast.Forecast, o planOptions) error {
 			return exitError{code: exitFailOn}
 		}
 	}
-	if o.detailed && (unguards || slices.ContainsFunc(f.Objects, (*forecast.Object).Changes)) {
+	if o.detailed && (unguards || slices.ContainsFunc(f.Objects, (*forecast.Object).NeedsReview)) {
 		return exitError{code: exitChanges}
 	}
 	return nil

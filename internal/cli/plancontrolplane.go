@@ -47,7 +47,7 @@ func (app *App) readControlPlane(ctx context.Context, in *forecast.Input, select
 	input.UseLiveNames(in.Objects, in.Before)
 	in.PoliciesBefore, err = kube.Policies(listings)
 	in.PoliciesForbidden = err != nil
-	in.Staying = outsideTheChange(in.Objects, selected, namespace)
+	in.IsOutside = outsideTheChange(in.Objects, selected, namespace)
 	return app.readProjects(ctx, in)
 }
 

@@ -8,69 +8,69 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// maxAcceptances is more than the number of holds that can lie one behind the other.
+// maxAcceptances bounds how often a cluster is run again. It is more than the number of holds
+// that can follow one another.
 const maxAcceptances = 8
 
-// Tokens returns what a person must add to the accept annotation for the object to go ahead.
-func (o *Object) Tokens() (tokens []string) {
-	for _, h := range o.Holds {
-		if h.Accept != "" {
-			tokens = append(tokens, h.Accept)
-		}
-	}
-	return tokens
-}
-
-// foreseeAcceptance forecasts a cluster again as if the manifests had the tokens of their holds.
-// subjects have their forecasts, and fresh are the same objects before their first pass.
-func (f *forecaster) foreseeAcceptance(ctx context.Context, name gke.ClusterName, subjects, fresh []*subject) {
-	var outcomes []*subject
+// forecastOnceAccepted sets Object.OnceAccepted. It runs a cluster again as if a person had added
+// the token of each hold to the manifests. objects have their results already, and initial are
+// the same objects, in the same order, as they were before their first pass.
+func (f *forecaster) forecastOnceAccepted(ctx context.Context, cluster gke.ClusterName, objects, initial []*trackedObject) {
+	var finished []*trackedObject
 	for range maxAcceptances {
-		if !giveTokens(subjects, fresh) {
+		acceptedMore := assumeTokens(objects, initial)
+		if !acceptedMore {
 			break
 		}
-		outcomes = f.play(ctx, name, fresh)
-		// A step that was held can lead to another hold, whose token belongs in the same commit.
-		for i, outcome := range outcomes {
-			if outcome != nil && !subjects[i].staying {
-				subjects[i].addHoldsOf(outcome.Object)
+		finished = f.dryRunTogether(ctx, cluster, initial)
+		// Overruling one hold can uncover the next. Its token is reported too, so that a person
+		// can accept both in one commit.
+		for i, accepted := range finished {
+			if accepted != nil && !objects[i].outsideEdit {
+				objects[i].result.addOverrulableHolds(accepted.result.Holds)
 			}
 		}
 	}
-	for i, outcome := range outcomes {
-		s := subjects[i]
-		if outcome == nil || outcome.Err != nil || s.staying {
+
+	for i, accepted := range finished {
+		o := objects[i]
+		if accepted == nil || accepted.result.Err != nil || o.outsideEdit {
 			continue
 		}
-		if len(s.Tokens()) > 0 || !sameOutcome(s.Object, outcome.Object) {
-			s.OnceAccepted = outcome.Object
+		// An object with no token of its own may still be waiting for an object that has one.
+		if len(o.result.Tokens()) > 0 || !sameOutcome(o.result, accepted.result) {
+			o.result.OnceAccepted = accepted.result
 		}
 	}
 }
 
-// giveTokens annotates each fresh object with its subject's tokens, and reports whether any is new.
-func giveTokens(subjects, fresh []*subject) (gave bool) {
-	for i, s := range subjects {
-		if s.staying {
+// assumeTokens adds the tokens in each object's result to the accept annotation of its
+// counterpart in initial. It reports whether any token was new.
+func assumeTokens(objects, initial []*trackedObject) bool {
+	added := false
+	for i, o := range objects {
+		if o.outsideEdit {
 			continue
 		}
-		for _, token := range s.Tokens() {
-			if !slices.Contains(fresh[i].assumedTokens, token) {
-				fresh[i].assumedTokens = append(fresh[i].assumedTokens, token)
-				fresh[i].object.Annotations[shared.AnnotationAccept] += "," + token
-				gave = true
+		for _, token := range o.result.Tokens() {
+			if slices.Contains(initial[i].assumedTokens, token) {
+				continue
 			}
+			initial[i].assumedTokens = append(initial[i].assumedTokens, token)
+			initial[i].state.Annotations[shared.AnnotationAccept] += "," + token
+			added = true
 		}
 	}
-	return gave
+	return added
 }
 
-func (s *subject) addHoldsOf(later *Object) {
-	for _, h := range later.Holds {
-		if h.Accept != "" && !slices.Contains(s.Tokens(), h.Accept) {
-			s.Action = Blocked
-			s.Holds = append(s.Holds, h)
-			s.Blockers = append(s.Blockers, h.Message)
+// addOverrulableHolds blocks the object with each hold whose token it does not list yet.
+func (o *Object) addOverrulableHolds(holds []Hold) {
+	for _, hold := range holds {
+		if hold.Accept != "" && !slices.Contains(o.Tokens(), hold.Accept) {
+			o.Action = Blocked
+			o.Holds = append(o.Holds, hold)
+			o.Blockers = append(o.Blockers, hold.Message)
 		}
 	}
 }

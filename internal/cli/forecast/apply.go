@@ -1,102 +1,102 @@
 package forecast
 
 import (
-	"cmp"
 	"context"
 	"maps"
-	"slices"
-	"strings"
 
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
-	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
-// What GKE gives a new pool whose request does not say.
-const (
-	defaultMachineType = "e2-medium"
-	defaultMaxSurge    = 1.0
-)
-
-// apply takes a write as done. The paths are those of the rows that asked for it.
-func (w *overlay) apply(ctx context.Context, p *plan.Plan, r gke.Request, paths []string) error {
-	switch r.Method {
+// apply changes the overlay as GKE would if a request succeeded. p is the plan that chose
+// the request, and paths are the fields of the spec that the request updates.
+func (v *overlay) apply(ctx context.Context, p *plan.Plan, request gke.Request, paths []string) error {
+	switch request.Method {
 	case fields.CreateCluster:
-		return w.createCluster(r.Body.Object("cluster").Clone())
+		return v.createCluster(request.Body.Object("cluster").Clone())
 	case fields.DeleteCluster:
-		w.cluster, w.gone = nil, true
+		v.deleteCluster()
+		return nil
 	case fields.CreateNodePool:
-		return w.createPool(ctx, r.Body.Object("nodePool").Clone())
+		return v.createPool(ctx, request.Body.Object("nodePool").Clone())
 	case fields.DeleteNodePool:
-		w.pools[r.Target.PoolID()] = nil
+		v.deletePool(request.Target.PoolID())
+		return nil
 	case fields.CancelOperation:
-		op := *cmp.Or(p.Input.Running, &gke.Operation{Name: r.Operation})
-		op.Done, op.Failure, op.Cause = true, "cancelled", gke.Cancelled
-		w.ended[r.Operation] = &op
+		v.cancelOperation(p, request.Operation)
+		return nil
 	case fields.CompleteUpgrade:
-		return w.finishWork(ctx, p)
+		return v.finishRunningWork(ctx, p)
 	case fields.RollbackNodePool:
-		return w.rollBack(ctx, p, r)
-	default:
-		if p.Table == fields.Cluster() {
-			return w.updateCluster(ctx, p, changesAt(p, paths))
-		}
-		return w.updatePool(ctx, p, r, paths)
+		return v.rollBack(ctx, p, request)
 	}
-	return nil
+	// Every other method is an update.
+	if p.Table == fields.Cluster() {
+		return v.updateCluster(ctx, p, changesAt(p, paths))
+	}
+	return v.updatePool(ctx, p, request, paths)
 }
 
-func changesAt(p *plan.Plan, paths []string) (changes []manifest.Change) {
-	for _, c := range p.Changes {
-		if slices.Contains(paths, c.Row.Path) {
-			changes = append(changes, c.Change)
-		}
+func (v *overlay) cancelOperation(p *plan.Plan, name string) {
+	op := gke.Operation{Name: name}
+	if p.Input.Running != nil {
+		op = *p.Input.Running
 	}
-	return changes
+	op.Done = true
+	op.Failure = "cancelled"
+	op.Cause = gke.Cancelled
+	v.endedOperations[name] = &op
 }
 
-// finishWork takes whatever GKE is doing to the resource as done.
-func (w *overlay) finishWork(ctx context.Context, p *plan.Plan) error {
+// finishRunningWork takes whatever GKE is doing to a plan's resource to have succeeded.
+func (v *overlay) finishRunningWork(ctx context.Context, p *plan.Plan) error {
 	for _, op := range []*gke.Operation{p.Input.Running, p.Input.Blocker} {
 		if op != nil {
-			w.ended[op.Name] = &gke.Operation{Name: op.Name, Done: true}
+			v.endedOperations[op.Name] = &gke.Operation{Name: op.Name, Done: true}
 		}
-	}
-	var underWay []string
-	if write := p.Journal.Write; write != nil {
-		underWay = write.Fields
 	}
 	if !p.Exists() {
 		return nil
 	}
-	if p.Pool == nil {
-		if p.Status == gke.StatusStopping {
-			w.cluster, w.gone = nil, true
-			return nil
-		}
-		return w.updateCluster(ctx, p, changesAt(p, underWay))
+	// Only the journal says which fields are being updated. Someone else's work is taken to change none.
+	var paths []string
+	if write := p.Journal.Write; write != nil {
+		paths = write.Fields
 	}
-	for _, member := range p.Pool.BackingPools {
-		name := w.name.Pool(member)
-		pool, err := w.Pool(ctx, name)
-		switch {
-		case err != nil:
-		case pool.Status == gke.StatusStopping, p.Input.Running != nil && p.Input.Running.Deletes(member):
-			w.pools[member] = nil
-		default:
-			err = w.updatePool(ctx, p, gke.Request{Target: name}, underWay)
-		}
+	if p.Pool != nil {
+		return v.finishWorkOnPools(ctx, p, paths)
+	}
+	if p.Status == gke.StatusStopping {
+		v.deleteCluster()
+		return nil
+	}
+	return v.updateCluster(ctx, p, changesAt(p, paths))
+}
+
+// finishWorkOnPools finishes the deletion or the update of each of a plan's backing pools.
+func (v *overlay) finishWorkOnPools(ctx context.Context, p *plan.Plan, paths []string) error {
+	for _, backingPool := range p.Pool.BackingPools {
+		name := v.name.Pool(backingPool)
+		pool, err := v.Pool(ctx, name)
 		if err != nil {
+			return err
+		}
+		operationDeletesPool := p.Input.Running != nil && p.Input.Running.Deletes(backingPool)
+		if pool.Status == gke.StatusStopping || operationDeletesPool {
+			v.deletePool(backingPool)
+			continue
+		}
+		if err := v.updatePool(ctx, p, gke.Request{Target: name}, paths); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// rollBack gives the rolled fields their old values.
-func (w *overlay) rollBack(ctx context.Context, p *plan.Plan, r gke.Request) error {
+// rollBack gives the fields of the journal's unfinished roll the values that they had before the roll.
+func (v *overlay) rollBack(ctx context.Context, p *plan.Plan, request gke.Request) error {
 	var changes []manifest.Change
 	if roll := p.Journal.Roll; roll != nil {
 		for path, value := range roll.From {
@@ -106,198 +106,11 @@ func (w *overlay) rollBack(ctx context.Context, p *plan.Plan, r gke.Request) err
 		}
 	}
 	if p.Pool == nil {
-		return w.updateCluster(ctx, p, changes)
+		return v.updateCluster(ctx, p, changes)
 	}
-	return w.editPool(ctx, r.Target.PoolID(), func(doc fields.Doc) { maps.Copy(doc, p.Applied(changes)) })
-}
-
-func (w *overlay) editPool(ctx context.Context, name string, edit func(fields.Doc)) error {
-	pool, err := w.Pool(ctx, w.name.Pool(name))
+	pool, err := v.Pool(ctx, v.name.Pool(request.Target.PoolID()))
 	if err != nil {
 		return err
 	}
-	return w.edit(pool, edit)
-}
-
-func (w *overlay) edit(pool *gke.Pool, edit func(fields.Doc)) error {
-	doc, err := pool.Doc()
-	if err != nil {
-		return err
-	}
-	edit(doc)
-	return w.putPool(doc)
-}
-
-func (w *overlay) updatePool(ctx context.Context, p *plan.Plan, r gke.Request, paths []string) error {
-	pool, err := w.Pool(ctx, w.name.Pool(r.Target.PoolID()))
-	if err != nil {
-		return err
-	}
-	if len(paths) == 0 {
-		// The steps of a replacement send parts of the pool under their own names.
-		return w.edit(pool, func(doc fields.Doc) { maps.Copy(doc, r.Body.Clone()) })
-	}
-	comparison, changes := p.Comparison, changesAt(p, paths)
-	if pool.Name != p.Pool.Name {
-		// The plan's own changes are those of the pool in service.
-		live, err := pool.Doc()
-		if err != nil {
-			return err
-		}
-		comparison = manifest.Compare(p.Table, p.Input.Spec, p.Input.ManagedFields, live, false)
-		changes = slices.DeleteFunc(comparison.Changes(comparison.Observed), func(c manifest.Change) bool { return !slices.Contains(paths, c.Row.Path) })
-	}
-	doc := comparison.Applied(changes)
-	if slices.Contains(paths, "nodeCount") {
-		for _, group := range pool.Groups {
-			w.resize(group, int64(doc.Number("initialNodeCount")))
-		}
-	}
-	if slices.Contains(paths, "nodeLocations") {
-		w.moveZones(pool, doc)
-	}
-	return w.putPool(doc)
-}
-
-func (w *overlay) resize(group gke.GroupName, nodes int64) {
-	w.sizes[group] = gke.GroupSize{Target: nodes, Running: nodes}
-}
-
-// moveZones gives a pool one group in each of its locations. A new one starts at the pool's last requested size.
-func (w *overlay) moveZones(was *gke.Pool, doc fields.Doc) {
-	var links []any
-	for _, zone := range fields.AsStrings(doc["locations"]) {
-		group := gke.GroupName{Project: w.name.Project, Zone: strings.ToLower(zone)}
-		if at := slices.IndexFunc(was.Groups, func(g gke.GroupName) bool { return g.Zone == group.Zone }); at >= 0 {
-			group = was.Groups[at]
-		} else {
-			group.Name = w.newName()
-			w.resize(group, int64(doc.Number("initialNodeCount")))
-		}
-		links = append(links, group.String())
-	}
-	doc["instanceGroupUrls"] = links
-}
-
-func (w *overlay) updateCluster(ctx context.Context, p *plan.Plan, changes []manifest.Change) error {
-	cluster, err := w.Cluster(ctx, w.name, anyAge)
-	if err != nil {
-		return err
-	}
-	doc := p.Applied(changes)
-	for _, c := range changes {
-		switch {
-		case c.Row.Path == "minMasterVersion":
-			doc["currentMasterVersion"] = doc[c.Row.APIPath]
-			w.versionOpen = !strings.Contains(doc.Text(c.Row.APIPath), "-gke.")
-		case c.Row.Reason == fields.ReasonZones:
-			if err := w.moveAllPools(cluster, doc); err != nil {
-				return err
-			}
-		case c.Row.OfDefaultPool:
-			first, err := poolIn(cluster.Pools, observe.DefaultPool)
-			if err == nil {
-				err = w.edit(first, func(pool fields.Doc) { copyKeys(pool, doc, "config", "version", "management") })
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return w.putCluster(doc)
-}
-
-// moveAllPools gives every pool the cluster's zones, among which is a zonal cluster's own.
-func (w *overlay) moveAllPools(was *gke.Cluster, cluster fields.Doc) error {
-	if zones, own := cluster.Items("locations"), any(w.name.Location); isZone(w.name.Location) && !slices.Contains(zones, own) {
-		cluster["locations"] = append(zones, own)
-	}
-	for _, pool := range was.Pools {
-		err := w.edit(pool, func(doc fields.Doc) {
-			doc["locations"] = cluster["locations"]
-			w.moveZones(pool, doc)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func isZone(location string) bool { return strings.Count(location, "-") > 1 }
-
-func copyKeys(to, from fields.Doc, keys ...string) {
-	for _, key := range keys {
-		if from[key] != nil {
-			to[key] = from[key]
-		}
-	}
-}
-
-func (w *overlay) createCluster(doc fields.Doc) error {
-	doc["name"], doc["location"], doc["currentMasterVersion"] = w.name.Cluster, w.name.Location, doc["initialClusterVersion"]
-	if len(doc.Items("locations")) == 0 {
-		doc["locations"] = usualZones(w.name.Location)
-	}
-	// GKE turns this on in every new cluster, whatever the request says.
-	doc.Set("addonsConfig.gcePersistentDiskCsiDriverConfig.enabled", true)
-	// GKE works these out from the components.
-	for _, kind := range []string{"logging", "monitoring"} {
-		service := kind + ".googleapis.com/kubernetes"
-		if components := doc.Object(kind + "Config.componentConfig"); components != nil && len(components.Items("enableComponents")) == 0 {
-			service = "none"
-		}
-		doc[kind+"Service"] = cmp.Or(doc.Text(kind+"Service"), service)
-	}
-	pools := doc.Items("nodePools")
-	if len(pools) == 0 && !doc.Flag("autopilot.enabled") && doc["initialNodeCount"] != nil {
-		pools = []any{fields.Doc{"name": observe.DefaultPool, "config": doc["nodeConfig"], "initialNodeCount": doc["initialNodeCount"]}}
-	}
-	w.created = true
-	clear(w.pools)
-	for _, pool := range pools {
-		if err := w.addPool(doc, fields.AsDoc(pool).Clone()); err != nil {
-			return err
-		}
-	}
-	delete(doc, "nodePools")
-	return w.putCluster(doc)
-}
-
-// usualZones is a zonal cluster's zone, or three of a region's. GKE may pick others.
-func usualZones(location string) []any {
-	if isZone(location) {
-		return []any{location}
-	}
-	return []any{location + "-b", location + "-c", location + "-a"}
-}
-
-func (w *overlay) createPool(ctx context.Context, pool fields.Doc) error {
-	// The cluster is read only for what the request leaves to it.
-	var doc fields.Doc
-	if len(pool.Items("locations")) == 0 {
-		cluster, err := w.Cluster(ctx, w.name, anyAge)
-		if err != nil {
-			return err
-		}
-		if doc, err = cluster.Doc(); err != nil {
-			return err
-		}
-	}
-	return w.addPool(doc, pool)
-}
-
-func (w *overlay) addPool(cluster, pool fields.Doc) error {
-	if len(pool.Items("locations")) == 0 {
-		pool["locations"] = cluster["locations"]
-	}
-	if pool.Text("version") == "" {
-		pool["version"] = cluster["currentMasterVersion"]
-	}
-	pool.Set("config.machineType", cmp.Or(pool.Text("config.machineType"), defaultMachineType))
-	if pool["upgradeSettings"] == nil {
-		pool.Set("upgradeSettings.maxSurge", defaultMaxSurge)
-	}
-	w.moveZones(&gke.Pool{}, pool)
-	return w.putPool(pool)
+	return v.editPool(pool, func(doc fields.Doc) { maps.Copy(doc, p.Applied(changes)) })
 }

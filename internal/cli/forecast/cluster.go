@@ -10,126 +10,127 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// forecastCluster forecasts all the objects of one cluster, those outside the change included.
-func (f *forecaster) forecastCluster(ctx context.Context, name gke.ClusterName, subjects []*subject) {
-	slices.SortStableFunc(subjects, func(a, b *subject) int { return cmp.Compare(a.turn(), b.turn()) })
-	fresh := make([]*subject, len(subjects))
-	for i, s := range subjects {
-		f.recall(ctx, s)
-		fresh[i] = s.copy()
+// forecastCluster fills in the result of each object of one cluster, including the objects outside the edit.
+func (f *forecaster) forecastCluster(ctx context.Context, cluster gke.ClusterName, objects []*trackedObject) {
+	slices.SortStableFunc(objects, func(a, b *trackedObject) int { return cmp.Compare(a.runOrder(), b.runOrder()) })
+	// initial keeps the objects as they are before any pass, so that the cluster can be run again.
+	initial := make([]*trackedObject, len(objects))
+	for i, o := range objects {
+		f.reconstructRecords(ctx, o)
+		initial[i] = o.clone()
 	}
-	outcomes := f.play(ctx, name, fresh)
-	for i, s := range subjects {
-		if s.staying {
-			f.judgeOutsider(ctx, s, outcomes[i])
+	finished := f.dryRunTogether(ctx, cluster, initial)
+	for i, o := range objects {
+		if o.outsideEdit {
+			f.includeIfAffected(ctx, o, finished[i])
 		} else {
-			s.take(outcomes[i])
+			o.copyResultFrom(finished[i])
 		}
 	}
-	f.foreseeAcceptance(ctx, name, subjects, fresh)
+	f.forecastOnceAccepted(ctx, cluster, objects, initial)
 }
 
-// turn puts a pool's deletion before its cluster's, and a Cluster before the pools that need it.
-func (s *subject) turn() int {
+// runOrder puts a pool's deletion before its cluster's deletion, and a Cluster before the pools that need it.
+func (o *trackedObject) runOrder() int {
+	const (
+		deletedPool = iota
+		deletedCluster
+		liveCluster
+		livePool
+	)
 	switch {
-	case s.object.Deleting && s.isPool():
-		return 0
-	case s.object.Deleting:
-		return 1
-	case !s.isPool():
-		return 2
+	case o.state.Deleting && o.isPool():
+		return deletedPool
+	case o.state.Deleting:
+		return deletedCluster
+	case !o.isPool():
+		return liveCluster
 	}
-	return 3
+	return livePool
 }
 
-// take makes the outcome of a copy the subject's own.
-func (s *subject) take(outcome *subject) {
-	s.Object, s.member = outcome.Object, outcome.member
-	s.object.RolloutDecision = outcome.object.RolloutDecision
-}
-
-// play returns a copy of each subject as its passes leave it, or nil for an object outside the
-// change that nothing has disturbed. The objects take turns on one overlay until all are at rest,
-// since a control plane may wait for its pools, which in turn follow it.
-func (f *forecaster) play(ctx context.Context, name gke.ClusterName, subjects []*subject) []*subject {
-	world := newOverlay(f.reads, name)
-	runs := make([]*run, len(subjects))
-	for i, s := range subjects {
-		runs[i] = f.newRun(world, s.copy())
-		if s.member != nil {
-			// The passes will say what an outsider's stored status said.
-			runs[i].member = &member{shown: s.object.Status}
-		}
+// dryRunTogether gives a clone of each object a dry run on one new overlay. The objects take turns
+// until none has more to do, because a control plane may wait for its pools, which in turn follow it.
+//
+// It returns the finished clones, in the order of objects. The entry of an object outside the edit
+// is nil if no write gave that object a reason for a pass.
+func (f *forecaster) dryRunTogether(ctx context.Context, cluster gke.ClusterName, objects []*trackedObject) []*trackedObject {
+	common := newOverlay(f.live, cluster)
+	runs := make([]*dryRun, len(objects))
+	for i, o := range objects {
+		runs[i] = f.newDryRun(common, o)
 	}
-	for slices.ContainsFunc(runs, (*run).due) && ctx.Err() == nil {
-		for _, r := range runs {
-			if r.due() {
-				r.advance(ctx)
+	for slices.ContainsFunc(runs, (*dryRun).needsTurn) && ctx.Err() == nil {
+		for _, run := range runs {
+			if run.needsTurn() {
+				run.runTurn(ctx)
 			}
 		}
 	}
 
-	outcomes := make([]*subject, len(runs))
-	for i, r := range runs {
-		if r.started || !r.staying {
-			f.conclude(r)
-			outcomes[i] = r.subject
+	finished := make([]*trackedObject, len(runs))
+	for i, run := range runs {
+		if run.started || !run.outsideEdit {
+			f.conclude(run)
+			finished[i] = run.trackedObject
 		}
 	}
-	f.warnOfUnseenPools(ctx, world, runs)
-	return outcomes
+	f.warnOfUntrackedPools(ctx, common, runs)
+	return finished
 }
 
-// judgeOutsider brings an object that is not in the files into the plan, if the change moves it.
-// What the object would do without the change is not the change's doing.
-func (f *forecaster) judgeOutsider(ctx context.Context, s, outcome *subject) {
-	disturbed := outcome != nil && outcome.Err == nil && outcome.Action != None
-	// An object outside the change may be the canary that proves it.
-	unread := s.member != nil && !s.member.read
-	if !disturbed && !unread {
+// includeIfAffected adds an object outside the edit to the forecast, if the edit changes what the
+// object does. withEdit is the object's entry from dryRunTogether. It is compared with a dry run of
+// the object by itself, because what the object would do anyway is not the edit's doing.
+func (f *forecaster) includeIfAffected(ctx context.Context, o, withEdit *trackedObject) {
+	hasAction := withEdit != nil && withEdit.result.Err == nil && withEdit.result.Action != None
+	// The scheduler needs the target values of every policy member, since a member outside
+	// the edit may be the canary that later stages wait for.
+	lacksTargetValues := o.member != nil && !o.member.hasReported
+	if !hasAction && !lacksTargetValues {
 		return
 	}
-	alone := s.copy()
-	alone.staying = false
-	alone = f.play(ctx, s.Resource.InCluster(), []*subject{alone})[0]
+
+	alone := o.clone()
+	alone.outsideEdit = false // Otherwise it would get no pass.
+	withoutEdit := f.dryRunTogether(ctx, o.result.Resource.InCluster(), []*trackedObject{alone})[0]
 	switch {
-	case disturbed && !sameOutcome(outcome.Object, alone.Object):
-		s.take(outcome)
-		s.staying, s.Outside = false, true
-	case unread:
-		s.take(alone)
+	case hasAction && !sameOutcome(withEdit.result, withoutEdit.result):
+		o.copyResultFrom(withEdit)
+		o.outsideEdit = false
+		o.result.Outside = true
+	case lacksTargetValues:
+		o.copyResultFrom(withoutEdit)
 	}
 }
 
-func sameOutcome(a, b *Object) bool {
-	sameCall := func(x, y Call) bool { return x.Request.Method == y.Request.Method && x.Summary == y.Summary }
-	return a.Action == b.Action && a.MovedByCluster == b.MovedByCluster &&
-		slices.Equal(a.Fields, b.Fields) && slices.EqualFunc(a.Calls, b.Calls, sameCall)
-}
-
-// warnOfUnseenPools names the pools that may follow an upgrade of their control plane,
-// through an object that the plan has not been shown.
-func (f *forecaster) warnOfUnseenPools(ctx context.Context, world *overlay, runs []*run) {
-	at := slices.IndexFunc(runs, func(r *run) bool { return r.UpgradesControlPlane() })
-	if at < 0 || (f.Source == ControlPlane && f.OnlyNamespace == "") {
+// warnOfUntrackedPools adds a warning to a Cluster that upgrades its control plane. A pool may follow
+// that upgrade through a NodePool that the forecast was not given, and that roll would not be counted.
+func (f *forecaster) warnOfUntrackedPools(ctx context.Context, common *overlay, runs []*dryRun) {
+	upgrading := slices.IndexFunc(runs, func(run *dryRun) bool { return run.result.UpgradesControlPlane() })
+	seesAllObjects := f.Source == ControlPlane && f.OnlyNamespace == ""
+	if upgrading < 0 || seesAllObjects {
 		return
 	}
-	cluster, err := world.Cluster(ctx, world.name, anyAge)
+	cluster, err := common.Cluster(ctx, common.name, anyAge)
 	if err != nil || cluster.Autopilot {
 		return
 	}
-	var unseen []string
+	var untracked []string
 	for _, pool := range cluster.Pools {
-		manages := func(r *run) bool {
-			return r.last != nil && r.last.Pool != nil && slices.Contains(r.last.Pool.BackingPools, pool.Name)
-		}
-		if !slices.ContainsFunc(runs, manages) {
-			unseen = append(unseen, pool.Name)
+		if !slices.ContainsFunc(runs, func(run *dryRun) bool { return run.hasBackingPool(pool.Name) }) {
+			untracked = append(untracked, pool.Name)
 		}
 	}
-	if len(unseen) > 0 {
-		slices.Sort(unseen)
-		runs[at].Unknown = append(runs[at].Unknown, fmt.Sprintf(
-			"The plan has no NodePool for these pools: %s. Each that follows the control plane is rolled too, which is not counted.", strings.Join(unseen, ", ")))
+	if len(untracked) == 0 {
+		return
 	}
+	slices.Sort(untracked)
+	result := runs[upgrading].result
+	result.Unknown = append(result.Unknown, fmt.Sprintf(
+		"The plan has no NodePool for these pools: %s. Each that follows the control plane is rolled too, which is not counted.", strings.Join(untracked, ", ")))
+}
+
+func (r *dryRun) hasBackingPool(name string) bool {
+	return r.lastPlan != nil && r.lastPlan.Pool != nil && slices.Contains(r.lastPlan.Pool.BackingPools, name)
 }

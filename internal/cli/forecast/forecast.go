@@ -1,5 +1,3 @@
-// Package forecast tells what the provider would do with a set of manifests. It runs
-// the engine against a copy of what GKE holds, in which every write succeeds at once.
 package forecast
 
 import (
@@ -15,25 +13,27 @@ import (
 
 // A Forecast is what would happen to each object.
 type Forecast struct {
-	// Objects are in the order of the input, followed by those that the change deletes, or moves from outside the files.
+	// Objects are in the order of the input. After them come the objects that the edit deletes,
+	// and the objects outside the edit that it affects.
 	Objects []*Object
-	// Rollouts are by the name of their policy.
+	// Rollouts are sorted by the name of their policy.
 	Rollouts []*Rollout
-	// Unknown says what cannot be known of the change as a whole.
+	// Unknown says what cannot be known of the edit as a whole.
 	Unknown []string
 }
 
 // An Action is what would happen to a resource, in one word.
 type Action string
 
-// The actions. Blocked means that a person must act before GKE can match the spec,
-// though some calls may go first. If it is for a RolloutPolicy, the calls follow once they have.
+// The actions.
 const (
 	None    Action = "None"
 	Create  Action = "Create"
 	Update  Action = "Update"
 	Replace Action = "Replace"
 	Delete  Action = "Delete"
+	// Blocked means that a person must act before GKE can match the spec. Some calls may go first.
+	// If a RolloutPolicy blocks the object, the calls are those that follow once the person has acted.
 	Blocked Action = "Blocked"
 )
 
@@ -42,7 +42,7 @@ type Object struct {
 	Managed shared.Managed
 	// Kind is NodePool or Cluster.
 	Kind string
-	// Resource is nil if the spec names none.
+	// Resource is the pool or cluster in GKE. It is nil if the spec names none.
 	Resource gke.Name
 	// Err is why there is no forecast. Action is then None.
 	Err error
@@ -51,37 +51,49 @@ type Object struct {
 	Action Action
 	// Adopts is set for a new object whose resource exists already.
 	Adopts bool
-	// MovedFrom is the deleted object whose resource this one takes over, as in a rename.
+	// MovedFrom is the deleted object whose resource this object takes over, as in a rename.
 	MovedFrom *Place
-	// Outside is set for an object that is not in the files, and that the change moves all the same.
+	// Outside is set for an object that is not in the files, but that the edit affects.
 	Outside bool
 	// MovedByCluster is set for a pool whose nodes the calls of its Cluster rebuild, move or delete.
-	// Those nodes are in the Cluster's Impact.
+	// Those nodes are counted in the Cluster's Impact.
 	MovedByCluster bool
-	// Fields are those in which GKE differs or, for a creation, those that the spec sets.
+	// Fields are the fields in which GKE differs or, for a creation, the fields that the spec sets.
 	Fields []Field
-	Calls  []Call
+	// Calls are the writes that the provider would send, in order.
+	Calls []Call
 	Impact
 	Holds []Hold
 	// Blockers say why the action is Blocked.
 	Blockers []string
-	// OnceAccepted is the whole forecast as it would be if every hold in the cluster were accepted.
+	// OnceAccepted is this object's forecast if a person accepted every hold in its cluster.
 	// It is nil if that makes no difference to this object.
 	OnceAccepted *Object
 	// RebuildsControlPlane is set if a call makes GKE rebuild the control plane, other than by an upgrade.
 	RebuildsControlPlane bool
-	// ProtectionsOff name what is on before the change and off after it.
+	// ProtectionsOff name the protections that are on before the edit and off after it.
 	ProtectionsOff []string
-	// Loosened are the limits on disruption that the change relaxes.
-	Loosened       []Loosening
-	Notes, Unknown []string
+	// Loosened are the limits on disruption that the edit relaxes.
+	Loosened []Loosening
+	// Notes are remarks for the reviewer.
+	Notes []string
+	// Unknown says what this forecast leaves out or has to assume.
+	Unknown []string
 }
 
-// A Field is one difference. Its values are text, and a hidden one says only that.
+// A Place is where an object is kept in Kubernetes. The namespace is empty for a cluster-scoped object.
+type Place struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// A Field is one difference between GKE and the spec.
 type Field struct {
-	Path, Live, Wanted string
-	Effect             fields.Effect
-	// Reason is the change's name in budgets, if they limit it.
+	Path string
+	// Live and Wanted are ready to print. A hidden value says only that it is hidden.
+	Live, Wanted string
+	Effect       fields.Effect
+	// Reason is the name under which budgets limit the change, if they do.
 	Reason fields.Reason
 	// Escalation says why these values have a graver effect than the field usually has.
 	Escalation string
@@ -94,23 +106,23 @@ type Call struct {
 	*gate.Step
 }
 
-// An Impact is what the calls do to nodes.
+// An Impact is what an object's calls do to nodes.
 type Impact struct {
-	// NodesRolled counts a node each time that it is rebuilt, by a roll or with its pool.
+	// NodesRolled counts a node each time that it is rebuilt, by a roll or by the replacement of its pool.
 	NodesRolled int64
-	// NodesRemoved go for good: with a deletion, a resize or a zone.
+	// NodesRemoved go for good, with a deletion, a resize or a zone.
 	NodesRemoved int64
 	// NodesEvicted stay, but lose their pods at once.
 	NodesEvicted int64
-	// NodesOut is the most that are out at once, as budgets count them.
+	// NodesOut is the most nodes that are out of service at once, as budgets count them.
 	NodesOut int64
-	// PeakExtraNodes is the most that run beyond those of today.
+	// PeakExtraNodes is the most nodes that run at once beyond today's number.
 	PeakExtraNodes int64
-	// Uncounted is set if a size could not be read, so that these numbers are too low.
+	// Uncounted is set if the size of a disrupted pool could not be read, so that these numbers are too low.
 	Uncounted bool
-	// uncounted says what the calls do to the pools whose size could not be read.
-	uncounted struct{ rolls, removes, evicts bool }
-	// Before and After are a pool's, and nil where they are unknown.
+	// uncountedEffects says what the calls do to the pools whose size could not be read.
+	uncountedEffects nodeEffects
+	// Before and After are the capacity of a pool. They are nil for a Cluster, and where they are unknown.
 	Before, After *Capacity
 }
 
@@ -127,13 +139,25 @@ type Hold struct {
 	Accept string
 }
 
-// Changes reports whether the object needs a reviewer's attention.
-func (o *Object) Changes() bool {
+// NeedsReview reports whether the edit does anything to the object that a reviewer should see.
+func (o *Object) NeedsReview() bool {
 	return o.Action != None || len(o.ProtectionsOff) > 0 || len(o.Loosened) > 0
+}
+
+// Tokens returns what a person must add to the accept annotation for the object to go ahead.
+func (o *Object) Tokens() []string {
+	var tokens []string
+	for _, hold := range o.Holds {
+		if hold.Accept != "" {
+			tokens = append(tokens, hold.Accept)
+		}
+	}
+	return tokens
 }
 
 // UpgradesControlPlane reports whether a control plane would get another version, now or after a wait.
 func (o *Object) UpgradesControlPlane() bool {
+	// An upgrade that is held has a field, but no call yet.
 	if o.Action == Update && slices.ContainsFunc(o.Fields, Field.IsControlPlaneVersion) {
 		return true
 	}
@@ -142,31 +166,41 @@ func (o *Object) UpgradesControlPlane() bool {
 
 const pathMinMasterVersion = "minMasterVersion"
 
-// IsControlPlaneVersion reports whether the field is the one that upgrades a control plane.
+// IsControlPlaneVersion reports whether a change of the field upgrades a control plane.
 func (f Field) IsControlPlaneVersion() bool { return f.Path == pathMinMasterVersion }
 
-// Removes reports whether nodes would go for good, or may for all that is known.
-func (o *Object) Removes() bool { return o.NodesRemoved > 0 || o.uncounted.removes }
+// Removes reports whether nodes would go for good. A pool of unknown size is taken to have nodes.
+func (o *Object) Removes() bool { return o.NodesRemoved > 0 || o.uncountedEffects.removes }
 
-// Evicts reports whether running nodes would lose their pods, or may for all that is known.
-func (o *Object) Evicts() bool { return o.NodesEvicted > 0 || o.uncounted.evicts }
+// Evicts reports whether running nodes would lose their pods. A pool of unknown size is taken to have nodes.
+func (o *Object) Evicts() bool { return o.NodesEvicted > 0 || o.uncountedEffects.evicts }
 
-// Rolls reports whether nodes would be rebuilt, or may be for all that is known.
-func (o *Object) Rolls() bool { return o.NodesRolled > 0 || o.uncounted.rolls }
+// Rolls reports whether nodes would be rebuilt. A pool of unknown size is taken to have nodes.
+func (o *Object) Rolls() bool { return o.NodesRolled > 0 || o.uncountedEffects.rolls }
 
-// Replaces reports whether a step of a replacement would be taken, even if a later one is blocked.
-func (o *Object) Replaces() bool { return o.sends(gate.Replace) }
+// Replaces reports whether a step of a replacement would be taken, even if a later step is blocked.
+func (o *Object) Replaces() bool { return o.hasCall(gate.Replace) }
 
 // Deletes reports whether a pool or a cluster would go with nothing in its place.
 func (o *Object) Deletes() bool {
-	return o.Action == Delete || o.sends(gate.Delete) || o.sends(gate.RemoveDefaultPool)
+	return o.Action == Delete || o.hasCall(gate.Delete) || o.hasCall(gate.RemoveDefaultPool)
 }
 
-func (o *Object) sends(purpose gate.Purpose) bool {
+func (o *Object) hasCall(purpose gate.Purpose) bool {
 	return slices.ContainsFunc(o.Calls, func(c Call) bool { return c.Purpose == purpose })
 }
 
-func appendNew[T comparable](list []T, item T) []T {
+// sameOutcome reports whether two forecasts of one object have the same action, fields and calls.
+func sameOutcome(a, b *Object) bool {
+	if a.Action != b.Action || a.MovedByCluster != b.MovedByCluster {
+		return false
+	}
+	sameCall := func(x, y Call) bool { return x.Request.Method == y.Request.Method && x.Summary == y.Summary }
+	return slices.Equal(a.Fields, b.Fields) && slices.EqualFunc(a.Calls, b.Calls, sameCall)
+}
+
+// appendUnique appends an item unless the list has it. Many passes report the same hold or note.
+func appendUnique[T comparable](list []T, item T) []T {
 	if slices.Contains(list, item) {
 		return list
 	}

@@ -13,76 +13,117 @@ import (
 	"github.com/providergke/provider-gke/internal/object"
 )
 
-// A host stands for the control plane, and stores nothing. The zero value has no other objects.
-type host struct {
-	engine.Alone
-	owners map[gke.Name][]*subject
-	self   *subject
+// newEngine returns the provider's engine, set up to make the passes of one object.
+func (f *forecaster) newEngine(o *trackedObject, api engine.GKE, h engine.Host, clock *virtualClock) *engine.Engine {
+	return &engine.Engine{
+		GKE:         api,
+		Host:        h,
+		Clock:       clock,
+		Retry:       journal.RetryPolicy{Poll: time.Minute},
+		Project:     o.defaultProject,
+		Credentials: f.cloud.Credentials,
+		// Every slot is free here. The scheduler works out afterwards when the policies would grant it.
+		TakeSlot: func(context.Context, shared.SlotRequest) error { return nil },
+	}
 }
 
-// liveOwner returns the first object that may write to a resource and is not deleted, or nil.
-// One that the change deletes gives way to it.
-func (h host) liveOwner(resource gke.Name) *subject {
-	owners := h.owners[resource]
-	if at := slices.IndexFunc(owners, func(s *subject) bool { return !s.object.Deleting }); at >= 0 {
-		return owners[at]
-	}
-	return nil
-}
-
-func (h host) ConflictingOwner(context.Context, ...gke.Name) (string, error) {
-	// To a deleted object, another owner is an heir.
-	if h.self == nil || !h.self.writes() || h.self.object.Deleting {
-		return "", nil
-	}
-	if owner := h.liveOwner(h.self.identity); owner != nil && owner.key() != h.self.key() {
-		return owner.String(), nil
-	}
-	return "", nil
-}
-
-func (h host) Managers(_ context.Context, cluster gke.ClusterName, pools []string) (map[string][]object.Manager, error) {
-	managers := map[string][]object.Manager{}
-	for _, pool := range pools {
-		for _, s := range h.owners[cluster.Pool(pool)] {
-			managers[pool] = append(managers[pool], s.object.AsManager(s.String()))
-		}
-	}
-	return managers, nil
-}
-
-func (h host) Heir(context.Context, gke.Name) (object.Heir, error) {
-	if h.self == nil {
-		return object.Heir{}, nil
-	}
-	if heir := h.liveOwner(h.self.identity); heir != nil {
-		return object.Heir{Name: heir.String(), HasTakenOver: true}, nil
-	}
-	return object.Heir{}, nil
-}
-
-func (h host) ClusterObject(context.Context, gke.ClusterName) (object.ClusterObject, error) {
-	if h.self == nil {
-		return object.ClusterObject{}, nil
-	}
-	cluster := h.self.identity.InCluster()
-	if len(h.owners[cluster]) == 0 {
-		return object.ClusterObject{}, nil
-	}
-	// A Cluster that has an heir is no longer among the owners: findMoves has merged the two.
-	s := cmp.Or(h.liveOwner(cluster), h.owners[cluster][0])
-	return s.object.AsClusterObject(s.String(), false), nil
-}
-
-// A virtualClock stands still until the forecast has to wait for something.
+// A virtualClock stands still until a dry run moves it to the end of a wait.
 type virtualClock struct{ now time.Time }
 
 func (c *virtualClock) Now() time.Time                  { return c.now }
 func (c *virtualClock) Since(t time.Time) time.Duration { return c.now.Sub(t) }
 
-func (f *forecaster) engine(s *subject, world engine.GKE, h engine.Host, clock *virtualClock) *engine.Engine {
-	return &engine.Engine{
-		GKE: world, Host: h, Clock: clock, Retry: journal.RetryPolicy{Poll: time.Minute}, Project: s.project, Credentials: f.cloud.Credentials,
-		TakeSlot: func(context.Context, shared.SlotRequest) error { return nil },
+// A host answers the engine's questions about other objects, in the place of Kubernetes.
+// It stores nothing. The zero value knows of no other objects.
+type host struct {
+	engine.Alone
+	// owners are the objects that may write to each resource, in the order in which they came to it.
+	owners map[gke.Name][]*trackedObject
+	// self is the object whose pass is asking.
+	self *trackedObject
+}
+
+// findOwners fills in f.owners. An object that has a claim comes first, and an object that the edit adds comes last.
+func (f *forecaster) findOwners(objects []*trackedObject) {
+	const (
+		hasClaim = iota
+		existedBefore
+		isNew
+	)
+	rank := func(o *trackedObject) int {
+		switch {
+		case o.state.Annotations[shared.AnnotationClaim] != "":
+			return hasClaim
+		case f.isNew(o):
+			return isNew
+		}
+		return existedBefore
 	}
+	for _, o := range objects {
+		if o.canonicalName != nil && o.mayWrite() {
+			f.owners[o.canonicalName] = append(f.owners[o.canonicalName], o)
+		}
+	}
+	for _, owners := range f.owners {
+		slices.SortStableFunc(owners, func(a, b *trackedObject) int { return cmp.Compare(rank(a), rank(b)) })
+	}
+}
+
+// liveOwner returns the first of a resource's owners that is not deleted, or nil.
+func (h host) liveOwner(resource gke.Name) *trackedObject {
+	for _, owner := range h.owners[resource] {
+		if !owner.state.Deleting {
+			return owner
+		}
+	}
+	return nil
+}
+
+// ConflictingOwner names the live object that came to the asking object's resource first, or returns "".
+func (h host) ConflictingOwner(context.Context, ...gke.Name) (string, error) {
+	// To a deleted object, another owner is an heir and not a conflict.
+	if h.self == nil || !h.self.mayWrite() || h.self.state.Deleting {
+		return "", nil
+	}
+	if owner := h.liveOwner(h.self.canonicalName); owner != nil && owner.key() != h.self.key() {
+		return owner.String(), nil
+	}
+	return "", nil
+}
+
+// Managers tells a Cluster which NodePools manage each of its pools.
+func (h host) Managers(_ context.Context, cluster gke.ClusterName, pools []string) (map[string][]object.Manager, error) {
+	managers := map[string][]object.Manager{}
+	for _, pool := range pools {
+		for _, owner := range h.owners[cluster.Pool(pool)] {
+			managers[pool] = append(managers[pool], owner.state.AsManager(owner.String()))
+		}
+	}
+	return managers, nil
+}
+
+// Heir tells a deleted object which live object goes on managing its resource.
+func (h host) Heir(context.Context, gke.Name) (object.Heir, error) {
+	if h.self == nil {
+		return object.Heir{}, nil
+	}
+	if heir := h.liveOwner(h.self.canonicalName); heir != nil {
+		return object.Heir{Name: heir.String(), HasTakenOver: true}, nil
+	}
+	return object.Heir{}, nil
+}
+
+// ClusterObject tells a NodePool which Cluster manages its cluster.
+func (h host) ClusterObject(context.Context, gke.ClusterName) (object.ClusterObject, error) {
+	if h.self == nil {
+		return object.ClusterObject{}, nil
+	}
+	cluster := h.self.canonicalName.InCluster()
+	if len(h.owners[cluster]) == 0 {
+		return object.ClusterObject{}, nil
+	}
+	owner := cmp.Or(h.liveOwner(cluster), h.owners[cluster][0])
+	// A Cluster that has an heir is never among the owners, because mergeRenames has merged the two.
+	const hasHeir = false
+	return owner.state.AsClusterObject(owner.String(), hasHeir), nil
 }

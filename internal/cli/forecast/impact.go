@@ -7,202 +7,144 @@ import (
 	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
-	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
-	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
-// A sizedPool is a pool with its nodes in each zone, in all of them, and in the largest.
-type sizedPool struct {
-	*gke.Pool
-	byZone             observe.Size
-	nodes, largestZone int64
-	known              bool
+// nodeEffects say what a call does to nodes, whether or not those nodes can be counted.
+type nodeEffects struct{ rolls, removes, evicts bool }
+
+// A poolImpact is what one call does to one pool.
+type poolImpact struct {
+	nodeEffects
+	// rolled, removed and evicted count nodes as the fields of an Impact do.
+	rolled, removed, evicted int64
+	// outAtOnce is the most nodes that are out of service together.
+	outAtOnce int64
+	// surge is the most nodes that run beside the pool's own during the call.
+	surge int64
+	// machinesDeleted counts the machines that are gone after the call. Unlike removed,
+	// it includes those whose place a successor has taken.
+	machinesDeleted int64
 }
 
-// sizes returns a pool, or all the pools of a cluster. What does not exist has none.
-func (r *run) sizes(ctx context.Context, target gke.Name) (all []sizedPool) {
-	var pools []*gke.Pool
-	if r.isPool() {
-		pools, _ = r.world.Pools(ctx, target.InCluster(), anyAge)
-	} else if cluster, err := r.world.Cluster(ctx, target.InCluster(), anyAge); err == nil {
-		pools = cluster.Pools
-	}
-	for _, pool := range pools {
-		if target.PoolID() != "" && pool.Name != target.PoolID() {
-			continue
-		}
-		sizes, _ := r.world.GroupSizes(ctx, slices.Concat(pool.Groups, pool.BlueGroups), anyAge) // A size that cannot be read stays unknown.
-		sized := sizedPool{Pool: pool, byZone: observe.SizeOf(pool, sizes), known: len(pool.Groups) == 0}
-		if sized.byZone != nil {
-			sized.nodes, sized.largestZone, sized.known = sized.byZone.Total(), sized.byZone.LargestZone(), true
-		}
-		all = append(all, sized)
-	}
-	return all
-}
+// addImpact adds a call that has just been applied to the result's Impact. poolsBefore are
+// the pools that the call could reach, as they were before it.
+func (r *dryRun) addImpact(ctx context.Context, sent *engine.Sent, poolsBefore []sizedPool) {
+	total := &r.result.Impact
+	poolsAfter := r.sizedPools(ctx, sent.Request.Target)
 
-// drainsGently reports whether the pool may have pods, and is set to respect their PodDisruptionBudgets when it is deleted.
-func (p sizedPool) drainsGently() bool {
-	doc, _ := p.Doc() // The engine has decoded it.
-	return (p.nodes > 0 || !p.known) && doc.Flag("nodeDrainConfig.respectPdbDuringNodePoolDeletion")
-}
-
-// poolNamed returns one of the pools, or an empty one.
-func poolNamed(pools []sizedPool, name string) sizedPool {
-	if at := slices.IndexFunc(pools, func(p sizedPool) bool { return p.Name == name }); at >= 0 {
-		return pools[at]
+	var machinesAdded, machinesDeleted, outAtOnce, surge int64
+	for _, after := range poolsAfter {
+		machinesAdded += after.nodesMissingFrom(findSizedPool(poolsBefore, after.Name))
 	}
-	return sizedPool{}
-}
-
-// beyond counts the nodes that the pool has and the other lacks. It goes zone by zone,
-// since a new node in one zone does not keep the pods of another running.
-func (p sizedPool) beyond(other sizedPool) (nodes int64) {
-	for zone, n := range p.byZone {
-		nodes += max(n-other.byZone[zone], 0)
-	}
-	return nodes
-}
-
-// outside returns how many of the pool's zones the other lacks, and the nodes in them.
-func (p sizedPool) outside(other sizedPool) (zones int, nodes int64) {
-	kept := other.zones()
-	for _, zone := range p.zones() {
-		if !slices.Contains(kept, zone) {
-			zones++
-			nodes += p.byZone[zone]
-		}
-	}
-	return zones, nodes
-}
-
-// zones returns the zones in which the pool has instance groups. They are known even if its size is not.
-func (p sizedPool) zones() []string {
-	if p.Pool == nil {
-		return nil
-	}
-	var zones []string
-	for _, group := range p.Groups {
-		zones = appendNew(zones, group.Zone)
-	}
-	return zones
-}
-
-// A toll is what one call does to one pool.
-type toll struct {
-	// These are as in an Impact.
-	rolled, removed, evicted, out, extra int64
-	// lost counts the machines that are gone after the call, even if a successor has taken their place.
-	lost int64
-	// These say what the call does, whether or not the nodes can be counted.
-	rolls, removes, evicts bool
-}
-
-// weigh adds what one call has done to nodes. before are the pools that it could reach.
-func (r *run) weigh(ctx context.Context, sent *engine.Sent, before []sizedPool) {
-	after := r.sizes(ctx, sent.Request.Target)
-	var added, lost, out, extra int64
-	for _, pool := range after {
-		added += pool.beyond(poolNamed(before, pool.Name))
-	}
-	for _, pool := range before {
-		left := poolNamed(after, pool.Name)
-		t := r.tollOn(ctx, sent, pool, left)
-		r.NodesRolled += t.rolled
-		r.NodesRemoved += t.removed
-		r.NodesEvicted += t.evicted
-		lost, out, extra = lost+t.lost, out+t.out, extra+t.extra
-		if !pool.known {
-			r.Uncounted = r.Uncounted || t.rolls || t.removes || t.evicts
-			r.uncounted.rolls = r.uncounted.rolls || t.rolls
-			r.uncounted.removes = r.uncounted.removes || t.removes
-			r.uncounted.evicts = r.uncounted.evicts || t.evicts
+	for _, before := range poolsBefore {
+		after := findSizedPool(poolsAfter, before.Name)
+		impact := r.impactOnPool(ctx, sent, before, after)
+		total.NodesRolled += impact.rolled
+		total.NodesRemoved += impact.removed
+		total.NodesEvicted += impact.evicted
+		machinesDeleted += impact.machinesDeleted
+		outAtOnce += impact.outAtOnce
+		surge += impact.surge
+		if !before.sizeKnown {
+			total.addUncounted(impact.nodeEffects)
 		}
 		if !r.isPool() {
-			r.noteSideEffect(pool, left, t)
+			r.recordSideEffect(before, after, impact.nodeEffects)
 		}
 	}
-	r.NodesOut = max(r.NodesOut, out)
-	// GKE may start the new nodes of a call before the old ones have gone.
-	r.PeakExtraNodes = max(r.PeakExtraNodes, r.nodesAdded+added+extra)
-	r.nodesAdded += added - lost
+
+	total.NodesOut = max(total.NodesOut, outAtOnce)
+	// GKE may start the new nodes of a call before the old nodes have gone, so the peak ignores this call's deletions.
+	total.PeakExtraNodes = max(total.PeakExtraNodes, r.netNodesAdded+machinesAdded+surge)
+	r.netNodesAdded += machinesAdded - machinesDeleted
 }
 
-// tollOn compares a pool with what a call has left of it.
-func (r *run) tollOn(ctx context.Context, sent *engine.Sent, pool, left sizedPool) toll {
-	t := toll{lost: pool.beyond(left)}
-	changes := changesAt(sent.Plan, sent.Fields)
+// addUncounted records what a call does to a pool of unknown size, so that a count of zero is not taken for no disruption.
+func (i *Impact) addUncounted(effects nodeEffects) {
+	i.Uncounted = i.Uncounted || effects != nodeEffects{}
+	i.uncountedEffects.rolls = i.uncountedEffects.rolls || effects.rolls
+	i.uncountedEffects.removes = i.uncountedEffects.removes || effects.removes
+	i.uncountedEffects.evicts = i.uncountedEffects.evicts || effects.evicts
+}
+
+// impactOnPool works out what a call has done to one pool, from the pool before and after the call.
+func (r *dryRun) impactOnPool(ctx context.Context, sent *engine.Sent, before, after sizedPool) poolImpact {
+	impact := poolImpact{machinesDeleted: before.nodesMissingFrom(after)}
+	deletesPoolInReplacement := sent.Purpose == gate.Replace && !after.exists()
 	switch {
 	case sent.Purpose == gate.RemoveBootstrapPool:
-		return t
+		// GKE needed this pool only to create the cluster, so its loss is no disruption.
+		return impact
 	case sent.Request.Method == fields.RollbackNodePool && sent.Plan.Journal.Roll != nil:
-		t.rolls, t.rolled, t.out = true, sent.Plan.Journal.Roll.NodesDone, sent.Nodes
-		return t
-	case sent.Purpose == gate.Replace && left.Pool == nil && pool.Name == sent.Plan.Pool.Name:
-		return r.tollOfHandover(ctx, sent.Plan.Pool, pool)
+		// A rollback rebuilds only the nodes that the roll had reached.
+		impact.rolls = true
+		impact.rolled = sent.Plan.Journal.Roll.NodesDone
+		impact.outAtOnce = sent.Nodes
+		return impact
+	case deletesPoolInReplacement && before.Name == sent.Plan.Pool.Name:
+		return r.impactOfReplacement(ctx, sent.Plan.Pool.BackingPools, before)
 	}
 
-	droppedZones, _ := pool.outside(left)
+	losesZone := len(before.zonesMissingFrom(after)) > 0
 	shrinks := slices.Contains(sent.Reasons, fields.ReasonResize)
-	t.removes = droppedZones > 0 || shrinks
-	t.removed, t.out = t.lost, t.lost
+	impact.removes = losesZone || shrinks
+	impact.removed = impact.machinesDeleted
+	impact.outAtOnce = impact.machinesDeleted
 
 	// A call of a Cluster may reach only some of its pools.
-	if sent.Touches == nil || sent.Touches[pool.Name] > 0 {
-		r.addPace(&t, changes, pool)
+	reachesPool := sent.Touches == nil || sent.Touches[before.Name] > 0
+	if reachesPool {
+		return r.withRollsAndEvictions(impact, changesAt(sent.Plan, sent.Fields), before)
 	}
-	return t
+	return impact
 }
 
-// addPace adds what some changes do to the nodes that stay in a pool.
-func (r *run) addPace(t *toll, changes []manifest.Change, pool sizedPool) {
-	doc, _ := pool.Doc() // The engine has decoded it.
+// withRollsAndEvictions adds to an impact what a call's changes do to the nodes that stay in a pool.
+func (r *dryRun) withRollsAndEvictions(impact poolImpact, changes []manifest.Change, pool sizedPool) poolImpact {
+	doc, _ := pool.Doc() // The engine has decoded the same pool without an error.
 	nodes := pool.nodes
-	if !pool.known {
+	if !pool.sizeKnown {
 		nodes = gate.UnknownNodes
 	}
-	for _, c := range changes {
-		pace := plan.PaceOf([]manifest.Change{c}, doc, nodes, pool.largestZone)
+	for _, change := range changes {
+		pace := plan.PaceOf([]manifest.Change{change}, doc, nodes, pool.nodesInLargestZone)
 		switch {
-		case c.Evicts():
-			t.evicts, t.evicted = true, pool.nodes
-		case !c.Rolls(), c.Row.Reason == fields.ReasonZones, nodes == 0:
+		case change.Evicts():
+			impact.evicts = true
+			impact.evicted = pool.nodes
+		case !change.Rolls(), change.Row.Reason == fields.ReasonZones, nodes == 0:
+			// No node is rebuilt. The nodes of a dropped zone have been counted as removed.
 		case pace.AtOnce == 0:
-			r.Notes = appendNew(r.Notes, "GKE rebuilds no running node of a pool with short-lived upgrades. Only later nodes get the change.")
+			r.result.Notes = appendUnique(r.result.Notes, "GKE rebuilds no running node of a pool with short-lived upgrades. Only later nodes get the change.")
 		default:
-			t.rolls, t.rolled = true, pool.nodes
+			impact.rolls = true
+			impact.rolled = pool.nodes
 		}
 		if pace.AtOnce != gate.UnknownNodes {
-			t.out = max(t.out, min(pace.AtOnce, nodes))
+			// The pool's upgradeSettings may allow more nodes at once than the pool has.
+			impact.outAtOnce = max(impact.outAtOnce, min(pace.AtOnce, nodes))
 		}
-		if pool.known {
-			t.extra = max(t.extra, pace.Extra)
+		if pool.sizeKnown {
+			impact.surge = max(impact.surge, pace.Extra)
 		}
 	}
+	return impact
 }
 
-// tollOfHandover is for the deletion of a pool that has been replaced. The nodes for which
-// its successor has no counterpart are not rebuilt, but gone.
-func (r *run) tollOfHandover(ctx context.Context, replaced *plan.Pool, old sizedPool) toll {
-	name := replaced.BackingPools[len(replaced.BackingPools)-1]
-	successor := poolNamed(r.sizes(ctx, r.world.name.Pool(name)), name)
-	_, inDroppedZones := old.outside(successor)
+// impactOfReplacement is for the deletion of a pool that a successor has replaced. A node counts as
+// rolled if the successor has a node in its place, and as removed if the successor is smaller or lacks its zone.
+func (r *dryRun) impactOfReplacement(ctx context.Context, backingPools []string, old sizedPool) poolImpact {
+	newest := backingPools[len(backingPools)-1]
+	successor := findSizedPool(r.sizedPools(ctx, r.overlay.name.Pool(newest)), newest)
+	inDroppedZones := old.nodesIn(old.zonesMissingFrom(successor))
 	removed := max(inDroppedZones, old.nodes-successor.nodes)
-	return toll{rolled: old.nodes - removed, removed: removed, out: old.nodes, lost: old.nodes, rolls: true}
-}
-
-// capacity is the engine's, and zero for a pool that is not there.
-func (r *run) capacity(p *plan.Plan) *Capacity {
-	switch {
-	case !r.isPool():
-		return nil
-	case p.Pool == nil:
-		return &Capacity{}
-	case p.Pool.Capacity.CPU == nil:
-		return nil
+	return poolImpact{
+		nodeEffects:     nodeEffects{rolls: true},
+		rolled:          old.nodes - removed,
+		removed:         removed,
+		outAtOnce:       old.nodes,
+		machinesDeleted: old.nodes,
 	}
-	c := p.Pool.Capacity
-	return &Capacity{Nodes: *c.Nodes, CPUs: c.CPU.Value(), MemoryBytes: c.Memory.Value()}
 }

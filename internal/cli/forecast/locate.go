@@ -6,118 +6,112 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// A locator ends a pass as soon as it has named its resource.
-type locator struct{ host }
+// locateAll finds out which resource in GKE each object names. Clusters go first, because pools refer to them.
+func (f *forecaster) locateAll(ctx context.Context, objects []*trackedObject) {
+	var clusters, baseClusters []*trackedObject
+	for _, o := range objects {
+		if o.isPool() {
+			continue
+		}
+		if o.before != nil && f.Source == Manifests {
+			f.locate(ctx, o.before, nil)
+		}
+		f.locate(ctx, o, nil)
+		clusters = append(clusters, o)
+		if o.before != nil && o.before.result.Resource != nil {
+			baseClusters = append(baseClusters, o.before)
+		}
+	}
+	// A pool of the base refers to the Clusters as they were in the base. Of two versions
+	// of one Cluster, a reference takes the first in the list.
+	baseClusters = slices.Concat(baseClusters, clusters)
+	for _, o := range objects {
+		if o.isPool() {
+			f.locatePool(ctx, o, clusters, baseClusters)
+		}
+	}
+}
+
+func (f *forecaster) locatePool(ctx context.Context, pool *trackedObject, clusters, baseClusters []*trackedObject) {
+	hasBaseManifest := pool.before != nil && f.Source == Manifests
+	if hasBaseManifest {
+		f.locate(ctx, pool.before, baseClusters)
+	}
+	if pool.state.Deleting {
+		f.locate(ctx, pool, baseClusters)
+		return
+	}
+	f.locate(ctx, pool, clusters)
+
+	// The edit may have removed the Cluster that the pool refers to. The provider filled the
+	// pool's cluster in earlier, and keeps that value when the reference finds nothing.
+	wasLocatedBefore := hasBaseManifest && pool.before.result.Resource != nil
+	if pool.result.Err != nil && wasLocatedBefore {
+		pool.keepResolvedValues(pool.before.state.Spec)
+		f.locate(ctx, pool, clusters)
+	}
+}
+
+// locate sets an object's Resource and canonicalName, or else its Err. The engine names
+// the resource, because the object's pin may overrule its spec.
+func (f *forecaster) locate(ctx context.Context, o *trackedObject, clusters []*trackedObject) {
+	o.result.Err = o.resolveReferences(clusters)
+	if o.result.Err != nil {
+		return
+	}
+	// The engine lets a deleted object go if it names no resource, which would hide the error.
+	state := o.state
+	state.Deleting = false
+	out := f.newEngine(o, f.live, locatingHost{}, &virtualClock{f.Now}).Pass(ctx, state)
+	if out.Target == nil {
+		o.result.Err = f.explainLocateError(o, out.Err)
+		return
+	}
+	o.result.Resource = out.Target
+	o.canonicalName = f.canonicalNameOf(ctx, out.Target)
+}
+
+// A locatingHost ends a pass as soon as the engine has named the resource. The engine's next
+// step is to ask for a conflicting owner, so an error from that question stops it there.
+type locatingHost struct{ host }
 
 var errLocated = errors.New("the resource has been named")
 
-func (locator) ConflictingOwner(context.Context, ...gke.Name) (string, error) { return "", errLocated }
-
-// locateAll gives every object its resource. Clusters go first, as pools refer to them.
-func (f *forecaster) locateAll(ctx context.Context, subjects []*subject) {
-	var clusters, earlier []*subject
-	for _, s := range subjects {
-		if s.isPool() {
-			continue
-		}
-		if s.before != nil && f.Source == Manifests {
-			f.locate(ctx, s.before, nil)
-		}
-		f.locate(ctx, s, nil)
-		clusters = append(clusters, s)
-		if s.before != nil && s.before.Resource != nil {
-			earlier = append(earlier, s.before)
-		}
-	}
-	// A manifest from before the change refers to the Clusters as they were then.
-	earlier = slices.Concat(earlier, clusters)
-	for _, s := range subjects {
-		if !s.isPool() {
-			continue
-		}
-		if s.before != nil && f.Source == Manifests {
-			f.locate(ctx, s.before, earlier)
-		}
-		if s.object.Deleting {
-			f.locate(ctx, s, earlier)
-			continue
-		}
-		f.locate(ctx, s, clusters)
-		if s.Err != nil && f.Source == Manifests && s.before != nil && s.before.Resource != nil {
-			// The provider has filled the cluster in, and keeps it when the reference finds none.
-			s.keepResolved(s.before.object.Spec)
-			f.locate(ctx, s, clusters)
-		}
-	}
+func (locatingHost) ConflictingOwner(context.Context, ...gke.Name) (string, error) {
+	return "", errLocated
 }
 
-func (f *forecaster) locate(ctx context.Context, s *subject, clusters []*subject) {
-	s.Err = s.resolve(clusters)
-	if s.Err != nil {
-		return
+// explainLocateError adds the plugin's own remedy to the engine's error, if the object lacks a project.
+func (f *forecaster) explainLocateError(o *trackedObject, err error) error {
+	hasProject := o.defaultProject != "" || o.state.Spec.AtCreation().Text("project") != ""
+	if hasProject {
+		return err
 	}
-	// A deleted object that names nothing would pass for gone.
-	o := s.object
-	o.Deleting = false
-	out := f.engine(s, f.reads, locator{}, &virtualClock{f.Now}).Pass(ctx, o)
-	if out.Target != nil {
-		s.Resource, s.identity = out.Target, f.identityOf(ctx, out.Target)
-		return
+	if config := connection.RefOf(o.result.Managed); f.ForbiddenConfigs[config] {
+		return fmt.Errorf("you may not read the project of %s; have that allowed, or give --project", config)
 	}
-
-	lacksProject := s.project == "" && s.object.Spec.AtCreation().Text("project") == ""
-	switch config := connection.RefOf(s.Managed); {
-	case lacksProject && f.ForbiddenConfigs[config]:
-		s.Err = fmt.Errorf("you may not read the project of %s; have that allowed, or give --project", config)
-	case lacksProject:
-		s.Err = fmt.Errorf("%w (--project gives a default project)", out.Err)
-	default:
-		s.Err = out.Err
-	}
+	return fmt.Errorf("%w (--project gives a default project)", err)
 }
 
-// identityOf spells a resource's project by its ID, so that two objects of one resource
-// are seen to be that even if one has the project's number.
-func (f *forecaster) identityOf(ctx context.Context, resource gke.Name) gke.Name {
-	number := resource.InCluster().Project
-	if !gke.IsProjectNumber(number) {
+// canonicalNameOf spells a resource's project by its ID. Otherwise two objects of one resource
+// would not be seen to conflict if one of them gave the project's number.
+func (f *forecaster) canonicalNameOf(ctx context.Context, resource gke.Name) gke.Name {
+	project := resource.InCluster().Project
+	if !gke.IsProjectNumber(project) {
 		return resource
 	}
-	if f.projectIDs[number] == "" {
-		// If this read fails, so does the object's own.
-		if cluster, err := f.reads.Cluster(ctx, resource.InCluster(), anyAge); err == nil {
-			f.projectIDs[number] = gke.ProjectID(cluster.JSON)
+	if f.projectIDs[project] == "" {
+		// An error is not reported here. The object's own passes fail on the same read.
+		if cluster, err := f.live.Cluster(ctx, resource.InCluster(), anyAge); err == nil {
+			f.projectIDs[project] = gke.ProjectID(cluster.JSON)
 		}
 	}
-	if f.projectIDs[number] == "" {
+	if f.projectIDs[project] == "" {
 		return resource
 	}
-	return gke.InProject(resource, f.projectIDs[number])
-}
-
-// findOwners lists the objects that may write to each resource, in the order in which they came to it.
-func (f *forecaster) findOwners(subjects []*subject) {
-	const hasClaim, wasThere, isNew = 0, 1, 2
-	seniority := func(s *subject) int {
-		switch {
-		case s.object.Annotations[shared.AnnotationClaim] != "":
-			return hasClaim
-		case f.isNew(s):
-			return isNew
-		}
-		return wasThere
-	}
-	for _, s := range subjects {
-		if s.identity != nil && s.writes() {
-			f.owners[s.identity] = append(f.owners[s.identity], s)
-		}
-	}
-	for _, owners := range f.owners {
-		slices.SortStableFunc(owners, func(a, b *subject) int { return seniority(a) - seniority(b) })
-	}
+	return gke.InProject(resource, f.projectIDs[project])
 }

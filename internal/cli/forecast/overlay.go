@@ -14,170 +14,192 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// planned starts the name of an operation or an instance group that GKE does not have.
-const planned = "planned-"
+// plannedPrefix starts each name that the overlay makes up, for an operation, an instance group or an etag.
+const plannedPrefix = "planned-"
 
-// An overlay is one cluster as it would be after the writes so far.
+// An overlay is one cluster as it would be after the writes so far. The engine uses it in the
+// place of GKE. What has been written to is answered from memory, and the rest from live GKE.
 type overlay struct {
-	*reads
+	*liveGKE
 	name gke.ClusterName
-	// cluster is set once it has been written to, and cleared along with gone.
-	cluster *gke.Cluster
-	gone    bool
-	// created is set if GKE does not have the cluster, and so none of its pools.
-	created bool
-	// versionOpen is set once the control plane has gone to a version whose patch GKE chooses.
-	versionOpen bool
-	// pools holds those that have been written to, and nil for one that is deleted.
+
+	// cluster is nil until the cluster has been written to, and again once it is deleted.
+	cluster        *gke.Cluster
+	clusterDeleted bool
+	// clusterCreated is set if the cluster exists only here, so that GKE has none of its pools or operations.
+	clusterCreated bool
+	// patchVersionUnknown is set once the control plane has gone to a version, such as 1.33, whose patch GKE chooses.
+	patchVersionUnknown bool
+	// pools holds the pools that have been written to, by name. The entry of a deleted pool is nil.
 	pools map[string]*gke.Pool
-	sizes map[gke.GroupName]gke.GroupSize
-	// ended holds the operations in GKE that are taken as over.
-	ended map[string]*gke.Operation
-	// sideEffects holds what the calls of a Cluster have done to each pool, by its name.
+	// groupSizes holds the instance groups that have been created or resized.
+	groupSizes map[gke.GroupName]gke.GroupSize
+	// endedOperations holds the overlay's own operations, and those of GKE that are taken as over.
+	endedOperations map[string]*gke.Operation
+	// namesMadeUp is the counter behind newName.
+	namesMadeUp int
+
+	// The remaining fields are no part of GKE. Through them, the dry runs on one overlay learn of each other.
+
+	// sideEffects holds what the calls of a Cluster have done to each pool, by the pool's name.
 	sideEffects map[string]sideEffect
 	// clusterWrites and poolWrites count the calls of Clusters and of NodePools.
 	clusterWrites, poolWrites int
-	// lastWrite is the latest time at which any of those was made.
-	lastWrite time.Time
-	// serial makes names and etags unique.
-	serial int
+	// lastWriteAt is the latest virtual time at which any call was made.
+	lastWriteAt time.Time
 }
 
-func newOverlay(r *reads, name gke.ClusterName) *overlay {
+func newOverlay(live *liveGKE, name gke.ClusterName) *overlay {
 	return &overlay{
-		reads: r, name: name,
-		pools: map[string]*gke.Pool{}, sizes: map[gke.GroupName]gke.GroupSize{},
-		ended: map[string]*gke.Operation{}, sideEffects: map[string]sideEffect{},
+		liveGKE:         live,
+		name:            name,
+		pools:           map[string]*gke.Pool{},
+		groupSizes:      map[gke.GroupName]gke.GroupSize{},
+		endedOperations: map[string]*gke.Operation{},
+		sideEffects:     map[string]sideEffect{},
 	}
 }
 
-func (w *overlay) newName() string {
-	w.serial++
-	return fmt.Sprint(planned, w.serial)
+// newName returns a name that is unique within the overlay.
+func (v *overlay) newName() string {
+	v.namesMadeUp++
+	return fmt.Sprint(plannedPrefix, v.namesMadeUp)
 }
 
-func (w *overlay) notFound() error {
-	return &gke.Error{Kind: gke.NotFound, Message: fmt.Sprintf("cluster %q not found", w.name.Cluster)}
+func (v *overlay) clusterNotFound() error {
+	return &gke.Error{Kind: gke.NotFound, Message: fmt.Sprintf("cluster %q not found", v.name.Cluster)}
 }
 
-func (w *overlay) Cluster(ctx context.Context, name gke.ClusterName, maxAge time.Duration) (_ *gke.Cluster, err error) {
-	if !w.name.MayBe(name) {
-		return w.reads.Cluster(ctx, name, maxAge)
+func (v *overlay) Cluster(ctx context.Context, name gke.ClusterName, maxAge time.Duration) (*gke.Cluster, error) {
+	if !v.name.MayBe(name) {
+		return v.liveGKE.Cluster(ctx, name, maxAge)
 	}
-	if w.gone {
-		return nil, w.notFound()
+	if v.clusterDeleted {
+		return nil, v.clusterNotFound()
 	}
-	cluster := w.cluster
+	cluster := v.cluster
 	if cluster == nil {
-		if cluster, err = w.reads.Cluster(ctx, name, maxAge); err != nil {
+		live, err := v.liveGKE.Cluster(ctx, name, maxAge)
+		if err != nil {
 			return nil, err
 		}
+		cluster = live
 	}
-	shown := *cluster
-	shown.Pools = w.over(cluster.Pools)
-	return &shown, nil
+	answer := *cluster
+	answer.Pools = v.withWrittenPools(cluster.Pools)
+	return &answer, nil
 }
 
-func (w *overlay) Pools(ctx context.Context, name gke.ClusterName, maxAge time.Duration) ([]*gke.Pool, error) {
+func (v *overlay) Pools(ctx context.Context, name gke.ClusterName, maxAge time.Duration) ([]*gke.Pool, error) {
 	switch {
-	case !w.name.MayBe(name):
-		return w.reads.Pools(ctx, name, maxAge)
-	case w.gone:
-		return nil, w.notFound()
-	case w.created && w.cluster.Autopilot:
+	case !v.name.MayBe(name):
+		return v.liveGKE.Pools(ctx, name, maxAge)
+	case v.clusterDeleted:
+		return nil, v.clusterNotFound()
+	case v.clusterCreated && v.cluster.Autopilot:
 		return nil, &gke.Error{Kind: gke.Autopilot}
-	case w.created:
-		return w.over(nil), nil
+	case v.clusterCreated:
+		return v.withWrittenPools(nil), nil
 	}
-	pools, err := w.reads.Pools(ctx, name, maxAge)
-	return w.over(pools), err
+	pools, err := v.liveGKE.Pools(ctx, name, maxAge)
+	return v.withWrittenPools(pools), err
 }
 
-// over returns a list of pools with the writes made.
-func (w *overlay) over(pools []*gke.Pool) []*gke.Pool {
-	if len(w.pools) == 0 {
+// withWrittenPools returns a list of pools with the overlay's creations, updates and deletions made.
+func (v *overlay) withWrittenPools(pools []*gke.Pool) []*gke.Pool {
+	if len(v.pools) == 0 {
 		return pools
 	}
-	pools = slices.DeleteFunc(slices.Clone(pools), func(p *gke.Pool) bool {
-		_, written := w.pools[p.Name]
+	pools = slices.DeleteFunc(slices.Clone(pools), func(pool *gke.Pool) bool {
+		_, written := v.pools[pool.Name]
 		return written
 	})
-	for _, name := range slices.Sorted(maps.Keys(w.pools)) {
-		if w.pools[name] != nil {
-			pools = append(pools, w.pools[name])
+	for _, name := range slices.Sorted(maps.Keys(v.pools)) {
+		if v.pools[name] != nil {
+			pools = append(pools, v.pools[name])
 		}
 	}
 	return pools
 }
 
-func (w *overlay) Pool(ctx context.Context, name gke.PoolName) (*gke.Pool, error) {
-	pools, err := w.Pools(ctx, name.ClusterName, anyAge)
+func (v *overlay) Pool(ctx context.Context, name gke.PoolName) (*gke.Pool, error) {
+	pools, err := v.Pools(ctx, name.ClusterName, anyAge)
 	if err != nil {
 		return nil, err
 	}
-	return poolIn(pools, name.Pool)
+	return findPool(pools, name.Pool)
 }
 
-func (w *overlay) GroupSizes(ctx context.Context, groups []gke.GroupName, maxAge time.Duration) (map[gke.GroupName]gke.GroupSize, error) {
-	sizes, err := w.reads.GroupSizes(ctx, slices.DeleteFunc(slices.Clone(groups), func(g gke.GroupName) bool {
-		_, written := w.sizes[g]
-		return written || strings.HasPrefix(g.Name, planned)
-	}), maxAge)
+func (v *overlay) GroupSizes(ctx context.Context, groups []gke.GroupName, maxAge time.Duration) (map[gke.GroupName]gke.GroupSize, error) {
+	untouched := slices.DeleteFunc(slices.Clone(groups), func(group gke.GroupName) bool {
+		_, written := v.groupSizes[group]
+		return written || strings.HasPrefix(group.Name, plannedPrefix)
+	})
+	sizes, err := v.liveGKE.GroupSizes(ctx, untouched, maxAge)
 	if err != nil {
 		return nil, err
 	}
-	for _, g := range groups {
-		if size, written := w.sizes[g]; written {
-			sizes[g] = size
+	for _, group := range groups {
+		if size, written := v.groupSizes[group]; written {
+			sizes[group] = size
 		}
 	}
 	return sizes, nil
 }
 
-func (w *overlay) Operations(ctx context.Context, cluster gke.ClusterName, maxAge time.Duration) ([]*gke.Operation, error) {
-	// A replacement asks on every pass, and only a pool that GKE has can have any.
-	if w.created {
+// Operations lists the operations of GKE that have not been taken as over.
+func (v *overlay) Operations(ctx context.Context, cluster gke.ClusterName, maxAge time.Duration) ([]*gke.Operation, error) {
+	// GKE has no operations on a cluster that exists only here, so the request is saved.
+	if v.clusterCreated {
 		return nil, nil
 	}
-	ops, err := w.reads.Operations(ctx, cluster, maxAge)
-	return slices.DeleteFunc(slices.Clone(ops), func(op *gke.Operation) bool { return w.ended[op.Name] != nil }), err
+	operations, err := v.liveGKE.Operations(ctx, cluster, maxAge)
+	hasEnded := func(op *gke.Operation) bool { return v.endedOperations[op.Name] != nil }
+	return slices.DeleteFunc(slices.Clone(operations), hasEnded), err
 }
 
-func (w *overlay) Operation(ctx context.Context, cluster gke.ClusterName, name string) (*gke.Operation, error) {
-	if op := w.ended[name]; op != nil {
+func (v *overlay) Operation(ctx context.Context, cluster gke.ClusterName, name string) (*gke.Operation, error) {
+	if op := v.endedOperations[name]; op != nil {
 		return op, nil
 	}
-	return w.reads.Operation(ctx, cluster, name)
+	return v.liveGKE.Operation(ctx, cluster, name)
 }
 
-// Write only answers. Its effect comes from apply, which needs the plan behind it.
-func (w *overlay) Write(_ context.Context, admitted gate.Admitted) (*gke.Operation, error) {
+// Write answers with an operation that the next pass finds done, and changes no resource.
+// The effect of a write depends on the plan behind it, so the dry run calls apply after the pass.
+func (v *overlay) Write(_ context.Context, admitted gate.Admitted) (*gke.Operation, error) {
+	// Cancelling or completing an operation starts no new operation.
 	if admitted.Step().Request.Method.Steers() {
 		return nil, nil
 	}
-	name := w.newName()
-	w.ended[name] = &gke.Operation{Name: name, Done: true}
+	name := v.newName()
+	v.endedOperations[name] = &gke.Operation{Name: name, Done: true}
 	return &gke.Operation{Name: name}, nil
 }
 
-// finished returns a resource as it is once a write is over.
-func (w *overlay) finished(doc fields.Doc) []byte {
-	if status := doc.Text("status"); status == "" || status == gke.StatusProvisioning || status == gke.StatusReconciling {
+// putPool stores a pool as GKE would show it once a write is over.
+func (v *overlay) putPool(doc fields.Doc) error {
+	delete(doc, "updateInfo") // GKE shows this only while an upgrade is unfinished.
+	pool, err := gke.DecodePool(v.encodeAsRunning(doc))
+	v.pools[doc.Text("name")] = pool
+	return err
+}
+
+// putCluster stores the cluster as GKE would show it once a write is over.
+func (v *overlay) putCluster(doc fields.Doc) error {
+	cluster, err := gke.DecodeCluster(v.encodeAsRunning(doc))
+	v.cluster = cluster
+	v.clusterDeleted = false
+	return err
+}
+
+// encodeAsRunning gives a resource a new etag and ends its work in progress. A status that reports an error stays.
+func (v *overlay) encodeAsRunning(doc fields.Doc) []byte {
+	switch doc.Text("status") {
+	case "", gke.StatusProvisioning, gke.StatusReconciling:
 		doc["status"] = gke.StatusRunning
 	}
-	doc["etag"] = w.newName()
-	text, _ := json.Marshal(doc) // It came from JSON.
+	doc["etag"] = v.newName()
+	text, _ := json.Marshal(doc) // The document was decoded from JSON, so it can be encoded.
 	return text
-}
-
-func (w *overlay) putPool(doc fields.Doc) (err error) {
-	delete(doc, "updateInfo")
-	w.pools[doc.Text("name")], err = gke.DecodePool(w.finished(doc))
-	return err
-}
-
-func (w *overlay) putCluster(doc fields.Doc) (err error) {
-	w.cluster, err = gke.DecodeCluster(w.finished(doc))
-	w.gone = false
-	return err
 }

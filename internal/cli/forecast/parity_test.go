@@ -76,6 +76,7 @@ func (w *twin) manifest(t *testing.T, spec fields.Doc) shared.Managed {
 	return mg
 }
 
+// edit forecasts a spec and then applies it. It fails the test if the forecast differs from what happened.
 func (w *twin) edit(t *testing.T, step string, spec fields.Doc) *forecast.Object {
 	t.Helper()
 	next := []shared.Managed{w.manifest(t, spec)}
@@ -123,7 +124,8 @@ func TestPlannedCallsAreThoseSentForEveryRow(t *testing.T) {
 			t.Run(table.Kind+"/"+s.Row.Path, func(t *testing.T) {
 				t.Parallel()
 				w := newTwin(t, table)
-				if w.edit(t, "creation", s.Spec(s.First)); s.Call == rows.Refused {
+				w.edit(t, "creation", s.Spec(s.First))
+				if s.Call == rows.Refused {
 					return
 				}
 				w.edit(t, "the edit", s.Spec(s.Second))
@@ -164,7 +166,8 @@ func TestPlannedCallsAreThoseSentForManyRowsAtOnce(t *testing.T) {
 func TestPlannedCallsAreThoseSentForAMoveBetweenZones(t *testing.T) {
 	w := newTwin(t, fields.Cluster())
 	w.edit(t, "creation", rows.Parse(t, `{nodeLocations: [us-central1-b]}`))
-	if o := w.edit(t, "the move", rows.Parse(t, `{nodeLocations: [us-central1-c]}`)); len(o.Calls) != 2 || o.NodesRemoved != 1 {
+	o := w.edit(t, "the move", rows.Parse(t, `{nodeLocations: [us-central1-c]}`))
+	if len(o.Calls) != 2 || o.NodesRemoved != 1 {
 		t.Errorf("planned %d calls that remove %d nodes, want 2 that remove 1", len(o.Calls), o.NodesRemoved)
 	}
 }
@@ -194,7 +197,8 @@ func TestPlannedCallsAreThoseSentForAReplacement(t *testing.T) {
 				w := newTwin(t, fields.NodePool())
 				w.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
 				w.edit(t, "creation", spec(s.First, "one"))
-				if o := w.edit(t, "replacement", spec(s.Second, "two")); o.Action != forecast.Replace {
+				o := w.edit(t, "replacement", spec(s.Second, "two"))
+				if o.Action != forecast.Replace {
 					t.Errorf("the action is %s %q", o.Action, o.Blockers)
 				}
 				w.edit(t, "a second look", spec(s.Second, "two"))

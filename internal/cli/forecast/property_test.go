@@ -65,8 +65,8 @@ func (o *randomObject) set(t *testing.T, d dimension, value string) {
 	o.spec.Set(d.path, rows.Parse(t, "{value: "+value+"}")["value"])
 }
 
-// membersOf returns a pool, even if it is gone, and then its successor if it has one.
-func membersOf(sim *gkesim.Sim, pool gkesim.Ref) []gkesim.Ref {
+// backingPoolsOf returns a pool, even if it is gone, and then its successor if it has one.
+func backingPoolsOf(sim *gkesim.Sim, pool gkesim.Ref) []gkesim.Ref {
 	all := []gkesim.Ref{pool}
 	for _, ref := range sim.Pools(pool.WithPool("")) {
 		if ref != pool && strings.HasPrefix(ref.Pool, pool.Pool) {
@@ -80,8 +80,8 @@ func membersOf(sim *gkesim.Sim, pool gkesim.Ref) []gkesim.Ref {
 func (o *randomObject) live() fields.Doc {
 	ref := o.Ref
 	if ref.Pool != "" {
-		members := membersOf(o.sim, ref)
-		ref = members[len(members)-1]
+		backingPools := backingPoolsOf(o.sim, ref)
+		ref = backingPools[len(backingPools)-1]
 	}
 	doc, _ := o.sim.Get(ref)
 	return doc
@@ -95,8 +95,8 @@ func (o *randomObject) changed(earlier fields.Doc) (paths []string) {
 		}
 	}
 	// A successor with fewer zones starts with more nodes in each, and is then resized to the old count.
-	for _, member := range membersOf(o.sim, o.Ref)[1:] {
-		if o.Ref.Pool != "" && o.sim.Facts(member).Resized > 0 {
+	for _, backingPool := range backingPoolsOf(o.sim, o.Ref)[1:] {
+		if o.Ref.Pool != "" && o.sim.Facts(backingPool).Resized > 0 {
 			paths = append(paths, fixedSize.path)
 		}
 	}
@@ -215,7 +215,7 @@ func countReplacedNodes(sim *gkesim.Sim) *atomic.Int64 {
 		if phase != gkesim.Before {
 			return
 		}
-		successor := membersOf(sim, r.Ref)[1]
+		successor := backingPoolsOf(sim, r.Ref)[1]
 		var inSharedZones int64
 		for zone := range sim.Sizes(successor) {
 			inSharedZones += sim.Sizes(r.Ref)[zone]
@@ -225,7 +225,7 @@ func countReplacedNodes(sim *gkesim.Sim) *atomic.Int64 {
 	return &count
 }
 
-func TestAPlanEqualsWhatTheSimulatorThenSees(t *testing.T) {
+func TestAForecastEqualsWhatTheSimulatorThenSees(t *testing.T) {
 	seeds := uint64(24)
 	if testing.Short() {
 		seeds = 8
@@ -263,8 +263,8 @@ func TestAPlanEqualsWhatTheSimulatorThenSees(t *testing.T) {
 				plannedOut, seenOut := p.NodesOut, outByCluster[0]
 				if o != cluster {
 					plannedOut, seenOut = max(p.NodesOut, outByCluster[i]), 0
-					for _, member := range membersOf(sim, o.Ref) {
-						seenOut = max(seenOut, sim.Disruption(member).MostAtOnce)
+					for _, backingPool := range backingPoolsOf(sim, o.Ref) {
+						seenOut = max(seenOut, sim.Disruption(backingPool).MostAtOnce)
 					}
 				}
 				if plannedOut != seenOut {

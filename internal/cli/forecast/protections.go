@@ -10,8 +10,8 @@ import (
 // A protection is a setting whose loss a reviewer must not miss.
 type protection struct {
 	name, path string
-	// on is given the observed value, which is nil where GKE shows none.
-	on func(value any) bool
+	// isOn is given the observed value at path, which is nil where GKE shows none.
+	isOn func(value any) bool
 }
 
 func isTrue(value any) bool { return value == true }
@@ -25,35 +25,36 @@ func isOneOf(values ...string) func(any) bool {
 	}
 }
 
-// limitsAccess is false for a list of authorized networks that takes in every address, or a half of them:
-// two halves are a common way to write all.
-func limitsAccess(value any) bool {
-	return value != nil && !slices.ContainsFunc(fields.AsDoc(value).Items("cidrBlocks"), func(block any) bool {
-		_, bits, _ := strings.Cut(fields.AsDoc(block).Text("cidrBlock"), "/")
-		return bits == "0" || bits == "1"
-	})
+// limitsAccess reports whether authorized networks are on, and keep anybody out. A block of half of
+// all addresses counts as open, because two halves are a common way to write the whole internet.
+func limitsAccess(config any) bool {
+	isOpen := func(block any) bool {
+		_, prefixLength, _ := strings.Cut(fields.AsDoc(block).Text("cidrBlock"), "/")
+		return prefixLength == "0" || prefixLength == "1"
+	}
+	return config != nil && !slices.ContainsFunc(fields.AsDoc(config).Items("cidrBlocks"), isOpen)
 }
 
-// checksImages takes either way to turn on Binary Authorization.
+// checksImages reports whether Binary Authorization is on, by either of its two settings.
 func checksImages(value any) bool {
 	block := fields.AsDoc(value)
 	return block.Flag("enabled") || isOneOf("PROJECT_SINGLETON_POLICY_ENFORCE")(block["evaluationMode"])
 }
 
-// hasWindow takes any of the ways to limit when GKE maintains a cluster.
+// hasWindow reports whether a maintenance policy has any kind of maintenance window.
 func hasWindow(policy any) bool {
 	return slices.ContainsFunc([]string{"dailyMaintenanceWindow", "recurringWindow", "recurringMaintenanceWindow"}, func(name string) bool {
 		return fields.AsDoc(policy)[name] != nil
 	})
 }
 
-// hasExclusion takes a cluster's exclusions, and a pool's.
+// hasExclusion reports whether the maintenance policy of a cluster or of a pool has an exclusion.
 func hasExclusion(policy any) bool {
 	block := fields.AsDoc(policy)
 	return len(block.Items("maintenanceExclusion")) > 0 || block.Flag("exclusionUntilEndOfSupport.enabled")
 }
 
-// Each applies to the kinds that have its row.
+// protections are the settings in GKE to watch. Each applies to the kinds that have a field at its path.
 var protections = []protection{
 	{"authorized networks", "masterAuthorizedNetworksConfig", limitsAccess},
 	{"Workload Identity", "workloadIdentityConfig.workloadPool", isSet},
@@ -77,21 +78,37 @@ var protections = []protection{
 	{"authorization by RBAC alone", "enableLegacyAbac", func(value any) bool { return value != true }},
 }
 
-func (r *run) protectionsOff() (off []string) {
-	if first, last := r.first, r.last; len(r.Calls) > 0 && first.Exists() && last.Exists() {
-		for _, p := range protections {
-			if p.on(first.Observed.Get(p.path)) && !p.on(last.Observed.Get(p.path)) {
-				off = appendNew(off, p.name)
-			}
+// protectionsOff names the protections that are on before the edit and off after it.
+func (r *dryRun) protectionsOff() []string {
+	return slices.Concat(r.protectionsOffInGKE(), r.protectionsOffInObject())
+}
+
+// protectionsOffInGKE compares the resource before and after the calls.
+func (r *dryRun) protectionsOffInGKE() []string {
+	if len(r.result.Calls) == 0 || !r.firstPlan.Exists() || !r.lastPlan.Exists() {
+		return nil
+	}
+	var off []string
+	for _, p := range protections {
+		wasOn := p.isOn(r.firstPlan.Observed.Get(p.path))
+		if wasOn && !p.isOn(r.lastPlan.Observed.Get(p.path)) {
+			off = appendUnique(off, p.name)
 		}
 	}
+	return off
+}
+
+// protectionsOffInObject compares the object with its base, for the protections that the provider enforces itself.
+func (r *dryRun) protectionsOffInObject() []string {
 	if r.before == nil {
-		return off
+		return nil
 	}
-	if r.before.object.IsProtected() && !r.object.IsProtected() {
+	before, after := r.before.state, r.state
+	var off []string
+	if before.IsProtected() && !after.IsProtected() {
 		off = append(off, "deletion protection")
 	}
-	if len(r.before.object.Disruption.Budgets) > 0 && len(r.object.Disruption.Budgets) == 0 {
+	if len(before.Disruption.Budgets) > 0 && len(after.Disruption.Budgets) == 0 {
 		off = append(off, "disruption budgets")
 	}
 	return off

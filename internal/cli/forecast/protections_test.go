@@ -9,7 +9,7 @@ import (
 	"github.com/providergke/provider-gke/test/rows"
 )
 
-func TestProtectionsTurnedOff(t *testing.T) {
+func TestAnEditThatTurnsOffAProtectionNamesIt(t *testing.T) {
 	pool, cluster := fields.NodePool(), fields.Cluster()
 	for _, tc := range []struct {
 		table *fields.Table
@@ -65,7 +65,8 @@ func TestDroppingTheLastBudgetTurnsOffAProtection(t *testing.T) {
 	w.Disruption.Budgets = []shared.Budget{{Nodes: "1"}}
 	w.edit(t, "creation", spec)
 	w.Disruption.Budgets = nil
-	if got := strings.Join(w.edit(t, "the edit", spec).ProtectionsOff, ", "); got != "disruption budgets" {
+	o := w.edit(t, "the edit", spec)
+	if got := strings.Join(o.ProtectionsOff, ", "); got != "disruption budgets" {
 		t.Errorf("it turns off %q", got)
 	}
 }

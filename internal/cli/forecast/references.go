@@ -14,14 +14,16 @@ import (
 
 // A reference is a field that the provider would fill from a Ref or a Selector.
 type reference struct {
+	// row describes the field to fill.
 	row *fields.Field
-	// initial is set if it is in initProvider.
-	initial bool
-	// by is the Ref or, if selects is set, the Selector.
-	by      fields.Doc
-	selects bool
+	// inInitProvider is set if the field is in initProvider, and not in forProvider.
+	inInitProvider bool
+	// query is the content of the Ref or, if isSelector is set, of the Selector.
+	query      fields.Doc
+	isSelector bool
 }
 
+// referringRows returns, for each kind, the fields that can have a Ref and a Selector.
 var referringRows = sync.OnceValue(func() map[*fields.Table][]*fields.Field {
 	rows := map[*fields.Table][]*fields.Field{}
 	for _, table := range fields.Tables() {
@@ -34,90 +36,116 @@ var referringRows = sync.OnceValue(func() map[*fields.Table][]*fields.Field {
 	return rows
 })
 
-func resolvesAlways(by fields.Doc) bool { return by.Text("policy.resolve") == "Always" }
+// resolvesAlways reports whether a Ref or a Selector is resolved even if its field has a value.
+func resolvesAlways(query fields.Doc) bool { return query.Text("policy.resolve") == "Always" }
 
-func referencesIn(table *fields.Table, forProvider, initProvider fields.Doc) (found []reference) {
-	for i, doc := range []fields.Doc{forProvider, initProvider} {
+// unresolvedReferences returns the references that the provider would resolve in a spec.
+func unresolvedReferences(table *fields.Table, forProvider, initProvider fields.Doc) []reference {
+	var found []reference
+	collect := func(parameters fields.Doc, inInitProvider bool) {
 		for _, row := range referringRows()[table] {
-			r := reference{row: row, initial: i == 1, by: doc.Object(row.Path + "Ref")}
-			if selector := doc.Object(row.Path + "Selector"); selector != nil && (r.by == nil || resolvesAlways(selector)) {
-				r.by, r.selects = selector, true
+			ref := reference{row: row, inInitProvider: inInitProvider, query: parameters.Object(row.Path + "Ref")}
+			// As in Crossplane, a Ref overrules a Selector unless the Selector resolves always.
+			selector := parameters.Object(row.Path + "Selector")
+			if selector != nil && (ref.query == nil || resolvesAlways(selector)) {
+				ref.query, ref.isSelector = selector, true
 			}
-			if r.by != nil && (doc.Text(row.Path) == "" || resolvesAlways(r.by)) {
-				found = append(found, r)
+			if ref.query == nil {
+				continue
+			}
+			if parameters.Text(row.Path) == "" || resolvesAlways(ref.query) {
+				found = append(found, ref)
 			}
 		}
 	}
+	collect(forProvider, false)
+	collect(initProvider, true)
 	return found
 }
 
-func (r reference) side(spec manifest.Spec) fields.Doc {
-	if r.initial {
+// parametersIn returns the half of a spec that holds the reference's field.
+func (r reference) parametersIn(spec manifest.Spec) fields.Doc {
+	if r.inInitProvider {
 		return spec.Init
 	}
 	return spec.For
 }
 
+// String returns the path of the Ref or the Selector.
 func (r reference) String() string {
-	if r.selects {
+	if r.isSelector {
 		return r.row.Path + "Selector"
 	}
 	return r.row.Path + "Ref"
 }
 
-// keepResolved takes over the values that the provider has filled in already.
-func (s *subject) keepResolved(stored manifest.Spec) {
-	var open []reference
-	for _, r := range s.references {
-		value := r.side(stored).Text(r.row.Path)
+// keepResolvedValues copies from an earlier spec the values that its references were resolved to.
+func (o *trackedObject) keepResolvedValues(earlier manifest.Spec) {
+	var unresolved []reference
+	for _, ref := range o.unresolved {
+		value := ref.parametersIn(earlier).Text(ref.row.Path)
 		if value != "" {
-			r.side(s.object.Spec).Set(r.row.Path, value)
+			ref.parametersIn(o.state.Spec).Set(ref.row.Path, value)
 		}
-		if value == "" || resolvesAlways(r.by) {
-			open = append(open, r)
+		if value == "" || resolvesAlways(ref.query) {
+			unresolved = append(unresolved, ref)
 		}
 	}
-	s.references = open
+	o.unresolved = unresolved
 }
 
-// resolve fills in a pool's cluster from among clusters that have been located.
-// The other references lead to kinds of other providers.
-func (s *subject) resolve(clusters []*subject) error {
-	for _, r := range s.references {
-		if r.row.Ref.Kind != fields.Cluster().Kind {
-			s.Unknown = append(s.Unknown, fmt.Sprintf("%s comes from a %s by %s, which the plan does not follow.", r.row.Path, r.row.Ref.Kind, r))
+// resolveReferences fills in a pool's cluster from among Clusters that have been located.
+// All other references lead to kinds of other providers, so they are only reported as unknown.
+func (o *trackedObject) resolveReferences(clusters []*trackedObject) error {
+	for _, ref := range o.unresolved {
+		if ref.row.Ref.Kind != fields.Cluster().Kind {
+			o.result.Unknown = append(o.result.Unknown, fmt.Sprintf("%s comes from a %s by %s, which the plan does not follow.", ref.row.Path, ref.row.Ref.Kind, ref))
 			continue
 		}
-		switch cluster := r.find(s, clusters); {
-		case cluster != nil && cluster.Resource != nil:
-			r.side(s.object.Spec).Set(r.row.Path, cluster.Resource.String())
+		parameters := ref.parametersIn(o.state.Spec)
+		switch cluster := ref.findCluster(o, clusters); {
+		case cluster != nil && cluster.result.Resource != nil:
+			parameters.Set(ref.row.Path, cluster.result.Resource.String())
 		case cluster != nil:
-			return fmt.Errorf("%s leads to %s, which names no cluster", r, cluster)
-		case r.side(s.object.Spec).Text(r.row.Path) == "":
-			return fmt.Errorf("%s matches no Cluster in the given files; add its file with -f, or give --control-plane", r)
+			return fmt.Errorf("%s leads to %s, which names no cluster", ref, cluster)
+		case parameters.Text(ref.row.Path) == "":
+			return fmt.Errorf("%s matches no Cluster in the given files; add its file with -f, or give --control-plane", ref)
 		}
 	}
 	return nil
 }
 
-// find returns, as the provider does, the match whose name sorts first.
-func (r reference) find(from *subject, clusters []*subject) (best *subject) {
+// findCluster returns the Cluster that a pool's reference leads to, or nil. Of several
+// matches it takes the Cluster whose name sorts first, as the provider does.
+func (r reference) findCluster(pool *trackedObject, clusters []*trackedObject) *trackedObject {
+	namespace := cmp.Or(r.query.Text("namespace"), pool.namespace())
+	var first *trackedObject
+	for _, cluster := range clusters {
+		if cluster.namespace() != namespace || !r.matches(pool, cluster) {
+			continue
+		}
+		if first == nil || cluster.name() < first.name() {
+			first = cluster
+		}
+	}
+	return first
+}
+
+func (r reference) matches(pool, cluster *trackedObject) bool {
+	if !r.isSelector {
+		return cluster.name() == r.query.Text("name")
+	}
 	wanted := labels.Set{}
-	for name, value := range r.by.Object("matchLabels") {
+	for name, value := range r.query.Object("matchLabels") {
 		wanted[name], _ = value.(string)
 	}
-	scope := from.Managed.GetNamespace()
-	for _, c := range clusters {
-		mg := c.Managed
-		matches := mg.GetName() == r.by.Text("name")
-		if r.selects {
-			// Rendered manifests have no owners yet, so those count as siblings.
-			sibling := meta.HaveSameController(from.Managed, mg) || len(from.Managed.GetOwnerReferences()) == 0
-			matches = labels.SelectorFromValidatedSet(wanted).Matches(labels.Set(mg.GetLabels())) && (sibling || !r.by.Flag("matchControllerRef"))
-		}
-		if matches && mg.GetNamespace() == cmp.Or(r.by.Text("namespace"), scope) && (best == nil || mg.GetName() < best.Managed.GetName()) {
-			best = c
-		}
+	if !labels.SelectorFromValidatedSet(wanted).Matches(labels.Set(cluster.labels())) {
+		return false
 	}
-	return best
+	if !r.query.Flag("matchControllerRef") {
+		return true
+	}
+	// A manifest that was rendered from a Composition has no owners yet, so any controller matches.
+	hasNoOwners := len(pool.result.Managed.GetOwnerReferences()) == 0
+	return hasNoOwners || meta.HaveSameController(pool.result.Managed, cluster.result.Managed)
 }

@@ -8,11 +8,10 @@ import (
 
 	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/internal/cli/approval"
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
-// A Rollout is what one RolloutPolicy makes of the change. What it holds is told with each object.
+// A Rollout is what one RolloutPolicy makes of the edit. The policy's holds are listed with the objects that they hold.
 type Rollout struct {
 	Policy string `json:"policy"`
 	// Deleted is set for a policy that only the base has.
@@ -20,141 +19,182 @@ type Rollout struct {
 	Paused  bool `json:"paused,omitempty"`
 	// Problem says why the policy cannot be applied.
 	Problem string `json:"problem,omitempty"`
-	// Loosened are the limits that the change relaxes.
+	// Loosened are the policy's limits that the edit relaxes.
 	Loosened []Loosening `json:"loosened,omitempty"`
-	// Edited is false only if the policy is known to be as it was before the change.
+	// Edited is false only if the policy is known to be as it was before the edit.
 	Edited bool `json:"-"`
-	// Stages are in their order. A policy without any has one with no name.
-	Stages    []Stage    `json:"stages,omitempty"`
-	Changes   []*Change  `json:"changes,omitempty"`
-	Approvals []Approval `json:"approvals,omitempty"`
-	Warnings  []string   `json:"warnings,omitempty"`
+	// Stages are in their order. A policy without stages has one stage with no name.
+	Stages []Stage `json:"stages,omitempty"`
+	// Changes are the target values to roll out. A RolloutPolicy's status lists them under the same name.
+	Changes   []*TargetValue `json:"changes,omitempty"`
+	Approvals []Approval     `json:"approvals,omitempty"`
+	Warnings  []string       `json:"warnings,omitempty"`
 }
 
-// A Stage counts a stage's members, and those of them that have a disruptive change ahead.
+// A Stage is one stage of a policy.
 type Stage struct {
-	Name     string `json:"name"`
-	Soak     string `json:"soak,omitempty"`
-	Members  int    `json:"members"`
-	Changing int    `json:"changing"`
+	Name string `json:"name"`
+	Soak string `json:"soak,omitempty"`
+	// Members counts the stage's policy members, and Changing counts those that have yet to reach a target value.
+	Members  int `json:"members"`
+	Changing int `json:"changing"`
 }
 
-// A Change is a value that some member has yet to take.
-type Change struct {
+// A TargetValue is a disruptive field with a value that some policy member has yet to reach.
+type TargetValue struct {
+	// ID is the change ID.
 	ID    string `json:"id"`
 	Path  string `json:"path"`
 	Value string `json:"value"`
-	// Members counts those that have yet to, in each stage.
+	// Members counts, for each stage, the policy members that have yet to reach the value.
 	Members []int `json:"members"`
-	// Halted says why it is halted, if it is.
+	// Halted says why the value's roll-out is halted, if it is.
 	Halted string `json:"halted,omitempty"`
 }
 
-// An Approval is one that a change would wait for.
+// An Approval is one that a target value would wait for, with the command that gives it.
 type Approval struct {
 	fleet.Approval
 	Command string `json:"command"`
 }
 
-func (r *Rollout) change(id string) *Change {
-	if at := slices.IndexFunc(r.Changes, func(c *Change) bool { return c.ID == id }); at >= 0 {
-		return r.Changes[at]
+// findTargetValue returns the target value with a change ID, or nil.
+func (r *Rollout) findTargetValue(changeID string) *TargetValue {
+	for _, target := range r.Changes {
+		if target.ID == changeID {
+			return target
+		}
 	}
 	return nil
 }
 
-func (r *Rollout) needs(a fleet.Approval) {
-	r.Approvals = append(r.Approvals, Approval{a, approval.Command(r.Policy, a)})
+// forecastRollouts returns the reports of the policies that matter to the edit, and adds the
+// policies' holds to the objects' results. Every object must have had its dry run.
+func (f *forecaster) forecastRollouts(objects []*trackedObject) []*Rollout {
+	var reports []*Rollout
+	if len(f.policiesInForce) > 0 {
+		reports = f.schedulePoliciesInForce(objects)
+	}
+	// Only a base of manifests can show that a policy is deleted.
+	if f.Source == Manifests {
+		for _, policy := range f.policiesOnlyInBase() {
+			reports = append(reports, &Rollout{Policy: policy.Name, Deleted: true})
+		}
+	}
+	slices.SortFunc(reports, func(a, b *Rollout) int { return cmp.Compare(a.Policy, b.Policy) })
+	return reports
 }
 
-// rollOut adds what the policies say, once every object has had its passes.
-func (f *forecaster) rollOut(out *Forecast, subjects []*subject) {
-	if len(f.policies) > 0 {
-		s := &schedule{policies: f.policies, now: f.Now}
-		for _, subject := range subjects {
-			if subject.member != nil {
-				subject.member.start()
-			}
-			if !subject.object.Deleting {
-				s.subjects = append(s.subjects, subject)
-			}
+func (f *forecaster) schedulePoliciesInForce(objects []*trackedObject) []*Rollout {
+	var live []*trackedObject
+	for _, o := range objects {
+		if o.member != nil {
+			o.member.rewind()
 		}
-		for _, p := range f.policies {
-			r := outline(p, s.subjects)
-			r.Edited = true
-			if was := policyNamed(f.PoliciesBefore, p.Name); was != nil {
-				now := cmp.Or(policyNamed(f.Policies, p.Name), was)
-				r.Edited = !equality.Semantic.DeepEqual(was.Spec, now.Spec)
-				r.Loosened = f.loosenedPolicy(was.Spec, now.Spec)
-			}
-			s.rollouts = append(s.rollouts, r)
+		if !o.state.Deleting {
+			live = append(live, o)
 		}
-		s.run()
-		out.Rollouts = slices.DeleteFunc(s.rollouts, func(r *Rollout) bool { return !f.concerns(r, s.subjects) })
 	}
-	if slices.ContainsFunc(out.Rollouts, func(r *Rollout) bool { return len(r.Changes) > 0 }) {
-		out.Unknown = append(out.Unknown, "A roll-out's times are the earliest, as the plan takes each roll to end at once.")
+	var reports []*Rollout
+	for _, policy := range f.policiesInForce {
+		report := newRollout(policy, live)
+		f.compareWithBase(report)
+		reports = append(reports, report)
+	}
+
+	s := &scheduler{policies: f.policiesInForce, reports: reports, objects: live, now: f.Now}
+	s.run()
+	return slices.DeleteFunc(reports, func(report *Rollout) bool { return !f.isWorthShowing(report, live) })
+}
+
+// newRollout starts a policy's report, with the work that each stage has ahead of it.
+func newRollout(policy *rollout.Policy, objects []*trackedObject) *Rollout {
+	report := &Rollout{Policy: policy.Name, Paused: policy.Spec.Paused}
+	if policy.Problem != nil {
+		report.Problem = policy.Problem.Error()
+	}
+	for _, stage := range policy.Spec.Stages {
+		report.Stages = append(report.Stages, Stage{Name: stage.Name, Soak: stage.Soak})
+	}
+	if len(report.Stages) == 0 {
+		report.Stages = []Stage{{}}
+	}
+	for _, o := range objects {
+		if o.isMemberOf(policy.Name) {
+			report.countMember(policy.StageOf(o.labels()), o.member.status.Rollout.Values)
+		}
+	}
+	slices.SortFunc(report.Changes, func(a, b *TargetValue) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Value, b.Value), cmp.Compare(a.ID, b.ID))
+	})
+	return report
+}
+
+// countMember adds a policy member to its stage, and to each target value that it has yet to reach.
+func (r *Rollout) countMember(stage int, values []shared.RolloutValue) {
+	isChanging := false
+	for _, value := range values {
+		if value.State == shared.ValueDone {
+			continue
+		}
+		isChanging = true
+		target := r.findTargetValue(value.ID)
+		if target == nil {
+			target = &TargetValue{ID: value.ID, Path: value.Path, Value: value.Value, Members: make([]int, len(r.Stages))}
+			r.Changes = append(r.Changes, target)
+		}
+		target.Members[stage]++
+	}
+	r.Stages[stage].Members++
+	if isChanging {
+		r.Stages[stage].Changing++
+	}
+}
+
+// compareWithBase sets a report's Edited and Loosened.
+func (f *forecaster) compareWithBase(report *Rollout) {
+	before := findPolicy(f.PoliciesBefore, report.Policy)
+	if before == nil {
+		report.Edited = true
+		return
+	}
+	// A stored policy that the files lack stays as it is.
+	after := cmp.Or(findPolicy(f.Policies, report.Policy), before)
+	report.Edited = !equality.Semantic.DeepEqual(before.Spec, after.Spec)
+	report.Loosened = f.loosenedInPolicy(before.Spec, after.Spec)
+}
+
+// isWorthShowing reports whether a policy has something to say about the files.
+func (f *forecaster) isWorthShowing(report *Rollout, objects []*trackedObject) bool {
+	hasWork := len(report.Changes) > 0
+	isInFiles := findPolicy(f.Policies, report.Policy) != nil
+	if isInFiles {
+		return hasWork || len(report.Warnings) > 0 || len(report.Loosened) > 0
+	}
+	return hasWork && governsEdit(report.Policy, objects)
+}
+
+// governsEdit reports whether any object of the edit is a member of a policy.
+func governsEdit(policy string, objects []*trackedObject) bool {
+	return slices.ContainsFunc(objects, func(o *trackedObject) bool { return !o.outsideEdit && o.isMemberOf(policy) })
+}
+
+// rolloutBlindSpots says what the reports of the policies cannot know, or have to assume.
+func (f *forecaster) rolloutBlindSpots(reports []*Rollout, objects []*trackedObject) []string {
+	var unknown []string
+	if slices.ContainsFunc(reports, func(report *Rollout) bool { return len(report.Changes) > 0 }) {
+		unknown = append(unknown, "A roll-out's times are the earliest, as the plan takes each roll to end at once.")
 		if f.Source != ControlPlane {
-			out.Unknown = append(out.Unknown, "RolloutPolicies see only the members in the files, with no past soak, halt or earlier value. Give --control-plane to see those.")
+			unknown = append(unknown, "RolloutPolicies see only the members in the files, with no past soak, halt or earlier value. Give --control-plane to see those.")
 		}
 	}
 	if f.PoliciesForbidden {
-		out.Unknown = append(out.Unknown, "The control plane's RolloutPolicies are unknown, as you may not list them. They may hold these changes.")
+		unknown = append(unknown, "The control plane's RolloutPolicies are unknown, as you may not list them. They may hold these changes.")
 	}
-	for _, p := range f.PoliciesBefore {
-		if f.Source == Manifests && !hasPolicy(f.Policies, p.Name) {
-			out.Rollouts = append(out.Rollouts, &Rollout{Policy: p.Name, Deleted: true})
-		}
-		if f.Source == ControlPlane && !hasPolicy(f.Policies, p.Name) && governsTheFiles(p.Name, subjects) {
-			out.Unknown = append(out.Unknown, "RolloutPolicy "+p.Name+" is not in the files, and is taken to stay. If the change deletes it, give --base to see that.")
+	for _, policy := range f.policiesOnlyInBase() {
+		if f.Source == ControlPlane && governsEdit(policy.Name, objects) {
+			unknown = append(unknown, "RolloutPolicy "+policy.Name+" is not in the files, and is taken to stay. If the change deletes it, give --base to see that.")
 		}
 	}
-	slices.SortFunc(out.Rollouts, func(a, b *Rollout) int { return cmp.Compare(a.Policy, b.Policy) })
-}
-
-// concerns reports whether a policy has something to say of the files.
-func (f *forecaster) concerns(r *Rollout, subjects []*subject) bool {
-	if hasPolicy(f.Policies, r.Policy) {
-		return len(r.Changes)+len(r.Warnings)+len(r.Loosened) > 0
-	}
-	return len(r.Changes) > 0 && governsTheFiles(r.Policy, subjects)
-}
-
-func governsTheFiles(policy string, subjects []*subject) bool {
-	return slices.ContainsFunc(subjects, func(s *subject) bool {
-		return !s.staying && s.member != nil && slices.Contains(s.object.RolloutDecision.Policies, policy)
-	})
-}
-
-// outline counts what each stage has ahead of it.
-func outline(p *rollout.Policy, subjects []*subject) *Rollout {
-	r := &Rollout{Policy: p.Name, Paused: p.Spec.Paused, Stages: make([]Stage, max(len(p.Spec.Stages), 1))}
-	if p.Problem != nil {
-		r.Problem = p.Problem.Error()
-	}
-	for i, stage := range p.Spec.Stages {
-		r.Stages[i] = Stage{Name: stage.Name, Soak: stage.Soak}
-	}
-	for _, s := range subjects {
-		if s.member == nil || !slices.Contains(s.object.RolloutDecision.Policies, p.Name) {
-			continue
-		}
-		stage, changing := p.StageOf(s.Managed.GetLabels()), 0
-		for _, v := range s.member.shown.Rollout.Values {
-			if v.State == shared.ValueDone {
-				continue
-			}
-			if r.change(v.ID) == nil {
-				r.Changes = append(r.Changes, &Change{ID: v.ID, Path: v.Path, Value: v.Value, Members: make([]int, len(r.Stages))})
-			}
-			r.change(v.ID).Members[stage]++
-			changing = 1
-		}
-		r.Stages[stage].Members++
-		r.Stages[stage].Changing += changing
-	}
-	slices.SortFunc(r.Changes, func(a, b *Change) int {
-		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Value, b.Value), cmp.Compare(a.ID, b.ID))
-	})
-	return r
+	return unknown
 }

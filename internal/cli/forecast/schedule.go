@@ -6,142 +6,179 @@ import (
 
 	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/cli/approval"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
-// maxIdleWaits ends the search for a time at which budgets that never overlap are all open.
+// maxIdleWaits bounds the waits in a row after which no request goes. Without it, budgets whose
+// windows never overlap would keep the scheduler looking for a time at which all are open.
 const maxIdleWaits = 10
 
-// A schedule puts the members' requests to rollout.Decide until all have gone or none
-// can. It takes a roll to end at once, and skips to the end of each soak or window.
-type schedule struct {
-	// policies are copies, in which it gives approvals and lifts pauses to see what follows.
+// A scheduler finds out what the RolloutPolicies would hold, and until when. It puts the policy
+// members' requests to rollout.Decide, round after round, until all have gone or none can.
+// It takes each roll to end at once, and skips to the end of each stage soak or budget window.
+type scheduler struct {
+	// policies are copies. The scheduler gives approvals and lifts pauses in them, to see what follows.
 	policies []*rollout.Policy
-	// rollouts are the policies' reports, in the same order.
-	rollouts []*Rollout
-	subjects []*subject
-	now      time.Time
-	// wake is the earliest end of a hold in this round.
-	wake time.Time
+	// reports has the report of each policy, in the same order.
+	reports []*Rollout
+	objects []*trackedObject
+	// now is the virtual time of the current round.
+	now time.Time
+	// nextWakeUp is the earliest end of a wait that the current round has found, or zero.
+	nextWakeUp time.Time
 }
 
-func (s *schedule) run() {
-	for idle, first := 0, true; idle < maxIdleWaits; first = false {
-		members := make([]*rollout.Member, len(s.subjects))
-		for i, subject := range s.subjects {
-			members[i] = subject.memberAt(s.now)
+func (s *scheduler) run() {
+	idleWaits := 0
+	for round := 0; idleWaits < maxIdleWaits; round++ {
+		members := make([]*rollout.Member, len(s.objects))
+		for i, o := range s.objects {
+			members[i] = o.asRolloutMember(s.now)
 		}
-		d := rollout.Decide(s.policies, members, s.now)
-		if first {
-			s.noteStart(d)
+		decision := rollout.Decide(s.policies, members, s.now)
+		if round == 0 {
+			s.recordWarningsAndHalts(decision)
 		}
-		went := s.round(d, rollout.Decide(s.withoutBudgets(), members, s.now))
-		switch approved := s.approve(d); {
-		case went, approved:
-			idle = 0
-		case !s.wake.IsZero():
-			s.now, idle = s.wake, idle+1
-		case !s.resume():
+		// Requests that lack only a free slot all go in this round. A round for each of them
+		// would give the same times, and take minutes in a large fleet.
+		ignoringBudgets := rollout.Decide(s.policiesWithoutBudgets(), members, s.now)
+
+		finishedAny := s.finishGrantedRequests(decision, ignoringBudgets)
+		approvedAny := s.giveAwaitedApprovals(decision)
+		switch {
+		case finishedAny, approvedAny:
+			idleWaits = 0
+		case !s.nextWakeUp.IsZero():
+			s.now = s.nextWakeUp
+			idleWaits++
+		case s.hasPausedPolicy():
+			s.liftPauses()
+		default:
 			return
 		}
 	}
 }
 
-// withoutBudgets returns the policies that tell who lacks only a free slot. Those all go
-// in one round, as a round for each would take minutes in a large fleet.
-func (s *schedule) withoutBudgets() (all []*rollout.Policy) {
-	for _, p := range s.policies {
-		source := *p.RolloutPolicy
-		if p.Problem == nil {
-			source.Spec.Budgets = nil
+// recordWarningsAndHalts copies to the reports what the policies' statuses would say right after the edit.
+func (s *scheduler) recordWarningsAndHalts(decision rollout.Decision) {
+	for _, report := range s.reports {
+		policyStatus := decision.Statuses[report.Policy]
+		report.Warnings = policyStatus.Warnings
+		for _, progress := range policyStatus.Changes {
+			if target := report.findTargetValue(progress.ID); target != nil && progress.State == fleet.Halted {
+				target.Halted = progress.Message
+			}
 		}
-		all = append(all, rollout.Compile(&source))
 	}
-	return all
 }
 
-// round notes each refusal, and reports whether any request has gone.
-func (s *schedule) round(d, unlimited rollout.Decision) (went bool) {
-	s.wake = time.Time{}
-	for _, subject := range s.subjects {
-		m := subject.member
-		if m == nil || len(m.requests) == 0 {
+func (s *scheduler) policiesWithoutBudgets() []*rollout.Policy {
+	var policies []*rollout.Policy
+	for _, policy := range s.policies {
+		clone := *policy.RolloutPolicy
+		// A policy's problem may lie in its budgets, and must go on holding the members.
+		if policy.Problem == nil {
+			clone.Spec.Budgets = nil
+		}
+		policies = append(policies, rollout.Compile(&clone))
+	}
+	return policies
+}
+
+// finishGrantedRequests finishes each request that may go in this round, and reports whether there was any.
+// It adds each refusal to the object's result, and sets nextWakeUp.
+func (s *scheduler) finishGrantedRequests(decision, ignoringBudgets rollout.Decision) bool {
+	s.nextWakeUp = time.Time{}
+	finishedAny := false
+	for _, o := range s.objects {
+		if o.member == nil || len(o.member.requests) == 0 {
 			continue
 		}
-		decision, free := d.RolloutDecisions[subject.uid()], unlimited.RolloutDecisions[subject.uid()]
-		m.requests = slices.DeleteFunc(m.requests, func(r request) bool {
-			if r.from.After(s.now) {
-				s.wakeAt(r.from)
-				return false
+		answer := decision.RolloutDecisions[o.rolloutUID()]
+		answerIgnoringBudgets := ignoringBudgets.RolloutDecisions[o.rolloutUID()]
+
+		var waiting []timedRequest
+		for _, request := range o.member.requests {
+			if request.notBefore.After(s.now) {
+				s.wakeUpBy(request.notBefore)
+				waiting = append(waiting, request)
+				continue
 			}
-			refusal, refused := refusalOf(decision, r.SlotRequest)
+			refusal, refused := findRefusal(answer, request.SlotRequest)
 			if refused {
-				subject.hold(refusal)
-				s.wakeAt(refusal.Until)
+				o.result.addRefusal(refusal)
+				s.wakeUpBy(refusal.Until)
 			}
-			if refusal.Stalled || !refusal.Until.IsZero() || (!decision.Grant.Covers(r.SlotRequest) && !free.Grant.Covers(r.SlotRequest)) {
-				return false
+			// Ignoring the budgets must not let a request past a closed window, or past a refusal that needs a person.
+			needsPersonOrTime := refusal.Stalled || !refusal.Until.IsZero()
+			granted := answer.Grant.Covers(request.SlotRequest) || answerIgnoringBudgets.Grant.Covers(request.SlotRequest)
+			if needsPersonOrTime || !granted {
+				waiting = append(waiting, request)
+				continue
 			}
-			m.finish(r.SlotRequest, s.now)
-			went = true
-			return true
-		})
+			o.member.finishRequest(request.SlotRequest, s.now)
+			finishedAny = true
+		}
+		o.member.requests = waiting
 	}
-	return went
+	return finishedAny
 }
 
-func refusalOf(decision *gate.RolloutDecision, d shared.SlotRequest) (gate.Refusal, bool) {
-	if at := slices.IndexFunc(decision.Refusals, func(r gate.Refusal) bool { return slices.Equal(r.Changes, d.Changes) }); at >= 0 {
-		return decision.Refusals[at], true
+func findRefusal(answer *gate.RolloutDecision, request shared.SlotRequest) (gate.Refusal, bool) {
+	for _, refusal := range answer.Refusals {
+		if slices.Equal(refusal.Changes, request.Changes) {
+			return refusal, true
+		}
 	}
 	return gate.Refusal{}, false
 }
 
-func (s *subject) hold(r gate.Refusal) {
-	if r.Stalled {
-		s.Action, s.Blockers = Blocked, appendNew(s.Blockers, r.Message)
-	} else {
-		s.Holds = appendNew(s.Holds, Hold{Reason: plan.RolloutBlocked, Message: r.Message, Until: r.Until})
+// addRefusal lists a policy's refusal as a hold or, if waiting will not help, as a blocker.
+func (o *Object) addRefusal(refusal gate.Refusal) {
+	if refusal.Stalled {
+		o.Action = Blocked
+		o.Blockers = appendUnique(o.Blockers, refusal.Message)
+		return
+	}
+	o.Holds = appendUnique(o.Holds, Hold{Reason: plan.RolloutBlocked, Message: refusal.Message, Until: refusal.Until})
+}
+
+// wakeUpBy brings nextWakeUp forward to a time, if that time lies ahead.
+func (s *scheduler) wakeUpBy(at time.Time) {
+	isEarliest := s.nextWakeUp.IsZero() || at.Before(s.nextWakeUp)
+	if at.After(s.now) && isEarliest {
+		s.nextWakeUp = at
 	}
 }
 
-func (s *schedule) wakeAt(at time.Time) {
-	if at.After(s.now) && (s.wake.IsZero() || at.Before(s.wake)) {
-		s.wake = at
-	}
-}
-
-func (s *schedule) noteStart(d rollout.Decision) {
-	for _, r := range s.rollouts {
-		status := d.Statuses[r.Policy]
-		r.Warnings = status.Warnings
-		for _, c := range status.Changes {
-			if change := r.change(c.ID); change != nil && c.State == fleet.Halted {
-				change.Halted = c.Message
+// giveAwaitedApprovals lists in the reports each approval that a stage waits for, and gives it in
+// a person's place. It reports whether there was any.
+func (s *scheduler) giveAwaitedApprovals(decision rollout.Decision) bool {
+	approvedAny := false
+	for i, policy := range s.policies {
+		report := s.reports[i]
+		for _, progress := range decision.Statuses[policy.Name].Changes {
+			awaited := fleet.Approval{Stage: progress.Stage, Change: progress.ID}
+			if progress.State != fleet.AwaitingApproval || slices.Contains(policy.Spec.Approved, awaited) {
+				continue
 			}
+			policy.Spec.Approved = append(policy.Spec.Approved, awaited)
+			report.Approvals = append(report.Approvals, Approval{Approval: awaited, Command: approval.Command(report.Policy, awaited)})
+			approvedAny = true
 		}
 	}
+	return approvedAny
 }
 
-// approve notes the approvals that are awaited, and gives them.
-func (s *schedule) approve(d rollout.Decision) (gave bool) {
-	for i, p := range s.policies {
-		for _, c := range d.Statuses[p.Name].Changes {
-			if a := (fleet.Approval{Stage: c.Stage, Change: c.ID}); c.State == fleet.AwaitingApproval && !slices.Contains(p.Spec.Approved, a) {
-				p.Spec.Approved, gave = append(p.Spec.Approved, a), true
-				s.rollouts[i].needs(a)
-			}
-		}
-	}
-	return gave
+func (s *scheduler) hasPausedPolicy() bool {
+	return slices.ContainsFunc(s.policies, func(policy *rollout.Policy) bool { return policy.Spec.Paused })
 }
 
-// resume lifts the pauses, and reports whether there was one.
-func (s *schedule) resume() (lifted bool) {
-	for _, p := range s.policies {
-		lifted, p.Spec.Paused = lifted || p.Spec.Paused, false
+func (s *scheduler) liftPauses() {
+	for _, policy := range s.policies {
+		policy.Spec.Paused = false
 	}
-	return lifted
 }

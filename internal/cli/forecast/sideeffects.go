@@ -2,83 +2,106 @@ package forecast
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
 
-// A sideEffect is what the calls of a Cluster do to one of its pools.
+// A sideEffect is what the calls of a Cluster do to one of its pools. The nodes are counted once,
+// with the Cluster, because a Cluster also reaches pools that have no NodePool. The NodePool gets a note.
 type sideEffect struct {
 	// cause is the Cluster.
-	cause                     key
-	rebuilt, rezoned, deleted bool
+	cause                          objectKey
+	rebuilt, zonesChanged, deleted bool
 }
 
-// noteSideEffect records what a call of a Cluster has done to a pool.
-func (r *run) noteSideEffect(pool, left sizedPool, t toll) {
-	dropped, _ := pool.outside(left)
-	added, _ := left.outside(pool)
-	effect := r.world.sideEffects[pool.Name]
-	effect.deleted = effect.deleted || r.world.gone
-	effect.rebuilt = effect.rebuilt || t.rolls || t.evicts
-	effect.rezoned = effect.rezoned || (left.Pool != nil && dropped+added > 0)
-	if effect.deleted || effect.rebuilt || effect.rezoned {
+// recordSideEffect is called in a Cluster's dry run, with one of its pools before and after a call.
+func (r *dryRun) recordSideEffect(before, after sizedPool, effects nodeEffects) {
+	effect := r.overlay.sideEffects[before.Name]
+	if r.overlay.clusterDeleted {
+		effect.deleted = true
+	}
+	if effects.rolls || effects.evicts {
+		effect.rebuilt = true
+	}
+	zonesDiffer := len(before.zonesMissingFrom(after)) > 0 || len(after.zonesMissingFrom(before)) > 0
+	if after.exists() && zonesDiffer {
+		effect.zonesChanged = true
+	}
+	if effect.deleted || effect.rebuilt || effect.zonesChanged {
 		effect.cause = r.key()
-		r.world.sideEffects[pool.Name] = effect
+		r.overlay.sideEffects[before.Name] = effect
 	}
 }
 
-// sideEffect returns what a Cluster has done to the run's pool.
-func (r *run) sideEffect() (effect sideEffect, found bool) {
-	if r.original.Pool == nil {
+// sideEffectOnPool returns what a Cluster has done to the pool of this dry run.
+func (r *dryRun) sideEffectOnPool() (effect sideEffect, found bool) {
+	if r.livePlan.Pool == nil {
 		return sideEffect{}, false
 	}
-	effect, found = r.world.sideEffects[r.original.Pool.Name]
+	effect, found = r.overlay.sideEffects[r.livePlan.Pool.Name]
 	return effect, found
 }
 
 // explainSideEffects tells a pool what its Cluster does to it, and a Cluster which pools it reaches.
-// The nodes are counted once, with the Cluster, which also reaches pools that have no object.
-func (r *run) explainSideEffects() {
-	if !r.isPool() {
-		reached := maps.Clone(r.world.sideEffects)
-		maps.DeleteFunc(reached, func(_ string, effect sideEffect) bool { return effect.cause != r.key() })
-		what := "Its calls reach the nodes of these pools: "
-		if r.world.gone {
-			what = "These pools go with it: "
-		}
-		if len(reached) > 0 {
-			r.Notes = append(r.Notes, what+strings.Join(slices.Sorted(maps.Keys(reached)), ", "))
-		}
-		return
-	}
-	effect, found := r.sideEffect()
-	if !found {
-		return
-	}
-	r.MovedByCluster = true
-	if r.Action == None {
-		r.Action = Update
-	}
-	if effect.rebuilt {
-		r.Notes = append(r.Notes, fmt.Sprintf("The edit of %s rebuilds this pool's nodes, which are counted there.", effect.cause))
-	}
-	if effect.rezoned {
-		note := fmt.Sprintf("GKE moves this pool to the new zones of %s. The nodes that it loses are counted there.", effect.cause)
-		if len(r.Fields) > 0 {
-			note += " The fields' values before the arrows are those after that move."
-		}
-		r.Notes = append(r.Notes, note)
+func (r *dryRun) explainSideEffects() {
+	if r.isPool() {
+		r.explainSideEffectOnPool()
+	} else {
+		r.listAffectedPools()
 	}
 }
 
-// goWithCluster concludes the run of a pool whose cluster has been deleted. No policy or
-// protection of the pool's own keeps it then.
-func (r *run) goWithCluster(cause key) {
-	r.Action, r.MovedByCluster, r.Adopts = Delete, true, false
-	r.Fields, r.After = nil, &Capacity{}
-	r.Notes = append(r.Notes, fmt.Sprintf("The pool goes with %s, where its nodes are counted.", cause))
-	if !r.object.Deleting {
-		r.Notes = append(r.Notes, "The object stays, and waits for a new cluster of that name.")
+func (r *dryRun) listAffectedPools() {
+	var pools []string
+	for pool, effect := range r.overlay.sideEffects {
+		if effect.cause == r.key() {
+			pools = append(pools, pool)
+		}
+	}
+	if len(pools) == 0 {
+		return
+	}
+	slices.Sort(pools)
+	opening := "Its calls reach the nodes of these pools: "
+	if r.overlay.clusterDeleted {
+		opening = "These pools go with it: "
+	}
+	r.result.Notes = append(r.result.Notes, opening+strings.Join(pools, ", "))
+}
+
+func (r *dryRun) explainSideEffectOnPool() {
+	effect, found := r.sideEffectOnPool()
+	if !found {
+		return
+	}
+	result := r.result
+	result.MovedByCluster = true
+	if result.Action == None {
+		result.Action = Update
+	}
+	if effect.rebuilt {
+		result.Notes = append(result.Notes, fmt.Sprintf("The edit of %s rebuilds this pool's nodes, which are counted there.", effect.cause))
+	}
+	if effect.zonesChanged {
+		note := fmt.Sprintf("GKE moves this pool to the new zones of %s. The nodes that it loses are counted there.", effect.cause)
+		if len(result.Fields) > 0 {
+			note += " The fields' values before the arrows are those after that move."
+		}
+		result.Notes = append(result.Notes, note)
+	}
+}
+
+// concludeDeletedWithCluster is for a pool whose cluster is deleted. GKE then deletes the pool too,
+// whatever the NodePool's own policies and protection say.
+func (r *dryRun) concludeDeletedWithCluster(cluster objectKey) {
+	result := r.result
+	result.Action = Delete
+	result.MovedByCluster = true
+	result.Adopts = false
+	result.Fields = nil
+	result.After = &Capacity{}
+	result.Notes = append(result.Notes, fmt.Sprintf("The pool goes with %s, where its nodes are counted.", cluster))
+	if !r.state.Deleting {
+		result.Notes = append(result.Notes, "The object stays, and waits for a new cluster of that name.")
 	}
 }

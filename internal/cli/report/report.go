@@ -125,7 +125,7 @@ type group []*forecast.Object
 func groups(objects []*forecast.Object) (all []group) {
 	places := map[string]int{}
 	for _, o := range objects {
-		if verbOf(o) == unchanged && !o.Changes() && o.OnceAccepted == nil && len(o.Fields)+len(o.Notes)+len(o.Unknown) == 0 {
+		if verbOf(o) == unchanged && !o.NeedsReview() && o.OnceAccepted == nil && len(o.Fields)+len(o.Notes)+len(o.Unknown) == 0 {
 			continue
 		}
 		key := likeness(o)

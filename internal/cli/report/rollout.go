@@ -62,7 +62,7 @@ func order(stages []forecast.Stage) string {
 	return strings.Join(steps, " -> ")
 }
 
-func takers(c *forecast.Change, stages []forecast.Stage) string {
+func takers(c *forecast.TargetValue, stages []forecast.Stage) string {
 	if len(stages) == 1 {
 		return text.Count(c.Members[0], "member")
 	}
