@@ -213,7 +213,7 @@ func TestAnUpgradeTakesADay(t *testing.T) {
 	pool.WaitFor(harness.Ready, harness.Synced, soaking)
 
 	e.Provider().Restart()
-	pool.WaitPasses(10)
+	pool.ForcePasses(10)
 	pool.WaitFor(harness.Ready, harness.Synced, soaking)
 
 	e.Sim.Release(e.Scope())
@@ -233,7 +233,7 @@ func TestAFailedUpgradeStaysVisibleUntilResolved(t *testing.T) {
 	failed := harness.Cond{Type: "LastAsyncOperation", Status: "False"}.Saying(reason)
 	pool.WaitFor(harness.Ready, failed)
 	e.WaitUntil("the upgrade is tried again", func() bool { return len(e.Writes().Of(gkesim.PoolsUpdate)) == 2 })
-	pool.WaitPasses(3)
+	pool.WaitPolls(3)
 	pool.WaitFor(harness.Ready, failed)
 
 	e.Sim.Release(e.Scope())

@@ -90,10 +90,10 @@ func TestRemoveDefaultNodePoolSetLater(t *testing.T) {
 			cluster := e.Cluster("c", `{forProvider: {}}`)
 			cluster.WaitSettled()
 			if first := cluster.Ref().WithPool("default-pool"); tc.recreated {
-				cluster.WaitPasses(2)
+				cluster.WaitPolls(2)
 				e.Must(e.Sim.Delete(first))
 				e.Must(e.Sim.AddPool(first, nil))
-				cluster.WaitPasses(2)
+				cluster.WaitPolls(2)
 			}
 			cluster.PatchSpec(cmp.Or(tc.edit, `{forProvider: {removeDefaultNodePool: true}}`))
 			if tc.removed {

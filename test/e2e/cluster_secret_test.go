@@ -76,7 +76,7 @@ func TestTheKubeconfigFitsTheEndpoint(t *testing.T) {
 		before := writes()
 		cluster.Quiet()
 		if n := writes() - before; before == 0 || n > 0 {
-			t.Errorf("the Secret was written %d times, then %d times by quiet polls", before, n)
+			t.Errorf("the Secret was written %d times, then %d times by quiet passes", before, n)
 		}
 	}, harness.NoCluster, harness.Location("us-central1"))
 }

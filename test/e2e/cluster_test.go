@@ -140,7 +140,7 @@ func TestClusterPolicies(t *testing.T) {
 			} else {
 				cluster.WaitFor(harness.Ready, harness.Drifted.Because("UpdatesNotAllowed"))
 				cluster.Want("status.drift.fields[0].path", "resourceLabels")
-				cluster.WaitPasses(2)
+				cluster.WaitPolls(2)
 			}
 			cluster.DeleteAndWait()
 			e.WantWrites(tc.want...)
@@ -263,7 +263,7 @@ func TestClusterBrakeSurvivesARestart(t *testing.T) {
 	cluster.WaitFor(braked...)
 	writes := len(e.Writes())
 	provider.Restart()
-	cluster.WaitPasses(5)
+	cluster.WaitPolls(5)
 	cluster.WaitFor(braked...)
 	if after := e.Writes()[writes:]; len(after) > 0 {
 		t.Fatalf("the restart released the brake:\n%s", after)

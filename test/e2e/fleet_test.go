@@ -94,11 +94,11 @@ func (f *fleet) hopelessCreatesBackOff() {
 	corrected := f.firstHopeless()
 	var created atomic.Int64
 	defer f.Sim.Hook(gkesim.Match{Ref: f.ref(corrected), Method: gkesim.PoolsCreate}, func(gkesim.Phase, gkesim.Request) {
-		created.Store(int64(f.pools[corrected].Passes()))
+		created.Store(int64(f.pools[corrected].Polls()))
 	})()
 	const correction = `{forProvider: {nodeConfig: {imageType: COS_CONTAINERD}}}`
 	f.pools[corrected].PatchSpec(correction)
-	edited := f.pools[corrected].Passes()
+	edited := f.pools[corrected].Polls()
 	f.pools[corrected].WaitSettled()
 	// A poll may start before the provider's cache has the edit.
 	if passes := int(created.Load()) - edited; passes > 2 {
@@ -117,26 +117,26 @@ func (f *fleet) settle() {
 	}
 	f.WaitUntil("a poll passes without a Kubernetes write", func() bool {
 		before := len(f.KubeRequests().Writes())
-		f.waitPasses(1)
+		f.waitPolls(1)
 		return len(f.KubeRequests().Writes()) == before
 	})
 }
 
-// waitPasses waits until every pool has had n more whole passes.
-func (f *fleet) waitPasses(n int) {
+// waitPolls waits until every pool has had n more whole polls.
+func (f *fleet) waitPolls(n int) {
 	var before []int
 	for _, pool := range f.pools {
-		before = append(before, pool.Passes())
+		before = append(before, pool.Polls())
 	}
 	for i, pool := range f.pools {
-		f.WaitUntil(pool.Name+" is polled", func() bool { return pool.Passes() > before[i]+n })
+		f.WaitUntil(pool.Name+" is polled", func() bool { return pool.Polls() > before[i]+n })
 	}
 }
 
 func (f *fleet) quietPollsAreCheap() {
 	// The empty match counts token requests too.
 	started, cloud, kube := time.Now(), f.Sim.Counts(gkesim.Match{}), len(f.KubeRequests())
-	f.waitPasses(6)
+	f.waitPolls(6)
 	made, total := f.Sim.Counts(gkesim.Match{}), 0
 	polls := float64(time.Since(started)) / float64(fleetPoll)
 	for method := range made {
@@ -172,18 +172,18 @@ func (f *fleet) changesAreSeenWithinTwoPolls() {
 		var reported atomic.Int64
 		unhook := f.HookKube(localstack.KubeHook{Before: func(r localstack.KubeRequest) int {
 			if r.Name == pool.Name && r.Subresource == "status" {
-				reported.CompareAndSwap(0, int64(pool.Passes()))
+				reported.CompareAndSwap(0, int64(pool.Polls()))
 			}
 			return 0
 		}})
 		// Just after a poll is the worst time.
-		pool.WaitPasses(0)
+		pool.WaitPolls(0)
 		f.Must(change.make(f.ref(i)))
-		changed := pool.Passes()
+		changed := pool.Polls()
 		change.seen(pool)
 		unhook()
-		if passes := int(reported.Load()) - changed; reported.Load() == 0 || passes > 2 {
-			f.t.Errorf("%s reached status in pass %d, want within two", change.name, passes)
+		if polls := int(reported.Load()) - changed; reported.Load() == 0 || polls > 2 {
+			f.t.Errorf("%s reached status in poll %d, want within two", change.name, polls)
 		}
 		pool.WaitSettled()
 	}
@@ -210,7 +210,7 @@ func (f *fleet) throttlingIsNotAbsence() {
 	f.pools[0].WaitFor(harness.NotSynced)
 	f.edit(f.outsider, f.outsider.Ref())
 	writes := len(f.Writes())
-	f.waitPasses(2)
+	f.waitPolls(2)
 	for _, pool := range f.pools {
 		if s := pool.Get(); s.Meets(harness.Ready) != nil || !s.Has("status.atProvider.id") {
 			f.t.Fatalf("a 429 made %s look missing: %s", pool.Name, s.String("status.conditions"))

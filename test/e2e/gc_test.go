@@ -173,7 +173,7 @@ func TestLedgerIsFreeWhileQuietAndGoesWithItsObject(t *testing.T) {
 		before := len(entry.KubeRequests())
 		pool.Quiet()
 		if requests := entry.KubeRequests()[before:]; len(requests) > 0 {
-			t.Errorf("quiet polls made ledger requests: %v", requests)
+			t.Errorf("quiet passes made ledger requests: %v", requests)
 		}
 
 		// A stamp added now would roll the nodes.

@@ -33,7 +33,7 @@ func TestGKEsUpgradeOfAPinnedPoolIsNotUndone(t *testing.T) {
 	pool.Annotate(shared.AnnotationAccept, waitHold(e, pool, "WouldDowngrade"))
 	e.WaitLive(pool.Ref(), "version", older)
 	pool.WaitSettled()
-	pool.WaitPasses(1)
+	pool.WaitPolls(1)
 
 	// The token stays, as it would in Git.
 	e.ChangeInGKE(pool.Ref(), `{version: `+gkesim.DefaultVersion+`}`)

@@ -114,7 +114,7 @@ func TestRemovedMeansRemoved(t *testing.T) {
 		e.WantLive(pool.Ref(), "config.taints", "null")
 
 		// Once cleared, a key is forgotten, so someone else may use it.
-		pool.WaitPasses(1)
+		pool.WaitPolls(1)
 		e.ChangeInGKE(pool.Ref(), `{config: {labels: {team: theirs}}}`)
 		pool.Quiet()
 	})

@@ -117,7 +117,7 @@ func TestAnyMixOfEditsAutoscalingAndRestarts(t *testing.T) {
 			case 1:
 				provider.Restart()
 			case 2, 3, 4, 5:
-				p.WaitPasses(1)
+				p.WaitPolls(1)
 			default:
 				p.wander(e, r)
 			}

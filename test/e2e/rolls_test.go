@@ -396,7 +396,7 @@ func TestASoakIsShownAndCompleted(t *testing.T) {
 		r.Annotate(shared.AnnotationComplete, r.operation)
 		r.WaitEvent("Warning AnnotationIgnored", "CORDONING_BLUE_POOL")
 		r.Annotate(shared.AnnotationComplete, "")
-		r.WaitPasses(1)
+		r.WaitPolls(1)
 		e.Sim.Advance(r.Ref(), 2)
 		r.Eventually(func(s harness.Snapshot) error {
 			if ends, _ := time.Parse(time.RFC3339, s.String("status.roll.soakEndsAt")); time.Until(ends) < 110*time.Minute {

@@ -44,15 +44,17 @@ func TestAQuietPollWakesNoObject(t *testing.T) {
 	e := harness.New(t)
 	rolloutPolicy(e, "all", `budgets: [{rolls: "1"}]`)
 	pools := members(e, `disruption: {budgets: [{nodes: "0", schedule: "0 0 29 2 *", duration: 1m}]}`, "a", "b")
-	pools[0].WaitPasses(3)
-	pools[1].WaitPasses(1)
-	woken, requests := pools[0].Wakes(), len(pools[0].KubeRequests())
+	pools[0].WaitPolls(3)
+	pools[1].WaitPolls(1)
+	woken, requests := pools[0].Passes(), len(pools[0].KubeRequests())
 
 	// Nor does a neighbour's change.
 	e.ChangeInGKE(pools[1].Ref(), `{config: {tags: [new]}}`)
 	pools[1].WaitValue("status.atProvider.nodeConfig.tags", "[new]")
-	pools[0].QuietFor(5)
-	if woken, requests = pools[0].Wakes()-woken, len(pools[0].KubeRequests())-requests; woken != 0 || requests != 0 {
+	pools[0].WaitPolls(5)
+	pools[0].WaitSettled()
+	e.WantWrites(create, create)
+	if woken, requests = pools[0].Passes()-woken, len(pools[0].KubeRequests())-requests; woken != 0 || requests != 0 {
 		t.Errorf("a quiet pool had %d passes, and cost %d requests to Kubernetes", woken, requests)
 	}
 }

@@ -259,7 +259,7 @@ func TestDriftEventsTellAnEditFromAChangeInGKE(t *testing.T) {
 				e.Sim.Hold(e.Scope())
 				step.cause()
 				o.WaitFor(harness.Drifted.Because("Updating").Saying(step.says))
-				o.WaitPasses(4)
+				o.WaitPolls(4)
 				o.Want("status.drift.fields[0].origin", step.origin)
 				e.Sim.Release(e.Scope())
 				o.WaitSettled()
@@ -338,15 +338,20 @@ func TestQuietStatusStaysTheSame(t *testing.T) {
 		drifted.WaitFor(harness.Ready, harness.Drifted)
 		settled.WaitEvent("CreatedExternalResource")
 		drifted.WaitEvent("DriftDetected")
-		settled.WaitPasses(2)
+		settled.WaitPolls(2)
 		read := func() (objects []string) {
 			for _, o := range []*harness.Object{settled, drifted} {
-				objects = append(objects, string(o.Get().JSON()), fmt.Sprint(o.CountEvents(), " events, writes: ", o.KubeRequests().Writes()))
+				// Forcing a pass writes the object. The provider's own writes are counted beside it.
+				s := o.Get()
+				s.Unstructured().SetResourceVersion("")
+				s.Unstructured().SetManagedFields(nil)
+				objects = append(objects, string(s.JSON()), fmt.Sprint(o.CountEvents(), " events, writes: ", o.KubeRequests().Writes()))
 			}
 			return objects
 		}
 		before := read()
 		settled.Quiet()
+		drifted.Quiet()
 		if diff := cmp.Diff(before, read()); diff != "" {
 			t.Errorf("-before +after:\n%s", diff)
 		}

@@ -19,6 +19,10 @@
 // ${id}, ${project}, ${location}, ${cluster}, ${clusterPath}, ${namespace} and
 // ${config}. Give cluster-scoped objects a name that starts with ${id}.
 //
+// A pool with nothing to do is polled without going through the engine. So
+// [Object.Quiet] and [Object.ForcePasses] make passes happen, and
+// [Object.WaitPolls] and [Env.NoWrites] only let polls go by.
+//
 // A test that stops the provider or changes its flags uses [Env.Provider] and
 // does not call t.Parallel. One that alters the control plane uses [Private].
 //

@@ -185,12 +185,18 @@ func (e *Env) cleanUp() {
 	if e.exclusive {
 		defer func() { e.Must(e.suite.provider.restore()) }()
 	}
-	// Waiting for the provider to delete pools would be slow, and for a test of
-	// faults endless. The ledger must then forget them, or they would count as
-	// orphans in other tests.
+	// Waiting for the provider to delete pools would be slow, and for a test of faults endless.
+	// The ledger must then forget them, or they would count as orphans in other tests. It does so
+	// first, since an object that leaves an entry behind has the provider list every object.
+	e.deleteLedgerEntries()
 	for _, o := range e.objects {
 		o.ForceDelete()
 	}
+	// A pass that was under way may have written another entry.
+	e.deleteLedgerEntries()
+}
+
+func (e *Env) deleteLedgerEntries() {
 	var entries corev1.ConfigMapList
 	e.Must(e.Client.List(context.Background(), &entries, client.InNamespace(localstack.Namespace)))
 	for _, entry := range entries.Items {

@@ -13,12 +13,22 @@ import (
 // A passKey names an object as the provider's log does.
 type passKey struct{ controller, namespace, name string }
 
+// An activity is what the log has shown of one object.
+type activity struct {
+	// passes counts the reconciles that have begun.
+	passes int
+	// polls counts the passes that looked at the object, and the poller's looks in their place.
+	polls int
+	// plannedVersion is the object's resourceVersion in the last pass that got through the engine
+	// with nothing to send to GKE.
+	plannedVersion string
+}
+
 // A providerLog collects the output of all providers of a suite.
 type providerLog struct {
-	mu    sync.Mutex
-	lines []string
-	// passes counts the poller's looks too, and wakes does not.
-	passes, wakes map[passKey]int
+	mu      sync.Mutex
+	lines   []string
+	objects map[passKey]activity
 }
 
 // writer returns the output of one provider, so that partial lines do not mix.
@@ -43,33 +53,41 @@ func (w *lineWriter) Write(b []byte) (int, error) {
 	}
 }
 
-// add counts the line with which crossplane-runtime begins each pass, or the
-// poller's in its place, and keeps the others.
+// add notes what a line shows of an object. It keeps the line, unless it only marks a pass or a poll.
 func (l *providerLog) add(line []byte) {
 	var entry struct {
-		Msg, Controller string
-		Request         struct{ Namespace, Name string }
+		Msg, Controller, Version string
+		Request                  struct{ Namespace, Name string }
 	}
 	_ = json.Unmarshal(line, &entry) // A line that is not JSON, such as a panic's, is kept like any other.
 	key := passKey{entry.Controller, entry.Request.Namespace, entry.Request.Name}
+	seen, keep := l.objects[key], true
+
+	// "Unchanged" is the poller's message. The others are crossplane-runtime's.
 	switch entry.Msg {
 	case "Reconciling":
-		l.wakes[key]++
-		fallthrough
+		seen.passes++
+		seen.polls++
+		keep = false
 	case "Unchanged":
-		l.passes[key]++
-		return
+		seen.polls++
+		keep = false
 	case "Cannot get managed resource":
 		// That pass looked at nothing. Many come in a burst while the cache is behind a write.
-		l.passes[key]--
+		seen.polls--
+	case "External resource is up to date":
+		seen.plannedVersion = entry.Version
 	}
-	l.lines = append(l.lines, string(line))
+	l.objects[key] = seen
+	if keep {
+		l.lines = append(l.lines, string(line))
+	}
 }
 
-func (l *providerLog) passesOf(key passKey) (passes, wakes int) {
+func (l *providerLog) activityOf(key passKey) activity {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.passes[key], l.wakes[key]
+	return l.objects[key]
 }
 
 func (l *providerLog) all() []string {

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -159,8 +157,9 @@ func (o *Object) Delete() {
 // WaitGone waits until the object no longer exists.
 func (o *Object) WaitGone() {
 	o.env.t.Helper()
+	r := rereader{object: o.stored()}
 	o.env.Eventually(func() error {
-		_, err := o.stored().TryGet()
+		_, err := r.read()
 		if apierrors.IsNotFound(err) {
 			return nil
 		}
@@ -176,12 +175,16 @@ func (o *Object) DeleteAndWait() {
 }
 
 // ForceDelete removes the object without the provider's finalizer having a
-// say: it is paused, deleted and stripped. A test for which the pause matters
+// say: it is paused, stripped and deleted. A test for which the pause matters
 // stops the provider and uses Strip instead.
 func (o *Object) ForceDelete() {
 	o.env.t.Helper()
-	pause := []byte(`{"metadata": {"annotations": {"crossplane.io/paused": "true"}}}`)
-	o.env.Must(client.IgnoreNotFound(o.stored().mergePatch(pause)))
+	err := o.stored().mergePatch([]byte(`{"metadata": {"annotations": {"crossplane.io/paused": "true"}, "finalizers": null}}`))
+	if apierrors.IsNotFound(err) {
+		return
+	}
+	o.env.Must(err)
+	// A controller that knows of no pause may have put its finalizer back.
 	o.Strip()
 }
 
@@ -193,43 +196,6 @@ func (o *Object) Strip() {
 	o.env.Must(client.IgnoreNotFound(o.env.Client.Delete(context.Background(), o.blank())))
 	o.env.Must(client.IgnoreNotFound(o.mergePatch([]byte(`{"metadata": {"finalizers": null}}`))))
 }
-
-// Events returns the events about objects of this kind and name, oldest first.
-// A repeated event is one item with a Count.
-func (o *Object) Events() []corev1.Event {
-	o.env.t.Helper()
-	var list corev1.EventList
-	about := client.MatchingFields{"involvedObject.kind": o.Kind.Kind, "involvedObject.name": o.Name, "involvedObject.namespace": o.Namespace}
-	o.env.Must(o.env.Client.List(context.Background(), &list, client.InNamespace(cmp.Or(o.Namespace, corev1.NamespaceDefault)), about))
-	// An event's name ends with the nanosecond at which it was made.
-	slices.SortFunc(list.Items, func(a, b corev1.Event) int { return strings.Compare(a.Name, b.Name) })
-	return list.Items
-}
-
-// CountEvents counts, with repeats, the events whose "TYPE REASON: MESSAGE" holds all the parts.
-func (o *Object) CountEvents(parts ...string) int {
-	o.env.t.Helper()
-	count := 0
-	for _, event := range o.Events() {
-		if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(eventLine(event), part) }) {
-			count += int(max(event.Count, 1))
-		}
-	}
-	return count
-}
-
-// WaitEvent waits until CountEvents finds one.
-func (o *Object) WaitEvent(parts ...string) {
-	o.env.t.Helper()
-	o.env.Eventually(func() error {
-		if o.CountEvents(parts...) == 0 {
-			return fmt.Errorf("%s has no event with %q", o, parts)
-		}
-		return nil
-	})
-}
-
-func eventLine(e corev1.Event) string { return fmt.Sprintf("%s %s: %s", e.Type, e.Reason, e.Message) }
 
 // KubeRequests returns the provider's requests, since the test began, that name this object.
 func (o *Object) KubeRequests() KubeRequests {

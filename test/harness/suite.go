@@ -100,6 +100,7 @@ type suite struct {
 	stack    *localstack.Stack
 	proxy    *localstack.Proxy
 	log      *providerLog
+	events   *eventCache
 	provider *instance
 
 	metronomeOnce sync.Once
@@ -116,7 +117,7 @@ func startSuite(o localstack.Options) (*suite, error) {
 	if err != nil {
 		return nil, errors.Join(err, stack.Stop())
 	}
-	s := &suite{stack: stack, proxy: proxy, log: &providerLog{passes: map[passKey]int{}, wakes: map[passKey]int{}}}
+	s := &suite{stack: stack, proxy: proxy, log: &providerLog{objects: map[passKey]activity{}}, events: newEventCache(stack.Config)}
 	s.provider = &instance{suite: s}
 	return s, nil
 }
@@ -124,5 +125,6 @@ func startSuite(o localstack.Options) (*suite, error) {
 // stop also reports what no single test would notice: a provider that does not
 // shut down cleanly, a recovered panic, or a data race.
 func (s *suite) stop() error {
+	s.events.stop()
 	return errors.Join(s.provider.stop(), s.log.faults(), s.proxy.Close(), s.stack.Stop())
 }

@@ -3,18 +3,17 @@ package harness
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
-
-	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/dev/localstack"
 )
 
 const (
 	firstCheckAfter = 20 * time.Millisecond
 	checkAtLeast    = 250 * time.Millisecond
-	// quietPolls is how long Quiet watches.
-	quietPolls = 10
+	// rereadAtLeast bounds how late a wait sees a write that was not the provider's.
+	rereadAtLeast = time.Second
 )
 
 // Eventually calls check until it returns nil. If time runs out, or the
@@ -46,12 +45,40 @@ func (e *Env) WaitUntil(what string, holds func() bool) {
 	})
 }
 
+// A rereader reads an object over and over for one wait. It spares the API server, which is
+// what limits the tests' speed, by repeating its last reading until the provider writes the object.
+type rereader struct {
+	object *Object
+	last   Snapshot
+	// readAt is zero unless the last reading succeeded.
+	readAt time.Time
+	// requestsBefore is how many requests the provider had made by then.
+	requestsBefore int
+}
+
+func (r *rereader) read() (Snapshot, error) {
+	requests := r.object.env.suite.proxy.Requests()
+	written := func(request localstack.KubeRequest) bool { return request.IsWrite() && request.Name == r.object.Name }
+	if time.Since(r.readAt) < rereadAtLeast && !slices.ContainsFunc(requests[r.requestsBefore:], written) {
+		return r.last, nil
+	}
+	s, err := r.object.TryGet()
+	if err != nil {
+		r.readAt = time.Time{}
+		return s, err
+	}
+	r.last, r.readAt, r.requestsBefore = s, time.Now(), len(requests)
+	return s, nil
+}
+
 // Eventually reads the object until check returns nil, and returns that reading.
 func (o *Object) Eventually(check func(Snapshot) error) Snapshot {
 	o.env.t.Helper()
 	var s Snapshot
+	r := rereader{object: o}
 	o.env.Eventually(func() (err error) {
-		if s, err = o.TryGet(); err == nil {
+		s, err = r.read()
+		if err == nil {
 			err = check(s)
 		}
 		if err != nil {
@@ -82,83 +109,4 @@ func (o *Object) WaitSettled() Snapshot {
 	return o.Eventually(func(s Snapshot) error {
 		return errors.Join(s.Meets(Ready, Synced, InSync), s.Is("status.operation", "null"))
 	})
-}
-
-// Passes counts how often the provider has begun to reconcile the object, or has polled for it.
-func (o *Object) Passes() int {
-	passes, _ := o.env.suite.log.passesOf(o.passKey())
-	return passes
-}
-
-// Wakes is Passes without the polls that found nothing new.
-func (o *Object) Wakes() int {
-	_, wakes := o.env.suite.log.passesOf(o.passKey())
-	return wakes
-}
-
-func (o *Object) passKey() passKey {
-	return passKey{managed.ControllerName(o.Kind.GroupKind().String()), o.Namespace, o.Name}
-}
-
-// WaitPasses waits until the object has been reconciled n more times, from start to end.
-func (o *Object) WaitPasses(n int) {
-	o.env.t.Helper()
-	want := o.Passes() + n + 1 // The start of one pass shows that the one before has ended.
-	o.env.WaitUntil(fmt.Sprintf("%s has had %d more passes", o, n), func() bool { return o.Passes() >= want })
-}
-
-// Quiet checks that ten passes over the object cause no GKE write in the
-// test's project, and leave it Ready and Synced.
-func (o *Object) Quiet() {
-	o.env.t.Helper()
-	o.QuietFor(quietPolls)
-}
-
-// QuietFor is Quiet for n passes.
-func (o *Object) QuietFor(n int) {
-	o.env.t.Helper()
-	o.env.noWritesDuring(func() {
-		o.env.t.Helper()
-		reading := gkesim.Match{Ref: o.env.Scope(), Reads: true}
-		reads := o.env.Sim.Count(reading)
-		o.WaitPasses(n)
-		// Passes that were all fed from a shared read would have seen nothing new.
-		o.env.WaitUntil("GKE is read again", func() bool { return o.env.Sim.Count(reading) > reads })
-	})
-	if err := o.Get().Meets(Ready, Synced); err != nil {
-		o.env.t.Fatalf("%s is not quiet: %v", o, err)
-	}
-}
-
-// WaitPolls waits until the provider has polled n times. It counts the passes
-// over a healthy pool in another project, so it also measures time for an
-// object that is paused, failing or gone.
-func (e *Env) WaitPolls(n int) {
-	e.t.Helper()
-	e.metronome().WaitPasses(n)
-}
-
-// Polls returns the count that WaitPolls waits on.
-func (e *Env) Polls() int {
-	e.t.Helper()
-	return e.metronome().Passes()
-}
-
-// NoWrites checks that n polls bring no GKE write in the test's project,
-// whatever state its objects are in.
-func (e *Env) NoWrites(n int) {
-	e.t.Helper()
-	e.noWritesDuring(func() {
-		e.t.Helper()
-		e.WaitPolls(n)
-	})
-}
-
-func (e *Env) noWritesDuring(wait func()) {
-	e.t.Helper()
-	before := len(e.Writes())
-	wait()
-	if writes := e.Writes()[before:]; len(writes) > 0 {
-		e.t.Fatalf("want no GKE write, got:\n%s", writes)
-	}
 }
