@@ -281,7 +281,7 @@ func TestOpensAndNextChangeAgreeWithWatchingTheClock(t *testing.T) {
 	})
 }
 
-func TestCase35bALongSearchIsMadeOnce(t *testing.T) {
+func TestALongSearchIsMadeOnce(t *testing.T) {
 	budgets := []shared.Budget{freeze("0/2 * * * *", "1m", ""), freeze("1/2 * * * *", "1m", "")}
 	now := at("2027-01-04T00:00:00Z")
 	key := fmt.Sprintf("%q", collectWindows(matching(budgets, nil, 1)))

@@ -250,7 +250,7 @@ func TestLostClusterRepliesAreNotRepeated(t *testing.T) {
 	e.WantWrites(gkesim.ClustersCreate, gkesim.PoolsDelete, gkesim.ClustersUpdate, gkesim.ClustersDelete)
 }
 
-func TestClusterBrakeSurvivesARestart(t *testing.T) {
+func TestAClusterThatIsNotConvergingStaysSoAfterARestart(t *testing.T) {
 	e := harness.New(t, harness.NoCluster)
 	provider := e.Provider()
 	cluster := e.Cluster("c", `{forProvider: {project: "${project}"}}`)
@@ -259,14 +259,14 @@ func TestClusterBrakeSurvivesARestart(t *testing.T) {
 
 	cluster.PatchSpec(`{forProvider: {costManagementConfig: {enabled: true}, verticalPodAutoscaling: {enabled: true}}}`)
 	e.WaitLive(cluster.Ref(), "verticalPodAutoscaling.enabled", "true")
-	braked := []harness.Cond{harness.Ready, harness.NotSynced.Saying("costManagementConfig.enabled"), harness.Drifted.Because("NotConverging")}
-	cluster.WaitFor(braked...)
+	notConverging := []harness.Cond{harness.Ready, harness.NotSynced.Saying("costManagementConfig.enabled"), harness.Drifted.Because("NotConverging")}
+	cluster.WaitFor(notConverging...)
 	writes := len(e.Writes())
 	provider.Restart()
 	cluster.WaitPolls(5)
-	cluster.WaitFor(braked...)
+	cluster.WaitFor(notConverging...)
 	if after := e.Writes()[writes:]; len(after) > 0 {
-		t.Fatalf("the restart released the brake:\n%s", after)
+		t.Fatalf("the restart had a change that is not converging sent again:\n%s", after)
 	}
 
 	e.Sim.Configure(e.Scope(), gkesim.Settings{})

@@ -107,7 +107,7 @@ func TestRecordsSurviveAReplaceAndARestore(t *testing.T) {
 	})
 }
 
-func TestAReplaceClearsWhatItDropsAndReleasesNoBrake(t *testing.T) {
+func TestAReplaceClearsWhatItDropsAndRetriesNothingThatIsNotConverging(t *testing.T) {
 	t.Parallel()
 	harness.EachScope(t, func(_ *testing.T, e *harness.Env) {
 		pool := e.NodePool("web", `{forProvider: {autoscaling: {maxNodeCount: 3}, nodeConfig: {taint: [{key: k, value: v, effect: NO_SCHEDULE}]}}}`)

@@ -88,7 +88,7 @@ func eitherWay(t *testing.T, test func(*testing.T, *harness.Env)) {
 	}
 }
 
-func TestCase29aACancelInGKEHalts(t *testing.T) {
+func TestACancelInGKEHaltsARoll(t *testing.T) {
 	eitherWay(t, func(t *testing.T, e *harness.Env) {
 		r := startRoll(e, surgePool, 2)
 		r.Annotate(shared.AnnotationResume, r.operation)
@@ -116,7 +116,7 @@ func TestCase29aACancelInGKEHalts(t *testing.T) {
 	})
 }
 
-func TestCase29bdAFailingRollIsCountedAndHalts(t *testing.T) {
+func TestAFailingRollIsCountedAndHalts(t *testing.T) {
 	eitherWay(t, func(t *testing.T, e *harness.Env) {
 		r := startRoll(e, surgePool, 2)
 		r.PatchSpec(`{disruption: {maxRollAttempts: 2}}`)
@@ -139,7 +139,7 @@ func TestCase29bdAFailingRollIsCountedAndHalts(t *testing.T) {
 	})
 }
 
-func TestCase29ceARevertCancelsAndRollsBack(t *testing.T) {
+func TestARevertCancelsAndRollsBack(t *testing.T) {
 	eitherWay(t, func(t *testing.T, e *harness.Env) {
 		r := startRoll(e, surgePool, 2)
 		r.PatchSpec(`{forProvider: {nodeCount: 7}}`)

@@ -9,7 +9,7 @@ import (
 	"github.com/providergke/provider-gke/test/harness"
 )
 
-func TestCase35aASlowPassSaysSo(t *testing.T) {
+func TestASlowPassSaysSo(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	answer := make(chan struct{})
@@ -24,7 +24,7 @@ func TestCase35aASlowPassSaysSo(t *testing.T) {
 	e.WantWrites(create)
 }
 
-func TestCase35cTooManyLabelsAreRefusedAndTheResizeGoes(t *testing.T) {
+func TestTooManyLabelsAreRefusedAndTheResizeGoes(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	pool := e.NodePool("web", gcPlain)

@@ -121,7 +121,9 @@ func TestCapacityWithoutComputePermission(t *testing.T) {
 	s := pool.WaitSettled()
 	pool.Want("status.capacity.nodes", "null")
 	pool.Want("status.capacity.display", `{nodes: unknown / 4, cpu: unknown / 8, memory: unknown / 32Gi}`)
-	if message := s.String("status.capacity.message"); !strings.Contains(message, "compute.instanceGroupManagers.list") {
+	// Either permission gives the size, and the message names the one that was refused last.
+	permission := regexp.MustCompile(`the permission compute\.instanceGroupManagers\.(get|list) in project ` + e.Project)
+	if message := s.String("status.capacity.message"); !permission.MatchString(message) {
 		t.Errorf("the message %q does not name the permission", message)
 	}
 	e.WaitMetric(4, "provider_gke_node_pool_max_nodes", statusLabels(pool)...)
@@ -186,7 +188,7 @@ func TestDriftShowsUnderEveryPolicy(t *testing.T) {
 			pool.PatchSpec(`{forProvider: {nodeConfig: {diskSizeGb: 80}}}`)
 			cluster := e.Cluster("k", `{managementPolicies: [`+policies+`], forProvider: {verticalPodAutoscaling: {enabled: true}}}`)
 			pool.WaitFor(harness.Synced, harness.Drifted.Because(reason).Saying("nodeConfig.diskSizeGb"))
-			pool.Want("status.drift", `{nodes: 3, fields: [{path: nodeConfig.diskSizeGb, wanted: "80", live: "50", effect: RollsNodes, reason: Disk}]}`)
+			pool.Want("status.drift", `{nodes: 3, fields: [{path: nodeConfig.diskSizeGb, wanted: "80", live: "50", effect: RollsNodes, reason: Disk, origin: Manifest}]}`)
 			cluster.WaitFor(harness.Synced, harness.Drifted.Because(reason))
 			cluster.Want("status.drift", `{fields: [{path: verticalPodAutoscaling.enabled, wanted: "true", live: "false", effect: InPlace}]}`)
 

@@ -20,7 +20,7 @@ func wantCapacityMessage(pool *harness.Object, parts ...string) {
 	})
 }
 
-func TestCase32aABrokenPoolIsHeardOf(t *testing.T) {
+func TestABrokenPoolIsHeardOf(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	pool := e.NodePool("web", `{forProvider: {nodeCount: 1, nodeConfig: {machineType: n1-standard-4, guestAccelerator: [{type: nvidia-tesla-t4, count: 2}]}}}`)
@@ -53,7 +53,7 @@ func TestAnAutoscalerThatGetsNoMachinesIsHeardOf(t *testing.T) {
 			pool := e.NodePool("web", `{forProvider: {autoscaling: {minNodeCount: 2, maxNodeCount: 9}}}`)
 			pool.WaitSettled()
 			e.Must(e.Sim.Autoscale(pool.Ref(), 1))
-			wantCapacityMessage(pool, "below its minimum of 2", "only for pods that need them") // Case 32 (d).
+			wantCapacityMessage(pool, "below its minimum of 2", "only for pods that need them")
 			if asked := len(e.Reads().Of(gkesim.GroupsListErrors)); asked > 0 {
 				t.Errorf("asked %d times about a stable group", asked)
 			}
@@ -68,7 +68,7 @@ func TestAnAutoscalerThatGetsNoMachinesIsHeardOf(t *testing.T) {
 	}
 }
 
-func TestCase32cAnEditedRefIsSaidToHaveNoEffect(t *testing.T) {
+func TestAnEditedRefIsSaidToHaveNoEffect(t *testing.T) {
 	t.Parallel()
 	harness.EachScope(t, func(_ *testing.T, e *harness.Env) {
 		first, second := adoptCluster(e), e.Cluster("other", `{forProvider: {removeDefaultNodePool: true}}`)

@@ -20,7 +20,7 @@ func adoptCluster(e *harness.Env) *harness.Object {
 	return cluster
 }
 
-func TestCase30APoolWaitsForItsControlPlane(t *testing.T) {
+func TestAPoolWaitsForItsControlPlane(t *testing.T) {
 	t.Parallel()
 	for _, otherwise := range []bool{false, true} {
 		t.Run(fmt.Sprint("AliasLeads=", otherwise), func(t *testing.T) {
@@ -156,7 +156,7 @@ func TestUpgradeInformationIsReadOnceAndIsOptional(t *testing.T) {
 	}
 }
 
-func TestCase31BudgetsHoldAClustersEdits(t *testing.T) {
+func TestBudgetsHoldAClustersEdits(t *testing.T) {
 	t.Parallel()
 	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
 		held := harness.Drifted.Because("BudgetBlocked")

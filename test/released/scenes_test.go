@@ -119,10 +119,10 @@ var journalScenes = []scene{
 		name: "braked", namespaced: true, settings: gkesim.Settings{IgnoreFields: []string{"machineType"}},
 		play: func(e *harness.Env) {
 			settled(e, "braked", autoscaled).PatchSpec(rollEdit)
-			waitBraked(e)
+			waitNotConverging(e)
 		},
-		found: waitBraked,
-		goOn:  waitBraked,
+		found: waitNotConverging,
+		goOn:  waitNotConverging,
 	},
 	{
 		name: "rolling",
@@ -299,7 +299,7 @@ func settled(e *harness.Env, name, spec string) *harness.Object {
 
 var notConverging = harness.Drifted.Because("NotConverging").Saying("machineType")
 
-func waitBraked(e *harness.Env) { pool(e, "braked").WaitFor(notConverging) }
+func waitNotConverging(e *harness.Env) { pool(e, "braked").WaitFor(notConverging) }
 
 func waitClaimed(e *harness.Env) {
 	pool(e, "a-rival").WaitFor(harness.NotSynced.Saying(pool(e, "claimed").Name))
