@@ -9,7 +9,8 @@ export CGO_ENABLED := 0
 export GOFLAGS     := $(filter-out -trimpath -gcflags=all=-dwarf=false,$(shell go env GOFLAGS)) -trimpath -gcflags=all=-dwarf=false
 
 # What `make test` runs, as in `make test PACKAGES=./test/e2e TEST_FLAGS='-run Pause -v'`.
-PACKAGES   ?= ./...
+# test/e2e takes the longest, so it starts first and the other packages run beside it.
+PACKAGES   ?= ./test/e2e ./...
 TEST_FLAGS ?=
 
 # Put this before a command that needs kube-apiserver, etcd and kubectl.
@@ -28,6 +29,8 @@ build: ## Build bin/provider, bin/kubectl-gke_pools and bin/gkesim.
 bin/localstack:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/localstack
 
+# With Go's default, the API server spends a quarter of its time collecting garbage.
+test: export GOGC ?= 400
 test: ## Run the tests, with a real API server and the GKE simulator.
 	$(WITH_CONTROL_PLANE) PROMTOOL=$$(hack/tools.sh promtool) go test -count=1 -timeout=45m $(TEST_FLAGS) $(PACKAGES)
 

@@ -134,7 +134,7 @@ func meaningful(resource fields.Doc, free []string) map[string]any {
 				return true
 			}
 		}
-		return rows.IsZero(value) || slices.ContainsFunc(free, func(f string) bool { return rows.Under(path, f) })
+		return rows.IsZero(value) || slices.ContainsFunc(free, func(f string) bool { return isUnder(path, f) })
 	})
 	for path, value := range leaves {
 		if list := fields.AsStrings(value); len(list) > 0 {
@@ -145,6 +145,15 @@ func meaningful(resource fields.Doc, free []string) map[string]any {
 		}
 	}
 	return leaves
+}
+
+// isUnder is rows.Under, which is too slow for every pair of paths. Most already differ in their first name.
+func isUnder(leaf, path string) bool {
+	first := path
+	if end := strings.IndexAny(path, ".["); end >= 0 {
+		first = path[:end]
+	}
+	return strings.HasPrefix(leaf, first) && rows.Under(leaf, path)
 }
 
 var madeRange = regexp.MustCompile(`^gke-.+-(pods|services)-[0-9a-f]{8}$`)
