@@ -109,14 +109,20 @@ func TestStartingSize(t *testing.T) {
 		spec string
 		want float64
 	}{
-		"NodeCountFirst":          {`{for: {nodeCount: 4, initialNodeCount: 3}, init: {nodeCount: 2}}`, 4},
-		"ExplicitZeroWins":        {`{for: {initialNodeCount: 0}, init: {nodeCount: 2}}`, 0},
-		"InitProviderNext":        {`{for: {autoscaling: {minNodeCount: 5, maxNodeCount: 9}}, init: {initialNodeCount: 2}}`, 2},
-		"ThenTheMinimum":          {`{for: {autoscaling: {maxNodeCount: 9}}, init: {autoscaling: {minNodeCount: 5}}}`, 5},
-		"TotalOverClusterZones":   {`{for: {autoscaling: {totalMinNodeCount: 4, totalMaxNodeCount: 9}}}`, 2},
-		"TotalOverOwnZones":       {`{for: {nodeLocations: [us-central1-a], autoscaling: {totalMinNodeCount: 4, totalMaxNodeCount: 9}}}`, 4},
-		"NeverAboveTotalMaximum":  {`{for: {autoscaling: {totalMinNodeCount: 4, totalMaxNodeCount: 5}}}`, 1},
-		"NothingSaidMeansNoNodes": {`{}`, 0},
+		"NodeCountFirst":               {`{for: {nodeCount: 4, initialNodeCount: 3}, init: {nodeCount: 2}}`, 4},
+		"ThenInitialNodeCount":         {`{for: {initialNodeCount: 5, autoscaling: {minNodeCount: 2, maxNodeCount: 9}}, init: {nodeCount: 4}}`, 5},
+		"InitProvidersNodeCountFirst":  {`{init: {nodeCount: 4, initialNodeCount: 3}}`, 4},
+		"ANodeCountOfZeroWins":         {`{for: {nodeCount: 0}, init: {nodeCount: 4, initialNodeCount: 3}}`, 0},
+		"NodeCountBesideAnAutoscaler":  {`{for: {nodeCount: 6, initialNodeCount: 5, autoscaling: {minNodeCount: 2, maxNodeCount: 9}}}`, 6},
+		"TheMinimumInForProvider":      {`{for: {autoscaling: {minNodeCount: 2, maxNodeCount: 9}}}`, 2},
+		"AllAutoscalingInInitProvider": {`{init: {autoscaling: {minNodeCount: 2, maxNodeCount: 9}}}`, 2},
+		"ExplicitZeroWins":             {`{for: {initialNodeCount: 0}, init: {nodeCount: 2}}`, 0},
+		"InitProviderNext":             {`{for: {autoscaling: {minNodeCount: 5, maxNodeCount: 9}}, init: {initialNodeCount: 2}}`, 2},
+		"ThenTheMinimum":               {`{for: {autoscaling: {maxNodeCount: 9}}, init: {autoscaling: {minNodeCount: 5}}}`, 5},
+		"TotalOverClusterZones":        {`{for: {autoscaling: {totalMinNodeCount: 4, totalMaxNodeCount: 9}}}`, 2},
+		"TotalOverOwnZones":            {`{for: {nodeLocations: [us-central1-a], autoscaling: {totalMinNodeCount: 4, totalMaxNodeCount: 9}}}`, 4},
+		"NeverAboveTotalMaximum":       {`{for: {autoscaling: {totalMinNodeCount: 4, totalMaxNodeCount: 5}}}`, 1},
+		"NothingSaidMeansNoNodes":      {`{}`, 0},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -134,5 +136,37 @@ func TestAClonedPoolIsNoBackingPool(t *testing.T) {
 	clone := &gke.Pool{Name: "copy", OwnLabels: members[1].OwnLabels}
 	if diff := cmp.Diff(members, replace.BackingPools([]*gke.Pool{clone, members[1], members[0]}, "web")); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestAReplacementThatIsNotAllowedBlocksOnlyItself(t *testing.T) {
+	const allThree = "Create, Update and Delete"
+	cases := map[string]struct {
+		replacePolicy shared.ReplacePolicy
+		policy        gate.Policy
+		says          string
+	}{
+		"ByDefault":       {"", gate.Policy{Create: true, Update: true, Delete: true}, "replacePolicy"},
+		"WithoutCreate":   {shared.ReplaceCreateBeforeDelete, gate.Policy{Update: true, Delete: true}, allThree},
+		"WithoutDelete":   {shared.ReplaceCreateBeforeDelete, gate.Policy{Create: true, Update: true}, allThree},
+		"OrphanOverruled": {shared.ReplaceCreateBeforeDelete, gate.Policy{Create: true, Update: true, Delete: true, Orphan: true}, "Orphan"},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			atSize := func(nodes int64) *plan.Plan {
+				in := input(t, `{for: {maxPodsPerNode: 64, nodeCount: 2}}`, `{maxPodsConstraint: {maxPodsPerNode: "32"}}`, nodes)
+				in.Policy, in.Disruption.ReplacePolicy = tc.policy, tc.replacePolicy
+				return decide(t, in)
+			}
+			if got := next(atSize(1)); !strings.Contains(got, "setSize") {
+				t.Errorf("sends %q, want the resize", got)
+			}
+
+			resized := atSize(2)
+			said := fmt.Sprint(resized.Findings)
+			if next(resized) != "" || !strings.Contains(said, "maxPodsPerNode") || !strings.Contains(said, tc.says) {
+				t.Errorf("then sends %q and says %q, want nothing sent, and maxPodsPerNode and %q said", next(resized), said, tc.says)
+			}
+		})
 	}
 }

@@ -145,6 +145,7 @@ func TestSteeringARoll(t *testing.T) {
 		"ACancelBesideAnEditWins":         {story: "fails+edit+cancel", phase: roll.Cancelled, says: "is halted"},
 		"AResumeGoesOn":                   {story: "cancel stops resume wait", sent: "cancel e2-small", phase: roll.Rolling},
 		"AnEarlyResumeLiftsNothing":       {story: "resume cancel stops wait", sent: "cancel", phase: roll.Cancelled, says: "set before the roll stopped"},
+		"AHaltAsksForNoResumeThatIsSet":   {story: "resume cancel stops", sent: "cancel", phase: roll.Cancelled, says: "To go on, remove, and then set again"},
 		"AResumeBesideACancelIsEarly":     {story: "fails+cancel+resume wait", phase: roll.Cancelled, says: "set before the roll stopped"},
 		"AnEarlyResumeCanBeSetAgain":      {story: "resume stops -resume resume", sent: "e2-small", phase: roll.Rolling},
 		"AResumeBesideARollbackIsIgnored": {story: "stops rollback+resume", sent: "rollback", phase: roll.RollingBack, says: "comes first"},

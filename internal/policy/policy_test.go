@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
@@ -38,5 +40,37 @@ func TestOf(t *testing.T) {
 				t.Errorf("-want +got:\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestEachActionIsAllowedOnlyIfListed(t *testing.T) {
+	lists := [][]string{{"Observe"}}
+	for _, action := range []string{"Create", "Update", "Delete", "LateInitialize"} {
+		for _, list := range slices.Clone(lists) {
+			lists = append(lists, append(slices.Clone(list), action))
+		}
+	}
+	for name, tc := range map[string]struct {
+		mg     resource.Managed
+		more   string
+		orphan bool
+	}{
+		"Namespaced": {mg: &v1beta1.NodePool{}},
+		"Delete":     {mg: &legacy.NodePool{}, more: "deletionPolicy: Delete"},
+		"Orphan":     {mg: &legacy.NodePool{}, more: "deletionPolicy: Orphan", orphan: true},
+	} {
+		for _, list := range lists {
+			listed := strings.Join(list, ",")
+			t.Run(name+"/"+listed, func(t *testing.T) {
+				if err := yaml.UnmarshalStrict([]byte("spec: {managementPolicies: ["+listed+"], "+tc.more+"}"), tc.mg); err != nil {
+					t.Fatal(err)
+				}
+				has := func(action string) bool { return slices.Contains(list, action) }
+				want := Policy{gate.Policy{Create: has("Create"), Update: has("Update"), Delete: has("Delete"), Orphan: tc.orphan}, has("LateInitialize")}
+				if diff := cmp.Diff(want, Of(tc.mg, true)); diff != "" {
+					t.Errorf("-want +got:\n%s", diff)
+				}
+			})
+		}
 	}
 }

@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/providergke/provider-gke/apis/conversion"
@@ -149,7 +152,19 @@ func exampleCopies(t *testing.T, e *harness.Env) []*applied {
 	return all
 }
 
-// An applyStep is one kubectl command for all the examples.
+// largestOfEachKind returns, for each kind and version, the example with the longest spec.
+func largestOfEachKind(examples []*applied) []*applied {
+	size := func(x *applied) int { return len(harness.Doc(x.stored).JSON()) }
+	largest := map[schema.GroupVersionKind]*applied{}
+	for _, x := range examples {
+		if other := largest[x.Kind]; other == nil || size(x) > size(other) {
+			largest[x.Kind] = x
+		}
+	}
+	return slices.Collect(maps.Values(largest))
+}
+
+// An applyStep is one kubectl command for many examples.
 type applyStep struct {
 	name, command string
 	// send and want are the labels that are added to each example, in the manifest and in the result.
@@ -158,6 +173,9 @@ type applyStep struct {
 	partial bool
 	// idle is for a step that must store nothing.
 	idle bool
+	// all is for a step that takes every example. How an edit merges is up to the schema,
+	// so the other steps take one example of each kind and version.
+	all bool
 }
 
 func TestExamplesAreAppliedRepeatedly(t *testing.T) {
@@ -169,16 +187,16 @@ func TestExamplesAreAppliedRepeatedly(t *testing.T) {
 	edit, kept, shared := []string{"edited", "kept"}, []string{"kept"}, []string{"other"}
 	for name, steps := range map[string][]applyStep{
 		"ClientSide": {
-			{name: "create", command: "apply"},
-			{name: "again", command: "apply", idle: true},
+			{name: "create", command: "apply", all: true},
+			{name: "again", command: "apply", idle: true, all: true},
 			{name: "dry run", command: "apply --dry-run=server", send: edit, idle: true},
 			{name: "edit", command: "apply", send: edit, want: edit},
 			{name: "removal", command: "apply", send: kept, want: kept},
 			{name: "replace", command: "replace"},
 		},
 		"ServerSide": {
-			{name: "create", command: serverSide},
-			{name: "again", command: serverSide, idle: true},
+			{name: "create", command: serverSide, all: true},
+			{name: "again", command: serverSide, idle: true, all: true},
 			{name: "dry run", command: serverSide + " --dry-run=server", send: edit, idle: true},
 			{name: "edit", command: serverSide, send: edit, want: edit},
 			{name: "second manager", command: other, partial: true, send: shared, want: []string{"edited", "kept", "other"}},
@@ -189,8 +207,12 @@ func TestExamplesAreAppliedRepeatedly(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			e := harness.New(t, harness.NoCluster)
-			examples, last := exampleCopies(t, e), map[*applied]string{}
+			all, last := exampleCopies(t, e), map[*applied]string{}
 			for _, step := range steps {
+				examples := all
+				if !step.all {
+					examples = largestOfEachKind(all)
+				}
 				var manifests strings.Builder
 				for _, x := range examples {
 					base := x.stored

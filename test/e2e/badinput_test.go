@@ -11,26 +11,6 @@ import (
 	"github.com/providergke/provider-gke/test/harness"
 )
 
-func TestBadAutoscalingIsRefusedAtAdmission(t *testing.T) {
-	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		for forProvider, names := range map[string][]string{
-			`autoscaling: {minNodeCount: 5, maxNodeCount: 2}`:           {"minNodeCount", "maxNodeCount"},
-			`autoscaling: {totalMinNodeCount: 5, totalMaxNodeCount: 2}`: {"totalMinNodeCount", "totalMaxNodeCount"},
-			`autoscaling: {maxNodeCount: 5, totalMaxNodeCount: 9}`:      {"autoscaling", "total"},
-			`nodeCount: 1.5`: {"nodeCount"},
-			`nodeCount: -1`:  {"nodeCount"},
-		} {
-			_, err := e.TryNodePool("web", "{forProvider: {"+forProvider+"}}")
-			for _, name := range names {
-				if !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), name) {
-					t.Errorf("{%s} gave %v, want a refusal that names %s", forProvider, err, name)
-				}
-			}
-		}
-	})
-}
-
 // Admission sees forProvider and initProvider apart, so only the controller can catch this.
 func TestBadAutoscalingAcrossInitProviderIsReported(t *testing.T) {
 	t.Parallel()

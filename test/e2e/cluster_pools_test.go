@@ -55,16 +55,14 @@ func TestTheBootstrapPoolGoesOnceAcrossKills(t *testing.T) {
 
 func TestAUsersDefaultPoolAppliedWithItsCluster(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		t.Helper()
-		pool := e.NodePool("mine", userDefaultPool)
-		cluster := e.Cluster("c", `{forProvider: {removeDefaultNodePool: true}}`)
-		cluster.WaitSettled()
-		pool.WaitSettled()
-		cluster.QuietFor(5)
-		e.WantWrites(gkesim.ClustersCreate, gkesim.PoolsDelete, gkesim.PoolsCreate)
-		e.WantLive(cluster.Ref().WithPool("default-pool"), "config.machineType", "e2-standard-4")
-	}, harness.NoCluster)
+	e := harness.New(t, harness.NoCluster)
+	pool := e.NodePool("mine", userDefaultPool)
+	cluster := e.Cluster("c", `{forProvider: {removeDefaultNodePool: true}}`)
+	cluster.WaitSettled()
+	pool.WaitSettled()
+	cluster.QuietFor(5)
+	e.WantWrites(gkesim.ClustersCreate, gkesim.PoolsDelete, gkesim.PoolsCreate)
+	e.WantLive(cluster.Ref().WithPool("default-pool"), "config.machineType", "e2-standard-4")
 }
 
 func TestRemoveDefaultNodePoolSetLater(t *testing.T) {
@@ -128,21 +126,19 @@ func TestOtherPoolsAreNotTheClustersBusiness(t *testing.T) {
 
 func TestAutopilotClusterAndAPoolAimedAtIt(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		t.Helper()
-		cluster := e.Cluster("c", `{forProvider: {enableAutopilot: true, removeDefaultNodePool: true}}`)
-		cluster.WaitSettled()
-		cluster.WaitValue("spec.forProvider", `{project: "${project}", location: "${location}", enableAutopilot: true, removeDefaultNodePool: true}`)
-		cluster.Quiet()
-		if n := e.Sim.Count(gkesim.Match{Ref: e.Scope(), Method: "nodePools.*"}); n > 0 {
-			t.Errorf("the Cluster made %d pool calls", n)
-		}
+	e := harness.New(t, harness.NoCluster, harness.Location("us-central1"), harness.Namespaced)
+	cluster := e.Cluster("c", `{forProvider: {enableAutopilot: true, removeDefaultNodePool: true}}`)
+	cluster.WaitSettled()
+	cluster.WaitValue("spec.forProvider", `{project: "${project}", location: "${location}", enableAutopilot: true, removeDefaultNodePool: true}`)
+	cluster.Quiet()
+	if n := e.Sim.Count(gkesim.Match{Ref: e.Scope(), Method: "nodePools.*"}); n > 0 {
+		t.Errorf("the Cluster made %d pool calls", n)
+	}
 
-		pool := e.NodePool("a", `{forProvider: {clusterRef: {name: "${id}-c"}, nodeCount: 1}}`)
-		pool.WaitFor(harness.NotSynced.Saying("Autopilot", cluster.Name))
-		pool.DeleteAndWait()
-		e.WantWrites(gkesim.ClustersCreate)
-	}, harness.NoCluster, harness.Location("us-central1"))
+	pool := e.NodePool("a", `{forProvider: {clusterRef: {name: "${id}-c"}, nodeCount: 1}}`)
+	pool.WaitFor(harness.NotSynced.Saying("Autopilot", cluster.Name))
+	pool.DeleteAndWait()
+	e.WantWrites(gkesim.ClustersCreate)
 }
 
 func TestAutopilotWarnsOfAnAccountThatItIgnores(t *testing.T) {

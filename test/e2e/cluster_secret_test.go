@@ -103,24 +103,22 @@ func TestAClientCertificateGoesOnlyToTheSecret(t *testing.T) {
 
 func TestAMissingClientKeyNamesThePermission(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		t.Helper()
-		const permission = "container.clusters.getCredentials"
-		cluster, secret := clusterWithSecret(e, `{masterAuth: {clientCertificateConfig: {issueClientCertificate: true}}}`)
-		cluster.WaitSettled()
-		if n := cluster.CountEvents(permission); n > 0 {
-			t.Errorf("%d events ask for a permission that is there", n)
-		}
+	e := harness.New(t, harness.NoCluster, harness.Namespaced)
+	const permission = "container.clusters.getCredentials"
+	cluster, secret := clusterWithSecret(e, `{masterAuth: {clientCertificateConfig: {issueClientCertificate: true}}}`)
+	cluster.WaitSettled()
+	if n := cluster.CountEvents(permission); n > 0 {
+		t.Errorf("%d events ask for a permission that is there", n)
+	}
 
-		// This is how GKE answers a caller without the permission.
-		key := e.Live(cluster.Ref()).String("masterAuth.clientKey")
-		e.ChangeInGKE(cluster.Ref(), `{masterAuth: {clientKey: null}}`)
-		cluster.WaitEvent("Warning ClientKeyMissing", permission)
-		cluster.WaitValue("status.findings[0].reason", "ClientKeyMissing")
-		cluster.WaitSettled()
+	// This is how GKE answers a caller without the permission.
+	key := e.Live(cluster.Ref()).String("masterAuth.clientKey")
+	e.ChangeInGKE(cluster.Ref(), `{masterAuth: {clientKey: null}}`)
+	cluster.WaitEvent("Warning ClientKeyMissing", permission)
+	cluster.WaitValue("status.findings[0].reason", "ClientKeyMissing")
+	cluster.WaitSettled()
 
-		e.ChangeInGKE(cluster.Ref(), `{masterAuth: {clientKey: "`+key+`"}}`)
-		secret.WaitValue(clientKeyInSecret, base64.StdEncoding.EncodeToString([]byte(key)))
-		cluster.WaitValue("status.findings[0].reason", "")
-	}, harness.NoCluster)
+	e.ChangeInGKE(cluster.Ref(), `{masterAuth: {clientKey: "`+key+`"}}`)
+	secret.WaitValue(clientKeyInSecret, base64.StdEncoding.EncodeToString([]byte(key)))
+	cluster.WaitValue("status.findings[0].reason", "")
 }

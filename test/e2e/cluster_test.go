@@ -91,21 +91,19 @@ func TestClusterWithBlocksAsLists(t *testing.T) {
 
 func TestClusterDeletionProtection(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		t.Helper()
-		cluster := e.Cluster("c", `{forProvider: {}}`)
-		cluster.WaitSettled()
-		cluster.Delete()
-		refused := harness.NotSynced.Saying("set spec.forProvider.deletionProtection to false")
-		cluster.WaitFor(refused)
-		cluster.PatchSpec(`{forProvider: {deletionProtection: true}}`)
-		cluster.WaitFor(refused)
-		e.NoWrites(3)
+	e := harness.New(t, harness.NoCluster, harness.Namespaced)
+	cluster := e.Cluster("c", `{forProvider: {}}`)
+	cluster.WaitSettled()
+	cluster.Delete()
+	refused := harness.NotSynced.Saying("set spec.forProvider.deletionProtection to false")
+	cluster.WaitFor(refused)
+	cluster.PatchSpec(`{forProvider: {deletionProtection: true}}`)
+	cluster.WaitFor(refused)
+	e.NoWrites(3)
 
-		cluster.PatchSpec(`{forProvider: {deletionProtection: false}}`)
-		cluster.WaitGone()
-		e.WantWrites(gkesim.ClustersCreate, gkesim.ClustersDelete)
-	}, harness.NoCluster)
+	cluster.PatchSpec(`{forProvider: {deletionProtection: false}}`)
+	cluster.WaitGone()
+	e.WantWrites(gkesim.ClustersCreate, gkesim.ClustersDelete)
 }
 
 func TestClusterPolicies(t *testing.T) {

@@ -207,33 +207,32 @@ func TestDeletingTheCRDsDeletesNothingInGKE(t *testing.T) {
 
 func TestANamesakeIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		const spec = `{forProvider: {nodeCount: 1, nodeConfig: {machineType: e2-small, labels: {team: a}}}}`
-		held := func(name string) *harness.Object {
-			e.AddPool("${id}-"+name, `{initialNodeCount: 15, config: {machineType: e2-standard-16}}`)
-			pool := e.NodePool(name, spec)
-			pool.WaitFor(harness.Drifted.Because("AdoptionDiffers"), harness.Cond{Type: "Stalled", Status: "True", Reason: "AdoptionDiffers"})
-			pool.WaitEvent("Warning AdoptionDiffers")
-			return pool
-		}
-		deleted, repointed, accepted := held("deleted"), held("repointed"), held("accepted")
-		deleted.DeleteAndWait()
-		e.WantWrites()
+	e := harness.New(t)
+	const spec = `{forProvider: {nodeCount: 1, nodeConfig: {machineType: e2-small, labels: {team: a}}}}`
+	held := func(name string) *harness.Object {
+		e.AddPool("${id}-"+name, `{initialNodeCount: 15, config: {machineType: e2-standard-16}}`)
+		pool := e.NodePool(name, spec)
+		pool.WaitFor(harness.Drifted.Because("AdoptionDiffers"), harness.Cond{Type: "Stalled", Status: "True", Reason: "AdoptionDiffers"})
+		pool.WaitEvent("Warning AdoptionDiffers")
+		return pool
+	}
+	deleted, repointed, accepted := held("deleted"), held("repointed"), held("accepted")
+	deleted.DeleteAndWait()
+	e.WantWrites()
 
-		repointed.Annotate("crossplane.io/external-name", "other")
-		e.WaitLive(e.PoolRef("other"), "config.machineType", "e2-small")
-		repointed.WaitSettled()
-		e.WantWrites(gkesim.PoolsCreate)
+	repointed.Annotate("crossplane.io/external-name", "other")
+	e.WaitLive(e.PoolRef("other"), "config.machineType", "e2-small")
+	repointed.WaitSettled()
+	e.WantWrites(gkesim.PoolsCreate)
 
-		accepted.Annotate(shared.AnnotationAccept, accepted.Get().String("status.findings[0].accept"))
-		e.WaitLive(accepted.Ref(), "config.machineType", "e2-small")
-		accepted.WaitSettled()
-		for pool, want := range map[*harness.Object]int64{deleted: 15, repointed: 15, accepted: 1} {
-			if got := e.Sim.Nodes(pool.Ref()); got != want {
-				t.Errorf("%s has %d nodes, want %d", pool.Name, got, want)
-			}
+	accepted.Annotate(shared.AnnotationAccept, accepted.Get().String("status.findings[0].accept"))
+	e.WaitLive(accepted.Ref(), "config.machineType", "e2-small")
+	accepted.WaitSettled()
+	for pool, want := range map[*harness.Object]int64{deleted: 15, repointed: 15, accepted: 1} {
+		if got := e.Sim.Nodes(pool.Ref()); got != want {
+			t.Errorf("%s has %d nodes, want %d", pool.Name, got, want)
 		}
-	})
+	}
 }
 
 func TestAProjectsNumberAndItsIDAreOneProject(t *testing.T) {

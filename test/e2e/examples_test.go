@@ -29,7 +29,7 @@ func TestExamples(t *testing.T) {
 	e := harness.New(t, harness.NoCluster)
 	provider := e.Provider()
 	// Polling this many objects at the suite's pace would crowd out the work.
-	provider.Restart(harness.Flags("--poll=5s"))
+	provider.Restart(harness.Flags("--poll=2s"))
 	project := gkesim.Ref{Project: localstack.Project}
 	earlier := len(e.Sim.Writes(project))
 	writes := func() harness.Calls { return e.Sim.Writes(project)[earlier:] }

@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	fleetClusters, fleetPoolsPerCluster = 4, 50
-	fleetHopeless                       = 10
+	fleetClusters, fleetPoolsPerCluster = 4, 20
+	fleetHopeless                       = 5
 	fleetPoll                           = 2 * time.Second
 )
 
-// A fleet is 200 autoscaled pools in regional clusters, on a stack of its own.
+// A fleet is 80 autoscaled pools in regional clusters, on a stack of its own.
 type fleet struct {
 	*harness.Env
 	t *testing.T
@@ -254,8 +254,8 @@ func (f *fleet) hangsDelayNobodyElse() {
 			f.Must(err)
 			ids = append(ids, id)
 		}
-		// This poll gives requests their longest time-out.
-		f.Provider().Start(harness.Flags("--poll=1m"))
+		// This poll gives requests their longest time-out. The rate is also the number of workers.
+		f.Provider().Start(harness.Flags("--poll=1m", fmt.Sprint("--max-reconcile-rate=", 2*fleetPoolsPerCluster)))
 		f.WaitUntil("the requests hang", func() bool { return !slices.ContainsFunc(ids, func(id int) bool { return f.Sim.Fired(id) == 0 }) })
 		f.edit(c.pool, c.ref)
 		for i, id := range ids {

@@ -164,32 +164,31 @@ func TestOrphanIsReportedSoonThenAdoptedAndDismissed(t *testing.T) {
 
 func TestLedgerIsFreeWhileQuietAndGoesWithItsObject(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		pool, entry := gcPool(t, e, "web", gcPlain)
-		entry.Want("data.format", `"1"`)
-		if text := string(entry.Get().JSON()); strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, "gserviceaccount") {
-			t.Errorf("the entry holds credentials: %s", text)
-		}
-		before := len(entry.KubeRequests())
-		pool.Quiet()
-		if requests := entry.KubeRequests()[before:]; len(requests) > 0 {
-			t.Errorf("quiet passes made ledger requests: %v", requests)
-		}
+	e := harness.New(t, harness.Namespaced)
+	pool, entry := gcPool(t, e, "web", gcPlain)
+	entry.Want("data.format", `"1"`)
+	if text := string(entry.Get().JSON()); strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, "gserviceaccount") {
+		t.Errorf("the entry holds credentials: %s", text)
+	}
+	before := len(entry.KubeRequests())
+	pool.Quiet()
+	if requests := entry.KubeRequests()[before:]; len(requests) > 0 {
+		t.Errorf("quiet passes made ledger requests: %v", requests)
+	}
 
-		// A stamp added now would roll the nodes.
-		pool.Annotate("provider-gke/collect", "true")
-		pool.QuietFor(2)
-		e.WantLive(pool.Ref(), gcStamp, "null")
+	// A stamp added now would roll the nodes.
+	pool.Annotate("provider-gke/collect", "true")
+	pool.QuietFor(2)
+	e.WantLive(pool.Ref(), gcStamp, "null")
 
-		pool.DeleteAndWait()
-		left, _ := gcPool(t, e, "left", gcOptedIn)
-		left.PatchSpec(`{managementPolicies: [Observe, Create, Update]}`)
-		left.DeleteAndWait()
-		if entries := gcEntries(t, e); len(entries) > 0 {
-			t.Errorf("entries outlive objects that were deleted normally: %v", entries)
-		}
-		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate, gkesim.PoolsDelete, gkesim.PoolsCreate)
-	})
+	pool.DeleteAndWait()
+	left, _ := gcPool(t, e, "left", gcOptedIn)
+	left.PatchSpec(`{managementPolicies: [Observe, Create, Update]}`)
+	left.DeleteAndWait()
+	if entries := gcEntries(t, e); len(entries) > 0 {
+		t.Errorf("entries outlive objects that were deleted normally: %v", entries)
+	}
+	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate, gkesim.PoolsDelete, gkesim.PoolsCreate)
 }
 
 func TestRefusedCreateLeavesNoLedgerEntry(t *testing.T) {

@@ -31,6 +31,20 @@ func eachKindAndScope(t *testing.T, test func(*testing.T, *harness.Env, kind)) {
 	}
 }
 
+// eachKind runs a test for a namespaced NodePool and for a cluster-scoped Cluster.
+func eachKind(t *testing.T, test func(*testing.T, *harness.Env, kind)) {
+	t.Helper()
+	t.Parallel()
+	for _, k := range kinds {
+		t.Run(k.name, func(t *testing.T) {
+			t.Parallel()
+			e := harness.New(t)
+			e.Namespaced = k.name == "NodePool"
+			test(t, e, k)
+		})
+	}
+}
+
 // recreate creates what `kubectl get -o yaml` gave for an object, after an edit.
 func recreate(t *testing.T, e *harness.Env, saved harness.Snapshot, edit func(*unstructured.Unstructured)) *harness.Object {
 	t.Helper()
@@ -59,7 +73,7 @@ func kubectlReplace(e *harness.Env, manifest string) {
 }
 
 func TestACopyNeverTouchesItsOriginal(t *testing.T) {
-	eachKindAndScope(t, func(t *testing.T, e *harness.Env, k kind) {
+	eachKind(t, func(t *testing.T, e *harness.Env, k kind) {
 		prod := e.Apply(e.Manifest(k.name, "prod", k.spec))
 		saved := prod.WaitSettled()
 
@@ -109,46 +123,44 @@ func TestRecordsSurviveAReplaceAndARestore(t *testing.T) {
 
 func TestAReplaceClearsWhatItDropsAndRetriesNothingThatIsNotConverging(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(_ *testing.T, e *harness.Env) {
-		pool := e.NodePool("web", `{forProvider: {autoscaling: {maxNodeCount: 3}, nodeConfig: {taint: [{key: k, value: v, effect: NO_SCHEDULE}]}}}`)
-		pool.WaitSettled()
-		kubectlReplace(e, e.Manifest("NodePool", "web", `{}`))
-		pool.WaitSettled()
-		e.WantLive(pool.Ref(), "config.taints", "null")
-		e.WantLive(pool.Ref(), "autoscaling.enabled", "null")
+	e := harness.New(t, harness.Namespaced)
+	pool := e.NodePool("web", `{forProvider: {autoscaling: {maxNodeCount: 3}, nodeConfig: {taint: [{key: k, value: v, effect: NO_SCHEDULE}]}}}`)
+	pool.WaitSettled()
+	kubectlReplace(e, e.Manifest("NodePool", "web", `{}`))
+	pool.WaitSettled()
+	e.WantLive(pool.Ref(), "config.taints", "null")
+	e.WantLive(pool.Ref(), "autoscaling.enabled", "null")
 
-		const ignored = `{forProvider: {nodeConfig: {machineType: e2-standard-8}}}`
-		e.Sim.Configure(e.Scope(), gkesim.Settings{IgnoreFields: []string{"machineType"}})
-		pool.PatchSpec(ignored)
+	const ignored = `{forProvider: {nodeConfig: {machineType: e2-standard-8}}}`
+	e.Sim.Configure(e.Scope(), gkesim.Settings{IgnoreFields: []string{"machineType"}})
+	pool.PatchSpec(ignored)
+	pool.WaitFor(harness.NotSynced.Saying("still differs"))
+	for range 2 {
+		kubectlReplace(e, e.Manifest("NodePool", "web", ignored))
+		e.NoWrites(2)
 		pool.WaitFor(harness.NotSynced.Saying("still differs"))
-		for range 2 {
-			kubectlReplace(e, e.Manifest("NodePool", "web", ignored))
-			e.NoWrites(2)
-			pool.WaitFor(harness.NotSynced.Saying("still differs"))
-		}
-		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling, gkesim.PoolsUpdate, gkesim.PoolsUpdate)
-	})
+	}
+	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling, gkesim.PoolsUpdate, gkesim.PoolsUpdate)
 }
 
 func TestAClaimCoversAPoolsRealName(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		pool := replaceablePool(e)
-		pool.PatchSpec(replaceEdit)
-		actual := pool.WaitSettled().String("status.poolName")
-		pool.PatchSpec(`{managementPolicies: [Observe]}`)
-		pool.DeleteAndWait()
-		writes := len(e.Writes())
+	e := harness.New(t)
+	pool := replaceablePool(e)
+	pool.PatchSpec(replaceEdit)
+	actual := pool.WaitSettled().String("status.poolName")
+	pool.PatchSpec(`{managementPolicies: [Observe]}`)
+	pool.DeleteAndWait()
+	writes := len(e.Writes())
 
-		imported := e.NodePool("imported", `{metadata: {annotations: {crossplane.io/external-name: `+actual+`}}}`)
-		imported.WaitSettled()
-		newcomer := e.NodePool("web", `{forProvider: {nodeConfig: {labels: {team: new}}}}`)
-		newcomer.WaitFor(harness.NotSynced.Saying(imported.Name, "already manages"))
-		newcomer.DeleteAndWait()
-		if more := e.Writes()[writes:]; len(more) > 0 {
-			t.Errorf("GKE got:\n%s", more)
-		}
-	})
+	imported := e.NodePool("imported", `{metadata: {annotations: {crossplane.io/external-name: `+actual+`}}}`)
+	imported.WaitSettled()
+	newcomer := e.NodePool("web", `{forProvider: {nodeConfig: {labels: {team: new}}}}`)
+	newcomer.WaitFor(harness.NotSynced.Saying(imported.Name, "already manages"))
+	newcomer.DeleteAndWait()
+	if more := e.Writes()[writes:]; len(more) > 0 {
+		t.Errorf("GKE got:\n%s", more)
+	}
 }
 
 func TestAnObjectWithoutAccessHoldsNoClaim(t *testing.T) {
@@ -184,47 +196,45 @@ func applyCredentials(e *harness.Env, name string, key []byte) (config, secret *
 
 func TestAnAdoptedPoolComesBackAsItWas(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		e.AddPool("${id}-gpu", `{initialNodeCount: 3, config: {machineType: n1-standard-8, labels: {team: ml}, accelerators: [{acceleratorType: nvidia-tesla-t4, acceleratorCount: "1"}]}}`)
-		pool := e.NodePool("gpu", `{}`)
+	e := harness.New(t, harness.Namespaced)
+	e.AddPool("${id}-gpu", `{initialNodeCount: 3, config: {machineType: n1-standard-8, labels: {team: ml}, accelerators: [{acceleratorType: nvidia-tesla-t4, acceleratorCount: "1"}]}}`)
+	pool := e.NodePool("gpu", `{}`)
+	pool.WaitSettled()
+	for _, spec := range []string{`{}`, `{forProvider: {nodeConfig: {labels: {new: x}}}}`} {
+		// The first try fails, and what was observed must outlast that.
+		lift := e.Inject(gkesim.Fault{Match: gkesim.Match{Writes: true}, Kind: gkesim.FaultDenied})
+		e.Must(e.Sim.Delete(pool.Ref()))
+		pool.WaitFor(harness.NotSynced.Saying("cannot create"))
+		pool.PatchSpec(spec)
+		lift()
 		pool.WaitSettled()
-		for _, spec := range []string{`{}`, `{forProvider: {nodeConfig: {labels: {new: x}}}}`} {
-			// The first try fails, and what was observed must outlast that.
-			lift := e.Inject(gkesim.Fault{Match: gkesim.Match{Writes: true}, Kind: gkesim.FaultDenied})
-			e.Must(e.Sim.Delete(pool.Ref()))
-			pool.WaitFor(harness.NotSynced.Saying("cannot create"))
-			pool.PatchSpec(spec)
-			lift()
-			pool.WaitSettled()
-			e.WantLive(pool.Ref(), "config.machineType", "n1-standard-8")
-			e.WantLive(pool.Ref(), "config.accelerators[0].acceleratorType", "nvidia-tesla-t4")
-			e.WantLive(pool.Ref(), "config.labels.team", "ml")
-			wantNodes(t, e, pool, 3)
-		}
-		e.WantLive(pool.Ref(), "config.labels.new", "x")
-	})
+		e.WantLive(pool.Ref(), "config.machineType", "n1-standard-8")
+		e.WantLive(pool.Ref(), "config.accelerators[0].acceleratorType", "nvidia-tesla-t4")
+		e.WantLive(pool.Ref(), "config.labels.team", "ml")
+		wantNodes(t, e, pool, 3)
+	}
+	e.WantLive(pool.Ref(), "config.labels.new", "x")
 }
 
 func TestNothingAdoptedIsBuiltFromAStub(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		e.AddPool("${id}-web", `{initialNodeCount: 3}`)
-		pool := e.NodePool("web", `{}`)
-		backup := pool.WaitSettled()
-		pool.ForceDelete()
-		e.Must(e.Sim.Delete(pool.Ref()))
-		e.WaitPolls(3) // From a shared list that still has the pool, it would be rebuilt as it was.
-		pool = recreate(t, e, backup, func(*unstructured.Unstructured) {})
-		pool.WaitFor(harness.NotSynced.Saying("has vanished", "provider-gke/origin"))
+	e := harness.New(t)
+	e.AddPool("${id}-web", `{initialNodeCount: 3}`)
+	pool := e.NodePool("web", `{}`)
+	backup := pool.WaitSettled()
+	pool.ForceDelete()
+	e.Must(e.Sim.Delete(pool.Ref()))
+	e.WaitPolls(3) // From a shared list that still has the pool, it would be rebuilt as it was.
+	pool = recreate(t, e, backup, func(*unstructured.Unstructured) {})
+	pool.WaitFor(harness.NotSynced.Saying("has vanished", "provider-gke/origin"))
 
-		e.AddCluster(e.ID+"-c", e.Location)
-		cluster := e.Cluster("c", `{}`)
-		cluster.WaitSettled()
-		e.Must(e.Sim.Delete(cluster.Ref()))
-		cluster.WaitFor(harness.NotSynced.Saying("has vanished"))
-		e.WantWrites()
+	e.AddCluster(e.ID+"-c", e.Location)
+	cluster := e.Cluster("c", `{}`)
+	cluster.WaitSettled()
+	e.Must(e.Sim.Delete(cluster.Ref()))
+	cluster.WaitFor(harness.NotSynced.Saying("has vanished"))
+	e.WantWrites()
 
-		pool.Annotate("provider-gke/origin", "created")
-		pool.WaitSettled()
-	})
+	pool.Annotate("provider-gke/origin", "created")
+	pool.WaitSettled()
 }

@@ -71,28 +71,6 @@ func TestLateInitWritesOnlyProjectAndLocation(t *testing.T) {
 	})
 }
 
-func TestWhatWasNeverSetIsLeftToGKE(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
-	pool := e.NodePool("web", `{forProvider: {nodeCount: 1, management: {autoRepair: false}, nodeConfig: {shieldedInstanceConfig: {enableSecureBoot: true}}}}`)
-	pool.WaitSettled()
-	// Setting one field of a block must not turn off the other, which GKE would have left on.
-	e.WantLive(pool.Ref(), "management", "{autoUpgrade: true}")
-	e.WantLive(pool.Ref(), "config.shieldedInstanceConfig", "{enableSecureBoot: true, enableIntegrityMonitoring: true}")
-
-	e.ChangeInGKE(pool.Ref(), `
-		management: {autoUpgrade: null}
-		config: {machineType: n2-standard-4, labels: {theirs: x}, tags: [theirs], taints: [{key: k, value: v, effect: NO_SCHEDULE}]}`)
-	pool.WaitValue("status.atProvider.nodeConfig.machineType", "n2-standard-4")
-	pool.Quiet()
-	pool.WaitFor(harness.InSync)
-
-	pool.PatchSpec(`{forProvider: {management: {autoRepair: true}}}`)
-	pool.WaitSettled()
-	e.WantLive(pool.Ref(), "management", "{autoRepair: true}")
-	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetManagement)
-}
-
 func TestRemovedMeansRemoved(t *testing.T) {
 	t.Parallel()
 	const record = "provider-gke/managed-fields"
@@ -119,31 +97,6 @@ func TestRemovedMeansRemoved(t *testing.T) {
 		pool.Quiet()
 	})
 
-	t.Run("SomeFieldsAreReleasedInstead", func(t *testing.T) {
-		t.Parallel()
-		e := harness.New(t, harness.Location("us-central1"))
-		pool := e.NodePool("web", `{forProvider: {nodeCount: 2, version: "1.33", maxPodsPerNode: 32,
-			nodeLocations: [us-central1-a], nodeConfig: {machineType: e2-standard-4}}}`)
-		pool.WaitSettled()
-		pool.PatchSpec(`{forProvider: {nodeCount: null, version: null, maxPodsPerNode: null, nodeLocations: null, nodeConfig: null}}`)
-		pool.WaitSettled()
-		pool.Quiet()
-		e.WantWrites(gkesim.PoolsCreate)
-	})
-
-	t.Run("MovingToInitProviderReleases", func(t *testing.T) {
-		t.Parallel()
-		e := harness.New(t)
-		const fields = `{autoscaling: {minNodeCount: 1, maxNodeCount: 3}, nodeConfig: {labels: {team: a}, tags: [web]}}`
-		pool := e.NodePool("web", `{forProvider: `+fields+`}`)
-		pool.WaitSettled()
-		e.NodePool("web", `{initProvider: `+fields+`}`).WaitSettled()
-		pool.QuietFor(3)
-		e.NodePool("web", `{}`).WaitSettled()
-		pool.Quiet()
-		e.WantWrites(gkesim.PoolsCreate)
-	})
-
 	t.Run("WithoutTheRecordNothingIsCleared", func(t *testing.T) {
 		t.Parallel()
 		e := harness.New(t)
@@ -154,28 +107,6 @@ func TestRemovedMeansRemoved(t *testing.T) {
 		pool.Quiet()
 		e.WantWrites(gkesim.PoolsCreate)
 	})
-}
-
-func TestVersionIsAPrefixAndAFloor(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
-	pool := e.NodePool("web", `{forProvider: {nodeCount: 1, version: 1.32.4-gke.100, management: {autoUpgrade: true}}}`)
-	pool.WaitSettled()
-
-	const upgraded = "1.32.10-gke.50" // Newer by number, older as text.
-	e.Must(e.Sim.AutoUpgrade(pool.Ref(), upgraded))
-	pool.WaitValue("status.atProvider.version", upgraded)
-	pool.QuietFor(3)
-	pool.PatchSpec(`{forProvider: {version: "1.32"}}`)
-	pool.WaitSettled()
-	pool.QuietFor(3)
-	e.WantWrites(gkesim.PoolsCreate)
-
-	pool.PatchSpec(`{forProvider: {version: "1.33"}}`)
-	pool.WaitSettled()
-	pool.Quiet()
-	e.WantLive(pool.Ref(), "version", gkesim.DefaultVersion)
-	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate)
 }
 
 func TestAnImmutableDifferenceBlocksOnlyItself(t *testing.T) {

@@ -92,27 +92,26 @@ func TestThePlannedTokenIsTheOneToAccept(t *testing.T) {
 
 func TestAPlanAgainstTheControlPlaneShowsARenameAsAMove(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		old := e.NodePool("web", `{metadata: {`+testLabel+`}, forProvider: {nodeCount: 2, nodeConfig: {labels: {team: a}}}}`)
-		old.WaitSettled()
-		renamed := func(forProvider string) string {
-			return e.Manifest("NodePool", "www", fmt.Sprintf(`{metadata: {%s, annotations: {crossplane.io/external-name: %s}}, forProvider: {%s}}`, testLabel, old.Name, forProvider))
-		}
-		planned := plannedObjects(t, e, ofThisTest+" --fail-on any", renamed(`nodeCount: 2, nodeConfig: {labels: {team: a}}`))
-		if o := planned[0]; len(planned) != 1 || o.MovedFrom == nil || o.MovedFrom.Name != old.Name || len(o.Calls) > 0 {
-			t.Errorf("want one move with no call, got %+v", planned)
-		}
+	e := harness.New(t, harness.Namespaced)
+	old := e.NodePool("web", `{metadata: {`+testLabel+`}, forProvider: {nodeCount: 2, nodeConfig: {labels: {team: a}}}}`)
+	old.WaitSettled()
+	renamed := func(forProvider string) string {
+		return e.Manifest("NodePool", "www", fmt.Sprintf(`{metadata: {%s, annotations: {crossplane.io/external-name: %s}}, forProvider: {%s}}`, testLabel, old.Name, forProvider))
+	}
+	planned := plannedObjects(t, e, ofThisTest+" --fail-on any", renamed(`nodeCount: 2, nodeConfig: {labels: {team: a}}`))
+	if o := planned[0]; len(planned) != 1 || o.MovedFrom == nil || o.MovedFrom.Name != old.Name || len(o.Calls) > 0 {
+		t.Errorf("want one move with no call, got %+v", planned)
+	}
 
-		// Only the old object's records show that the labels were managed.
-		edited, earlier := renamed(`nodeCount: 1`), len(e.Writes())
-		calls := plannedObjects(t, e, ofThisTest, edited)[0].Calls
-		heir := e.Apply(edited)
-		old.DeleteAndWait()
-		heir.WaitSettled()
-		if diff := cmp.Diff(e.Writes()[earlier:].Methods(), calls); diff != "" || len(calls) != 2 {
-			t.Errorf("planned %v (-sent +planned):\n%s", calls, diff)
-		}
-	})
+	// Only the old object's records show that the labels were managed.
+	edited, earlier := renamed(`nodeCount: 1`), len(e.Writes())
+	calls := plannedObjects(t, e, ofThisTest, edited)[0].Calls
+	heir := e.Apply(edited)
+	old.DeleteAndWait()
+	heir.WaitSettled()
+	if diff := cmp.Diff(e.Writes()[earlier:].Methods(), calls); diff != "" || len(calls) != 2 {
+		t.Errorf("planned %v (-sent +planned):\n%s", calls, diff)
+	}
 }
 
 func TestAPlanHasThePoolsThatFollowFromOutsideTheFiles(t *testing.T) {

@@ -48,6 +48,7 @@ func planAgainstControlPlane(t *testing.T, e *harness.Env, pool *harness.Object,
 }
 
 func TestPlanAgainstTheControlPlaneForeseesTheProvider(t *testing.T) {
+	t.Parallel()
 	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
 		pool := e.NodePool("web", `{forProvider: {nodeCount: 3, nodeConfig: {machineType: e2-medium, labels: {team: a}}}}`)
 		pool.Patch(fmt.Sprintf(`{metadata: {labels: {test: %s}}}`, e.ID))

@@ -49,61 +49,60 @@ func storedPolicy(t *testing.T, e *harness.Env, policy *harness.Object) *v1alpha
 
 func TestThePlannedChangesAreThoseToApprove(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		c, policy := terminal{t, e}, rolloutPolicy(e, "web", `namespaces: ["${namespace}"], `+canaryThenProd)
-		prod := members(e, "disruption: {replacePolicy: CreateBeforeDelete}", "canary", "prod")[1]
-		c.want("approve ${id}-web prod", 1, "no change awaits approval in stage prod")
-		c.want("approve ${id}-web prd", 1, "the stages are canary, prod")
-		c.want("approve ${id}-nope prod", 1, "there is none of that name")
+	e := harness.New(t, harness.Namespaced)
+	c, policy := terminal{t, e}, rolloutPolicy(e, "web", `namespaces: ["${namespace}"], `+canaryThenProd)
+	prod := members(e, "disruption: {replacePolicy: CreateBeforeDelete}", "canary", "prod")[1]
+	c.want("approve ${id}-web prod", 1, "no change awaits approval in stage prod")
+	c.want("approve ${id}-web prd", 1, "the stages are canary, prod")
+	c.want("approve ${id}-nope prod", 1, "there is none of that name")
 
-		// A text, a number, a list, a new block, and a field that needs a new pool.
-		const edit = `machineType: e2-standard-8, diskSizeGb: 200, oauthScopes: [storage-ro, logging-write], kubeletConfig: {cpuManagerPolicy: static}, spot: true`
-		var report struct{ Rollouts []forecast.Rollout }
-		e.Must(json.Unmarshal([]byte(planEdit(t, e, prod, edit, "-o", "json")), &report))
-		if len(report.Rollouts) != 1 || len(report.Rollouts[0].Approvals) != 5 {
-			t.Fatalf("want five approvals in one policy, got %+v", report.Rollouts)
+	// A text, a number, a list, a new block, and a field that needs a new pool.
+	const edit = `machineType: e2-standard-8, diskSizeGb: 200, oauthScopes: [storage-ro, logging-write], kubeletConfig: {cpuManagerPolicy: static}, spot: true`
+	var report struct{ Rollouts []forecast.Rollout }
+	e.Must(json.Unmarshal([]byte(planEdit(t, e, prod, edit, "-o", "json")), &report))
+	if len(report.Rollouts) != 1 || len(report.Rollouts[0].Approvals) != 5 {
+		t.Fatalf("want five approvals in one policy, got %+v", report.Rollouts)
+	}
+	planned := report.Rollouts[0]
+	var want []string
+	for _, change := range planned.Changes {
+		want = append(want, change.ID+" "+change.Path+" "+change.Value)
+	}
+	prod.PatchSpec(`{forProvider: {nodeConfig: {` + edit + `}}}`)
+	prod.WaitFor(awaitingApproval)
+	e.Eventually(func() error {
+		var got []string
+		for _, change := range storedPolicy(t, e, policy).Status.Changes {
+			got = append(got, change.ID+" "+change.Path+" "+change.Value)
 		}
-		planned := report.Rollouts[0]
-		var want []string
-		for _, change := range planned.Changes {
-			want = append(want, change.ID+" "+change.Path+" "+change.Value)
+		if diff := cmp.Diff(want, got, cmpopts.SortSlices(strings.Compare)); diff != "" {
+			return fmt.Errorf("-planned +shown:\n%s", diff)
 		}
-		prod.PatchSpec(`{forProvider: {nodeConfig: {` + edit + `}}}`)
-		prod.WaitFor(awaitingApproval)
-		e.Eventually(func() error {
-			var got []string
-			for _, change := range storedPolicy(t, e, policy).Status.Changes {
-				got = append(got, change.ID+" "+change.Path+" "+change.Value)
-			}
-			if diff := cmp.Diff(want, got, cmpopts.SortSlices(strings.Compare)); diff != "" {
-				return fmt.Errorf("-planned +shown:\n%s", diff)
-			}
-			return nil
-		})
-		id := planned.Changes[0].ID
-		c.want("status -l fleet=${id}", 0, "RolloutPolicy ${id}-web: AwaitingApproval", `prod +1 +0 +1 +\S*nodepool/${id}-prod`, id+` .* AwaitingApproval +prod +0/1`)
-		c.want("approve ${id}-web prod", 1, "5 changes await approval", id)
-
-		// None of the approvals that are given at once may be lost.
-		var group sync.WaitGroup
-		for _, a := range planned.Approvals[1:] {
-			group.Go(func() {
-				var out strings.Builder
-				if code := c.run(t.Context(), &out, strings.TrimPrefix(a.Command, "kubectl gke-pools ")); code != 0 {
-					t.Errorf("%s: %s", a.Command, &out)
-				}
-			})
-		}
-		group.Wait()
-		last := planned.Approvals[0].Change
-		c.want("approve ${id}-web Prod", 0, "approves change "+last, "may undo this", `- \{stage: "prod", change: "`+last+`"\}`)
-		c.want("approve ${id}-web prod "+strings.ToUpper(last), 0, "already approves")
-		if approved := storedPolicy(t, e, policy).Spec.Approved; len(approved) != 5 {
-			t.Errorf("the policy approves %v", approved)
-		}
-		prod.WaitValue("status.atProvider.nodeConfig.spot", "true")
-		prod.WaitSettled()
+		return nil
 	})
+	id := planned.Changes[0].ID
+	c.want("status -l fleet=${id}", 0, "RolloutPolicy ${id}-web: AwaitingApproval", `prod +1 +0 +1 +\S*nodepool/${id}-prod`, id+` .* AwaitingApproval +prod +0/1`)
+	c.want("approve ${id}-web prod", 1, "5 changes await approval", id)
+
+	// None of the approvals that are given at once may be lost.
+	var group sync.WaitGroup
+	for _, a := range planned.Approvals[1:] {
+		group.Go(func() {
+			var out strings.Builder
+			if code := c.run(t.Context(), &out, strings.TrimPrefix(a.Command, "kubectl gke-pools ")); code != 0 {
+				t.Errorf("%s: %s", a.Command, &out)
+			}
+		})
+	}
+	group.Wait()
+	last := planned.Approvals[0].Change
+	c.want("approve ${id}-web Prod", 0, "approves change "+last, "may undo this", `- \{stage: "prod", change: "`+last+`"\}`)
+	c.want("approve ${id}-web prod "+strings.ToUpper(last), 0, "already approves")
+	if approved := storedPolicy(t, e, policy).Spec.Approved; len(approved) != 5 {
+		t.Errorf("the policy approves %v", approved)
+	}
+	prod.WaitValue("status.atProvider.nodeConfig.spot", "true")
+	prod.WaitSettled()
 }
 
 func TestAPlanKnowsTheControlPlanesProofAndHalts(t *testing.T) {

@@ -81,12 +81,17 @@ func (c policyCase) waitDone() {
 
 func TestEveryManagementPolicy(t *testing.T) {
 	t.Parallel()
-	for name, deletionPolicy := range map[string]string{"Delete": "Delete", "Orphan": "Orphan", "Namespaced": "null"} {
+	// Package policy has every combination in each scope and with Orphan. These show that its answer is used.
+	some := [][]string{{}, {"*"}, {"Observe"}, {"Observe", "Create", "Update", "Delete"}}
+	for name, tc := range map[string]struct {
+		deletionPolicy string
+		policies       [][]string
+	}{"Delete": {"Delete", supportedPolicies}, "Orphan": {"Orphan", some}, "Namespaced": {"null", some}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			e := harness.New(t)
 			e.Namespaced = name == "Namespaced" // That scope has no deletionPolicy.
-			cases := applyPolicyCases(e, deletionPolicy)
+			cases := applyPolicyCases(e, tc.deletionPolicy, tc.policies)
 			for _, c := range cases {
 				c.waitDone()
 			}
@@ -115,8 +120,8 @@ func TestEveryManagementPolicy(t *testing.T) {
 	}
 }
 
-func applyPolicyCases(e *harness.Env, deletionPolicy string) (cases []policyCase) {
-	for i, policies := range supportedPolicies {
+func applyPolicyCases(e *harness.Env, deletionPolicy string, combinations [][]string) (cases []policyCase) {
+	for i, policies := range combinations {
 		for _, exists := range []bool{false, true} {
 			name := fmt.Sprintf("p%d-%t", i, exists)
 			if exists {
@@ -147,60 +152,58 @@ func TestUnsupportedPoliciesDoNothing(t *testing.T) {
 
 func TestImportByExternalName(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		old := e.AddPool("old", `
-			initialNodeCount: 4
-			autoscaling: {enabled: true, minNodeCount: 2, maxNodeCount: 8}
-			config: {machineType: e2-standard-2, labels: {team: a}}`)
-		pool := e.NodePool("imported", `
-			metadata: {annotations: {crossplane.io/external-name: old}}
-			forProvider: {cluster: "${clusterPath}", nodeConfig: {machineType: e2-standard-2}}`)
-		pool.WaitSettled()
-		pool.Quiet()
-		e.WantWrites()
-		pool.Want("status.atProvider.id", "${clusterPath}/nodePools/old")
-		pool.Want("status.atProvider.nodeConfig.labels", "{team: a}")
-		pool.Want("status.atProvider.autoscaling.maxNodeCount", "8")
-		pool.Want("status.capacity.nodes", "4")
+	e := harness.New(t, harness.Namespaced)
+	old := e.AddPool("old", `
+		initialNodeCount: 4
+		autoscaling: {enabled: true, minNodeCount: 2, maxNodeCount: 8}
+		config: {machineType: e2-standard-2, labels: {team: a}}`)
+	pool := e.NodePool("imported", `
+		metadata: {annotations: {crossplane.io/external-name: old}}
+		forProvider: {cluster: "${clusterPath}", nodeConfig: {machineType: e2-standard-2}}`)
+	pool.WaitSettled()
+	pool.Quiet()
+	e.WantWrites()
+	pool.Want("status.atProvider.id", "${clusterPath}/nodePools/old")
+	pool.Want("status.atProvider.nodeConfig.labels", "{team: a}")
+	pool.Want("status.atProvider.autoscaling.maxNodeCount", "8")
+	pool.Want("status.capacity.nodes", "4")
 
-		pool.PatchSpec(`{forProvider: {autoscaling: {minNodeCount: 2, maxNodeCount: 9}}}`)
-		pool.WaitSettled()
-		e.WantLive(old, "autoscaling.maxNodeCount", "9")
-		pool.DeleteAndWait()
-		e.WantWrites(gkesim.PoolsSetAutoscaling, gkesim.PoolsUpdate, gkesim.PoolsDelete)
-		wantPools(t, e)
-	})
+	pool.PatchSpec(`{forProvider: {autoscaling: {minNodeCount: 2, maxNodeCount: 9}}}`)
+	pool.WaitSettled()
+	e.WantLive(old, "autoscaling.maxNodeCount", "9")
+	pool.DeleteAndWait()
+	e.WantWrites(gkesim.PoolsSetAutoscaling, gkesim.PoolsUpdate, gkesim.PoolsDelete)
+	wantPools(t, e)
 }
 
 func TestPauseStopsEveryCall(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		const paused = "crossplane.io/paused"
-		pool := e.NodePool("web", `{forProvider: {nodeCount: 1}}`)
-		pool.WaitSettled()
+	e := harness.New(t)
+	const paused = "crossplane.io/paused"
+	pool := e.NodePool("web", `{forProvider: {nodeCount: 1}}`)
+	pool.WaitSettled()
 
-		pool.Annotate(paused, "true")
-		pool.PatchSpec(`{forProvider: {nodeCount: 2}}`)
-		pool.WaitFor(harness.NotSynced.Because("ReconcilePaused"))
-		e.WaitPolls(1) // A shared read that began before the pause may still be on its way.
-		reads := len(e.Reads())
-		e.NoWrites(3)
-		if calls := e.Reads()[reads:]; len(calls) > 0 {
-			t.Errorf("a paused pool was read:\n%s", calls)
-		}
+	pool.Annotate(paused, "true")
+	pool.PatchSpec(`{forProvider: {nodeCount: 2}}`)
+	pool.WaitFor(harness.NotSynced.Because("ReconcilePaused"))
+	e.WaitPolls(1) // A shared read that began before the pause may still be on its way.
+	reads := len(e.Reads())
+	e.NoWrites(3)
+	if calls := e.Reads()[reads:]; len(calls) > 0 {
+		t.Errorf("a paused pool was read:\n%s", calls)
+	}
 
-		pool.Annotate(paused, "false")
-		pool.WaitSettled()
-		wantNodes(t, e, pool, 2)
+	pool.Annotate(paused, "false")
+	pool.WaitSettled()
+	wantNodes(t, e, pool, 2)
 
-		pool.Annotate(paused, "true")
-		pool.Delete()
-		e.NoWrites(3)
-		if !pool.Exists() {
-			t.Fatal("a paused object lost its finalizer")
-		}
-		pool.Annotate(paused, "")
-		pool.WaitGone()
-		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetSize, gkesim.PoolsUpdate, gkesim.PoolsDelete)
-	})
+	pool.Annotate(paused, "true")
+	pool.Delete()
+	e.NoWrites(3)
+	if !pool.Exists() {
+		t.Fatal("a paused object lost its finalizer")
+	}
+	pool.Annotate(paused, "")
+	pool.WaitGone()
+	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetSize, gkesim.PoolsUpdate, gkesim.PoolsDelete)
 }

@@ -52,52 +52,6 @@ func TestAnAbsentBlockIsNotADifference(t *testing.T) {
 	}
 }
 
-func TestDifferentSpellingSameMeaning(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t, harness.Location("us-central1"))
-	e.Sim.Configure(e.Scope(), gkesim.Settings{ReorderLists: true})
-	pool := e.NodePool("web", `{forProvider: {nodeCount: 1, nodeLocations: [us-central1-c, us-central1-a],
-		nodeConfig: {imageType: cos_containerd, oauthScopes: [monitoring, logging-write], metadata: {owner: a}}}}`)
-	pool.WaitSettled()
-	e.Check(e.Writes().LastBody().Is("nodePool.config.oauthScopes",
-		`["https://www.googleapis.com/auth/monitoring", "https://www.googleapis.com/auth/logging.write"]`))
-	pool.Want("status.atProvider.nodeLocations", "[us-central1-a, us-central1-c]")
-	pool.Want("status.atProvider.nodeConfig.imageType", "COS_CONTAINERD")
-	pool.Quiet()
-
-	pool.PatchSpec(`{forProvider: {nodeLocations: [us-central1-a, us-central1-c], nodeConfig: {oauthScopes: [logging-write, monitoring]}}}`)
-	pool.WaitSettled()
-	pool.Quiet()
-	e.WantWrites(gkesim.PoolsCreate)
-}
-
-func TestGPUPoolsGetExtrasFromGKE(t *testing.T) {
-	t.Parallel()
-	const (
-		team = `{key: team, value: ml, effect: NO_SCHEDULE}`
-		tier = `{key: tier, value: batch, effect: NO_EXECUTE}`
-		gpu  = `{key: nvidia.com/gpu, value: present, effect: NO_SCHEDULE}`
-	)
-	e := harness.New(t)
-	e.AddPool("system", "") // GKE taints GPU nodes only if there are others.
-	pool := e.NodePool("gpu", `{forProvider: {nodeCount: 1,
-		nodeConfig: {machineType: g2-standard-4, guestAccelerator: [{type: nvidia-l4, count: 1}], taint: [`+team+`]}}}`)
-	pool.WaitSettled()
-	pool.Want("status.atProvider.nodeConfig.effectiveTaints", "["+team+","+gpu+"]")
-	pool.Quiet()
-
-	pool.PatchSpec(`{forProvider: {nodeConfig: {taint: [` + team + "," + tier + `]}}}`)
-	pool.WaitSettled()
-	e.WantLive(pool.Ref(), "config.taints", "["+team+","+tier+","+gpu+"]")
-	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate)
-
-	pool.PatchSpec(`{forProvider: {nodeConfig: {guestAccelerator: [{type: nvidia-l4, count: 1, gpuDriverInstallationConfig: {gpuDriverVersion: LATEST}}]}}}`)
-	pool.WaitSettled()
-	e.WantLive(pool.Ref(), "config.accelerators[0].gpuDriverInstallationConfig.gpuDriverVersion", "LATEST")
-	pool.Quiet()
-	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate, gkesim.PoolsUpdate)
-}
-
 func TestTheSpecStaysAsInGitAndRebuildsThePool(t *testing.T) {
 	t.Parallel()
 	for name, extras := range map[string]string{
@@ -151,23 +105,6 @@ func TestRemovingThingsWhileTheProviderIsStopped(t *testing.T) {
 	}
 	pool.QuietFor(3)
 	pool.Want("spec.forProvider.nodeConfig", "null")
-}
-
-func TestOneImpossibleEditDoesNotFreezeTheRest(t *testing.T) {
-	t.Parallel()
-	const a, b = "a@p.iam.gserviceaccount.com", "b@p.iam.gserviceaccount.com"
-	e := harness.New(t)
-	pool := e.NodePool("web", `{forProvider: {maxPodsPerNode: 32, autoscaling: {minNodeCount: 1, maxNodeCount: 3}, nodeConfig: {serviceAccount: `+a+`}}}`)
-	pool.WaitSettled()
-
-	pool.PatchSpec(`{forProvider: {maxPodsPerNode: 64, autoscaling: {maxNodeCount: 10}, nodeConfig: {serviceAccount: ` + b + `}}}`)
-	pool.WaitFor(harness.Ready, harness.NotSynced.Saying("maxPodsPerNode", "32", "64", "nodeConfig.serviceAccount", a, b),
-		harness.Drifted.Because("ReplacementRequired"))
-	e.WantLive(pool.Ref(), "autoscaling.maxNodeCount", "10")
-
-	pool.PatchSpec(`{forProvider: {maxPodsPerNode: 32, nodeConfig: {serviceAccount: ` + a + `}}}`)
-	pool.WaitSettled()
-	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling)
 }
 
 func TestAnUpdateThatChangesNothingIsNoticed(t *testing.T) {

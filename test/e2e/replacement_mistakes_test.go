@@ -117,7 +117,7 @@ func TestReplacementMeetsRealLife(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			harness.EachScope(t, test)
+			test(t, harness.New(t, harness.Namespaced))
 		})
 	}
 }

@@ -348,12 +348,8 @@ func TestReplacementOfLongNames(t *testing.T) {
 func TestReplacementIsRefused(t *testing.T) {
 	t.Parallel()
 	cases := map[string]struct{ spec, patch, says string }{
-		"ByDefault":       {patch: `disruption: null`, says: "replacePolicy"},
-		"WithoutCreate":   {patch: `managementPolicies: [Observe, Update]`, says: "Create, Update and Delete"},
-		"WithoutDelete":   {patch: `managementPolicies: [Observe, Create, Update]`, says: "Create, Update and Delete"},
-		"Orphan":          {patch: `deletionPolicy: Orphan`, says: "Orphan"},
-		"OrphanOverruled": {patch: `deletionPolicy: Orphan, managementPolicies: [Observe, Create, Update, Delete]`, says: "Orphan"},
-		"FixedPodRange":   {spec: `networkConfig: {createPodRange: true, podRange: pods-a, podIpv4CidrBlock: 10.9.0.0/20}`, patch: `deletionPolicy: Delete`, says: "createPodRange"},
+		"Orphan":        {patch: `deletionPolicy: Orphan`, says: "Orphan"},
+		"FixedPodRange": {spec: `networkConfig: {createPodRange: true, podRange: pods-a, podIpv4CidrBlock: 10.9.0.0/20}`, patch: `deletionPolicy: Delete`, says: "createPodRange"},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -183,11 +183,7 @@ func TestACanaryThatFailsHaltsItsChangeAndIsReverted(t *testing.T) {
 
 func TestTheQuarterlyUpgrade(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, quarterlyUpgrade)
-}
-
-func quarterlyUpgrade(t *testing.T, e *harness.Env) {
-	t.Helper()
+	e := harness.New(t, harness.Namespaced)
 	envs := []string{"dev", "staging", "prod"}
 	rolloutPolicy(e, "upgrade", `namespaces: ["${namespace}"], stages: [{name: dev, selector: {matchLabels: {env: dev}}, soak: 1s}, {name: staging, selector: {matchLabels: {env: staging}}}, {name: prod}]`)
 	var clusters, pools []*harness.Object

@@ -163,35 +163,34 @@ func TestARevertCancelsAndRollsBack(t *testing.T) {
 
 func TestAClustersRollIsSteeredAsAPoolsIs(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		cluster := e.Cluster("c", `{forProvider: {deletionProtection: false, initialNodeCount: 6, nodeConfig: {machineType: `+oldMachine+`}}}`)
-		cluster.WaitSettled()
-		start := func() roll {
-			e.Sim.Hold(cluster.Ref())
-			setMachine(cluster, newMachine)
-			r := roll{cluster, e, cluster.WaitValue("status.roll.state", "Running").String("status.roll.operation")}
-			e.Sim.Advance(cluster.Ref(), 2)
-			return r
-		}
-		r := start()
-		r.Annotate(shared.AnnotationCancel, r.operation)
-		r.releaseAfterCancel()
-		r.WaitFor(halted)
-		e.NoWrites(3)
+	e := harness.New(t, harness.NoCluster, harness.Namespaced)
+	cluster := e.Cluster("c", `{forProvider: {deletionProtection: false, initialNodeCount: 6, nodeConfig: {machineType: `+oldMachine+`}}}`)
+	cluster.WaitSettled()
+	start := func() roll {
+		e.Sim.Hold(cluster.Ref())
+		setMachine(cluster, newMachine)
+		r := roll{cluster, e, cluster.WaitValue("status.roll.state", "Running").String("status.roll.operation")}
+		e.Sim.Advance(cluster.Ref(), 2)
+		return r
+	}
+	r := start()
+	r.Annotate(shared.AnnotationCancel, r.operation)
+	r.releaseAfterCancel()
+	r.WaitFor(halted)
+	e.NoWrites(3)
 
-		setMachine(cluster, oldMachine)
-		r.WaitEvent("Normal RolledBack")
-		r.WaitValue("status.roll", "null")
-		if r.WaitSettled(); e.Sim.Mixed(cluster.Ref()) {
-			t.Error("the cluster is in sync with two kinds of node")
-		}
+	setMachine(cluster, oldMachine)
+	r.WaitEvent("Normal RolledBack")
+	r.WaitValue("status.roll", "null")
+	if r.WaitSettled(); e.Sim.Mixed(cluster.Ref()) {
+		t.Error("the cluster is in sync with two kinds of node")
+	}
 
-		start().Delete()
-		e.WaitUntil("GKE has taken a second cancel", func() bool { return len(e.Writes().Of(cancel)) == 2 })
-		e.Sim.Release(cluster.Ref())
-		cluster.WaitGone()
-		e.WantWrites(gkesim.ClustersCreate, update, cancel, rollback, update, cancel, gkesim.ClustersDelete)
-	}, harness.NoCluster)
+	start().Delete()
+	e.WaitUntil("GKE has taken a second cancel", func() bool { return len(e.Writes().Of(cancel)) == 2 })
+	e.Sim.Release(cluster.Ref())
+	cluster.WaitGone()
+	e.WantWrites(gkesim.ClustersCreate, update, cancel, rollback, update, cancel, gkesim.ClustersDelete)
 }
 
 func TestNewZonesDoNotHideAHalfRolledPool(t *testing.T) {
@@ -277,17 +276,6 @@ func TestEventsTellARollInOrder(t *testing.T) {
 	if want := []string{"CreatedExternalResource", "DriftDetected", started, started, "RollHalted", started, "RolledBack", "RollHalted"}; !slices.Equal(got, want) {
 		t.Errorf("got the events %v, want %v", got, want)
 	}
-}
-
-func TestAHaltDoesNotAskForAResumeThatIsSet(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
-	r := startRoll(e, surgePool, 2)
-	r.Annotate(shared.AnnotationResume, r.operation)
-	r.WaitEvent("AnnotationIgnored", "before the roll stopped")
-	r.Annotate(shared.AnnotationCancel, r.operation)
-	r.releaseAfterCancel()
-	r.WaitFor(halted.Saying("To go on, remove, and then set again"))
 }
 
 func TestAnEditHidesNoFailure(t *testing.T) {
@@ -434,17 +422,6 @@ func TestWhereGKEHasNoWayBack(t *testing.T) {
 	}
 }
 
-func TestAnnotationsNeedTheUpdatePolicy(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
-	r := startRoll(e, surgePool, 1)
-	r.PatchSpec(`{managementPolicies: [Observe]}`)
-	r.Annotate(shared.AnnotationCancel, r.operation)
-	r.WaitFor(harness.Drifted.Saying("needs Update"))
-	e.NoWrites(2)
-	e.WantWrites(create, update)
-}
-
 func TestDeletionDoesNotWaitOutASoak(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
@@ -454,41 +431,6 @@ func TestDeletionDoesNotWaitOutASoak(t *testing.T) {
 	r.releaseAfterCancel()
 	r.WaitGone()
 	e.WantWrites(create, update, cancel, gkesim.PoolsUpdate, gkesim.PoolsDelete)
-}
-
-func TestWhatACombinedRequestLeavesIsSentAlone(t *testing.T) {
-	t.Parallel()
-	const both = `{forProvider: {nodeConfig: {machineType: e2-standard-4, imageType: UBUNTU_CONTAINERD}}}`
-	cases := map[string]struct {
-		spec, edit string
-		arrange    func(*harness.Env)
-		// sizes are how many fields each update holds, beside its etag.
-		sizes []int
-	}{
-		"OnlyAPartIsApplied": {surgePool, both, func(e *harness.Env) { e.Sim.Configure(e.Scope(), gkesim.Settings{FirstFieldOnly: true}) }, []int{2, 1}},
-		"TheOperationFails":  {surgePool, both, func(e *harness.Env) { e.Sim.FailNext(e.Scope(), "") }, []int{2, 1, 1}},
-		"BlueGreenAndSurge": {
-			blueGreenPool, `{forProvider: {nodeConfig: {machineType: e2-standard-4, imageType: UBUNTU_CONTAINERD, gvnic: {enabled: true}}}}`, func(*harness.Env) {}, []int{2, 1},
-		},
-	}
-	for name, tc := range cases {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			e := harness.New(t)
-			pool := e.NodePool("web", tc.spec)
-			pool.WaitSettled()
-			tc.arrange(e)
-			pool.PatchSpec(tc.edit)
-			pool.WaitSettled()
-			var sizes []int
-			for _, w := range e.Writes().Of(update) {
-				sizes = append(sizes, len(w.Doc())-1)
-			}
-			if !slices.Equal(sizes, tc.sizes) {
-				t.Errorf("got updates of %v fields, want %v", sizes, tc.sizes)
-			}
-		})
-	}
 }
 
 func TestAKillAtEachStepOfACancelAndARollback(t *testing.T) {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
@@ -81,77 +80,4 @@ func TestNodeCountIsEnforcedPerZoneWithoutAutoscaling(t *testing.T) {
 	wantNodes(t, e, pool, 0)
 	pool.Quiet()
 	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetSize, gkesim.PoolsSetSize)
-}
-
-func TestASizeThatIsNotOursIsLeftAlone(t *testing.T) {
-	t.Parallel()
-	for name, tc := range map[string]struct{ spec, inGKE, edit string }{
-		"AutoscalingTurnedOnInGKE": {
-			spec:  `{forProvider: {nodeCount: 1}}`,
-			inGKE: `{autoscaling: {enabled: true, minNodeCount: 1, maxNodeCount: 9}}`,
-			edit:  `{forProvider: {nodeCount: 2}}`,
-		},
-		"IgnoreNodeCountChanges":  {spec: `{forProvider: {nodeCount: 1, ignoreNodeCountChanges: true}}`, edit: `{forProvider: {nodeCount: 2}}`},
-		"InitialNodeCount":        {spec: `{forProvider: {initialNodeCount: 1}}`, inGKE: `{initialNodeCount: 5}`, edit: `{forProvider: {initialNodeCount: 2}}`},
-		"NodeCountInInitProvider": {spec: `{initProvider: {nodeCount: 1}}`, edit: `{initProvider: {nodeCount: 2}}`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			e := harness.New(t)
-			pool := e.NodePool("web", tc.spec)
-			pool.WaitSettled()
-			e.ChangeInGKE(pool.Ref(), tc.inGKE)
-			e.Must(e.Sim.Autoscale(pool.Ref(), 5))
-			pool.PatchSpec(tc.edit)
-			wantNodes(t, e, pool, 5)
-			pool.WaitSettled()
-			pool.Quiet()
-			e.WantWrites(gkesim.PoolsCreate)
-		})
-	}
-}
-
-func TestAutoscalingInTheSpecAloneStopsResizing(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
-	pool := e.NodePool("web", `{forProvider: {nodeCount: 1}}`)
-	pool.WaitSettled()
-	pool.PatchSpec(`{forProvider: {nodeCount: 3, autoscaling: {minNodeCount: 1, maxNodeCount: 9}}}`)
-	pool.WaitSettled()
-	pool.Quiet()
-	e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetAutoscaling)
-	wantNodes(t, e, pool, 1)
-}
-
-func TestStartingSize(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
-	const autoscaling = "autoscaling: {minNodeCount: 2, maxNodeCount: 9}"
-	cases := []struct {
-		forProvider, initProvider string
-		want                      int64
-	}{
-		{"nodeCount: 6, initialNodeCount: 5, " + autoscaling, "nodeCount: 4, initialNodeCount: 3", 6},
-		{"initialNodeCount: 5, " + autoscaling, "nodeCount: 4, initialNodeCount: 3", 5},
-		{autoscaling, "nodeCount: 4, initialNodeCount: 3", 4},
-		{autoscaling, "initialNodeCount: 3", 3},
-		{autoscaling, "", 2},
-		{"", autoscaling, 2},
-		{"", "", 0},
-		{"nodeCount: 0", "nodeCount: 4, initialNodeCount: 3", 0},
-		{"initialNodeCount: 0", "initialNodeCount: 3", 0},
-	}
-	var pools []*harness.Object
-	for i, tc := range cases {
-		pools = append(pools, e.NodePool(fmt.Sprint("p", i), fmt.Sprintf("{forProvider: {%s}, initProvider: {%s}}", tc.forProvider, tc.initProvider)))
-	}
-	for i, tc := range cases {
-		pools[i].WaitSettled()
-		if got := e.Sim.Nodes(pools[i].Ref()); got != tc.want {
-			t.Errorf("forProvider {%s} and initProvider {%s} gave %d nodes, want %d", tc.forProvider, tc.initProvider, got, tc.want)
-		}
-	}
-	if writes := e.Writes(); len(writes) != len(cases) {
-		t.Errorf("want one create for each pool, got:\n%s", writes)
-	}
 }

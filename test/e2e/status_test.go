@@ -141,42 +141,39 @@ func TestCapacityWithoutComputePermission(t *testing.T) {
 
 func TestImportShowsTheChangesFirst(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		old := e.AddPool("old", `{initialNodeCount: 2, autoscaling: {enabled: true, minNodeCount: 1, maxNodeCount: 5},
-			config: {machineType: e2-standard-2, labels: {team: a}, taints: [{key: k, value: v, effect: NO_SCHEDULE}]}}`)
-		before := e.Live(old)
-		const spec = `{metadata: {annotations: {crossplane.io/external-name: %s}}, managementPolicies: [Observe],
-			forProvider: {cluster: "${clusterPath}", nodeConfig: {machineType: e2-standard-4}}}`
-		pool, missing := e.NodePool("import", fmt.Sprintf(spec, "old")), e.NodePool("missing", fmt.Sprintf(spec, "missing"))
+	e := harness.New(t)
+	old := e.AddPool("old", `{initialNodeCount: 2, autoscaling: {enabled: true, minNodeCount: 1, maxNodeCount: 5},
+		config: {machineType: e2-standard-2, labels: {team: a}, taints: [{key: k, value: v, effect: NO_SCHEDULE}]}}`)
+	before := e.Live(old)
+	const spec = `{metadata: {annotations: {crossplane.io/external-name: %s}}, managementPolicies: [Observe],
+		forProvider: {cluster: "${clusterPath}", nodeConfig: {machineType: e2-standard-4}}}`
+	pool, missing := e.NodePool("import", fmt.Sprintf(spec, "old")), e.NodePool("missing", fmt.Sprintf(spec, "missing"))
 
-		pool.WaitFor(harness.Ready, harness.Synced, harness.Drifted.Because("UpdatesNotAllowed").Saying("nodeConfig.machineType"))
-		pool.Want("status.drift", `{nodes: 2, fields: [{path: nodeConfig.machineType, wanted: e2-standard-4, live: e2-standard-2, effect: RollsNodes, reason: MachineType}]}`)
-		pool.Want("status.atProvider.nodeConfig.labels", `{team: a}`)
-		pool.Want("status.atProvider.autoscaling.maxNodeCount", "5")
-		missing.WaitFor(harness.NotSynced.Saying("does not exist"))
+	pool.WaitFor(harness.Ready, harness.Synced, harness.Drifted.Because("UpdatesNotAllowed").Saying("nodeConfig.machineType"))
+	pool.Want("status.drift", `{nodes: 2, fields: [{path: nodeConfig.machineType, wanted: e2-standard-4, live: e2-standard-2, effect: RollsNodes, reason: MachineType}]}`)
+	pool.Want("status.atProvider.nodeConfig.labels", `{team: a}`)
+	pool.Want("status.atProvider.autoscaling.maxNodeCount", "5")
+	missing.WaitFor(harness.NotSynced.Saying("does not exist"))
 
-		pool.PatchSpec(`{forProvider: {nodeConfig: {machineType: e2-standard-2}}}`)
-		pool.WaitSettled()
-		pool.PatchSpec(`{managementPolicies: ["*"]}`)
-		pool.WaitSettled()
-		pool.Quiet()
-		e.WantWrites()
-		if diff := cmp.Diff(before, e.Live(old)); diff != "" {
-			t.Errorf("the pool changed:\n%s", diff)
-		}
-	})
+	pool.PatchSpec(`{forProvider: {nodeConfig: {machineType: e2-standard-2}}}`)
+	pool.WaitSettled()
+	pool.PatchSpec(`{managementPolicies: ["*"]}`)
+	pool.WaitSettled()
+	pool.Quiet()
+	e.WantWrites()
+	if diff := cmp.Diff(before, e.Live(old)); diff != "" {
+		t.Errorf("the pool changed:\n%s", diff)
+	}
 }
 
-func TestDriftShowsUnderEveryPolicy(t *testing.T) {
+// TestEveryManagementPolicy has the Drifted condition of each other combination.
+func TestDriftShowsWhetherOrNotUpdatesAreAllowed(t *testing.T) {
 	t.Parallel()
-	for _, policies := range []string{
-		`"*"`, "Observe", "Observe, LateInitialize", "Observe, Create", "Observe, Delete", "Observe, Create, Delete, LateInitialize",
-		"Observe, Update", "Observe, Create, Update, Delete",
-	} {
+	for _, policies := range []string{`"*"`, "Observe", "Observe, Create, Delete, LateInitialize", "Observe, Update"} {
 		t.Run(policies, func(t *testing.T) {
 			t.Parallel()
 			e := harness.New(t)
-			e.Namespaced = len(policies)%2 == 0
+			e.Namespaced = strings.Contains(policies, ",")
 			updates := policies == `"*"` || strings.Contains(policies, "Update")
 			reason := map[bool]string{true: "Updating", false: "UpdatesNotAllowed"}[updates]
 			e.AddPool("${id}-web", `{initialNodeCount: 3, config: {diskSizeGb: 50}}`)

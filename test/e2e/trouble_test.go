@@ -70,16 +70,15 @@ func TestAnAutoscalerThatGetsNoMachinesIsHeardOf(t *testing.T) {
 
 func TestAnEditedRefIsSaidToHaveNoEffect(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(_ *testing.T, e *harness.Env) {
-		first, second := adoptCluster(e), e.Cluster("other", `{forProvider: {removeDefaultNodePool: true}}`)
-		pool := e.NodePool("web", `{forProvider: {cluster: null, clusterRef: {name: `+first.Name+`}}}`)
-		second.WaitSettled()
-		e.Check(pool.WaitSettled().Is("status.findings", "null"))
-		for _, name := range []string{second.Name, "absent"} {
-			pool.PatchSpec(`{forProvider: {clusterRef: {name: ` + name + `}}}`)
-			pool.WaitFor(harness.InSync.Saying("clusterRef", name, "has no effect"))
-		}
-		pool.PatchSpec(`{forProvider: {clusterRef: {name: ` + first.Name + `}}}`)
-		pool.WaitValue("status.findings", "null")
-	})
+	e := harness.New(t, harness.Namespaced)
+	first, second := adoptCluster(e), e.Cluster("other", `{forProvider: {removeDefaultNodePool: true}}`)
+	pool := e.NodePool("web", `{forProvider: {cluster: null, clusterRef: {name: `+first.Name+`}}}`)
+	second.WaitSettled()
+	e.Check(pool.WaitSettled().Is("status.findings", "null"))
+	for _, name := range []string{second.Name, "absent"} {
+		pool.PatchSpec(`{forProvider: {clusterRef: {name: ` + name + `}}}`)
+		pool.WaitFor(harness.InSync.Saying("clusterRef", name, "has no effect"))
+	}
+	pool.PatchSpec(`{forProvider: {clusterRef: {name: ` + first.Name + `}}}`)
+	pool.WaitValue("status.findings", "null")
 }

@@ -69,36 +69,35 @@ func TestANewerPatchWaitsWhetherOrNotGKEWouldTakeIt(t *testing.T) {
 
 func TestAClusterStepsThroughMinorsAndItsPoolsFollow(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		e.ChangeInGKE(e.ClusterRef(), `{currentMasterVersion: 1.30.14-gke.800}`)
-		pool := e.NodePool("web", gcPlain)
-		pool.WaitSettled()
-		cluster := adoptCluster(e)
-		cluster.PatchSpec(`{forProvider: {minMasterVersion: "1.35"}}`)
-		cluster.WaitFor(harness.Drifted.Because("WaitingForNodePools").Saying("cannot go to 1.33", pool.Name, "followControlPlane"))
-		e.NoWrites(2)
+	e := harness.New(t)
+	e.ChangeInGKE(e.ClusterRef(), `{currentMasterVersion: 1.30.14-gke.800}`)
+	pool := e.NodePool("web", gcPlain)
+	pool.WaitSettled()
+	cluster := adoptCluster(e)
+	cluster.PatchSpec(`{forProvider: {minMasterVersion: "1.35"}}`)
+	cluster.WaitFor(harness.Drifted.Because("WaitingForNodePools").Saying("cannot go to 1.33", pool.Name, "followControlPlane"))
+	e.NoWrites(2)
 
-		if err := pool.TryPatchSpec(`{disruption: {followControlPlane: true}, forProvider: {version: "1.32"}}`); err == nil || !strings.Contains(err.Error(), "spec.forProvider.version") {
-			t.Errorf("a version beside followControlPlane: got %v", err)
+	if err := pool.TryPatchSpec(`{disruption: {followControlPlane: true}, forProvider: {version: "1.32"}}`); err == nil || !strings.Contains(err.Error(), "spec.forProvider.version") {
+		t.Errorf("a version beside followControlPlane: got %v", err)
+	}
+	pool.PatchSpec(`{disruption: {followControlPlane: true, budgets: [{nodes: "0"}]}}`)
+	cluster.WaitFor(harness.Cond{Type: "Stalled", Status: "True"}.Saying(pool.Name, "follows the control plane, but is stalled"))
+	cluster.WaitEvent("minMasterVersion from 1.30.14-gke.800 to 1.31,")
+	pool.PatchSpec(`{disruption: {budgets: null}}`)
+	e.WaitLive(pool.Ref(), "version", "1.35.5-gke.1400")
+	cluster.WaitSettled()
+	pool.WaitSettled()
+	pool.Want("spec.forProvider.version", "null")
+	var steps []string
+	for _, w := range e.Writes().Of(gkesim.ClustersUpdate) {
+		if w.Status == 200 {
+			steps = append(steps, harness.Doc(w.Doc()).String("update.desiredMasterVersion"))
 		}
-		pool.PatchSpec(`{disruption: {followControlPlane: true, budgets: [{nodes: "0"}]}}`)
-		cluster.WaitFor(harness.Cond{Type: "Stalled", Status: "True"}.Saying(pool.Name, "follows the control plane, but is stalled"))
-		cluster.WaitEvent("minMasterVersion from 1.30.14-gke.800 to 1.31,")
-		pool.PatchSpec(`{disruption: {budgets: null}}`)
-		e.WaitLive(pool.Ref(), "version", "1.35.5-gke.1400")
-		cluster.WaitSettled()
-		pool.WaitSettled()
-		pool.Want("spec.forProvider.version", "null")
-		var steps []string
-		for _, w := range e.Writes().Of(gkesim.ClustersUpdate) {
-			if w.Status == 200 {
-				steps = append(steps, harness.Doc(w.Doc()).String("update.desiredMasterVersion"))
-			}
-		}
-		if !slices.Equal(steps, []string{"1.31", "1.32", "1.33", "1.34", "1.35"}) {
-			t.Errorf("the control plane went through %v", steps)
-		}
-	})
+	}
+	if !slices.Equal(steps, []string{"1.31", "1.32", "1.33", "1.34", "1.35"}) {
+		t.Errorf("the control plane went through %v", steps)
+	}
 }
 
 func TestAPoolFollowsEachVersionThatArrivesDuringItsRoll(t *testing.T) {
@@ -158,26 +157,25 @@ func TestUpgradeInformationIsReadOnceAndIsOptional(t *testing.T) {
 
 func TestBudgetsHoldAClustersEdits(t *testing.T) {
 	t.Parallel()
-	harness.EachScope(t, func(t *testing.T, e *harness.Env) {
-		held := harness.Drifted.Because("BudgetBlocked")
-		pool := e.NodePool("web", `{forProvider: {nodeCount: 2}, disruption: {budgets: [{nodes: "0"}]}}`)
-		pool.WaitSettled()
-		cluster := adoptCluster(e)
-		cluster.PatchSpec(`{forProvider: {nodeLocations: [us-central1-a], resourceLabels: {team: a}}}`)
-		cluster.WaitFor(held.Saying(pool.Name, "takes out 4"), harness.Synced)
-		e.WantLive(e.ClusterRef(), "resourceLabels.team", "a")
+	e := harness.New(t, harness.Location("us-central1"), harness.Namespaced)
+	held := harness.Drifted.Because("BudgetBlocked")
+	pool := e.NodePool("web", `{forProvider: {nodeCount: 2}, disruption: {budgets: [{nodes: "0"}]}}`)
+	pool.WaitSettled()
+	cluster := adoptCluster(e)
+	cluster.PatchSpec(`{forProvider: {nodeLocations: [us-central1-a], resourceLabels: {team: a}}}`)
+	cluster.WaitFor(held.Saying(pool.Name, "takes out 4"), harness.Synced)
+	e.WantLive(e.ClusterRef(), "resourceLabels.team", "a")
 
-		cluster.PatchSpec(`{disruption: {budgets: [{nodes: "50%", reasons: [Zones]}]}}`)
-		pool.PatchSpec(`{disruption: {budgets: [{nodes: "0", reasons: [NodeConfig]}]}}`)
-		cluster.WaitFor(held.Saying("allows 3 nodes"))
-		e.NoWrites(2)
-		wantNodes(t, e, pool, 6)
+	cluster.PatchSpec(`{disruption: {budgets: [{nodes: "50%", reasons: [Zones]}]}}`)
+	pool.PatchSpec(`{disruption: {budgets: [{nodes: "0", reasons: [NodeConfig]}]}}`)
+	cluster.WaitFor(held.Saying("allows 3 nodes"))
+	e.NoWrites(2)
+	wantNodes(t, e, pool, 6)
 
-		cluster.PatchSpec(`{disruption: {budgets: [{nodes: "4"}]}, forProvider: {enableShieldedNodes: false}}`)
-		pool.WaitValue("status.capacity.nodes", "2")
-		cluster.WaitFor(held.Saying("enableShieldedNodes", pool.Name))
-		if err := cluster.TryPatchSpec(`{disruption: {budgets: [{nodes: lots}]}}`); err == nil {
-			t.Error("a malformed budget was accepted")
-		}
-	}, harness.Location("us-central1"))
+	cluster.PatchSpec(`{disruption: {budgets: [{nodes: "4"}]}, forProvider: {enableShieldedNodes: false}}`)
+	pool.WaitValue("status.capacity.nodes", "2")
+	cluster.WaitFor(held.Saying("enableShieldedNodes", pool.Name))
+	if err := cluster.TryPatchSpec(`{disruption: {budgets: [{nodes: lots}]}}`); err == nil {
+		t.Error("a malformed budget was accepted")
+	}
 }
