@@ -120,21 +120,45 @@ type Outcome struct {
 	Released []string
 }
 
-// Apply runs the engine until there is nothing more to do, or GKE refuses.
-func (r *Resource) Apply(t *testing.T, forProvider fields.Doc) Outcome {
-	t.Helper()
+// Records returns the annotations that the object would have by now.
+func (r *Resource) Records() map[string]string { return maps.Clone(r.annotations) }
+
+// Generation counts the specs that the resource has been given.
+func (r *Resource) Generation() int64 { return r.generation }
+
+// edit returns the object with a new spec, and an engine to make its passes.
+func (r *Resource) edit(forProvider fields.Doc) (*engine.Engine, object.Object) {
 	forProvider = forProvider.Clone()
 	forProvider["location"] = r.Ref.Location
 	if r.Ref.Pool != "" {
 		forProvider["cluster"] = r.Ref.Cluster
 	}
 	r.generation++
-	e := engine.Engine{GKE: r.world.client, Host: engine.Alone{}, Clock: r.clock, Retry: journal.RetryPolicy{Poll: time.Minute}, Project: r.Ref.Project}
-	o := object.Object{
+	e := &engine.Engine{GKE: r.world.client, Host: engine.Alone{}, Clock: r.clock, Retry: journal.RetryPolicy{Poll: time.Minute}, Project: r.Ref.Project}
+	return e, object.Object{
 		Table: r.table, ExternalName: cmp.Or(r.Ref.Pool, r.Ref.Cluster), Generation: r.generation, Annotations: r.annotations,
 		Spec: manifest.NewSpec(r.table, forProvider, r.Init), Policy: gate.Policy{Create: true, Update: true, Delete: true},
 		Disruption: r.Disruption,
 	}
+}
+
+// Start makes one pass with a new spec, which must send a write. It does not wait for GKE's operation.
+func (r *Resource) Start(t *testing.T, forProvider fields.Doc) {
+	t.Helper()
+	e, o := r.edit(forProvider)
+	pass := e.Pass(t.Context(), o)
+	must(t, pass.Err)
+	if pass.Sent == nil {
+		t.Fatalf("nothing was sent for %v", forProvider)
+	}
+	must(t, pass.Sent.Err)
+	pass.Records.Annotate(r.annotations)
+}
+
+// Apply runs the engine until there is nothing more to do, or GKE refuses.
+func (r *Resource) Apply(t *testing.T, forProvider fields.Doc) Outcome {
+	t.Helper()
+	e, o := r.edit(forProvider)
 	var out Outcome
 	for range maxPasses {
 		r.clock.Step(time.Hour) // Past every backoff.

@@ -3,6 +3,7 @@ package forecast
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
@@ -63,7 +64,8 @@ func (v *overlay) finishRunningWork(ctx context.Context, p *plan.Plan) error {
 	// Only the journal says which fields are being updated. Someone else's work is taken to change none.
 	var paths []string
 	if write := p.Journal.Write; write != nil {
-		paths = write.Fields
+		// A field that has been edited since is left as GKE shows it, so that the edit's own call follows.
+		paths = slices.DeleteFunc(slices.Clone(write.Fields), func(path string) bool { return !p.WriteIsFor(path) })
 	}
 	if p.Pool != nil {
 		return v.finishWorkOnPools(ctx, p, paths)

@@ -56,9 +56,11 @@ func (o *trackedObject) runOrder() int {
 // is nil if no write gave that object a reason for a pass.
 func (f *forecaster) dryRunTogether(ctx context.Context, cluster gke.ClusterName, objects []*trackedObject) []*trackedObject {
 	common := newOverlay(f.live, cluster)
+	editsLimits := slices.ContainsFunc(objects, (*trackedObject).editsLimitsOnCluster)
 	runs := make([]*dryRun, len(objects))
 	for i, o := range objects {
 		runs[i] = f.newDryRun(common, o)
+		runs[i].mayBeReleased = !o.isPool() && editsLimits
 	}
 	for slices.ContainsFunc(runs, (*dryRun).needsTurn) && ctx.Err() == nil {
 		for _, run := range runs {
@@ -93,6 +95,7 @@ func (f *forecaster) includeIfAffected(ctx context.Context, o, withEdit *tracked
 
 	alone := o.clone()
 	alone.outsideEdit = false // Otherwise it would get no pass.
+	alone.seesBase = true
 	withoutEdit := f.dryRunTogether(ctx, o.result.Resource.InCluster(), []*trackedObject{alone})[0]
 	switch {
 	case hasAction && !sameOutcome(withEdit.result, withoutEdit.result):

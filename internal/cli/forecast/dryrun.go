@@ -32,6 +32,8 @@ type dryRun struct {
 	// netNodesAdded is how many more nodes there are than at the start. It may be negative.
 	netNodesAdded int64
 
+	// mayBeReleased is set for a Cluster outside the edit, if the edit changes limits that may be holding it.
+	mayBeReleased bool
 	// started is set once the object has had a turn.
 	started bool
 	// ended is set once the object is gone or a pass has failed. It then gets no more turns.
@@ -63,12 +65,13 @@ func (f *forecaster) newDryRun(common *overlay, o *trackedObject) *dryRun {
 }
 
 // needsTurn reports whether another pass could find anything new. An object of the edit always
-// gets a first turn. Apart from that, only a write by the other kind can change an object's plan.
+// gets a first turn, and so does a Cluster that it may release. Apart from that,
+// only a write by the other kind can change an object's plan.
 func (r *dryRun) needsTurn() bool {
 	if r.ended {
 		return false
 	}
-	awaitsFirstTurn := !r.started && !r.outsideEdit
+	awaitsFirstTurn := !r.started && (!r.outsideEdit || r.mayBeReleased)
 	return awaitsFirstTurn || r.writesByOtherKind() > r.seenWritesByOtherKind
 }
 

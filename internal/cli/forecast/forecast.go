@@ -32,8 +32,9 @@ const (
 	Update  Action = "Update"
 	Replace Action = "Replace"
 	Delete  Action = "Delete"
-	// Blocked means that a person must act before GKE can match the spec. Some calls may go first.
-	// If a RolloutPolicy blocks the object, the calls are those that follow once the person has acted.
+	// Blocked means that a person must act before GKE can match the spec. The object's Calls are
+	// then those that go first, without that person. There is one exception: if a RolloutPolicy
+	// is what blocks the object, its Calls include those that follow once the person has acted.
 	Blocked Action = "Blocked"
 )
 
@@ -97,7 +98,8 @@ type Field struct {
 	Reason fields.Reason
 	// Escalation says why these values have a graver effect than the field usually has.
 	Escalation string
-	// OthersStay is set if the field is a map or a list with more entries than those shown.
+	// OthersStay is set for a map or a list of which Live and Wanted show only the entries that
+	// change. The entries that are not shown stay as they are.
 	OthersStay bool
 }
 
@@ -112,7 +114,7 @@ type Impact struct {
 	NodesRolled int64
 	// NodesRemoved go for good, with a deletion, a resize or a zone.
 	NodesRemoved int64
-	// NodesEvicted stay, but lose their pods at once.
+	// NodesEvicted are not rebuilt or removed, but all lose their pods at the same time, as to a NoExecute taint.
 	NodesEvicted int64
 	// NodesOut is the most nodes that are out of service at once, as budgets count them.
 	NodesOut int64
@@ -129,7 +131,8 @@ type Impact struct {
 // A Capacity is the size of a pool over all its zones.
 type Capacity struct{ Nodes, CPUs, MemoryBytes int64 }
 
-// A Hold keeps calls back. It ends by itself, unless it has a token to accept.
+// A Hold keeps calls back. One with an Accept token lasts until a person accepts it.
+// Any other ends by itself, as when a budget's window opens or an earlier stage is done.
 type Hold struct {
 	Reason  plan.Reason
 	Message string

@@ -96,7 +96,11 @@ func (h host) Managers(_ context.Context, cluster gke.ClusterName, pools []strin
 	managers := map[string][]object.Manager{}
 	for _, pool := range pools {
 		for _, owner := range h.owners[cluster.Pool(pool)] {
-			managers[pool] = append(managers[pool], owner.state.AsManager(owner.String()))
+			state := owner.state
+			if h.self.seesBase && owner.before != nil {
+				state = owner.before.state
+			}
+			managers[pool] = append(managers[pool], state.AsManager(owner.String()))
 		}
 	}
 	return managers, nil

@@ -7,6 +7,7 @@ import (
 	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/plan"
 )
@@ -80,7 +81,7 @@ func (r *dryRun) impactOnPool(ctx context.Context, sent *engine.Sent, before, af
 	case sent.Request.Method == fields.RollbackNodePool && sent.Plan.Journal.Roll != nil:
 		// A rollback rebuilds only the nodes that the roll had reached.
 		impact.rolls = true
-		impact.rolled = sent.Plan.Journal.Roll.NodesDone
+		impact.rolled = nodesToRollBack(sent.Plan.Journal.Roll)
 		impact.outAtOnce = sent.Nodes
 		return impact
 	case deletesPoolInReplacement && before.Name == sent.Plan.Pool.Name:
@@ -99,6 +100,15 @@ func (r *dryRun) impactOnPool(ctx context.Context, sent *engine.Sent, before, af
 		return r.withRollsAndEvictions(impact, changesAt(sent.Plan, sent.Fields), before)
 	}
 	return impact
+}
+
+// nodesToRollBack returns how many nodes have a stopped roll's new values.
+func nodesToRollBack(stopped *journal.Roll) int64 {
+	if stopped.Phase.IsRollback() {
+		// The progress is that of an earlier rollback.
+		return max(stopped.NodesTotal-stopped.NodesDone, 0)
+	}
+	return stopped.NodesDone
 }
 
 // withRollsAndEvictions adds to an impact what a call's changes do to the nodes that stay in a pool.

@@ -179,10 +179,24 @@ func (v *overlay) Write(_ context.Context, admitted gate.Admitted) (*gke.Operati
 
 // putPool stores a pool as GKE would show it once a write is over.
 func (v *overlay) putPool(doc fields.Doc) error {
-	delete(doc, "updateInfo") // GKE shows this only while an upgrade is unfinished.
+	endBlueGreen(doc)
 	pool, err := gke.DecodePool(v.encodeAsRunning(doc))
 	v.pools[doc.Text("name")] = pool
 	return err
+}
+
+// endBlueGreen leaves a pool that is in a blue-green upgrade with one set of instance groups. It
+// keeps the set that has the pool's full size: the old set, unless GKE is already deleting that.
+func endBlueGreen(pool fields.Doc) {
+	upgrade := pool.Object("updateInfo.blueGreenInfo")
+	delete(pool, "updateInfo")
+	groups := upgrade.Items("blueInstanceGroupUrls")
+	if upgrade.Text("phase") == gke.PhaseDeletingBlue {
+		groups = upgrade.Items("greenInstanceGroupUrls")
+	}
+	if len(groups) > 0 {
+		pool["instanceGroupUrls"] = groups
+	}
 }
 
 // putCluster stores the cluster as GKE would show it once a write is over.

@@ -86,25 +86,26 @@ func (f *forecaster) forecastRollouts(objects []*trackedObject) []*Rollout {
 }
 
 func (f *forecaster) schedulePoliciesInForce(objects []*trackedObject) []*Rollout {
-	var live []*trackedObject
+	var undeleted []*trackedObject
 	for _, o := range objects {
+		// The dry runs were granted every slot. The scheduler starts from before the first of them.
 		if o.member != nil {
 			o.member.rewind()
 		}
 		if !o.state.Deleting {
-			live = append(live, o)
+			undeleted = append(undeleted, o)
 		}
 	}
 	var reports []*Rollout
 	for _, policy := range f.policiesInForce {
-		report := newRollout(policy, live)
+		report := newRollout(policy, undeleted)
 		f.compareWithBase(report)
 		reports = append(reports, report)
 	}
 
-	s := &scheduler{policies: f.policiesInForce, reports: reports, objects: live, now: f.Now}
+	s := &scheduler{policies: f.policiesInForce, reports: reports, objects: undeleted, now: f.Now}
 	s.run()
-	return slices.DeleteFunc(reports, func(report *Rollout) bool { return !f.isWorthShowing(report, live) })
+	return slices.DeleteFunc(reports, func(report *Rollout) bool { return !f.isWorthShowing(report, undeleted) })
 }
 
 // newRollout starts a policy's report, with the work that each stage has ahead of it.
@@ -169,7 +170,7 @@ func (f *forecaster) isWorthShowing(report *Rollout, objects []*trackedObject) b
 	hasWork := len(report.Changes) > 0
 	isInFiles := findPolicy(f.Policies, report.Policy) != nil
 	if isInFiles {
-		return hasWork || len(report.Warnings) > 0 || len(report.Loosened) > 0
+		return hasWork || report.Problem != "" || len(report.Warnings) > 0 || len(report.Loosened) > 0
 	}
 	return hasWork && governsEdit(report.Policy, objects)
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
-// maxIdleWaits bounds the waits in a row after which no request goes. Without it, budgets whose
-// windows never overlap would keep the scheduler looking for a time at which all are open.
+// maxIdleWaits is how many times in a row the scheduler skips ahead without any request going.
+// It then stops, and the holds that it has found stand. Without this limit, budgets whose windows
+// never overlap would keep it looking for a time at which all are open.
 const maxIdleWaits = 10
 
 // A scheduler finds out what the RolloutPolicies would hold, and until when. It puts the policy
@@ -42,8 +43,9 @@ func (s *scheduler) run() {
 		if round == 0 {
 			s.recordWarningsAndHalts(decision)
 		}
-		// Requests that lack only a free slot all go in this round. A round for each of them
-		// would give the same times, and take minutes in a large fleet.
+		// Rolls take no time here, so a request that only waits for another to give up its slot would
+		// go at this same time, some rounds later. A second decision, without budgets, lets all such
+		// requests go in this round. A round for each would take minutes in a large fleet.
 		ignoringBudgets := rollout.Decide(s.policiesWithoutBudgets(), members, s.now)
 
 		finishedAny := s.finishGrantedRequests(decision, ignoringBudgets)
@@ -102,6 +104,7 @@ func (s *scheduler) finishGrantedRequests(decision, ignoringBudgets rollout.Deci
 
 		var waiting []timedRequest
 		for _, request := range o.member.requests {
+			// The object's own budgets keep it from asking before this time.
 			if request.notBefore.After(s.now) {
 				s.wakeUpBy(request.notBefore)
 				waiting = append(waiting, request)
@@ -112,10 +115,11 @@ func (s *scheduler) finishGrantedRequests(decision, ignoringBudgets rollout.Deci
 				o.result.addRefusal(refusal)
 				s.wakeUpBy(refusal.Until)
 			}
-			// Ignoring the budgets must not let a request past a closed window, or past a refusal that needs a person.
-			needsPersonOrTime := refusal.Stalled || !refusal.Until.IsZero()
+			// The decision without budgets also ignores closed windows, and budgets too small for
+			// the request. Those refusals stand: the first kind has an end, and the second is stalled.
+			refusalStands := refusal.Stalled || !refusal.Until.IsZero()
 			granted := answer.Grant.Covers(request.SlotRequest) || answerIgnoringBudgets.Grant.Covers(request.SlotRequest)
-			if needsPersonOrTime || !granted {
+			if refusalStands || !granted {
 				waiting = append(waiting, request)
 				continue
 			}
@@ -127,6 +131,7 @@ func (s *scheduler) finishGrantedRequests(decision, ignoringBudgets rollout.Deci
 	return finishedAny
 }
 
+// findRefusal returns the refusal of a request. A refusal names its request by the request's change IDs.
 func findRefusal(answer *gate.RolloutDecision, request shared.SlotRequest) (gate.Refusal, bool) {
 	for _, refusal := range answer.Refusals {
 		if slices.Equal(refusal.Changes, request.Changes) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 
 	"github.com/providergke/provider-gke/internal/gke"
@@ -25,6 +26,9 @@ type trackedObject struct {
 	// outsideEdit is set for a stored object that the edit neither lists nor deletes. Such an
 	// object is tracked because the edit's objects may refer to it, wait for it or affect it.
 	outsideEdit bool
+	// seesBase is set for the dry run that shows what an object outside the edit would do without
+	// the edit. The NodePools around it are then as the base has them.
+	seesBase bool
 
 	// canonicalName is result.Resource with the project's ID, even if the object gives the
 	// project's number. Objects that name the same resource have the same canonicalName.
@@ -68,6 +72,15 @@ func (o *trackedObject) mayWrite() bool {
 
 // specEdited reports whether the object asks for anything else than o.before did. o.before must be set.
 func (o *trackedObject) specEdited() bool { return object.Edited(o.before.state, o.state) }
+
+// editsLimitsOnCluster reports whether the edit changes a NodePool's budgets or protection, which its Cluster obeys too.
+func (o *trackedObject) editsLimitsOnCluster() bool {
+	if !o.isPool() || o.before == nil {
+		return false
+	}
+	was, is := o.before.state, o.state
+	return was.IsProtected() != is.IsProtected() || !reflect.DeepEqual(was.Disruption.Budgets, is.Disruption.Budgets)
+}
 
 // isNew reports whether the edit is known to add the object. Without a base, that is never known.
 func (f *forecaster) isNew(o *trackedObject) bool {

@@ -27,10 +27,25 @@ func (r *dryRun) skipWait(ctx context.Context, p *plan.Plan) (skipped bool, _ er
 	if waitsForGKE && !r.skippedRunningWork {
 		r.skippedRunningWork = true
 		r.result.Unknown = append(r.result.Unknown, p.Find(plan.InProgress).Message+". The plan takes that as finished.")
-		return true, r.overlay.finishRunningWork(ctx, p)
+		return true, r.finishRunningWork(ctx, p)
 	}
 
 	return r.skipToNextDeadline(p), nil
+}
+
+// finishRunningWork takes the work that GKE has under way as finished. That work was started for
+// the stored spec, so it brings the stored spec's values, and not those of the edit.
+func (r *dryRun) finishRunningWork(ctx context.Context, p *plan.Plan) error {
+	if r.before == nil || p.Journal.Write == nil || !r.specEdited() {
+		return r.overlay.finishRunningWork(ctx, p)
+	}
+	in, stored := p.Input, r.before.state
+	in.Spec, in.Disruption, in.Generation = stored.Spec, stored.Disruption, stored.Generation
+	forStoredSpec, err := plan.For(in)
+	if err != nil {
+		return err
+	}
+	return r.overlay.finishRunningWork(ctx, forStoredSpec)
 }
 
 // assumeClusterExists lets a pool go on whose cluster is neither in GKE nor created by the edit.
