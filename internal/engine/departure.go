@@ -75,7 +75,7 @@ func (p *pass) inherit(ctx context.Context) error {
 		inherited[shared.AnnotationJournal] = j.AtGeneration(p.in.Generation, p.in.SpecHash(p.Credentials), true).String()
 	}
 	if m, err := journal.ParseMemory(inherited[shared.AnnotationMemory]); err == nil {
-		m.Spared = false
+		m.Spared, m.ProtectedPools = false, nil
 		inherited[shared.AnnotationMemory] = m.String()
 	}
 

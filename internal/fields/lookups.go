@@ -20,8 +20,8 @@ var (
 )
 
 func checkMachineType(wanted any) error {
-	if name := asText(wanted); len(validation.IsDNS1035Label(strings.ToLower(name))) > 0 {
-		return fmt.Errorf("%.80q is not a valid machine type; it must be a name such as e2-standard-4", name)
+	if name := asText(wanted); len(validation.IsDNS1035Label(name)) > 0 {
+		return fmt.Errorf("%.80q is not a valid machine type; it must be a name in lower case, such as e2-standard-4", name)
 	}
 	return nil
 }

@@ -12,6 +12,9 @@ type Memory struct {
 	// Spared is set once a deleted NodePool has seen its protected Cluster being
 	// deleted too. The pool then stays, even after the Cluster object has been let go.
 	Spared bool `json:"spared,omitempty"`
+	// ProtectedPools are the pools that a deleted Cluster has seen protected by their NodePools. Each keeps
+	// the cluster until its protection is lifted or the pool has gone, even after its NodePool has been let go.
+	ProtectedPools []string `json:"protectedPools,omitempty"`
 
 	// NodeVersion is the version that the spec last asked of the nodes.
 	NodeVersion string `json:"nodeVersion,omitempty"`
@@ -64,5 +67,6 @@ func (m Memory) Forgets(next Memory) bool {
 		(m.VersionLowered && !next.VersionLowered) ||
 		(m.StartingCount != nil && next.StartingCount == nil) ||
 		(m.ControlPlane != "" && next.ControlPlane != m.ControlPlane) ||
+		len(next.ProtectedPools) < len(m.ProtectedPools) ||
 		len(next.Accepted) < len(m.Accepted)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
-	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/roll"
 )
 
@@ -61,12 +60,20 @@ func parseV1(text string) (Journal, error) {
 	if old.Roll != nil {
 		j.Overtaken = old.Roll.Unfinished.migrate()
 	}
+	if j.Roll != nil && j.Roll.Cause != "" {
+		// Version 1 kept GKE's message only in the history of the roll's call.
+		_, failed := j.FirstCall(func(h CallHistory) bool { return h.Result == Failed && h.HalfDone })
+		j.Roll.Failure = failed.Error
+	}
 	if old.Write != nil {
 		j.Write = &old.Write.Write
 		j.Write.Roll = old.Write.Roll.migrate()
 	}
 	return j.withRecordOfRoll(), nil
 }
+
+// editedSinceStop stands for the hash that a roll of version 1 did not keep. It differs from every hash.
+const editedSinceStop = "edited"
 
 // migrate returns the roll in today's form. old may be nil.
 func (old *rollV1) migrate() *Roll {
@@ -76,8 +83,9 @@ func (old *rollV1) migrate() *Roll {
 	migrated := old.Roll
 	migrated.Phase = old.phase()
 	migrated.Handled = old.handled()
-	if old.State == "Failed" && migrated.Cause == "" {
-		migrated.Cause = gke.Other
+	migrated.SeenAtStop = old.Seen
+	if old.Edited {
+		migrated.SeenAtStop = editedSinceStop
 	}
 	return &migrated
 }
@@ -94,8 +102,8 @@ func (old *rollV1) phase() roll.Phase {
 		return roll.Cancelling
 	case running:
 		return roll.Rolling
-	case old.Edited, old.State == "Cancelled" && old.ByRevert:
-		return roll.Superseded
+	case old.State == "Cancelled" && old.ByRevert:
+		return roll.Interrupted
 	case old.State == "Failed":
 		// The next pass finds out whether it has attempts left.
 		return roll.Failed
@@ -108,16 +116,10 @@ func (old *rollV1) phaseOfRollback() roll.Phase {
 	switch {
 	case running && old.Aborting:
 		return roll.CancellingRollback
-	case running && old.Edited:
-		return roll.RollingBackEdited
 	case running:
 		return roll.RollingBack
-	case old.State == "RolledBack" && old.Edited:
-		return roll.Undone
 	case old.State == "RolledBack":
 		return roll.RolledBack
-	case old.Edited:
-		return roll.RollbackSuperseded
 	case old.State == "Failed":
 		return roll.RollbackFailed
 	}
@@ -140,9 +142,6 @@ func (old *rollV1) handled() map[string]Handled {
 	}
 
 	latest := strings.ToLower(old.Operation)
-	if old.State == "Cancelled" {
-		handled[shared.AnnotationCancel] = Handled{Operation: latest, Outcome: Obeyed}
-	}
 	if old.ResumeBeforeRefusal {
 		handled[shared.AnnotationResume] = Handled{Operation: latest, Outcome: Accepted}
 	}
@@ -185,6 +184,8 @@ type RollValues struct {
 func (r Roll) WithValues(values RollValues) Roll {
 	if r.To == nil {
 		r.To, r.From = values.ByMeaning, values.Live
+		r.Seen = Hash(values.ByMeaning)
+		r.SeenAtStop = r.Seen
 		return r
 	}
 	r.To = maps.Clone(r.To)
@@ -193,8 +194,10 @@ func (r Roll) WithValues(values RollValues) Roll {
 			r.To[path] = values.ByMeaning[path]
 		}
 	}
-	if r.Seen == Hash(values.BySpelling) {
-		r.Seen = Hash(values.ByMeaning)
+	for _, hash := range []*string{&r.Seen, &r.SeenAtStop} {
+		if *hash == "" || *hash == Hash(values.BySpelling) {
+			*hash = Hash(values.ByMeaning)
+		}
 	}
 	return r
 }

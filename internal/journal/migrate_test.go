@@ -33,19 +33,15 @@ func TestTheFlagsOfAStoredRollBecomeItsPhase(t *testing.T) {
 		`"state":"Running","byRevert":true,"aborting":true`: roll.Reverting,
 		`"state":"Failed"`:                                  roll.Failed,
 		`"state":"Failed","byRevert":true`:                  roll.Failed,
-		`"state":"Failed","edited":true`:                    roll.Superseded,
+		`"state":"Failed","edited":true`:                    roll.Failed,
 		`"state":"Cancelled"`:                               roll.Cancelled,
-		`"state":"Cancelled","edited":true`:                 roll.Superseded,
-		`"state":"Cancelled","byRevert":true`:               roll.Superseded,
+		`"state":"Cancelled","edited":true`:                 roll.Cancelled,
+		`"state":"Cancelled","byRevert":true`:               roll.Interrupted,
 		`"state":"Running","back":true`:                     roll.RollingBack,
-		`"state":"Running","back":true,"edited":true`:       roll.RollingBackEdited,
 		`"state":"Running","back":true,"aborting":true`:     roll.CancellingRollback,
 		`"state":"Failed","back":true`:                      roll.RollbackFailed,
-		`"state":"Failed","back":true,"edited":true`:        roll.RollbackSuperseded,
 		`"state":"Cancelled","back":true`:                   roll.RollbackCancelled,
-		`"state":"Cancelled","back":true,"edited":true`:     roll.RollbackSuperseded,
 		`"state":"RolledBack","back":true`:                  roll.RolledBack,
-		`"state":"RolledBack","back":true,"edited":true`:    roll.Undone,
 		`"state":"Misspelled"`:                              roll.Cancelled,
 	} {
 		if got := rollOfVersion1(t, keys).Roll; got.Phase != want || got.Attempts != 2 {
@@ -54,9 +50,19 @@ func TestTheFlagsOfAStoredRollBecomeItsPhase(t *testing.T) {
 	}
 }
 
-func TestAStoredFailureStillShowsAfterAnEdit(t *testing.T) {
-	if got := rollOfVersion1(t, `"state":"Failed","edited":true`).Roll; got.State() != shared.RollFailed || got.Cause != gke.Other {
-		t.Errorf("got %+v", got)
+func TestAStoredEditStillCounts(t *testing.T) {
+	for keys, edited := range map[string]bool{`"state":"Cancelled","seen":"a"`: false, `"state":"Cancelled","seen":"a","edited":true`: true} {
+		if got := rollOfVersion1(t, keys).Roll; (got.Seen != got.SeenAtStop) != edited {
+			t.Errorf("%s: got %+v", keys, got)
+		}
+	}
+}
+
+func TestAStoredFailureMovesToItsRoll(t *testing.T) {
+	j, err := journal.Parse(`{"v":1,"roll":{"fields":["version"],"state":"Failed","cause":"Other"},
+		"setbacks":{"labels":{"outcome":"Failed","error":"another"},"version":{"outcome":"Failed","halfDone":true,"error":"boom"}}}`)
+	if err != nil || j.Roll.Failure != "boom" {
+		t.Errorf("got %s, %v", j, err)
 	}
 }
 
@@ -70,7 +76,6 @@ func TestTheFlagsForRacesBecomeHandledOrders(t *testing.T) {
 		`"state":"Running","earlier":"op-1","back":true,"afterCancel":true`: {rollback: obeyed, cancel: obeyed},
 		`"state":"Running","earlier":"op-1","earlyResume":true`:             {resume: {Operation: "op-2", Outcome: journal.TooEarly}},
 		`"state":"Failed","resumeBeforeRefusal":true`:                       {resume: {Operation: "op-2", Outcome: journal.Accepted}},
-		`"state":"Cancelled","edited":true`:                                 {cancel: {Operation: "op-2", Outcome: journal.Obeyed}},
 	} {
 		if diff := cmp.Diff(want, rollOfVersion1(t, keys).Roll.Handled); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", keys, diff)

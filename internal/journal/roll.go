@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -27,8 +26,11 @@ type Roll struct {
 	From map[string]any `json:"from,omitempty"`
 	// To holds a hash of what the spec asked of each field when the roll began.
 	To map[string]string `json:"to,omitempty"`
-	// Seen is one hash of what the spec asked of all the fields at the last pass. It shows an edit.
+	// Seen is one hash of what the spec asked of all the fields at the last pass.
 	Seen string `json:"seen,omitempty"`
+	// SeenAtStop is what Seen was when the roll last stopped, or began to be rolled back. The spec
+	// has been edited since for as long as the two differ.
+	SeenAtStop string `json:"seenAtStop,omitempty"`
 
 	Attempts int64 `json:"attempts"`
 	// Uncounted is how many earlier attempts do not count towards maxRollAttempts, because they got
@@ -37,8 +39,9 @@ type Roll struct {
 	// NodesDone and NodesTotal are the progress of the latest operation when it ended.
 	NodesDone  int64 `json:"nodesDone,omitempty"`
 	NodesTotal int64 `json:"nodesTotal,omitempty"`
-	// Cause is set if the latest operation failed.
-	Cause gke.Cause `json:"cause,omitempty"`
+	// Cause and Failure, which is GKE's message, are set if the latest operation failed.
+	Cause   gke.Cause `json:"cause,omitempty"`
+	Failure string    `json:"failure,omitempty"`
 
 	// Handled says, by annotation, what became of a person's order. An entry lasts for as long as
 	// the annotation keeps its value, so that one order is never taken for two.
@@ -89,7 +92,7 @@ func (r *Roll) Clone() *Roll {
 }
 
 // State returns the roll's state, as status shows it.
-func (r *Roll) State() shared.RollState { return r.Phase.State(r.Cause != "") }
+func (r *Roll) State() shared.RollState { return r.Phase.State() }
 
 // MovesZones reports whether the roll adds and removes the nodes of whole zones. Such a roll
 // rebuilds no node that stays, GKE cannot roll it back, and it shares no request with other fields.
@@ -135,13 +138,18 @@ func (j Journal) endRoll(op *gke.Operation) Journal {
 	}
 
 	ended := *j.Roll
+	// An edit from before the stop lifts no halt. Only a rollback that was not cancelled lets an
+	// edit that was made while it ran count, since such an edit says where to go afterwards.
+	if cancelled || !ended.Phase.IsRollback() {
+		ended.SeenAtStop = ended.Seen
+	}
 	ended.Phase, _ = roll.Next(ended.Phase, eventOf(op))
 	ended.NodesDone, ended.NodesTotal = op.NodesDone, op.NodesTotal
 	switch {
 	case cancelled:
 		// A cancel is no failure, so the roll gets no cause.
 	case op.Failure != "":
-		ended.Cause = cmp.Or(op.Cause, gke.Other)
+		ended.Cause, ended.Failure = op.Cause, op.Failure
 	default:
 		ended.NodesDone, ended.NodesTotal = 0, 0
 		// Every node has been through the operation, whichever call failed before.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/plan"
 )
 
 // Anyone who can edit an object can put anything in its annotations.
@@ -28,4 +29,17 @@ func FuzzAnnotations(f *testing.F) {
 			t.Errorf("an autoscaled pool gets %s", call)
 		}
 	})
+}
+
+func TestAMisspelledAnnotationIsReported(t *testing.T) {
+	for key, reported := range map[string]bool{
+		"provider-gke/Cancel": true, "provider-gke/roll-back": true,
+		"provider-gke/collect": false, "provider-gke/pool": false, "example.com/cancel": false,
+	} {
+		in := input(t, `{}`, `{}`, 1)
+		in.Annotations = map[string]string{key: "op"}
+		if got := decide(t, in).Find(plan.AnnotationIgnored); (got.Field == key) != reported {
+			t.Errorf("%s: got %+v", key, got)
+		}
+	}
 }

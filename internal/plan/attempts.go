@@ -35,8 +35,8 @@ func (r *roller) countAsRetry(next, last *journal.Roll) {
 	next.Uncounted = last.Attempts - r.countedAttempts(last)
 }
 
-// applyAttempts halts a failed roll that has used its attempts, and lifts that halt if the limit has been raised.
-func (r *roller) applyAttempts() {
+// applyAttemptLimit halts a failed roll that has used its attempts, and lifts that halt if the limit has been raised.
+func (r *roller) applyAttemptLimit() {
 	limit := r.maxAttempts()
 	// If the spec was edited while the roll ran, the next attempt is the first at the new values.
 	nextIsTheSame := r.record.Phase.IsRollback() || r.stillAsksFor(r.record, r.record.Fields)

@@ -127,7 +127,7 @@ func (p *Plan) noteProtection(c candidate) {
 	// Whoever reads this in a hurry tries the first way out, so the harmless one comes first.
 	protection := p.protection()
 	p.report(Stall(DeletionProtected,
-		"cannot %s while deletionProtection is on%s. To keep it, set spec.managementPolicies to [Observe], which lets this object go, and then %s. To destroy it, %s",
+		"cannot %s while deletionProtection is on%s. To keep it, set this object's spec.managementPolicies to [Observe], which lets it go, and then %s. To destroy it, %s",
 		c.verb, protection.where, applyAgain, protection.howToLift))
 }
 

@@ -108,6 +108,7 @@ func (p clusterPlan) planDeletion() {
 	if p.in.FirstSight {
 		p.holdStranger(changesOf(p.Comparison), true)
 	}
+	p.Memory.ProtectedPools = p.in.protectedPools()
 	p.dispose()
 	if p.Disposal != Destroy {
 		p.leavesResource = p.Disposal.Leaves() || p.Disposal == HandOver

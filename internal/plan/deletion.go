@@ -11,6 +11,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/roll"
 )
 
 // planDeletion is for a deleted NodePool whose pool is still there. A pool that
@@ -142,7 +143,7 @@ func Unfinished(pools []string, j journal.Journal) string {
 
 // UnfinishedRoll says what only an object's journal knows of its nodes, or returns "".
 func UnfinishedRoll(j journal.Journal) string {
-	if r := j.Roll; r != nil && !r.Running() && !r.Phase.IsRolledBack() {
+	if r := j.Roll; r != nil && !r.Running() && r.Phase != roll.RolledBack {
 		return fmt.Sprintf("its roll of %s had stopped part-way, so the nodes of %s differ, and a new object will not know of that; to mend it, roll the pool once more", strings.Join(r.Fields, ", "), r.Pool)
 	}
 	return ""

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -118,6 +119,38 @@ func TestADeletionRespectsPodDisruptionBudgets(t *testing.T) {
 			warns := p.Find(plan.UnprotectedDrain).Reason != ""
 			if got := next(p); !strings.HasPrefix(got, tc.want) || (got == "") != (tc.want == "") || warns != tc.warns {
 				t.Errorf("got %q and the findings %v, want %q", got, p.Findings, tc.want)
+			}
+		})
+	}
+}
+
+func TestAProtectedPoolKeepsItsClusterUntilThatIsLifted(t *testing.T) {
+	type managers = map[string][]object.Manager
+	protected := managers{"web": {{Name: "NodePool web", Protected: true}}}
+	for name, tc := range map[string]struct {
+		// then are the NodePools after a first pass has seen the pool protected.
+		then        managers
+		poolHasGone bool
+		says        string
+	}{
+		"StillProtected":        {then: protected, says: "is on in NodePool web"},
+		"ItsNodePoolWasLetGo":   {then: managers{}, says: "is on for pool web"},
+		"ItsProtectionIsLifted": {then: managers{"web": {{Name: "NodePool web"}}}},
+		"ThePoolHasGone":        {then: managers{}, poolHasGone: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster := &gke.Cluster{Status: gke.StatusRunning, JSON: []byte(`{}`), Pools: []*gke.Pool{{Name: "web", JSON: []byte(`{}`)}}}
+			in := clusterInput(t, `{deletionProtection: false}`, `{}`, cluster)
+			in.Deleting, in.Deletion.Seen, in.Managers = true, epoch, protected
+			in.Memory = decide(t, in).Memory
+
+			in.Now, in.Managers = epoch.Add(time.Hour), tc.then
+			if tc.poolHasGone {
+				cluster.Pools = nil
+			}
+			p := decide(t, in)
+			if said := p.Find(plan.DeletionProtected).Message; (p.Next.Step() == nil) != (tc.says != "") || !strings.Contains(said, tc.says) {
+				t.Errorf("got the call %q and the findings %v", next(p), p.Findings)
 			}
 		})
 	}

@@ -98,37 +98,3 @@ func (in *Input) managersOfPools() []gate.Manager {
 	}
 	return managers
 }
-
-// A protection is the deletion protection that keeps an object's resource.
-type protection struct {
-	on bool
-	// where names the object that has the protection, if that is another one. It follows "deletionProtection is on".
-	where string
-	// howToLift follows "To destroy it,".
-	howToLift string
-}
-
-// protection returns the object's own protection, or else that of a NodePool whose pool would go with a Cluster.
-func (p *Plan) protection() protection {
-	in := &p.Input
-	switch {
-	case in.IsProtected() && in.IsPool():
-		return protection{on: true, howToLift: "set spec.disruption.deletionProtection to false"}
-	case in.IsProtected():
-		return protection{on: true, howToLift: "set spec.forProvider.deletionProtection to false"}
-	case in.Cluster == nil:
-		return protection{}
-	}
-	for _, pool := range in.Cluster.Pools {
-		for _, m := range in.Managers[pool.Name] {
-			if m.Protected {
-				return protection{
-					on:        true,
-					where:     " in " + m.Name + ", whose pool would go with it",
-					howToLift: "first set spec.disruption.deletionProtection to false in " + m.Name,
-				}
-			}
-		}
-	}
-	return protection{}
-}

@@ -97,6 +97,7 @@ func For(in Input) (*Plan, error) {
 		p.report(Finding{Severity: Note, Reason: NoEffect, Field: unused.Path, Message: unused.Message})
 	}
 	p.Findings = append(p.Findings, in.Notes...)
+	p.noteUnknownAnnotations()
 	p.awaitOperation()
 
 	planKind := planCluster

@@ -56,13 +56,19 @@ func newRoller(p *Plan, pool *gke.Pool) *roller {
 	}
 
 	*r.record = r.record.WithValues(r.valuesOf(r.record.Fields))
+	r.record.Seen = journal.Hash(r.hashesOf(r.record.Fields))
 	ofOldNodes := r.changesOfOldNodes()
 	r.reverted = r.isReverted(ofOldNodes)
-	if !r.record.Running() {
+	// After a rollback the nodes agree, so new values are compared with the pool as GKE shows it.
+	startsAfresh := r.record.Phase == roll.RolledBack && r.isEdited()
+	if !r.record.Running() && !startsAfresh {
 		r.addUndoneChanges(ofOldNodes)
 	}
 	return r
 }
+
+// isEdited reports whether the spec asks something else of a stopped roll's fields than when the roll stopped.
+func (r *roller) isEdited() bool { return r.record.Seen != r.record.SeenAtStop }
 
 // changesOfOldNodes returns how the spec differs from the nodes that the roll has not reached.
 func (r *roller) changesOfOldNodes() Changes {
@@ -156,6 +162,19 @@ func (r *roller) stillAsksFor(record *journal.Roll, paths []string) bool {
 	return !slices.ContainsFunc(paths, func(path string) bool { return record.To[path] != r.hashOf(path) })
 }
 
+// WriteIsFor reports whether the write in flight is known to bring the spec's present value of a path.
+// After an edit it may be bringing an older one, which the journal does not hold.
+func (p *Plan) WriteIsFor(path string) bool {
+	write, record := p.Journal.Write, p.Journal.Roll
+	switch {
+	case write == nil || !slices.Contains(write.Fields, path):
+		return false
+	case record.Running() && !record.Phase.IsRollback():
+		return (&roller{Plan: p}).stillAsksFor(record, []string{path})
+	}
+	return write.Generation == p.Input.Generation
+}
+
 // recordOfRoll returns what to store if GKE takes a request that rolls the nodes for some changes.
 func (r *roller) recordOfRoll(changes Changes) *journal.Roll {
 	paths := changes.paths()
@@ -203,7 +222,7 @@ func (r *roller) recordOfRollback() *journal.Roll {
 	last := r.record
 	back := &journal.Roll{
 		Phase: roll.RollingBack, Pool: last.Pool, Fields: last.Fields, Attempts: 1,
-		From: last.From, To: last.To, Seen: last.Seen, Handled: obeyedOrders(last),
+		From: last.From, To: last.To, Seen: last.Seen, SeenAtStop: last.Seen, Handled: obeyedOrders(last),
 	}
 	if r.resumed {
 		back.Handled[shared.AnnotationResume] = r.obeyed(shared.AnnotationResume)
@@ -212,7 +231,7 @@ func (r *roller) recordOfRollback() *journal.Roll {
 		back.Handled[shared.AnnotationRollback] = r.obeyed(shared.AnnotationRollback)
 	}
 	failedBefore := last.Phase == roll.RollbackFailed || last.Phase == roll.RollbackExhausted
-	if failedBefore && !r.resumed {
+	if failedBefore && !r.resumed && !r.isEdited() {
 		r.countAsRetry(back, last)
 	}
 	return back

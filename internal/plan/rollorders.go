@@ -33,7 +33,7 @@ func (r *roller) outcomeOf(order string) journal.Outcome {
 	return ""
 }
 
-// handle stores what has become of the value that an annotation has now.
+// handle stores what has become of the value that an annotation has now, in place of any earlier outcome.
 func (r *roller) handle(order string, outcome journal.Outcome) {
 	if r.record.Handled == nil {
 		r.record.Handled = map[string]journal.Handled{}
@@ -63,8 +63,9 @@ func (r *roller) ignore(order, format string, args ...any) {
 // noteStrayOrders reports the annotations that are set, and cannot act on the roll.
 func (r *roller) noteStrayOrders() {
 	for _, order := range orders {
+		_, isSet := r.Input.Annotations[order]
 		switch {
-		case r.operationNamedBy(order) == "", r.isOrdered(order):
+		case !isSet, r.isOrdered(order):
 		case r.outcomeOf(order) == journal.Obeyed:
 			// Obeying the order is what gave the roll another operation.
 		case !r.Input.Policy.Update:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/roll"
 )
 
 // RollOf begins a sentence about the roll of some fields.
@@ -57,7 +58,7 @@ func (r *roller) describe() {
 func (r *roller) nodesLeft(total int64) int64 {
 	phase, progress := r.record.Phase, r.Roll
 	switch {
-	case phase.IsRolledBack():
+	case phase == roll.RolledBack:
 		return total
 	case phase.IsRollback() && r.reverted:
 		return max(progress.NodesTotal-progress.NodesDone, 0)

@@ -20,8 +20,9 @@ import (
 //   - A resume lifts a halt, and the roll then goes where the spec points. That is forward, or
 //     back if the spec has been reverted. If the spec is reverted and GKE gives no rollback,
 //     the resume gives the roll up, and the nodes stay as they are.
-//   - An event with no row in the table leaves the phase as it is. If that event is what a stopped
-//     roll needs in order to go anywhere, the roll is halted.
+//   - For a stopped roll, wishForStoppedRoll gives one event. If the table in roll/table.go has no row
+//     for that event, the roll stays as it is and is reported as halted. That is so for a Cancelled,
+//     Exhausted or RolledBack roll of which nobody asks anything.
 
 // The calls that act on a roll. The journal stores these names.
 const (
@@ -48,7 +49,6 @@ func (r *roller) steer() []candidate {
 	r.forgetWithdrawnOrders()
 
 	if r.record.Running() {
-		r.noticeEdit()
 		r.resumed = r.judgeResume(resumeIsTooEarly)
 		r.steerRunning()
 		return nil
@@ -58,17 +58,6 @@ func (r *roller) steer() []candidate {
 
 // move applies an event that needs no request to GKE. If the table has no row for it, the phase stays.
 func (r *roller) move(event roll.Event) { r.record.Phase, _ = roll.Next(r.record.Phase, event) }
-
-// noticeEdit applies Edited if the spec asks something else of the roll's fields than at the last
-// pass. An edit after a stop lifts the halt. An edit while the roll still runs has no row in the
-// table, so that it cannot lift the halt of a cancel that comes later.
-func (r *roller) noticeEdit() {
-	before := r.record.Seen
-	r.record.Seen = journal.Hash(r.hashesOf(r.record.Fields))
-	if before != "" && before != r.record.Seen {
-		r.move(roll.Edited)
-	}
-}
 
 // A resumeTiming says whether a resume that is seen now comes after the roll's stop.
 type resumeTiming bool
@@ -87,24 +76,32 @@ func (r *roller) judgeResume(timing resumeTiming) (counts bool) {
 		return false
 	}
 	rollsBackInstead := !r.record.Running() && !r.reverted && r.canObeyRollback()
-	if timing == resumeIsTooEarly || rollsBackInstead {
-		r.handle(resume, journal.TooEarly)
-	}
+	outcome := r.outcomeOfResume(timing == resumeIsTooEarly || rollsBackInstead)
+	r.handle(resume, outcome)
 
-	switch outcome := r.outcomeOf(resume); {
-	case outcome == journal.TooEarly && rollsBackInstead:
+	switch {
+	case outcome != journal.TooEarly:
+		return true
+	case rollsBackInstead:
 		r.ignore(resume, "%s names the same roll, and comes first; to roll on, remove both, and then set this one again", shared.AnnotationRollback)
-		return false
-	case outcome == journal.TooEarly:
+	default:
 		r.ignore(resume, "it was set before the roll stopped, or beside a rollback; remove it, and set it again once the roll is halted")
-		return false
-	case !r.rollbackIsRefused():
-		r.handle(resume, journal.Accepted)
-	case outcome == "":
-		// The resume is new, so whoever set it knew of the refusal.
-		r.handle(resume, journal.AnswersRefusal)
 	}
-	return true
+	return false
+}
+
+// outcomeOfResume says what to make of the resume annotation now. It changes nothing.
+func (r *roller) outcomeOfResume(isTooEarlyNow bool) journal.Outcome {
+	switch stored := r.outcomeOf(shared.AnnotationResume); {
+	case isTooEarlyNow, stored == journal.TooEarly:
+		return journal.TooEarly
+	case !r.rollbackIsRefused():
+		return journal.Accepted
+	case stored == journal.Accepted:
+		// The resume is older than the refusal, and so still asks for the rollback.
+		return journal.Accepted
+	}
+	return journal.AnswersRefusal
 }
 
 // canObeyRollback reports whether a person has ordered a rollback that the roll can have.
@@ -125,6 +122,7 @@ func (r *roller) steerRunning() {
 	case goesBack && r.isOrdered(shared.AnnotationRollback):
 		r.move(roll.RollbackOrdered)
 	case op.Aborting:
+		// This comes before a revert. If the cancel is a person's, it must end in a halt even if the revert is taken back.
 		r.move(roll.OperationAborting)
 	case goesBack:
 		r.move(roll.Reverted)
@@ -155,7 +153,9 @@ func (r *roller) judgeStop() (cancels, goesBack bool) {
 	}
 	if why := r.kindWithoutRollback(); goesBack && why != "" {
 		goesBack = false
-		r.explainNoRollback("GKE has no rollback for " + why)
+		if !cancels {
+			r.explainNoRollback("GKE has no rollback for " + why)
+		}
 	}
 	if r.blueGreenStage() != gke.PhaseDeletingBlue {
 		return cancels, goesBack
@@ -210,8 +210,8 @@ func (r *roller) complete(isStopping bool) {
 
 // steerStopped decides whether a stopped roll halts, goes on, is rolled back or is forgotten.
 func (r *roller) steerStopped() []candidate {
-	cancelledNow := r.applyEditAndCancel()
-	r.applyAttempts()
+	cancelledNow := r.applyCancel()
+	r.applyAttemptLimit()
 	timing := resumeIsInTime
 	if cancelledNow {
 		timing = resumeIsTooEarly
@@ -224,16 +224,16 @@ func (r *roller) steerStopped() []candidate {
 
 	event := r.wishForStoppedRoll()
 	next, found := roll.Next(r.record.Phase, event)
-	noRollback := r.kindWithoutRollback()
+	hasRollback := r.kindWithoutRollback() == ""
 	switch {
 	case !found:
-		r.halt(r.whyHalted() + ", and is halted. To go on, " + r.howToResume() + "; or revert those fields, or give them new values")
+		r.halt(r.whyHalted() + ", and is halted. To go on, " + r.howToResume() + r.otherWaysOutOfHalt())
 	case next == roll.Over:
 		r.forget(event == roll.GivenUp)
-	case next == roll.RollingBack && noRollback == "":
+	case next == roll.RollingBack && hasRollback:
 		return r.proposeRollback()
 	case next == roll.RollingBack && r.reverted:
-		r.halt(RollOf(r.record.Fields) + " stopped part-way, and GKE has no rollback for " + noRollback +
+		r.halt(RollOf(r.record.Fields) + " stopped part-way, and GKE has no rollback for " + r.kindWithoutRollback() +
 			"; restore the values to finish it, or, to leave the nodes as they are, " + r.howToResume())
 	case len(r.Changes.at(r.record.Fields)) == 0:
 		// The roll may go on, but the spec no longer sets its fields.
@@ -245,28 +245,27 @@ func (r *roller) steerStopped() []candidate {
 // endBackoffOfRoll forgets the failures of the roll and of its rollback, so that whoever asks for
 // the next operation need not wait. The object's other calls keep their backoff.
 func (r *roller) endBackoffOfRoll() {
-	r.Journal = r.Journal.KeepCalls(func(call string, h journal.CallHistory) bool {
-		isOfRoll := h.HalfDone || call == callRollback
-		return h.Result != journal.Failed || !isOfRoll
+	r.Journal = r.Journal.KeepCalls(func(name string, h journal.CallHistory) bool {
+		// HalfDone marks the calls that rolled nodes.
+		isFailureOfRoll := h.Result == journal.Failed && (h.HalfDone || name == callRollback)
+		return !isFailureOfRoll
 	})
 }
 
-// applyEditAndCancel applies an edit, and then a cancel, to a stopped roll. A cancel that arrives
-// together with an edit wins. It reports whether a new cancel has just halted the roll.
-func (r *roller) applyEditAndCancel() (cancelledNow bool) {
-	const cancel = shared.AnnotationCancel
-	if r.isOrdered(cancel) && !r.record.Phase.Takes(roll.CancelOrdered) {
-		// The roll is cancelled already. This order must not halt it again after an edit has lifted the halt.
-		r.handle(cancel, journal.Obeyed)
+// applyCancel ends the retries of a stopped roll if a person has ordered that, and reports whether
+// it did. A roll that is cancelled already stays as it is.
+func (r *roller) applyCancel() (cancelledNow bool) {
+	if !r.isOrdered(shared.AnnotationCancel) {
+		return false
 	}
-	r.noticeEdit()
-	if !r.isOrdered(cancel) || r.outcomeOf(cancel) == journal.Obeyed {
+	r.handle(shared.AnnotationCancel, journal.Obeyed)
+	if !r.record.Phase.Takes(roll.CancelOrdered) {
 		return false
 	}
 	r.move(roll.CancelOrdered)
-	// Status is to show the cancel, and no longer the failure before it.
-	r.record.Cause = ""
-	r.handle(cancel, journal.Obeyed)
+	// This is the roll's stop now. An edit from before it lifts no halt, and status shows the cancel in place of the failure.
+	r.record.SeenAtStop = r.record.Seen
+	r.record.Cause, r.record.Failure = "", ""
 	return true
 }
 
@@ -277,7 +276,7 @@ func (r *roller) answerUselessOrders() {
 	}
 	switch why := r.kindWithoutRollback(); {
 	case !r.isOrdered(shared.AnnotationRollback):
-	case r.record.Phase.IsRolledBack():
+	case r.record.Phase == roll.RolledBack:
 		r.ignore(shared.AnnotationRollback, "the roll has been rolled back")
 	case why != "" && !r.reverted:
 		r.ignore(shared.AnnotationRollback, "GKE has no rollback for %s", why)
@@ -287,29 +286,38 @@ func (r *roller) answerUselessOrders() {
 func (r *roller) rollbackIsRefused() bool { return r.history(callRollback).Result == journal.Refused }
 
 // wishForStoppedRoll returns the event for what the spec and the annotations ask of a stopped roll.
-// That is roll.Due if they ask nothing.
 func (r *roller) wishForStoppedRoll() roll.Event {
 	answersRefusal := r.outcomeOf(shared.AnnotationResume) == journal.AnswersRefusal
-	cannotGoBack := !r.record.Phase.IsRolledBack() && (r.kindWithoutRollback() != "" || answersRefusal)
+	cannotGoBack := r.record.Phase != roll.RolledBack && (r.kindWithoutRollback() != "" || answersRefusal)
 	switch {
 	case r.reverted && r.resumed && cannotGoBack:
 		return roll.GivenUp
 	case r.canObeyRollback():
 		return roll.RollbackOrdered
-	case r.reverted && r.resumed:
-		return roll.RevertResumed
+	case r.reverted && (r.resumed || r.isEdited()):
+		return roll.RevertRenewed
 	case r.reverted:
 		return roll.Reverted
 	case r.resumed:
 		return roll.Resumed
+	case r.isEdited():
+		return roll.Edited
 	}
-	return roll.Due
+	return roll.NothingAsked
+}
+
+// otherWaysOutOfHalt follows the advice to resume.
+func (r *roller) otherWaysOutOfHalt() string {
+	if r.reverted {
+		return ", which goes on with the rollback; or give those fields new values"
+	}
+	return "; or revert those fields, or give them new values"
 }
 
 // whyHalted begins the sentence about a halted roll.
 func (r *roller) whyHalted() string {
 	subject := RollOf(r.record.Fields)
-	if r.record.Phase.IsRolledBack() {
+	if r.record.Phase == roll.RolledBack {
 		return subject + " was rolled back"
 	}
 	if r.record.Phase.IsRollback() {
@@ -324,10 +332,8 @@ func (r *roller) whyHalted() string {
 // halt keeps back every roll of the pool, since any roll would carry the halted values to more nodes.
 func (r *roller) halt(message string) {
 	why := Finding{Severity: Stalled, Reason: RollHalted, Field: r.record.Fields[0], Message: message}
-	for _, c := range r.Changes.at(r.record.Fields).in(Failing) {
-		if c.why.Reason == OperationFailed && r.record.State() == shared.RollFailed {
-			why.Message = message + ". The last failure: " + c.why.Message
-		}
+	if r.record.Failure != "" {
+		why.Message += ". The last failure: " + r.record.Cause.Explain(r.record.Failure)
 	}
 	r.Changes.where(func(c *Change) bool { return c.Rolls() && c.State != Invalid }).set(Halted, why)
 	r.holdsAllRolls = true
@@ -360,7 +366,8 @@ func (r *roller) proposeRollback() []candidate {
 	}
 
 	r.holdsAllRolls, r.RollsBackNext = true, true
-	// Status is to show the rollback, and no longer the roll's failure. The gate keeps these changes back meanwhile.
+	// Status is to show the rollback, and no longer the roll's failure. These changes are Due again,
+	// but holdsAllRolls makes the gate refuse them until the rollback is over.
 	r.Changes.at(r.record.Fields).in(Failing).set(Due, Finding{})
 	return []candidate{c}
 }

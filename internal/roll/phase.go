@@ -31,34 +31,29 @@ const (
 	Exhausted Phase = "Exhausted"
 	// Cancelled was stopped by a person.
 	Cancelled Phase = "Cancelled"
-	// Superseded is a stopped roll whose fields have been edited. The edit decides what happens next.
-	Superseded Phase = "Superseded"
+	// Interrupted was stopped by the provider, for a revert.
+	Interrupted Phase = "Interrupted"
 )
 
 // The phases in which GKE runs a rollback.
 const (
 	// RollingBack gives the rebuilt nodes their old values again.
 	RollingBack Phase = "RollingBack"
-	// RollingBackEdited is a rollback during which the roll's fields have been edited.
-	RollingBackEdited Phase = "RollingBackEdited"
 	// CancellingRollback is a rollback that a person is stopping.
 	CancellingRollback Phase = "CancellingRollback"
 )
 
 // The phases in which a rollback has stopped part-way. Each is like its namesake above.
 const (
-	RollbackFailed     Phase = "RollbackFailed"
-	RollbackExhausted  Phase = "RollbackExhausted"
-	RollbackCancelled  Phase = "RollbackCancelled"
-	RollbackSuperseded Phase = "RollbackSuperseded"
+	RollbackFailed    Phase = "RollbackFailed"
+	RollbackExhausted Phase = "RollbackExhausted"
+	RollbackCancelled Phase = "RollbackCancelled"
 )
 
 // The phases in which all nodes agree again.
 const (
-	// RolledBack has every node on the old values, while the spec still asks for the new ones.
+	// RolledBack has every node on the old values, while the spec does not ask for those.
 	RolledBack Phase = "RolledBack"
-	// Undone has every node on the old values, and the roll's fields have been edited since.
-	Undone Phase = "Undone"
 	// Over is never stored: the journal forgets the roll.
 	Over Phase = "Over"
 )
@@ -66,45 +61,39 @@ const (
 // Phases lists every phase that can be stored.
 var Phases = []Phase{
 	Rolling, Cancelling, Reverting,
-	Failed, Exhausted, Cancelled, Superseded,
-	RollingBack, RollingBackEdited, CancellingRollback,
-	RollbackFailed, RollbackExhausted, RollbackCancelled, RollbackSuperseded,
-	RolledBack, Undone,
+	Failed, Exhausted, Cancelled, Interrupted,
+	RollingBack, CancellingRollback,
+	RollbackFailed, RollbackExhausted, RollbackCancelled,
+	RolledBack,
 }
 
 func (p Phase) in(phases ...Phase) bool { return slices.Contains(phases, p) }
 
 // IsRunning reports whether GKE is at work on the roll or on its rollback.
 func (p Phase) IsRunning() bool {
-	return p.in(Rolling, Cancelling, Reverting, RollingBack, RollingBackEdited, CancellingRollback)
+	return p.in(Rolling, Cancelling, Reverting, RollingBack, CancellingRollback)
 }
 
 // IsRollback reports whether the roll's latest operation is a rollback, running or ended.
 func (p Phase) IsRollback() bool {
-	return p.in(RollingBack, RollingBackEdited, CancellingRollback,
-		RollbackFailed, RollbackExhausted, RollbackCancelled, RollbackSuperseded, RolledBack, Undone)
+	return p.in(RollingBack, CancellingRollback, RollbackFailed, RollbackExhausted, RollbackCancelled, RolledBack)
 }
 
 // IsBeingCancelled reports whether a person is stopping the running operation.
 func (p Phase) IsBeingCancelled() bool { return p.in(Cancelling, CancellingRollback) }
 
-// IsRolledBack reports whether a rollback has finished.
-func (p Phase) IsRolledBack() bool { return p.in(RolledBack, Undone) }
-
 // IsHalted reports whether the roll has stopped, and stays so until a person acts.
-func (p Phase) IsHalted() bool { return !p.IsRunning() && !p.Takes(Due) }
+func (p Phase) IsHalted() bool { return !p.IsRunning() && !p.Takes(NothingAsked) }
 
-// State returns the phase as status.roll.state shows it. failed is set if the latest operation
-// ended in a failure. A running blue-green roll may be shown as Soaking instead, which only GKE can tell.
-func (p Phase) State(failed bool) shared.RollState {
+// State returns the phase as status.roll.state shows it. A running blue-green roll may be shown
+// as Soaking instead, which only GKE can tell.
+func (p Phase) State() shared.RollState {
 	switch {
 	case p.IsRunning() && p.IsRollback():
 		return shared.RollRollingBack
 	case p.IsRunning():
 		return shared.RollRunning
 	case p.in(Failed, Exhausted, RollbackFailed, RollbackExhausted):
-		return shared.RollFailed
-	case p.in(Superseded, RollbackSuperseded) && failed:
 		return shared.RollFailed
 	}
 	return shared.RollCancelled

@@ -19,12 +19,12 @@ const (
 	CancelOrdered   Event = "CancelOrdered"
 	RollbackOrdered Event = "RollbackOrdered"
 	Resumed         Event = "Resumed"
-	// Edited means that the spec asks for other values of the roll's fields than at the last pass.
+	// Edited means that the spec asks for other values of the roll's fields than when the roll stopped.
 	Edited Event = "Edited"
 	// Reverted means that the spec asks for a value that the old nodes have.
 	Reverted Event = "Reverted"
-	// RevertResumed is Reverted and Resumed together.
-	RevertResumed Event = "RevertResumed"
+	// RevertRenewed is Reverted, where a person has resumed too, or has made the revert since the stop.
+	RevertRenewed Event = "RevertRenewed"
 	// StopWithdrawn means that nothing asks any longer for a running operation to stop.
 	StopWithdrawn Event = "StopWithdrawn"
 	// GivenUp means that the nodes are to stay as they are. Either the spec no longer sets the
@@ -37,8 +37,8 @@ const (
 	// AttemptsUsedUp and AttemptsLeft compare a roll's failures with maxRollAttempts.
 	AttemptsUsedUp Event = "AttemptsUsedUp"
 	AttemptsLeft   Event = "AttemptsLeft"
-	// Due means that the roll has stopped, and nobody asks anything of it. A phase with no row for Due is a halt.
-	Due Event = "Due"
+	// NothingAsked is the event of a stopped roll of which nobody asks anything. A phase with no row for it is a halt.
+	NothingAsked Event = "NothingAsked"
 )
 
 // A Transition is one row of the table: each of the events takes each of the phases to the next one.
@@ -55,7 +55,8 @@ func on(events ...Event) []Event { return events }
 // Table is the whole state machine. An event that has no row for a phase changes nothing.
 //
 // A row that leads from a stopped phase to Rolling or RollingBack takes a request to GKE. That
-// request must still pass the gate, and the phase changes only once GKE has taken it.
+// request must still pass the gate, and the phase changes only once GKE has taken it. So an edit
+// that is refused, and then taken back, leaves a halt as it was.
 var Table = []Transition{
 	// GKE runs the roll.
 	{from(Rolling, Cancelling, Reverting), on(OperationSucceeded), Over},
@@ -68,46 +69,37 @@ var Table = []Transition{
 	// GKE may report another error for an operation that was being cancelled. The cancel still stands.
 	{from(Cancelling), on(OperationCancelled, OperationFailed), Cancelled},
 	// The provider's own cancel is no person's decision, so it halts nothing.
-	{from(Reverting), on(OperationCancelled), Superseded},
+	{from(Reverting), on(OperationCancelled), Interrupted},
 
 	// The roll has stopped.
 	{from(Failed), on(AttemptsUsedUp), Exhausted},
 	{from(Exhausted), on(AttemptsLeft), Failed},
-	{from(Failed, Exhausted, Superseded), on(CancelOrdered), Cancelled},
-	{from(Failed, Exhausted, Cancelled), on(Edited), Superseded},
-	{from(Failed, Superseded), on(Due), Rolling},
-	{from(Failed, Exhausted, Cancelled, Superseded), on(Resumed), Rolling},
-	{from(Failed, Exhausted, Cancelled, Superseded), on(RollbackOrdered, Reverted, RevertResumed), RollingBack},
-	{from(Failed, Exhausted, Cancelled, Superseded), on(GivenUp), Over},
+	{from(Failed, Exhausted, Interrupted), on(CancelOrdered), Cancelled},
+	{from(Failed, Interrupted), on(NothingAsked), Rolling},
+	{from(Failed, Exhausted, Cancelled, Interrupted), on(Resumed, Edited), Rolling},
+	{from(Failed, Exhausted, Cancelled, Interrupted), on(RollbackOrdered, Reverted, RevertRenewed), RollingBack},
+	{from(Failed, Exhausted, Cancelled, Interrupted), on(GivenUp), Over},
 
 	// GKE runs a rollback.
 	{from(RollingBack, CancellingRollback), on(OperationSucceeded), RolledBack},
 	{from(RollingBack), on(OperationFailed), RollbackFailed},
-	{from(RollingBack), on(Edited), RollingBackEdited},
-	{from(RollingBackEdited), on(OperationSucceeded), Undone},
-	{from(RollingBackEdited), on(OperationFailed), RollbackSuperseded},
-	{from(RollingBack, RollingBackEdited), on(OperationCancelled), RollbackCancelled},
-	{from(RollingBack, RollingBackEdited, CancellingRollback), on(CancelOrdered, OperationAborting), CancellingRollback},
+	{from(RollingBack), on(OperationCancelled), RollbackCancelled},
+	{from(RollingBack, CancellingRollback), on(CancelOrdered, OperationAborting), CancellingRollback},
 	{from(CancellingRollback), on(StopWithdrawn), RollingBack},
 	{from(CancellingRollback), on(OperationCancelled, OperationFailed), RollbackCancelled},
 
 	// A rollback has stopped. The revert that began a halted rollback does not start it again.
 	{from(RollbackFailed), on(AttemptsUsedUp), RollbackExhausted},
 	{from(RollbackExhausted), on(AttemptsLeft), RollbackFailed},
-	{from(RollbackFailed, RollbackExhausted, RollbackSuperseded), on(CancelOrdered), RollbackCancelled},
-	{from(RollbackFailed, RollbackExhausted, RollbackCancelled), on(Edited), RollbackSuperseded},
-	{from(RollbackFailed), on(Due), RollingBack},
-	{from(RollbackSuperseded), on(Due), Rolling},
-	{from(RollbackFailed, RollbackSuperseded), on(Reverted), RollingBack},
-	{from(RollbackFailed, RollbackExhausted, RollbackCancelled, RollbackSuperseded), on(Resumed), Rolling},
-	{from(RollbackFailed, RollbackExhausted, RollbackCancelled, RollbackSuperseded), on(RollbackOrdered, RevertResumed), RollingBack},
-	{from(RollbackFailed, RollbackExhausted, RollbackCancelled, RollbackSuperseded), on(GivenUp), Over},
+	{from(RollbackFailed, RollbackExhausted), on(CancelOrdered), RollbackCancelled},
+	{from(RollbackFailed), on(NothingAsked, Reverted), RollingBack},
+	{from(RollbackFailed, RollbackExhausted, RollbackCancelled), on(Resumed, Edited), Rolling},
+	{from(RollbackFailed, RollbackExhausted, RollbackCancelled), on(RollbackOrdered, RevertRenewed), RollingBack},
+	{from(RollbackFailed, RollbackExhausted, RollbackCancelled), on(GivenUp), Over},
 
 	// A rollback has finished.
-	{from(RolledBack), on(Edited), Undone},
-	{from(RolledBack), on(Resumed), Rolling},
-	{from(RolledBack, Undone), on(Reverted, RevertResumed, GivenUp), Over},
-	{from(Undone), on(Due, Resumed), Over},
+	{from(RolledBack), on(Resumed, Edited), Rolling},
+	{from(RolledBack), on(Reverted, RevertRenewed, GivenUp), Over},
 }
 
 // Next returns the phase after an event, and whether the table has a row for the two.

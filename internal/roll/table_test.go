@@ -64,7 +64,7 @@ func TestOnlyAPersonLiftsAHalt(t *testing.T) {
 	}
 	// AttemptsLeft follows from an edit of maxRollAttempts.
 	byAPerson := []roll.Event{
-		roll.CancelOrdered, roll.RollbackOrdered, roll.Resumed, roll.Edited, roll.Reverted, roll.RevertResumed, roll.GivenUp, roll.AttemptsLeft,
+		roll.CancelOrdered, roll.RollbackOrdered, roll.Resumed, roll.Edited, roll.Reverted, roll.RevertRenewed, roll.GivenUp, roll.AttemptsLeft,
 	}
 	for _, row := range roll.Table {
 		for _, event := range row.On {

@@ -513,7 +513,8 @@ spec:
                 description: Slots are the provider's record of who may disrupt nodes
                   now.
                 items:
-                  description: A Slot is one member's leave to disrupt nodes.
+                  description: A Slot is the permission for one member to disrupt
+                    nodes.
                   properties:
                     changes:
                       description: Changes are the IDs of the changes that it makes,

@@ -20,7 +20,7 @@ var mutants = map[string]struct {
 	"ASuccessorIsNotWeighed":    {mutant.Patch{File: "internal/plan/facts.go", Rule: "sizes[pool.Name] = in.RunningNodes(pool)", Instead: "sizes[pool.Name] = 0"}, withinBudget},
 	"AClusterHasNoBudgets":      {mutant.Patch{File: "internal/plan/facts.go", Rule: "\tif p.Pool != nil {\n", Instead: "if !in.IsPool() { facts.Budgets = gate.Known[[]shared.Budget](nil) }\nif p.Pool != nil {\n"}, withinBudget},
 	"TargetsCountAsNodes":       {mutant.Patch{File: "internal/observe/size.go", Rule: "s.Sizes[group].Running", Instead: "s.Sizes[group].Target"}, withinBudget},
-	"ACancelledRollIsSentAgain": {mutant.Patch{File: "internal/roll/table.go", Rule: "{from(Failed, Superseded), on(Due)", Instead: "{from(Failed, Superseded, Cancelled), on(Due)"}, stopsAreFinal},
+	"ACancelledRollIsSentAgain": {mutant.Patch{File: "internal/roll/table.go", Rule: "{from(Failed, Interrupted), on(NothingAsked)", Instead: "{from(Failed, Interrupted, Cancelled), on(NothingAsked)"}, stopsAreFinal},
 	"AHalfRolledPoolIsInSync":   {mutant.Patch{File: "internal/plan/roll.go", Rule: "\t\tr.addUndoneChanges(ofOldNodes)\n", Instead: ""}, statusIsTrue},
 	"AStubIsBuilt":              {mutant.Patch{File: "internal/plan/pool.go", Rule: "\tif p.in.Adopted {\n\t\treturn", Instead: "if false {\nreturn"}, withinBudget},
 	"AStopGoesWithTheSuccessor": {mutant.Patch{File: "internal/plan/autoscaler.go", Rule: "case !poolExists,", Instead: "case len(p.in.BackingPools) == 1, !poolExists,"}, autoscalersSize},

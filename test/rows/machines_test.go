@@ -43,10 +43,11 @@ func TestSpecsThatCannotBeCreated(t *testing.T) {
 		"NoAutoscalerForRoll": {
 			`upgradeSettings: {blueGreenSettings: {autoscaledRolloutPolicy: {}}}`, "autoscaledRolloutPolicy: needs autoscaling",
 		},
-		"NoMachineType":   {`nodeConfig: {machineType: e2 medium}`, "is not a valid machine type"},
-		"NoTimeZone":      {`nodeConfig: {linuxNodeConfig: {timeZone: Europe/Stokholm}}`, "is not an IANA zone"},
-		"OtherRegion":     {`location: us-central1, nodeLocations: [europe-west1-b]`, "is not a zone of the cluster's region, us-central1"},
-		"SoakOfEightDays": {`upgradeSettings: {blueGreenSettings: {nodePoolSoakDuration: 192h}}`, "nodePoolSoakDuration: must be from 0s to 168h"},
+		"NoMachineType":     {`nodeConfig: {machineType: e2 medium}`, "is not a valid machine type"},
+		"MachineInCapitals": {`nodeConfig: {machineType: E2-MEDIUM}`, "must be a name in lower case"},
+		"NoTimeZone":        {`nodeConfig: {linuxNodeConfig: {timeZone: Europe/Stokholm}}`, "is not an IANA zone"},
+		"OtherRegion":       {`location: us-central1, nodeLocations: [europe-west1-b]`, "is not a zone of the cluster's region, us-central1"},
+		"SoakOfEightDays":   {`upgradeSettings: {blueGreenSettings: {nodePoolSoakDuration: 192h}}`, "nodePoolSoakDuration: must be from 0s to 168h"},
 	}
 	table := fields.NodePool()
 	pool := rows.NewWorld(t).Resource(t, table, "pool")

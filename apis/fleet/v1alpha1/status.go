@@ -141,9 +141,9 @@ const (
 	Kept SlotState = "Kept"
 )
 
-// A Slot is one member's leave to disrupt nodes.
+// A Slot is the permission for one member to disrupt nodes.
 type Slot struct {
-	Holder        `json:",inline"`
+	Holder             `json:",inline"`
 	shared.SlotRequest `json:",inline"`
 
 	// Cluster is the full name of the holder's GKE cluster.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/kube"
+	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/policy"
@@ -64,6 +65,8 @@ func (o Order) whyNot(mg shared.Managed) string {
 		return "it is paused, so the provider would do nothing"
 	case !allowed.Update:
 		return "its managementPolicies lack Update, so the provider would do nothing"
+	case s.Operation != nil && s.Operation.Progress == gke.PhaseDeletingBlue:
+		return "GKE is already deleting the old nodes, and can neither stop nor go back"
 	}
 
 	states := o.states()
@@ -71,7 +74,7 @@ func (o Order) whyNot(mg shared.Managed) string {
 	// The journal's phase is more exact than the state. It is stored first, so the two can differ for a moment.
 	if record := objectindex.Journal(mg).Roll; record != nil && o.event != "" {
 		obeys = record.Phase.Takes(o.event)
-		if !obeys && record.Phase.IsRolledBack() {
+		if !obeys && record.Phase == roll.RolledBack {
 			return "its roll has been rolled back"
 		}
 	}
@@ -89,8 +92,7 @@ func (o Order) states() []string {
 	var states []string
 	for _, state := range []shared.RollState{shared.RollRunning, shared.RollRollingBack, shared.RollCancelled, shared.RollFailed} {
 		refuses := slices.ContainsFunc(roll.Phases, func(phase roll.Phase) bool {
-			showsState := phase.State(false) == state || phase.State(true) == state
-			return showsState && !phase.IsRolledBack() && !phase.Takes(o.event)
+			return phase.State() == state && phase != roll.RolledBack && !phase.Takes(o.event)
 		})
 		if refuses {
 			continue

@@ -19,6 +19,17 @@ import (
 	"github.com/providergke/provider-gke/internal/status"
 )
 
+// A deleted object goes through this file in this order:
+//
+//  1. Connect calls tryToGoWithoutGKE, which ends the pass if the resource stays whatever GKE says.
+//  2. Otherwise Pass runs the engine, with the facts from deletion. The engine calls Heir, and its
+//     plan decides the disposal: destroy the resource, hand it over, or leave it.
+//  3. Once p.outcome says that the object may go, crossplane-runtime calls Release, and then removes the finalizer.
+//
+// An object with no Delete policy gets only step 3 from crossplane-runtime, so Release runs the
+// first two itself. The outcome has no disposal if the object had no resource left.
+// An object "owes an autoscaler" if a replacement has turned its pool's autoscaler off.
+
 // errNotYet makes crossplane-runtime keep the finalizer of a deleted object that has no Delete policy.
 // The object must wait until its heir has the records, or its pool has its autoscaler back. The
 // error is never shown: the plan's findings say what the object waits for.
@@ -44,7 +55,7 @@ func (p *pass) deletion(ctx context.Context) object.Deletion {
 // show that an object was not deleted by an uninstall.
 //
 // The read must be later than the deletion, and at most a poll old. Also, Flux or Argo CD may delete
-// the object and then the Provider in one sync. A deletion waits for that, and once the wait is over
+// the object and then the Provider in one sync. The plan makes a deletion wait for that, and once the wait is over
 // the read must be later than the wait.
 func (p *pass) oldestUsefulCRDRead(deletionSeen time.Time) time.Time {
 	now := p.Clock.Now()
@@ -84,7 +95,7 @@ func (p *pass) Bequest(ctx context.Context, names ...gke.Name) (*engine.Bequest,
 	if former == nil {
 		return nil, err
 	}
-	records, _ := objectindex.Records(former)
+	records, _ := objectindex.Records(former) // They are its own, or it would have no claim.
 	return &engine.Bequest{From: name, Records: records, Status: shared.PoolStatusOf(former)}, nil
 }
 
