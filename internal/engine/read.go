@@ -104,7 +104,7 @@ func explainReadError(err error, target gke.Name) error {
 func (p *pass) makePlan() error {
 	in := &p.in
 	in.Now = p.Clock.Now()
-	in.Running = cmp.Or(p.ownOperation, in.Snapshot.Operation)
+	in.Running = cmp.Or(p.ownOperation, in.Operation)
 	in.FirstSight = p.isFirstSight()
 	in.Adopted = p.isAdopted(in.Cluster != nil || len(in.BackingPools) > 0)
 	in.NewClaim = in.Policy.Update && (p.recordsAreCopied || p.records[shared.AnnotationClaim] == "")

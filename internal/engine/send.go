@@ -70,7 +70,7 @@ func (p *pass) startOperation(ctx context.Context, step *gate.Step, write journa
 	p.out.Sent = &Sent{Step: admitted.Step(), Plan: p.out.Plan, Operation: operation, Err: refusal}
 	if refusal != nil {
 		p.reject(refusal)
-		return nil //nolint:nilerr // The refusal is in the journal, and in the outcome.
+		return nil // The refusal is in the journal, and in the outcome.
 	}
 	p.ownOperation = operation
 	p.setJournal(p.in.Journal.Follow(operation.Name, false))

@@ -58,7 +58,6 @@ var (
 	rowProvisioningAccount = clusterRow("clusterAutoscaling.autoProvisioningDefaults.serviceAccount")
 	rowNodeAccount         = clusterRow("nodeConfig.serviceAccount")
 	rowControlPlaneSoak    = clusterRow("rollbackSafeUpgrade.controlPlaneSoakDuration")
-	rowDeletionProtection  = clusterRow("deletionProtection")
 	rowDNSConfig           = clusterRow("dnsConfig")
 	rowMinMasterVersion    = clusterRow("minMasterVersion")
 	rowNodePools           = clusterRow("nodePool")
