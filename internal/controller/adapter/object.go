@@ -12,12 +12,12 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/apis/shared"
-	"github.com/providergke/provider-gke/internal/fields"
 )
 
 // An Object is a working copy of a managed resource. It is saved by minimal patches,
@@ -88,21 +88,21 @@ func (o *Object) patch(ctx context.Context, guarded bool) (shared.Managed, error
 		return nil, nil
 	}
 	text, err := client.MergeFrom(o.Stored).Data(o.Managed)
-	var patch fields.Doc
+	var patch unstructured.Unstructured
 	if err == nil {
-		err = json.Unmarshal(text, &patch)
+		err = json.Unmarshal(text, &patch.Object)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot work out what to save: %w", err)
 	}
-	delete(patch, "status")
+	delete(patch.Object, "status")
 	// The UID keeps even an unguarded patch off a namesake.
-	patch.Set("metadata.uid", o.GetUID())
-	patch.Delete("metadata.resourceVersion")
+	patch.SetUID(o.GetUID())
+	patch.SetResourceVersion("")
 	if guarded {
-		patch.Set("metadata.resourceVersion", o.GetResourceVersion())
+		patch.SetResourceVersion(o.GetResourceVersion())
 	}
-	if text, err = json.Marshal(patch); err != nil {
+	if text, err = json.Marshal(patch.Object); err != nil {
 		return nil, fmt.Errorf("cannot work out what to save: %w", err)
 	}
 	saved := clone(o.Managed)
