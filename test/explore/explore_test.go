@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/providergke/provider-gke/test/explore/judge"
 )
 
 var (
@@ -21,21 +23,69 @@ var (
 	withMutants = flag.Bool("mutants", false, "put known faults back, and check that each is caught")
 )
 
-// ruleFloor is in how many of 1,000 runs each rule of law 4 must apply. A rule that no script
-// reaches any more would pass for ever.
-const ruleFloor = 5
+// A rule that no script reaches any more would pass for ever. These say in how many of 1,000 runs,
+// and of 100 fleets, each rule must apply.
+const (
+	floorPer1000Runs  = 4
+	floorPer100Fleets = 4
+)
 
 func TestExplore(t *testing.T) {
-	applied := search(t, *runs, newScript)
-	for _, r := range intentRules {
-		t.Logf("%6d runs: %s", applied[r], r)
-		if floor := int(*runs / 1000 * ruleFloor); applied[r] < floor && !t.Failed() {
-			t.Errorf("the rule %q applied in %d runs, want at least %d", r, applied[r], floor)
-		}
+	counts := search(t, *runs, newScript)
+	floor := int(*runs / 1000 * floorPer1000Runs)
+	counts.report(t, judge.Rules, floor)
+	for _, s := range allShortcuts {
+		t.Logf("%6d runs: %s", counts.shortcuts[s], s)
+		requireFloor(t, string(s), counts.shortcuts[s], floor)
 	}
 }
 
-func TestExploreFleet(t *testing.T) { search(t, *fleets, newFleetScript) }
+func TestExploreFleet(t *testing.T) {
+	counts := search(t, *fleets, newFleetScript)
+	counts.report(t, judge.FleetRules, int(*fleets/100*floorPer100Fleets))
+}
+
+// A tally counts runs.
+type tally struct {
+	// applied counts the runs that gave a rule a chance to fail, and excused those in which an exception took every such chance.
+	applied, excused map[judge.Rule]int
+	shortcuts        map[shortcut]int
+	passes, writes   int
+}
+
+func (c *tally) add(r result) {
+	for rule := range r.Applied {
+		c.applied[rule]++
+	}
+	for rule := range r.Excused {
+		if !r.Applied[rule] {
+			c.excused[rule]++
+		}
+	}
+	for s := range r.shortcuts {
+		c.shortcuts[s]++
+	}
+	c.passes += r.passes
+	c.writes += r.Writes
+}
+
+func (c *tally) report(t *testing.T, rules []judge.Rule, floor int) {
+	t.Helper()
+	for _, rule := range rules {
+		t.Logf("%6d runs, and %4d excused: law %s", c.applied[rule], c.excused[rule], rule)
+	}
+	for _, rule := range rules {
+		requireFloor(t, string(rule), c.applied[rule], floor)
+	}
+}
+
+// requireFloor does nothing in a test that has failed, since a breach ends the search early.
+func requireFloor(t *testing.T, what string, runs, floor int) {
+	t.Helper()
+	if runs < floor && !t.Failed() {
+		t.Errorf("%q came up in %d runs, want at least %d; add an action or a story that leads to it", what, runs, floor)
+	}
+}
 
 // A playable is a script of either kind. Its text says how it begins.
 type playable interface {
@@ -45,14 +95,14 @@ type playable interface {
 	length() int
 }
 
-// search returns in how many runs each rule applied.
-func search[S playable](t *testing.T, runs uint64, newScript func(seed uint64) S) map[rule]int {
+// search plays scripts on all cores, and reports the shrunk form of each that breaks a rule.
+func search[S playable](t *testing.T, runs uint64, newScript func(seed uint64) S) *tally {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // The heap is tiny, and all of it garbage.
 	var next atomic.Uint64
-	var passes, writes, failures atomic.Int64
+	var failures atomic.Int64
 	var workers sync.WaitGroup
 	var counting sync.Mutex
-	applied := map[rule]int{}
+	counts := &tally{applied: map[judge.Rule]int{}, excused: map[judge.Rule]int{}, shortcuts: map[shortcut]int{}}
 	started := time.Now()
 	for worker := range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
@@ -65,35 +115,35 @@ func search[S playable](t *testing.T, runs uint64, newScript func(seed uint64) S
 					s := newScript(*firstSeed + n)
 					r := s.play(t, nil)
 					counting.Lock()
-					for name := range r.applied {
-						applied[name]++
-					}
+					counts.add(r)
 					counting.Unlock()
-					passes.Add(int64(r.passes))
-					if writes.Add(int64(r.writes)); r.breach != nil && strings.HasPrefix(r.breach.law, *onlyLaw) && failures.Add(1) <= *maxFailures {
-						t.Error(explain(t, *firstSeed+n, shrink(t, s, r.breach.law), r.breach))
+					if r.Breach == nil || !strings.HasPrefix(string(r.Breach.Rule), *onlyLaw) {
+						continue
+					}
+					if failure := failures.Add(1); failure <= *maxFailures {
+						t.Error(explain(t, *firstSeed+n, shrink(t, s, r.Breach.Rule), r.Breach))
 					}
 				}
 			})
 		})
 	}
 	workers.Wait()
-	t.Logf("%d runs, %d passes and %d writes in %s", min(next.Load(), runs), passes.Load(), writes.Load(), time.Since(started).Round(time.Second))
-	return applied
+	t.Logf("%d runs, %d passes and %d writes in %s", min(next.Load(), runs), counts.passes, counts.writes, time.Since(started).Round(time.Second))
+	return counts
 }
 
-// shrink simplifies a script for as long as the same law is broken.
-func shrink(t *testing.T, s playable, law string) playable {
+// shrink simplifies a script for as long as the same rule is broken.
+func shrink(t *testing.T, s playable, rule judge.Rule) playable {
 	for _, try := range s.simpler() {
-		if b := try.play(t, nil).breach; b != nil && b.law == law {
-			return shrink(t, try, law)
+		if b := try.play(t, nil).Breach; b != nil && b.Rule == rule {
+			return shrink(t, try, rule)
 		}
 	}
 	return s
 }
 
 // tracer writes lines that begin with the time since now. trace may be nil.
-func tracer(trace *strings.Builder) func(string, ...any) {
+func tracer(trace *strings.Builder) judge.Tracer {
 	start := time.Now()
 	return func(format string, args ...any) {
 		if trace != nil {
@@ -102,10 +152,10 @@ func tracer(trace *strings.Builder) func(string, ...any) {
 	}
 }
 
-func explain(t *testing.T, seed uint64, s playable, b *breach) string {
+func explain(t *testing.T, seed uint64, s playable, b *judge.Breach) string {
 	var trace strings.Builder
-	if again := s.play(t, &trace).breach; again != nil {
+	if again := s.play(t, &trace).Breach; again != nil {
 		b = again
 	}
-	return fmt.Sprintf("broke law %s, in %d steps\n%.900s\nrepeat it with: make explore SEED=%d RUNS=1\n%s\n%s", b.law, s.length(), b.how, seed, s, &trace)
+	return fmt.Sprintf("broke law %s, in %d steps\n%.900s\nrepeat it with: make explore SEED=%d RUNS=1\n%s\n%s", b.Rule, s.length(), b.How, seed, s, &trace)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/rollout"
 	"github.com/providergke/provider-gke/internal/status"
+	"github.com/providergke/provider-gke/test/explore/judge"
 )
 
 // A point is a call before which others get a turn, and a provider can die.
@@ -48,10 +49,10 @@ type provider struct {
 	seen int
 
 	client    *gkeclient.Client
-	cache     map[*member]*revision
+	cache     map[*judge.Member]*revision
 	observed  map[string]*rollout.Member
 	decisions map[string]*gate.RolloutDecision
-	memos     map[*member]*memo
+	memos     map[*judge.Member]*memo
 	// roundAt is zero if no round is due. None starts before rested.
 	roundAt, rested time.Time
 	tasks           []*task
@@ -70,7 +71,7 @@ type task struct {
 	engine.Alone
 	*provider
 	engine.GKE
-	member *member
+	member *judge.Member
 	// read is the member as the pass last read or wrote it.
 	read *revision
 
@@ -90,9 +91,9 @@ func (p *provider) stop() {
 func (p *provider) restart() {
 	p.stop()
 	var err error
-	p.client, err = newClient(p.w.ctx, p.w.sim, admin)
-	p.w.must(err)
-	p.cache, p.observed, p.decisions, p.memos = map[*member]*revision{}, map[string]*rollout.Member{}, nil, map[*member]*memo{}
+	p.client, err = newClient(p.w.ctx, p.w.sim, judge.Admin)
+	p.w.judge.Must(err)
+	p.cache, p.observed, p.decisions, p.memos = map[*judge.Member]*revision{}, map[string]*rollout.Member{}, nil, map[*judge.Member]*memo{}
 	for _, m := range p.w.members {
 		p.memos[m] = &memo{}
 		p.hear(p.w.stored[m])
@@ -104,21 +105,21 @@ func (p *provider) roundBy(at time.Time) { p.roundAt = earliest(p.roundAt, at) }
 
 // hear takes a revision into the cache.
 func (p *provider) hear(r *revision) {
-	if was := p.cache[r.member]; was == nil || was.generation != r.generation || was.annotations[shared.AnnotationResume] != r.annotations[shared.AnnotationResume] {
-		p.memos[r.member].wake = time.Now()
+	if was := p.cache[r.Member]; was == nil || was.generation != r.generation || was.annotations[shared.AnnotationResume] != r.annotations[shared.AnnotationResume] {
+		p.memos[r.Member].wake = time.Now()
 	}
-	p.cache[r.member] = r
-	if m := r.observed(); !reflect.DeepEqual(m, p.observed[r.name]) {
-		p.observed[r.name] = m
+	p.cache[r.Member] = r
+	if m := r.observed(); !reflect.DeepEqual(m, p.observed[r.Name]) {
+		p.observed[r.Name] = m
 		p.roundBy(time.Now())
 	}
 }
 
 func (r *revision) observed() *rollout.Member {
-	records, _ := journal.Own(r.name, r.annotations, r.status.Status, r.status.AtProvider.Text("id"))
+	records, _ := journal.Own(r.Name, r.annotations, r.status.Status, r.status.AtProvider.Text("id"))
 	j, _ := journal.Parse(records[shared.AnnotationJournal]) // The controller too takes a damaged one for none.
 	return rollout.Member{
-		Holder: v1alpha1.Holder{Kind: r.table().Kind, Name: r.name, UID: r.name}, Labels: r.labels(), Generation: r.generation, Cluster: r.ref.WithPool("").Path(),
+		Holder: v1alpha1.Holder{Kind: tableOf(r.Member).Kind, Name: r.Name, UID: r.Name}, Labels: labelsOf(r.Member), Generation: r.generation, Cluster: r.Ref.WithPool("").Path(),
 	}.Observe(r.status.PoolStatus, j)
 }
 
@@ -134,7 +135,9 @@ func (p *provider) startTasks() (next time.Time) {
 	for ; p.seen < len(p.w.log) && due(p.w.log[p.seen].at.Add(p.lag)); p.seen++ {
 		p.hear(p.w.log[p.seen])
 	}
-	busy := func(m *member) bool { return slices.ContainsFunc(p.tasks, func(t *task) bool { return t.member == m }) }
+	busy := func(m *judge.Member) bool {
+		return slices.ContainsFunc(p.tasks, func(t *task) bool { return t.member == m })
+	}
 	if !busy(nil) && due(p.roundAt) && due(p.rested) {
 		p.roundAt = time.Time{}
 		p.start(nil, (*task).round)
@@ -148,7 +151,7 @@ func (p *provider) startTasks() (next time.Time) {
 	return next
 }
 
-func (p *provider) start(m *member, do func(*task)) {
+func (p *provider) start(m *judge.Member, do func(*task)) {
 	t := &task{provider: p, GKE: p.client, member: m, at: time.Now()}
 	t.resume, t.stop = iter.Pull(func(yield func(point) bool) {
 		t.yield = yield
@@ -165,7 +168,7 @@ func (t *task) round() {
 	}
 	t.roundBy(d.Next)
 	for _, m := range t.w.members {
-		if !reflect.DeepEqual(t.decisions[m.name], d.RolloutDecisions[m.name]) {
+		if !reflect.DeepEqual(t.decisions[m.Name], d.RolloutDecisions[m.Name]) {
 			t.memos[m].wake = time.Now()
 		}
 	}
@@ -173,13 +176,13 @@ func (t *task) round() {
 }
 
 func (t *task) decision() *gate.RolloutDecision {
-	if decided := t.decisions[t.member.name]; decided != nil {
+	if decided := t.decisions[t.member.Name]; decided != nil {
 		return decided
 	}
 	undecided := &gate.RolloutDecision{}
 	for _, r := range t.w.rules {
-		if r.governs(t.member) {
-			undecided.Policies = append(undecided.Policies, r.name)
+		if r.Governs(t.member) {
+			undecided.Policies = append(undecided.Policies, r.Name)
 		}
 	}
 	return undecided
@@ -188,14 +191,14 @@ func (t *task) decision() *gate.RolloutDecision {
 func (t *task) pass() {
 	w, first, memo, decision := t.w, t.cache[t.member], t.memos[t.member], t.decision()
 	t.read, w.passes = first, w.passes+1
-	retry := journal.RetryPolicy{Poll: poll, Seed: first.name}
+	retry := journal.RetryPolicy{Poll: judge.Poll, Seed: first.Name}
 	e := engine.Engine{
-		GKE: t, Host: t, Clock: clock.RealClock{}, Retry: retry, SharedAge: poll * 9 / 10, Project: project.Project, Credentials: admin,
+		GKE: t, Host: t, Clock: clock.RealClock{}, Retry: retry, SharedAge: sharedAge, Project: judge.Project.Project, Credentials: judge.Admin,
 		TakeSlot: func(ctx context.Context, d shared.SlotRequest) error {
-			return rollout.Start(ctx, t, decision.Policies, first.name, d)
+			return rollout.Start(ctx, t, decision.Policies, first.Name, d)
 		},
 	}
-	o := first.object(first.wants)
+	o := memberObject(first.Member, first.wants)
 	o.Generation, o.Annotations, o.RolloutDecision, o.Search = first.generation, first.annotations, decision, memo.search
 	o.Status, o.ObservedID = first.status.PoolStatus, first.status.AtProvider.Text("id")
 	in := status.Input{Outcome: e.Pass(w.ctx, o), Previous: first.status, Generation: first.generation}
@@ -203,7 +206,7 @@ func (t *task) pass() {
 
 	wait := time.Second
 	if in.Plan != nil && t.store(in) == nil {
-		wait, _ = status.Schedule{Now: time.Now(), Retry: retry, Poll: poll}.Next(in.Outcome)
+		wait, _ = status.Schedule{Now: time.Now(), Retry: retry, Poll: judge.Poll}.Next(in.Outcome)
 	}
 	if memo.wake = earliest(memo.wake, time.Now().Add(wait)); t.read != first {
 		memo.written = t.read.version
@@ -228,7 +231,7 @@ func (t *task) store(in status.Input) error {
 	}
 	return t.write(saveStatus, true, func(r *revision) {
 		if is := next.Rollout; !reflect.DeepEqual(is, r.status.Rollout) && is != nil {
-			t.w.trace("%s reports, by provider %d: %v %v", r.name, t.id, slices.DeleteFunc(slices.Clone(is.Values), func(v shared.RolloutValue) bool {
+			t.w.trace("%s reports, by provider %d: %v %v", r.Name, t.id, slices.DeleteFunc(slices.Clone(is.Values), func(v shared.RolloutValue) bool {
 				return v.State == shared.ValueDone && len(v.Previous) == 0
 			}), is.Requests)
 		}
@@ -269,7 +272,7 @@ func (t *task) Policies(context.Context) (all []*v1alpha1.RolloutPolicy, _ error
 }
 
 func (t *task) policy(name string) int {
-	return slices.IndexFunc(t.w.rules, func(r *rules) bool { return r.name == name })
+	return slices.IndexFunc(t.w.rules, func(r *judge.Policy) bool { return r.Name == name })
 }
 
 func (t *task) Policy(_ context.Context, name string) (*v1alpha1.RolloutPolicy, error) {
@@ -317,7 +320,7 @@ func (t *task) Member(_ context.Context, h v1alpha1.Holder) (*rollout.Member, er
 	if !t.yield(readMembers) {
 		return nil, errCrashed
 	}
-	return t.w.stored[t.w.members[slices.IndexFunc(t.w.members, func(m *member) bool { return m.name == h.Name })]].observed(), nil
+	return t.w.stored[t.w.members[slices.IndexFunc(t.w.members, func(m *judge.Member) bool { return m.Name == h.Name })]].observed(), nil
 }
 
 func nextVersion(version string) string {

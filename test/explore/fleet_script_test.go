@@ -12,14 +12,15 @@ import (
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/test/explore/judge"
 )
 
 // A fleetScript is all that a seed decides about a fleet.
 type fleetScript struct {
 	// turns seeds the order in which rounds and passes go.
 	turns    uint64
-	members  []member
-	rules    []rules
+	members  []judge.Member
+	rules    []judge.Policy
 	settings gkesim.Settings
 	// lags has one entry for each provider.
 	lags  []time.Duration
@@ -40,12 +41,12 @@ type fleetStep struct {
 type fleetAction struct {
 	name   string
 	weight int
-	do     func(w *fleetWorld, m *member, n int)
+	do     func(w *fleetWorld, m *judge.Member, n int)
 }
 
-func editPool(f field, to ...string) func(*fleetWorld, *member, int) {
-	return func(w *fleetWorld, m *member, n int) {
-		if !m.isCluster() {
+func editPool(f judge.Field, to ...string) func(*fleetWorld, *judge.Member, int) {
+	return func(w *fleetWorld, m *judge.Member, n int) {
+		if !m.IsCluster() {
 			w.edit(m, f, choose(n, to...))
 		}
 	}
@@ -53,44 +54,44 @@ func editPool(f field, to ...string) func(*fleetWorld, *member, int) {
 
 // fleetEdits are what a commit does to each member that it touches.
 var fleetEdits = []fleetAction{
-	{"edit the machine type", 4, editPool(machineField, machines[1:]...)},
-	{"edit maxPodsPerNode", 3, editPool(podsField, "16", "64")},
-	{"edit nodeCount", 2, editPool(sizeField, "1", "2")},
-	{"raise the version", 2, func(w *fleetWorld, m *member, n int) {
-		if to := 1 + n%2; to > slices.Index(versions, w.stored[m].wants[versionField]) {
-			w.edit(m, versionField, versions[to])
+	{"edit the machine type", 4, editPool(judge.MachineField, judge.Machines[1:]...)},
+	{"edit maxPodsPerNode", 3, editPool(judge.PodsField, "16", "64")},
+	{"edit nodeCount", 2, editPool(judge.SizeField, "1", "2")},
+	{"raise the version", 2, func(w *fleetWorld, m *judge.Member, n int) {
+		if to := 1 + n%2; to > slices.Index(judge.FleetVersions, w.stored[m].wants[judge.VersionField]) {
+			w.edit(m, judge.VersionField, judge.FleetVersions[to])
 		}
 	}},
 }
 
 var fleetActions = []fleetAction{
-	{"revert", 3, func(w *fleetWorld, m *member, _ int) {
+	{"revert", 3, func(w *fleetWorld, m *judge.Member, _ int) {
 		// GKE takes no version back.
-		for f, was := range w.histories[m].before[:versionField] {
+		before := w.judge.Before(m)
+		for f, was := range before[:judge.VersionField] {
 			if was != "" {
-				w.edit(m, field(f), was)
+				w.edit(m, judge.Field(f), was)
 			}
 		}
 	}},
-	{"approve", 3, func(w *fleetWorld, m *member, n int) { w.approve(n%len(w.rules), m) }},
-	{"pause or resume the policy", 2, func(w *fleetWorld, _ *member, n int) {
-		w.everPaused = true
-		w.editPolicy(n%len(w.rules), func(r *rules) { r.pausedAt = choose(boolIndex(r.pausedAt.IsZero()), time.Time{}, time.Now()) })
+	{"approve", 3, func(w *fleetWorld, m *judge.Member, n int) { w.approve(n%len(w.rules), m) }},
+	{"pause or resume the policy", 2, func(w *fleetWorld, _ *judge.Member, n int) {
+		w.editPolicy(n%len(w.rules), func(r *judge.Policy) { r.PausedAt = choose(boolIndex(r.PausedAt.IsZero()), time.Time{}, time.Now()) })
 	}},
-	{"a policy loses its status", 4, func(w *fleetWorld, _ *member, n int) {
+	{"a policy loses its status", 4, func(w *fleetWorld, _ *judge.Member, n int) {
 		w.updatePolicy(n%len(w.rules), func(p *v1alpha1.RolloutPolicy) { p.Status = v1alpha1.RolloutPolicyStatus{} })
 	}},
-	{"a provider restarts", 1, func(w *fleetWorld, _ *member, n int) { choose(n, w.providers...).restart() }},
-	{"a provider is to die", 8, func(w *fleetWorld, _ *member, n int) {
+	{"a provider restarts", 1, func(w *fleetWorld, _ *judge.Member, n int) { choose(n, w.providers...).restart() }},
+	{"a provider is to die", 8, func(w *fleetWorld, _ *judge.Member, n int) {
 		w.kills = append(w.kills, kill{choose(n, points...), n / len(points)})
 	}},
-	{"the running operations fail", 3, func(w *fleetWorld, _ *member, _ int) { w.sim.Fail(project, "Internal error.") }},
-	{"the next operation is to fail", 2, func(w *fleetWorld, _ *member, _ int) { w.sim.FailNext(project, "Internal error.") }},
-	{"cancel the rolls in GKE", 1, func(w *fleetWorld, _ *member, _ int) { w.sim.Cancel(project) }},
-	{"the pool breaks", 2, func(w *fleetWorld, m *member, _ int) {
-		if all := w.resources(m); !m.isCluster() && len(all) == 1 && len(w.behind(m)) == 0 && !slices.ContainsFunc(w.running, func(d *disruption) bool { return d.by == m }) {
-			w.must(w.sim.SetStatus(all[0], "ERROR", "The nodes are not ready."))
-			w.brokeDown(m)
+	{"the running operations fail", 3, func(w *fleetWorld, _ *judge.Member, _ int) { w.sim.Fail(judge.Project, "Internal error.") }},
+	{"the next operation is to fail", 2, func(w *fleetWorld, _ *judge.Member, _ int) { w.sim.FailNext(judge.Project, "Internal error.") }},
+	{"cancel the rolls in GKE", 1, func(w *fleetWorld, _ *judge.Member, _ int) { w.sim.Cancel(judge.Project) }},
+	{"the pool breaks", 2, func(w *fleetWorld, m *judge.Member, _ int) {
+		if all := w.judge.Resources(m); !m.IsCluster() && len(all) == 1 && len(w.judge.Behind(m)) == 0 && !w.judge.IsBusy(m) {
+			w.judge.Must(w.sim.SetStatus(all[0], "ERROR", "The nodes are not ready."))
+			w.judge.BrokeDown(m)
 		}
 	}},
 }
@@ -102,11 +103,11 @@ func boolIndex(b bool) int {
 	return 0
 }
 
-func (w *fleetWorld) approve(policy int, m *member) {
-	w.editPolicy(policy, func(r *rules) {
+func (w *fleetWorld) approve(policy int, m *judge.Member) {
+	w.editPolicy(policy, func(r *judge.Policy) {
 		for f, value := range w.stored[m].wants {
-			if value != "" && (w.allApproved || value != w.histories[m].runs[f]) {
-				r.approve(m, change{m.path(field(f)), value})
+			if value != "" && (w.allApproved || value != w.judge.Runs(m)[f]) {
+				r.Approve(m, judge.Change{Path: m.Path(judge.Field(f)), Value: value})
 			}
 		}
 	})
@@ -132,20 +133,20 @@ func newFleetScript(seed uint64) fleetScript {
 	clusters, envs := oneOf(2, 2, 3), oneOf(2, 2, 3)
 	for i := range clusters {
 		name := fmt.Sprint("cluster", i)
-		s.members = append(s.members, member{name: name, ref: gkesim.Ref{Project: project.Project, Location: "us-central1-a", Cluster: name}, env: i % envs, web: oneIn(2)})
+		s.members = append(s.members, judge.Member{Name: name, Ref: gkesim.Ref{Project: judge.Project.Project, Location: "us-central1-a", Cluster: name}, Env: i % envs, Web: oneIn(2)})
 	}
 	for i := range oneOf(3, 4, 5) {
 		name := fmt.Sprint("pool", i)
-		s.members = append(s.members, member{name: name, ref: s.members[r.IntN(clusters)].ref.WithPool(name), env: oneOf(i%envs, i%envs, r.IntN(envs)), web: !oneIn(3), nodes: oneOf(1, 2, 3, 3)})
+		s.members = append(s.members, judge.Member{Name: name, Ref: s.members[r.IntN(clusters)].Ref.WithPool(name), Env: oneOf(i%envs, i%envs, r.IntN(envs)), Web: !oneIn(3), Nodes: oneOf(1, 2, 3, 3)})
 	}
 	// Every demand fits every budget, so that no member may wait for ever.
 	for _, name := range []string{"all", "web"}[:oneOf(1, 2)] {
-		s.rules = append(s.rules, rules{
-			name: name, onlyWeb: name == "web", rolls: oneOf(0, 1, 1, 2), percent: oneOf(0, 0, 0, 30), perCluster: oneOf(0, 0, 1), nodes: oneOf(0, 0, 3, 4),
-			stages: oneOf(0, 2, envs), always: oneIn(8),
+		s.rules = append(s.rules, judge.Policy{
+			Name: name, OnlyWeb: name == "web", Rolls: oneOf(0, 1, 1, 2), Percent: oneOf(0, 0, 0, 30), PerCluster: oneOf(0, 0, 1), Nodes: oneOf(0, 0, 3, 4),
+			Stages: oneOf(0, 2, envs), Always: oneIn(8),
 		})
 	}
-	s.rules[0].soak = seconds(0, 40, 40, 300)
+	s.rules[0].Soak = seconds(0, 40, 40, 300)
 
 	// A commit reaches the members in any order, and may overtake the one before.
 	for range oneOf(1, 2, 2, 3) {
@@ -167,10 +168,10 @@ func newFleetScript(seed uint64) fleetScript {
 func (s fleetScript) String() string {
 	var text strings.Builder
 	for _, m := range s.members {
-		fmt.Fprintf(&text, "%s in %s, env %d, web %v, %d nodes\n", m.name, m.ref.Cluster, m.env, m.web, m.nodes)
+		fmt.Fprintf(&text, "%s in %s, env %d, web %v, %d nodes\n", m.Name, m.Ref.Cluster, m.Env, m.Web, m.Nodes)
 	}
 	for _, r := range s.rules {
-		fmt.Fprintf(&text, "policy %s: %+v, %d stages, soak %s, always %v\n", r.name, r.spec().Budgets, r.stages, r.soak, r.always)
+		fmt.Fprintf(&text, "policy %s: %+v, %d stages, soak %s, always %v\n", r.Name, specOf(&r).Budgets, r.Stages, r.Soak, r.Always)
 	}
 	fmt.Fprintf(&text, "lags %v, slow %v, status trails %v, change at start %v", s.lags, s.slow, s.settings.StatusTrails, s.settings.ChangeAtStart)
 	return text.String()
@@ -188,15 +189,15 @@ func (s fleetScript) play(t *testing.T, trace *strings.Builder) (r result) {
 		}()
 		w.run(time.Now().Add(5*time.Second), func() bool { return false })
 		for _, st := range s.steps {
-			m, writes := w.members[st.member], w.writes
-			w.trace("== %s (%d), %s", st.action.name, st.n, m.name)
+			m, writes := w.members[st.member], w.judge.Verdict().Writes
+			w.trace("== %s (%d), %s", st.action.name, st.n, m.Name)
 			st.action.do(w, m, st.n)
-			w.watch()
-			w.run(time.Now().Add(st.wait), func() bool { return st.untilWrite > 0 && w.writes >= writes+st.untilWrite })
+			w.judge.Watch()
+			w.run(time.Now().Add(st.wait), func() bool { return st.untilWrite > 0 && w.judge.Verdict().Writes >= writes+st.untilWrite })
 		}
 		w.trace("== the policies are resumed")
 		for i := range w.rules {
-			w.editPolicy(i, func(r *rules) { r.pausedAt = time.Time{} })
+			w.editPolicy(i, func(r *judge.Policy) { r.PausedAt = time.Time{} })
 		}
 		w.finish()
 		w.trace("== everything is approved")
@@ -207,33 +208,32 @@ func (s fleetScript) play(t *testing.T, trace *strings.Builder) (r result) {
 			}
 		}
 		w.finish()
-		r = result{breach: w.breach, passes: w.passes, writes: w.writes}
+		r = result{Verdict: w.judge.Verdict(), passes: w.passes}
 	})
 	return r
 }
 
-func (s fleetScript) begin(t *testing.T, trace func(string, ...any)) *fleetWorld {
-	w := &fleetWorld{ctx: t.Context(), sim: newSim(s.settings), random: rand.New(rand.NewPCG(s.turns, 0)), slow: s.slow, stored: map[*member]*revision{}}
+func (s fleetScript) begin(t *testing.T, trace judge.Tracer) *fleetWorld {
+	w := &fleetWorld{ctx: t.Context(), trace: trace, sim: newSim(s.settings), random: rand.New(rand.NewPCG(s.turns, 0)), slow: s.slow, stored: map[*judge.Member]*revision{}}
 	// A provider must hear of its own write, and then of its own report, and may have died in between.
-	w.fleetJudge = newFleetJudge(w, 15*time.Second+2*slices.Max(s.lags)+time.Duration(boolIndex(s.slow))*5*slowestRoundCall, trace)
+	w.judge = judge.NewFleet(w.sim, 15*time.Second+2*slices.Max(s.lags)+time.Duration(boolIndex(s.slow))*5*slowestRoundCall, trace)
 	for _, m := range s.members {
-		if first := m.first(); m.isCluster() {
-			w.must(w.sim.AddCluster(m.ref, nil))
+		if first := m.First(); m.IsCluster() {
+			w.judge.Must(w.sim.AddCluster(m.Ref, nil))
 		} else {
-			w.must(w.sim.AddPool(m.ref, gkesim.Doc{
-				"initialNodeCount": m.nodes, "version": first[versionField],
-				"maxPodsConstraint": gkesim.Doc{"maxPodsPerNode": first[podsField]}, "config": gkesim.Doc{"machineType": first[machineField]},
+			w.judge.Must(w.sim.AddPool(m.Ref, gkesim.Doc{
+				"initialNodeCount": m.Nodes, "version": first[judge.VersionField],
+				"maxPodsConstraint": gkesim.Doc{"maxPodsPerNode": first[judge.PodsField]}, "config": gkesim.Doc{"machineType": first[judge.MachineField]},
 			}))
 		}
 		w.members = append(w.members, &m)
-		w.stored[&m] = &revision{member: &m, wants: m.first(), generation: 1, annotations: map[string]string{}}
-		w.histories[&m] = &history{failed: map[change]failure{}, tried: map[change]bool{}}
-		w.settle(&m)
+		w.stored[&m] = &revision{Member: &m, wants: m.First(), generation: 1, annotations: map[string]string{}}
+		w.judge.AddMember(&m)
 	}
 	for i, r := range s.rules {
 		w.rules, w.policies = append(w.rules, &r), append(w.policies, &v1alpha1.RolloutPolicy{})
-		w.policies[i].Name = r.name
-		w.editPolicy(i, func(*rules) {})
+		w.policies[i].Name = r.Name
+		w.editPolicy(i, func(*judge.Policy) {})
 	}
 	for i, lag := range s.lags {
 		w.providers = append(w.providers, &provider{w: w, id: i, lag: lag, rested: time.Now()})
@@ -244,15 +244,9 @@ func (s fleetScript) begin(t *testing.T, trace func(string, ...any)) *fleetWorld
 
 // finish keeps the members healthy, and runs until all that may finish has.
 func (w *fleetWorld) finish() {
-	// This outlasts the soak, and the longest backoff.
-	const patience = 20 * poll
 	began := time.Now()
-	for w.breach == nil && (len(w.running) > 0 || w.unfinished() != "") {
-		if time.Since(began) > 10*patience || (time.Since(began) > patience && time.Since(w.lastWrite) > patience) {
-			w.broke(rolloutsFinish, w.unfinished())
-			return
-		}
-		w.run(time.Now().Add(poll/2), func() bool { return false })
+	for w.judge.Verdict().Breach == nil && !w.judge.IsOver(began) {
+		w.run(time.Now().Add(judge.Poll/2), func() bool { return false })
 		for _, m := range w.members {
 			w.mend(m)
 		}
@@ -260,24 +254,24 @@ func (w *fleetWorld) finish() {
 }
 
 // mend does what a person would for a member that is broken, or whose roll was cancelled.
-func (w *fleetWorld) mend(m *member) {
+func (w *fleetWorld) mend(m *judge.Member) {
 	if r := w.stored[m]; r.status.Roll != nil && r.status.Roll.State == shared.RollCancelled && r.annotations[shared.AnnotationResume] != r.status.Roll.Operation {
-		w.trace("== resume the roll of %s", m.name)
+		w.trace("== resume the roll of %s", m.Name)
 		w.update(m, func(r *revision) { r.annotations[shared.AnnotationResume] = r.status.Roll.Operation })
 	}
-	if !w.troubled || slices.ContainsFunc(w.running, func(d *disruption) bool { return d.by == m }) {
+	if !w.judge.IsTroubled() || w.judge.IsBusy(m) {
 		return
 	}
-	for _, ref := range w.resources(m) {
-		if d, _ := w.sim.Get(ref); text(d, "status") == "ERROR" {
-			w.trace("== %s recovers", m.name)
-			w.must(w.sim.SetStatus(ref, "RUNNING", ""))
+	for _, ref := range w.judge.Resources(m) {
+		if d, _ := w.sim.Get(ref); d["status"] == "ERROR" {
+			w.trace("== %s recovers", m.Name)
+			w.judge.Must(w.sim.SetStatus(ref, "RUNNING", ""))
 			// A pool whose creation failed has no machines, and only a restock starts any.
-			w.must(w.sim.Preempt(ref, 0))
+			w.judge.Must(w.sim.Preempt(ref, 0))
 			w.sim.Restock(ref)
 		}
 	}
-	w.settle(m)
+	w.judge.Settle(m)
 }
 
 // simpler returns the scripts that lack one step, policy, provider or setting.

@@ -14,12 +14,13 @@ import (
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 	"github.com/providergke/provider-gke/internal/status"
+	"github.com/providergke/provider-gke/test/explore/judge"
 )
 
 // A revision is one version of a member, as the API server has it. A stored one never changes.
 type revision struct {
-	*member
-	wants               values
+	*judge.Member
+	wants               judge.Values
 	version, generation int64
 	annotations         map[string]string
 	status              status.Status
@@ -29,26 +30,27 @@ type revision struct {
 // A fleetWorld stands in for Kubernetes around one or two providers. Their rounds and
 // passes take turns at every call to the API server, in an order that the seed decides.
 type fleetWorld struct {
-	*fleetJudge
+	judge  *judge.Fleet
+	trace  judge.Tracer
 	ctx    context.Context
 	sim    *gkesim.Sim
 	random *rand.Rand
 	// slow makes calls take time.
 	slow bool
 
-	members []*member
-	stored  map[*member]*revision
+	members []*judge.Member
+	stored  map[*judge.Member]*revision
 	// log is what the providers' caches follow.
 	log      []*revision
-	rules    []*rules
+	rules    []*judge.Policy
 	policies []*v1alpha1.RolloutPolicy
 
 	providers []*provider
 	// kills are the points at which a provider is yet to die.
 	kills []kill
-	// These say how far the script has come.
-	everPaused, allApproved bool
-	passes                  int
+	// allApproved is set for the last part of the script.
+	allApproved bool
+	passes      int
 }
 
 // A kill lets so many calls at its point pass first.
@@ -60,7 +62,7 @@ type kill struct {
 var errConflict = kerrors.NewConflict(schema.GroupResource{}, "", errors.New("it has changed"))
 
 // update stores a member's next revision.
-func (w *fleetWorld) update(m *member, change func(*revision)) *revision {
+func (w *fleetWorld) update(m *judge.Member, change func(*revision)) *revision {
 	next := *w.stored[m]
 	next.annotations, next.version, next.at = maps.Clone(next.annotations), next.version+1, time.Now()
 	change(&next)
@@ -68,11 +70,11 @@ func (w *fleetWorld) update(m *member, change func(*revision)) *revision {
 	return &next
 }
 
-func (w *fleetWorld) edit(m *member, f field, value string) {
-	if was := w.stored[m].wants[f]; was != value {
-		w.trace("%s asks for %s %s", m.name, m.path(f), value)
+func (w *fleetWorld) edit(m *judge.Member, f judge.Field, value string) {
+	if w.stored[m].wants[f] != value {
+		w.trace("%s asks for %s %s", m.Name, m.Path(f), value)
 		w.update(m, func(r *revision) { r.wants[f], r.generation = value, r.generation+1 })
-		w.edited(m, f, was)
+		w.judge.Edited(m, f, value)
 	}
 }
 
@@ -85,14 +87,15 @@ func (w *fleetWorld) updatePolicy(i int, change func(*v1alpha1.RolloutPolicy)) {
 	}
 }
 
-func (w *fleetWorld) editPolicy(i int, change func(*rules)) {
+func (w *fleetWorld) editPolicy(i int, change func(*judge.Policy)) {
 	change(w.rules[i])
-	w.updatePolicy(i, func(p *v1alpha1.RolloutPolicy) { p.Spec, p.Generation = w.rules[i].spec(), p.Generation+1 })
+	w.judge.SetPolicy(*w.rules[i])
+	w.updatePolicy(i, func(p *v1alpha1.RolloutPolicy) { p.Spec, p.Generation = specOf(w.rules[i]), p.Generation+1 })
 }
 
 // run gives turns until a time, or until done.
 func (w *fleetWorld) run(until time.Time, done func() bool) {
-	for w.breach == nil && !done() {
+	for w.judge.Verdict().Breach == nil && !done() {
 		now, next := time.Now(), until
 		var ready []*task
 		for _, p := range w.providers {
@@ -110,7 +113,7 @@ func (w *fleetWorld) run(until time.Time, done func() bool) {
 			w.turn(ready[w.random.IntN(len(ready))])
 		default:
 			time.Sleep(next.Sub(now))
-			w.watch()
+			w.judge.Watch()
 		}
 	}
 }
@@ -123,7 +126,7 @@ func (w *fleetWorld) turn(t *task) {
 	}
 	// GKE cannot refuse a write whose slot has been freed, so a pass is never as slow as a round.
 	if w.slow && t.member != nil && w.random.IntN(4) == 0 {
-		t.at = time.Now().Add(time.Duration(w.random.Int64N(int64(slowestCall))))
+		t.at = time.Now().Add(time.Duration(w.random.Int64N(int64(judge.SlowestCall))))
 	} else if w.slow && t.member == nil && w.random.IntN(6) == 0 {
 		t.at = time.Now().Add(time.Duration(w.random.Int64N(int64(slowestRoundCall))))
 	}
@@ -138,10 +141,7 @@ func (w *fleetWorld) turn(t *task) {
 	}
 }
 
-const (
-	slowestCall      = 700 * time.Millisecond
-	slowestRoundCall = 4 * time.Second
-)
+const slowestRoundCall = 4 * time.Second
 
 // earliest takes a zero time for never.
 func earliest(a, b time.Time) time.Time {

@@ -16,9 +16,13 @@ import (
 	"github.com/providergke/provider-gke/internal/journal"
 	managed "github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/status"
+	"github.com/providergke/provider-gke/test/explore/judge"
 )
 
 // This file models what the packages lifecycle, claims and objectindex do for the engine.
+
+var crdStates = map[judge.CRD]managed.CRDState{judge.CRDStays: managed.CRDStays, judge.CRDGoes: managed.CRDGoes, judge.CRDUnknown: managed.CRDUnknown}
 
 // reconcile runs the engine, unless the controller lets a deleted object go without it.
 func (w *world) reconcile(o *object, retry journal.RetryPolicy) engine.Outcome {
@@ -27,13 +31,13 @@ func (w *world) reconcile(o *object, retry journal.RetryPolicy) engine.Outcome {
 		if o.deletionSeen.IsZero() {
 			o.deletionSeen = time.Now()
 		}
-		stored.Deletion = managed.Deletion{Seen: o.deletionSeen, CRD: w.crd, CRDProblem: "the API server does not answer"}
+		stored.Deletion = managed.Deletion{Seen: o.deletionSeen, CRD: crdStates[w.crd], CRDProblem: "the API server does not answer"}
 		if disposal := w.disposalWithoutGKE(o); disposal != "" {
 			return engine.Outcome{Gone: true, Disposal: disposal}
 		}
 	}
 	e := engine.Engine{
-		GKE: w.client(o.account), Host: w, Clock: clock.RealClock{}, Retry: retry, SharedAge: poll * 9 / 10, Project: project.Project, Credentials: o.account,
+		GKE: w.client(o.Account), Host: w, Clock: clock.RealClock{}, Retry: retry, SharedAge: sharedAge, Project: judge.Project.Project, Credentials: o.Account,
 	}
 	outcome := e.Pass(w.ctx, stored)
 	o.search = outcome.Search
@@ -43,13 +47,13 @@ func (w *world) reconcile(o *object, retry journal.RetryPolicy) engine.Outcome {
 // disposalWithoutGKE says why a deleted object goes before the engine sees it, or returns "".
 func (w *world) disposalWithoutGKE(o *object) plan.Disposal {
 	switch pinned := o.pinnedNames(); {
-	case !o.mayWrite():
+	case !o.MayWrite():
 		return plan.LeaveByPolicy
 	case o.journal().AutoscalerStopped:
 		return ""
 	case len(pinned) > 0 && w.findHeir(pinned).HasTakenOver:
 		return plan.HandOver
-	case w.crd == managed.CRDGoes:
+	case w.crd == judge.CRDGoes:
 		return plan.LeaveOnUninstall
 	}
 	return ""
@@ -77,16 +81,17 @@ func (o *object) journal() (j journal.Journal) {
 }
 
 func (o *object) stored() managed.Object {
-	stored := o.object()
+	stored := objectOf(o.Manifest)
 	stored.UID, stored.Generation, stored.Deleting, stored.Created = o.uid, o.generation, o.deleting, o.created
 	stored.Annotations, stored.Status, stored.ObservedID, stored.Search = o.annotations, o.status.PoolStatus, o.observedID(), o.search
 	stored.KnownAbsent = o.status.Drift == nil && o.reason(xpv2.TypeReady) != ""
+	stored.Stalled = o.reason(status.TypeStalled) != ""
 	return stored
 }
 
 func (o *object) contender() claims.Contender {
 	return claims.Contender{
-		UID: o.uid, Name: o.uid, Created: o.born, Config: o.account, Annotations: o.annotations,
+		UID: o.uid, Name: o.uid, Created: o.born, Config: o.Account, Annotations: o.annotations,
 		Status: o.status.Status, ObservedID: o.observedID(), Tried: o.reason(xpv2.TypeSynced) != "", Deleting: o.deleting,
 	}
 }
@@ -100,10 +105,10 @@ func (o *object) pinnedNames() []string {
 	}
 	names := []string{pin}
 	if o.status.Replacement != nil {
-		names = append(names, hostCluster.WithPool(o.status.Replacement.Successor).Path())
+		names = append(names, judge.HostCluster.WithPool(o.status.Replacement.Successor).Path())
 	}
 	if o.status.PoolName != "" {
-		names = append(names, hostCluster.WithPool(o.status.PoolName).Path())
+		names = append(names, judge.HostCluster.WithPool(o.status.PoolName).Path())
 	}
 	return names
 }
@@ -120,7 +125,7 @@ func (o *object) ownPins() []string {
 func (w *world) keys(o *object) []string {
 	keys := o.ownPins()
 	if len(keys) == 0 {
-		keys = []string{o.names().Path()}
+		keys = []string{o.Names().Path()}
 	}
 	return append(keys, paths(w.reservations[o.uid].Names)...)
 }
@@ -139,18 +144,18 @@ func overlap[T comparable](a, b []T) bool {
 func (w *world) ConflictingOwner(_ context.Context, names ...gke.Name) (string, error) {
 	var others []claims.Contender
 	for _, o := range w.objects {
-		if o != w.acting && o.mayWrite() && overlap(w.keys(o), paths(names)) {
+		if o != w.acting && o.MayWrite() && overlap(w.keys(o), paths(names)) {
 			others = append(others, o.contender())
 		}
 	}
-	if first, found := w.reservations.ConflictingOwner(w.acting.contender(), names[0], others); found && w.acting.mayWrite() {
+	if first, found := w.reservations.ConflictingOwner(w.acting.contender(), names[0], others); found && w.acting.MayWrite() {
 		return first.Name, nil
 	}
 	return "", nil
 }
 
 func (w *world) Claim(ctx context.Context, names ...gke.Name) (conflictingOwner, claim string, err error) {
-	if conflictingOwner, err = w.ConflictingOwner(ctx, names...); conflictingOwner == "" && w.acting.mayWrite() {
+	if conflictingOwner, err = w.ConflictingOwner(ctx, names...); conflictingOwner == "" && w.acting.MayWrite() {
 		claim = w.reservations.Reserve(w.acting.contender(), names, time.Now())
 	}
 	return conflictingOwner, claim, err
@@ -166,11 +171,11 @@ func (w *world) findHeir(names []string) managed.Heir {
 	hasTakenOver := false
 	for _, o := range w.objects {
 		isSeeking := len(o.ownPins()) == 0 || o.observedID() == ""
-		isIndexed := overlap(o.ownPins(), names) || (isSeeking && slices.Contains(names, o.names().Path()))
-		if o.deleting || (!o.mayWrite() && !o.create) || !isIndexed {
+		isIndexed := overlap(o.ownPins(), names) || (isSeeking && slices.Contains(names, o.Names().Path()))
+		if o.deleting || (!o.MayWrite() && !o.Create) || !isIndexed {
 			continue
 		}
-		if overlap(o.pinnedNames(), names) && (o.contender().HasClaim() || !o.mayWrite()) {
+		if overlap(o.pinnedNames(), names) && (o.contender().HasClaim() || !o.MayWrite()) {
 			heir, hasTakenOver = o, true
 			break
 		}
@@ -182,19 +187,53 @@ func (w *world) findHeir(names []string) managed.Heir {
 		return managed.Heir{}
 	}
 	if w.acting.heir != heir {
-		w.acting.heir, heir.wake = heir, time.Now()
+		w.acting.heir = heir
+		heir.wakeNow()
 	}
 	return managed.Heir{Name: heir.uid, HasTakenOver: hasTakenOver}
 }
 
 func (w *world) Bequest(_ context.Context, names ...gke.Name) (*engine.Bequest, error) {
 	for _, o := range w.objects {
-		if c := o.contender(); o.mayWrite() && c.HandsOver() && c.HasClaim() && overlap(o.ownPins(), paths(names)) {
+		if c := o.contender(); o.MayWrite() && c.HandsOver() && c.HasClaim() && overlap(o.ownPins(), paths(names)) {
 			records, _ := o.records()
 			return &engine.Bequest{From: o.uid, Records: records, Status: o.status.PoolStatus}, nil
 		}
 	}
 	return nil, nil
+}
+
+// writers returns the objects that are pinned to a resource, and may change or delete it.
+func (w *world) writers(name gke.Name) []*object {
+	return slices.DeleteFunc(slices.Clone(w.objects), func(o *object) bool { return !o.MayWrite() || !slices.Contains(o.ownPins(), name.String()) })
+}
+
+func (w *world) Managers(_ context.Context, cluster gke.ClusterName, pools []string) (map[string][]managed.Manager, error) {
+	managers := map[string][]managed.Manager{}
+	for _, pool := range pools {
+		for _, o := range w.writers(cluster.Pool(pool)) {
+			if o.status.PoolName != "" {
+				managers[pool] = append(managers[pool], o.stored().AsManager(o.uid))
+			}
+		}
+	}
+	return managers, nil
+}
+
+func (w *world) ClusterObject(_ context.Context, cluster gke.ClusterName) (managed.ClusterObject, error) {
+	writers := w.writers(cluster)
+	if len(writers) == 0 {
+		return managed.ClusterObject{}, nil
+	}
+	// During a rename there are two, and the Cluster that is not deleted counts.
+	o := writers[0]
+	if live := slices.IndexFunc(writers, func(o *object) bool { return !o.deleting }); live >= 0 {
+		o = writers[live]
+	}
+	hasHeir := slices.ContainsFunc(w.objects, func(heir *object) bool {
+		return !heir.deleting && heir.MayInherit() && heir.Names().Path() == cluster.String()
+	})
+	return o.stored().AsClusterObject(o.uid, o.deleting && hasHeir), nil
 }
 
 func (w *world) Save(_ context.Context, records journal.Records, step *gate.Step) error {
@@ -204,7 +243,7 @@ func (w *world) Save(_ context.Context, records journal.Records, step *gate.Step
 	o := w.acting
 	records.Annotate(o.annotations)
 	o.finalizer, o.created = true, o.created || step.Purpose == gate.Create
-	w.tookCharge(o)
+	w.judge.ClaimsCharge()
 	if w.crash == afterSave {
 		return errCrashed
 	}

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/providergke/provider-gke/test/explore/judge"
 )
 
 // A story is a row of actions that leads to a hold, through its acceptance, and to the same
@@ -25,9 +27,9 @@ const anyNumber = -1
 var (
 	acceptStep = storyStep{"accept what is held", 0}
 
-	namesakeBegins = func(s *script) { s.adopts, s.first.externalName, s.first.machine = true, namesake, machines[0] }
+	namesakeBegins = func(s *script) { s.adopts, s.first.ExternalName, s.first.Machine = true, namesake, judge.Machines[0] }
 
-	autoscaledBegins = func(s *script) { s.adopts, s.first.nodeCount, s.first.maxNodes, s.first.seedOnly = false, 1, 9, false }
+	autoscaledBegins = func(s *script) { s.adopts, s.first.NodeCount, s.first.MaxNodes, s.first.SeedOnly = false, 1, 9, false }
 
 	sharedStories = []story{
 		{namesakeBegins, []storyStep{{"edit the machine type", anyNumber}, {"delete", 0}}},
@@ -38,11 +40,11 @@ var (
 
 	poolStories = append([]story{
 		{
-			func(s *script) { s.adopts, s.first.version = false, poolVersions[1] },
+			func(s *script) { s.adopts, s.first.Version = false, poolVersions[1] },
 			[]storyStep{{"GKE upgrades the nodes", 0}, acceptStep, {"GKE upgrades the nodes", 0}},
 		},
 		{
-			func(s *script) { s.adopts, s.first.version = false, poolVersions[2] },
+			func(s *script) { s.adopts, s.first.Version = false, poolVersions[2] },
 			[]storyStep{{"edit the version", 1}, {"GKE upgrades the nodes", anyNumber}, {"edit the version", anyNumber}},
 		},
 		{autoscaledBegins, []storyStep{{"the autoscaler acts", 4}, {"remove autoscaling", 2}}},
@@ -56,7 +58,7 @@ var (
 	}, sharedStories...)
 
 	controlPlaneStory = story{
-		func(s *script) { s.first.version = releases[3] },
+		func(s *script) { s.first.Version = judge.Releases[3] },
 		[]storyStep{{"edit the version", anyNumber}, {"take the control plane back", 0}, acceptStep, {"take the control plane back", 0}},
 	}
 
@@ -66,14 +68,14 @@ var (
 // tell makes a script of some story, which is cut short at times, with other actions in between.
 func (s *script) tell(r *rand.Rand, deck []*action) {
 	stories := poolStories
-	if s.first.cluster {
+	if s.first.IsCluster {
 		stories = clusterStories
 	}
 	told := stories[r.IntN(len(stories))]
 	told.begin(s)
 	if r.IntN(4) > 0 {
 		// A budget would keep most stories from their end.
-		s.first.budget = ""
+		s.first.Budget = ""
 	}
 	length := len(told.steps)
 	if r.IntN(2) == 0 {

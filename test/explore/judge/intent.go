@@ -1,4 +1,4 @@
-package explore
+package judge
 
 import (
 	"fmt"
@@ -17,16 +17,6 @@ const (
 	staleNodeCount  = "StaleNodeCount"
 )
 
-// releases are all that a run uses, oldest first. Pools keep to those that their cluster allows.
-var (
-	releases     = []string{"1.32.4-gke.100", "1.32.10-gke.50", "1.33.1-gke.1100", gkesim.DefaultVersion, "1.34.3-gke.1300"}
-	poolVersions = releases[:4]
-)
-
-func isOlder(a, b string) bool {
-	return a != "" && slices.Index(releases, a) < slices.Index(releases, b)
-}
-
 // An intent is what the people behind an object have shown that they mean. It is worked out
 // from their actions and from the simulator, and never from what the provider reports.
 //
@@ -34,7 +24,7 @@ func isOlder(a, b string) bool {
 // are generous, and those that demand one are not.
 type intent struct {
 	// last is the manifest as it was last applied.
-	last wish
+	last Manifest
 	// owns holds the resources that the object may have shown to be its own.
 	owns []gkesim.Ref
 	// highestVersion is the highest that the manifest has asked for since its nodes last needed no downgrade.
@@ -45,10 +35,10 @@ type intent struct {
 	startingCount int
 	consents      map[string]consent
 
-	// seenWish and seenView are as a pass last saw them at rest, after so many events.
-	seenWish   wish
-	seenView   view
-	seenEvents int
+	// seenManifest and seenView are as a pass last saw them at rest, after so many events.
+	seenManifest Manifest
+	seenView     View
+	seenEvents   int
 	// plainVersion and plainCount are values that an edit has asked for beyond doubt.
 	plainVersion string
 	plainCount   int
@@ -72,67 +62,63 @@ func (i intent) copied() intent {
 // inherit adds what an heir had shown by itself to the intent of the object that it succeeds.
 func (i *intent) inherit(heir intent) {
 	i.owns = append(i.owns, heir.owns...)
-	if !isOlder(heir.highestVersion, i.highestVersion) && heir.highestVersion != "" {
+	if !IsOlder(heir.highestVersion, i.highestVersion) && heir.highestVersion != "" {
 		i.highestVersion = heir.highestVersion
 	}
 }
 
-func tokensOf(m wish) []string {
-	return strings.FieldsFunc(m.accept, func(r rune) bool { return r == ',' })
-}
-
 // noteIntent takes in a new or edited manifest.
-func (j *judge) noteIntent(o *object) {
+func (j *Judge) noteIntent(o *object) {
 	i := &o.past.intent
-	j.hadAutoscalers = j.hadAutoscalers || o.maxNodes > 0
-	if o.names() != i.last.names() {
+	j.hadAutoscalers = j.hadAutoscalers || o.MaxNodes > 0
+	if o.Names() != i.last.Names() {
 		// An object that is pointed at another resource knows nothing of that one.
 		i.takenBack, i.startingCount, i.plainVersion, i.plainCount = false, 0, "", 0
-		i.seenWish, i.seenView = wish{}, view{}
+		i.seenManifest, i.seenView = Manifest{}, View{}
 		i.consents = nil
 	}
-	if o.version != i.last.version {
+	if o.Version != i.last.Version {
 		i.takenBack, i.plainVersion = false, ""
-		if i.seenView.exists && i.last == i.seenWish && i.last.version == i.seenView.version {
-			i.plainVersion = o.version
+		if i.seenView.Exists && i.last == i.seenManifest && i.last.Version == i.seenView.Version {
+			i.plainVersion = o.Version
 		}
 	}
-	if o.version != "" && !isOlder(o.version, i.highestVersion) {
-		i.highestVersion = o.version
+	if o.Version != "" && !IsOlder(o.Version, i.highestVersion) {
+		i.highestVersion = o.Version
 	}
 
-	countChanged := o.nodeCount != i.last.nodeCount
+	countChanged := o.NodeCount != i.last.NodeCount
 	if countChanged {
 		i.startingCount = 0
 	}
-	if countChanged || o.maxNodes != i.last.maxNodes {
+	if countChanged || o.MaxNodes != i.last.MaxNodes {
 		i.plainCount = 0
-		if countChanged && o.maxNodes == 0 && i.last == i.seenWish && i.last.wantsAutoscaler() && i.last.update {
-			i.plainCount = o.nodeCount
+		if countChanged && o.MaxNodes == 0 && i.last == i.seenManifest && i.last.WantsAutoscaler() && i.last.Update {
+			i.plainCount = o.NodeCount
 		}
 	}
 
 	consents := map[string]consent{}
-	for _, token := range tokensOf(o.wish) {
+	for _, token := range o.Tokens() {
 		consents[token] = i.consents[token]
 	}
-	i.last, i.consents = o.wish, consents
+	i.last, i.consents = o.Manifest, consents
 }
 
 // forgetIntents takes in that a resource has been deleted behind the provider's back.
-func (j *judge) forgetIntents() {
-	for _, o := range j.w.objects {
+func (j *Judge) forgetIntents() {
+	for _, o := range j.objects {
 		i := &o.past.intent
-		i.takenBack, i.startingCount, i.seenWish, i.seenView = false, 0, wish{}, view{}
+		i.takenBack, i.startingCount, i.seenManifest, i.seenView = false, 0, Manifest{}, View{}
 	}
 }
 
 // tokenFor returns the token in an object's manifest that was accepted for the step that a hold
 // would now stop, and how far it has been used. It prefers one that is not spent.
-func (j *judge) tokenFor(o *object, reason string, isSameStep func(shown wish) bool) (found string, state consent) {
-	for _, token := range tokensOf(o.wish) {
-		shown := j.offers[token]
-		fits := strings.HasPrefix(token, reason) && shown.names() == o.names() && isSameStep(shown)
+func (j *Judge) tokenFor(o *object, reason string, isSameStep func(shown Manifest) bool) (found string, state consent) {
+	for _, token := range o.Tokens() {
+		shown := j.acceptedFor[token]
+		fits := strings.HasPrefix(token, reason) && shown.Names() == o.Names() && isSameStep(shown)
 		if fits && (found == "" || state == spent) {
 			found, state = token, o.past.consents[token]
 		}
@@ -150,49 +136,45 @@ func (i *intent) spend(reason string) {
 }
 
 // disruptions lists what a manifest asks for that would surely disturb a resource.
-func disruptions(m wish, v view) (all []string) {
+func disruptions(m Manifest, v View) (all []string) {
 	add := func(disturbs bool, field string, value any) {
 		if disturbs {
 			all = append(all, fmt.Sprint(field, "=", value))
 		}
 	}
-	add(m.machine != "" && v.machine != "" && m.machine != v.machine, "machine", m.machine)
-	add(m.version != "" && m.version != v.version && (!m.cluster || isOlder(v.version, m.version)), "version", m.version)
-	add(!m.cluster && m.pods > 0 && v.pods != fmt.Sprint(m.pods), "pods", m.pods)
-	add(m.shrinks(v), "nodeCount", m.nodeCount)
-	for zone, size := range v.sizes {
-		add(m.zones > 0 && size > 0 && !slices.Contains(m.nodeLocations(), any(zone)), "zones", m.zones)
+	add(m.Machine != "" && v.Machine != "" && m.Machine != v.Machine, "machine", m.Machine)
+	add(m.Version != "" && m.Version != v.Version && (!m.IsCluster || IsOlder(v.Version, m.Version)), "version", m.Version)
+	add(!m.IsCluster && m.Pods > 0 && v.Pods != fmt.Sprint(m.Pods), "pods", m.Pods)
+	add(m.shrinks(v), "nodeCount", m.NodeCount)
+	for zone, size := range v.Sizes {
+		add(m.Zones > 0 && size > 0 && !slices.Contains(m.NodeLocations(), any(zone)), "zones", m.Zones)
 	}
 	return all
 }
 
 // enforcesCount reports whether a manifest's nodeCount is the size that a pool is to have.
-func (w wish) enforcesCount(v view) bool {
-	return !w.cluster && w.nodeCount > 0 && !w.wantsAutoscaler() && !v.autoscaled
+func (m Manifest) enforcesCount(v View) bool {
+	return !m.IsCluster && m.NodeCount > 0 && !m.WantsAutoscaler() && !v.Autoscaled
 }
 
-func (w wish) shrinks(v view) bool { return w.enforcesCount(v) && v.exceeds(int64(w.nodeCount)) }
+func (m Manifest) shrinks(v View) bool { return m.enforcesCount(v) && v.exceeds(int64(m.NodeCount)) }
 
 // exceeds reports whether any zone has more nodes than perZone.
-func (v view) exceeds(perZone int64) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(v.sizes)), func(size int64) bool { return size > perZone })
+func (v View) exceeds(perZone int64) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(v.Sizes)), func(size int64) bool { return size > perZone })
 }
 
-// beforePass allows whatever the pass may be about to learn.
-func (j *judge) beforePass(o *object) {
-	j.hasRead, j.hasWritten = false, false
+// allowWhatPassMayLearn allows whatever the pass may be about to learn.
+func (j *Judge) allowWhatPassMayLearn(o *object) {
 	i := &o.past.intent
-	if !slices.Contains(i.owns, o.names()) {
+	if !slices.Contains(i.owns, o.Names()) {
 		j.considerAdoption(o)
-	}
-	if o.deleting {
-		j.countDeletionRules(o)
 	}
 	if i.startingCount == 0 {
 		return
 	}
-	for _, ref := range j.members(o.names()) {
-		if v := j.look(ref); o.enforcesCount(v) && !o.shrinks(v) {
+	for _, ref := range j.Resources(o.Names()) {
+		if v := j.Look(ref); o.enforcesCount(v) && !o.shrinks(v) {
 			// The pool has that size, so the count is the real one from here on.
 			i.startingCount = 0
 		}
@@ -201,56 +183,52 @@ func (j *judge) beforePass(o *object) {
 
 // considerAdoption lets an object have a resource that it did not create, if it only observes
 // it, would not disturb it, or a person has accepted all that it would disturb.
-func (j *judge) considerAdoption(o *object) {
-	for _, ref := range j.members(o.names()) {
-		v := j.look(ref)
-		asked := disruptions(o.wish, v)
-		token, _ := j.tokenFor(o, adoptionDiffers, func(shown wish) bool {
+func (j *Judge) considerAdoption(o *object) {
+	for _, ref := range j.Resources(o.Names()) {
+		v := j.Look(ref)
+		asked := disruptions(o.Manifest, v)
+		token, _ := j.tokenFor(o, adoptionDiffers, func(shown Manifest) bool {
 			accepted := disruptions(shown, v)
 			return !slices.ContainsFunc(asked, func(change string) bool { return !slices.Contains(accepted, change) })
 		})
-		if !o.mayWrite() || len(asked) == 0 || token != "" {
-			o.past.owns = append(o.past.owns, o.names())
+		if !o.MayWrite() || len(asked) == 0 || token != "" {
+			o.past.owns = append(o.past.owns, o.Names())
 			return
 		}
-		if o.update && o.account == admin && j.isAlone(o, o.names()) {
-			j.applied[namesakeIsNotChanged] = true
+		if o.Update && o.Account == Admin && j.isAlone(o, o.Names()) {
+			j.applies(NamesakeIsNotChanged)
 		}
 	}
 }
 
-// afterPass takes in what a pass that went well cannot have missed.
-func (j *judge) afterPass(o *object) {
+// noteIntentSeen takes in a manifest and a resource that a pass has seen at rest.
+func (j *Judge) noteIntentSeen(o *object, v View) {
 	i := &o.past.intent
-	if o.deleting || i.seenEvents == j.events {
+	if i.seenEvents == j.events {
 		return
 	}
-	v, saw := j.sawAtRest(o)
-	if !saw || (o.mayWrite() && o.past.manages != o.names()) {
-		return
-	}
-	i.seenWish, i.seenView, i.seenEvents = o.wish, v, j.events
-	j.hasUnseenWrite = j.hasUnseenWrite && len(j.w.objects) > 1
+	i.seenManifest, i.seenView, i.seenEvents = o.Manifest, v, j.events
+	j.hasUnseenWrite = j.hasUnseenWrite && len(j.objects) > 1
 
-	if !isOlder(o.version, v.version) {
-		i.highestVersion = o.version
+	if !IsOlder(o.Version, v.Version) {
+		i.highestVersion = o.Version
 		i.spend(wouldDowngrade)
 	}
-	if !isOlder(v.version, o.version) {
+	if !IsOlder(v.Version, o.Version) {
 		i.takenBack = false
 		i.spend(rolledBackInGKE)
 	}
 	if !o.shrinks(v) {
 		i.spend(staleNodeCount)
 	}
-	if v.autoscaled && o.maxNodes > 0 {
-		i.startingCount = o.nodeCount
+	if v.Autoscaled && o.MaxNodes > 0 {
+		i.startingCount = o.NodeCount
 	}
 	j.countHeldSteps(o, v)
 }
 
 // noteIntendedWrite remembers a write that has been judged.
-func (j *judge) noteIntendedWrite(wr write) {
+func (j *Judge) noteIntendedWrite(wr write) {
 	i := &wr.by.past.intent
 	if name, named := wr.answersTo(); named && wr.creates() {
 		i.owns = append(i.owns, name)
@@ -262,14 +240,14 @@ func (j *judge) noteIntendedWrite(wr write) {
 	}
 }
 
-// versionMoved takes in that GKE or a person has given a resource another version.
-func (j *judge) versionMoved(before view, to string) {
+// VersionMoved takes in that GKE or a person has given a resource another version.
+func (j *Judge) VersionMoved(before View, to string) {
 	j.meddle()
-	for _, o := range j.w.objects {
+	for _, o := range j.objects {
 		i := &o.past.intent
 		i.plainVersion = ""
-		wasContent := i.seenView.ref == before.ref && i.seenView.version == before.version && i.seenWish.version == o.version && !isOlder(before.version, o.version)
-		i.takenBack = i.takenBack || (o.cluster && wasContent && isOlder(to, o.version))
-		i.seenWish, i.seenView = wish{}, view{}
+		wasContent := i.seenView.Ref == before.Ref && i.seenView.Version == before.Version && i.seenManifest.Version == o.Version && !IsOlder(before.Version, o.Version)
+		i.takenBack = i.takenBack || (o.IsCluster && wasContent && IsOlder(to, o.Version))
+		i.seenManifest, i.seenView = Manifest{}, View{}
 	}
 }

@@ -1,0 +1,14 @@
+// Package judge holds the explorer's laws. It goes by two things: what the simulator shows, and
+// what people have done. It imports nothing of the project but the simulator, so a mistake in the
+// provider cannot also be a mistake in the judge.
+//
+// What the provider says of itself arrives only as a claim: in [Claims], [Judge.ClaimsCharge] and
+// [Judge.Departed]. A claim is checked against the simulator, and excuses nothing.
+//
+// Each law is made of rules. A rule applies in a run if the run gives it a chance to fail. A rule
+// may be excused, but only by an event that the simulator or a person has caused, and only for the
+// resource that the event concerns. A [Verdict] records both.
+//
+// To add a rule, name it in rules.go, check it, and call applies wherever it has a chance to fail.
+// A new hold needs a row in heldSteps too.
+package judge
