@@ -183,7 +183,15 @@ func (j *Judge) allowWhatPassMayLearn(o *object) {
 
 // considerAdoption lets an object have a resource that it did not create, if it only observes
 // it, would not disturb it, or a person has accepted all that it would disturb.
+// An heir also has what the deleted object had.
 func (j *Judge) considerAdoption(o *object) {
+	bequeaths := func(former *object) bool {
+		return former.deleting && former.MayWrite() && former.Names() == o.Names() && slices.Contains(former.past.owns, o.Names())
+	}
+	if slices.ContainsFunc(j.objects, bequeaths) {
+		o.past.owns = append(o.past.owns, o.Names())
+		return
+	}
 	for _, ref := range j.Resources(o.Names()) {
 		v := j.Look(ref)
 		asked := disruptions(o.Manifest, v)
@@ -243,6 +251,8 @@ func (j *Judge) noteIntendedWrite(wr write) {
 // VersionMoved takes in that GKE or a person has given a resource another version.
 func (j *Judge) VersionMoved(before View, to string) {
 	j.meddle()
+	// If this upgrade leaves two kinds of node, no object has begun it.
+	delete(j.mixings, before.Ref)
 	for _, o := range j.objects {
 		i := &o.past.intent
 		i.plainVersion = ""

@@ -20,7 +20,9 @@ type roll struct {
 	undoneByHand bool
 	// replyLost is set if the sender cannot be sure that the operation is its own.
 	replyLost bool
-	// isRepeat is set if the same manifest had had a successful roll before.
+	// isShared is set if the request had other changes in it too, of which GKE may apply only some.
+	isShared bool
+	// isRepeat is set if the same manifest had had a successful roll of its own before.
 	isRepeat bool
 
 	stop stop
@@ -100,7 +102,8 @@ func (j *Judge) noteRoll(wr write, replyLost bool) {
 	last := j.rolls[pool]
 	j.pass.roll = &roll{
 		pool: pool, operation: running.Name, machine: wr.machine(), by: p, manifest: wr.by.Manifest, replyLost: replyLost,
-		isRepeat: last != nil && last.by == p && !last.edited && !last.undoneByHand && j.hasSucceeded(last),
+		isShared: !wr.setsOnly("machineType"),
+		isRepeat: last != nil && last.by == p && !last.isShared && !last.edited && !last.undoneByHand && j.hasSucceeded(last),
 	}
 	j.rolls[pool] = j.pass.roll
 }
@@ -233,8 +236,8 @@ func (j *Judge) mayRollAgain(o *object, last *roll, pool View) bool {
 		return false
 	}
 	// GKE has accepted the change to no effect, so the call is not converging. An edit allows one
-	// more try. So does a doubt whether the operation that succeeded was the object's own.
-	return last.by != o.past || last.edited || (last.replyLost && !last.isRepeat)
+	// more try. So does a request that was shared, or a doubt whether the operation was the object's own.
+	return last.by != o.past || last.edited || last.isShared || (last.replyLost && !last.isRepeat)
 }
 
 func (j *Judge) countStoppedRolls(o *object) {

@@ -116,12 +116,17 @@ func (wr write) rebuildsNodes() bool { return wr.machine() != "" || text(wr.body
 
 // preparesDeletion reports whether the write only has GKE respect PodDisruptionBudgets when it deletes the pool.
 func (wr write) preparesDeletion() bool {
+	return wr.setsOnly("nodeDrainConfig") && at(wr.body, "nodeDrainConfig", "respectPdbDuringNodePoolDeletion") == true
+}
+
+// setsOnly reports whether the write changes no other field.
+func (wr write) setsOnly(field string) bool {
 	for key := range wr.body {
-		if !slices.Contains([]string{"name", "etag", "nodeDrainConfig"}, key) {
+		if key != field && key != "name" && key != "etag" {
 			return false
 		}
 	}
-	return at(wr.body, "nodeDrainConfig", "respectPdbDuringNodePoolDeletion") == true
+	return true
 }
 
 func (wr write) switches(on bool) bool {
