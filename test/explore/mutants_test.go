@@ -29,7 +29,7 @@ var mutants = map[string]struct {
 	"ARollWithNoEffectIsRepeated": {mutant.Patch{File: "internal/plan/update.go", Rule: "hadNoEffect := !u.plan.waiting &&", Instead: "hadNoEffect := false &&"}, judge.NoSecondRoll},
 
 	"AFingerprintLeavesSizesOut":    {mutant.Patch{File: "internal/observe/snapshot.go", Rule: "maphash.WriteComparable(&h, size)", Instead: "_ = size"}, judge.NodeCountIsTrue},
-	"AClusterIgnoresPoolBudgets":    {mutant.Patch{File: "internal/gate/budgets.go", Rule: "range facts.Owners.value {", Instead: "range facts.Owners.value[:0] {"}, judge.PoolBudgetsHold},
+	"AClusterIgnoresPoolBudgets":    {mutant.Patch{File: "internal/gate/budgets.go", Rule: "range facts.Managers.value {", Instead: "range facts.Managers.value[:0] {"}, judge.PoolBudgetsHold},
 	"AClusterIgnoresProtectedPools": {mutant.Patch{File: "internal/plan/facts.go", Rule: "if m.Protected {", Instead: "if false {"}, judge.PoolProtectsCluster},
 	"PrunedPoolsAreNotSpared":       {mutant.Patch{File: "internal/plan/disposal.go", Rule: "p.Memory.Spared = true", Instead: "p.Memory.Spared = false"}, judge.PrunedPoolsStay},
 

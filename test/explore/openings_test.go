@@ -21,7 +21,7 @@ func (s *script) open(r *rand.Rand, deck []*action) {
 
 // stopRoll leaves a pool with two kinds of node.
 func stopRoll(s *script, r *rand.Rand) {
-	s.first.Machine, s.first.Attempts, s.first.BlueGreen = judge.Machines[0], 1, r.IntN(4) == 0
+	s.first.Machine, s.first.Attempts, s.first.BlueGreen = judge.Machines[0], int64(1+r.IntN(2)), r.IntN(4) == 0
 	s.settings.ChangeAtStart = r.IntN(2) == 0
 	stop := choose(r.IntN(3), "cancel the roll in GKE", "annotate the roll", "the running operation fails")
 	s.steps = []step{
