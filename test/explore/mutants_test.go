@@ -30,7 +30,7 @@ var mutants = map[string]struct {
 
 	"AFingerprintLeavesSizesOut":    {mutant.Patch{File: "internal/observe/snapshot.go", Rule: "maphash.WriteComparable(&h, size)", Instead: "_ = size"}, judge.NodeCountIsTrue},
 	"AClusterIgnoresPoolBudgets":    {mutant.Patch{File: "internal/gate/budgets.go", Rule: "range facts.Managers.value {", Instead: "range facts.Managers.value[:0] {"}, judge.PoolBudgetsHold},
-	"AClusterIgnoresProtectedPools": {mutant.Patch{File: "internal/plan/facts.go", Rule: "if m.Protected {", Instead: "if false {"}, judge.PoolProtectsCluster},
+	"AClusterIgnoresProtectedPools": {mutant.Patch{File: "internal/plan/protection.go", Rule: "{ return m.Protected }", Instead: "{ return false }"}, judge.PoolProtectsCluster},
 	"PrunedPoolsAreNotSpared":       {mutant.Patch{File: "internal/plan/disposal.go", Rule: "p.Memory.Spared = true", Instead: "p.Memory.Spared = false"}, judge.PrunedPoolsStay},
 
 	"ADeletionDoesNotWait":       {mutant.Patch{File: "internal/plan/disposal.go", Rule: "in.Now.Before(d.Seen.Add(SyncWait(in.Retry.Poll)))", Instead: "false"}, judge.RenameDeletesNothing},
