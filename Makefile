@@ -31,10 +31,8 @@ bin/localstack:
 
 # With Go's default, the API server spends a quarter of its time collecting garbage.
 test: export GOGC ?= 400
-# test/e2e mostly waits during its first minutes, so more packages run at once than there are cores.
-test: PACKAGES_AT_ONCE = $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 test: ## Run the tests, with a real API server and the GKE simulator.
-	$(WITH_CONTROL_PLANE) PROMTOOL=$$(hack/tools.sh promtool) go test -count=1 -timeout=45m -p=$(PACKAGES_AT_ONCE) $(TEST_FLAGS) $(PACKAGES)
+	$(WITH_CONTROL_PLANE) PROMTOOL=$$(hack/tools.sh promtool) go test -count=1 -timeout=45m $(TEST_FLAGS) $(PACKAGES)
 
 test-unit: ## Run the quick tests, which need no API server.
 	go test -short $(TEST_FLAGS) $$(go list ./apis/... ./config/... ./internal/... | grep -v /internal/dev/)
