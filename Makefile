@@ -55,6 +55,8 @@ dev: build bin/localstack ## Run a local control plane, the simulator and the pr
 vet: ## Run go vet.
 	go vet ./...
 
+# The linter's cache holds absolute paths. In one that checkouts share, it reports on another checkout's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/_output/lint-cache
 lint: ## Run golangci-lint, on tests too.
 	linter=$$(hack/tools.sh golangci-lint) && "$$linter" run ./...
 
