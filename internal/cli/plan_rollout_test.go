@@ -31,11 +31,7 @@ func TestPlanOfARollout(t *testing.T) {
 	opened := time.Now().UTC().Truncate(time.Hour).Add(-time.Hour)
 	freeze := fmt.Sprintf(`schedule: "0 %d * * *", duration: 5h`, opened.Hour())
 	const always = "stages: [{name: canary, selector: {matchLabels: {env: canary}}, soak: 2h}, {name: prod, approval: Always}]"
-	for name, c := range map[string]struct {
-		prepare     func(*planWorld)
-		base, files string
-		args, want  []string
-	}{
+	runPlanCases(t, map[string]planCase{
 		"Stages": {files: both + planPolicy(planStages), want: []string{
 			"2 to update", "Rolls 12 nodes", "Order: canary (1 of 1) -> soak 2h -> prod (1 of 1)",
 			"Change " + planBiggerID + ": nodeConfig.machineType: e2-standard-8 (1 in canary, 1 in prod)",
@@ -80,8 +76,9 @@ func TestPlanOfARollout(t *testing.T) {
 				_, err := w.sim.Inject(gkesim.Fault{Match: gkesim.Match{Ref: gkesim.Ref{Cluster: "secret"}}, Kind: gkesim.FaultDenied})
 				w.must(err)
 			},
-			files: both + planManifest("NodePool", "far, labels: {env: canary}", "cluster: secret, location: us-east1", "") + planPolicy(planStages),
-			want:  []string{"1 not planned", "waits for stage canary to finish", "NOT soaks"},
+			files:  both + planManifest("NodePool", "far, labels: {env: canary}", "cluster: secret, location: us-east1", "") + planPolicy(planStages),
+			status: 1,
+			want:   []string{"1 not planned", "waits for stage canary to finish", "NOT soaks"},
 		},
 		"Follows": {
 			prepare: func(w *planWorld) {
@@ -94,20 +91,8 @@ func TestPlanOfARollout(t *testing.T) {
 			want:  []string{"minMasterVersion: 1.34 (1 member)", "has no ID", "NOT " + manifest.ChangeID("version", "1.34")},
 		},
 		"Markdown": {files: prodOnly + planPolicy(planStages), args: []string{"-o=markdown"}, want: []string{"**Needs approval:** `" + planBiggerID, "```diff\n> RolloutPolicy all\n", "!   " + approve}},
-		"Invalid":  {files: both + planPolicy(`budgets: [{rolls: "0", `+freeze+`, timeZone: Mars/Olympus}]`), want: []string{"spec.budgets[0].timeZone", "cannot plan"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newPlanWorld(t)
-			if c.prepare != nil {
-				c.prepare(w)
-			}
-			if c.base != "" {
-				c.args = append(c.args, "--base", w.file(c.base))
-			}
-			out, errs, _ := w.plan(c.files, c.args...)
-			w.wantIn(out+errs, c.want...)
-		})
-	}
+		"Invalid":  {files: both + planPolicy(`budgets: [{rolls: "0", `+freeze+`, timeZone: Mars/Olympus}]`), status: 1, want: []string{"spec.budgets[0].timeZone", "cannot plan"}},
+	})
 }
 
 func TestDeletingAPolicyFailsTheGates(t *testing.T) {
