@@ -30,15 +30,19 @@ func main() {
 	fleet := app.Command("demo-fleet", "Take two commits through a canary and prod, then stop.")
 	dev := app.Command("dev", "Keep running until interrupted.")
 	flags := dev.Arg("flags", "Flags for the provider, after --, each as --name=value.").Strings()
+	chosen := kingpin.MustParse(app.Parse(os.Args[1:]))
+	options := localstack.ProviderOptions{Binary: *binary, Flags: append([]string{"--poll=1s"}, *flags...)}
 	use := runDemo(demo.Run)
-	switch kingpin.MustParse(app.Parse(os.Args[1:])) {
+	switch chosen {
 	case fleet.FullCommand():
 		use = runDemo(demo.RunFleet)
 	case dev.FullCommand():
-		use = runDev
+		use = func(ctx context.Context, stack *localstack.Stack, provider *localstack.Provider) error {
+			return runDev(ctx, stack, provider, options)
+		}
 	}
 	ctrllog.SetLogger(logr.Discard())
-	app.FatalIfError(run(localstack.ProviderOptions{Binary: *binary, Flags: append([]string{"--poll=1s"}, *flags...)}, use), "")
+	app.FatalIfError(run(options, use), "")
 }
 
 // A command uses the stack while it runs.
@@ -87,7 +91,7 @@ func conclude(ctx context.Context, stack *localstack.Stack, err error) error {
 	return err
 }
 
-func runDev(ctx context.Context, stack *localstack.Stack, provider *localstack.Provider) error {
+func runDev(ctx context.Context, stack *localstack.Stack, provider *localstack.Provider, o localstack.ProviderOptions) error {
 	key, pluginEnv := filepath.Join(stack.Dir, "plugin-key.json"), filepath.Join(stack.Dir, "plugin.env")
 	exports := "export " + strings.Join(append(stack.Sim.Env(), "GOOGLE_APPLICATION_CREDENTIALS="+key), "\nexport ") + "\n"
 	if err := errors.Join(os.WriteFile(key, stack.Key, 0o600), os.WriteFile(pluginEnv, []byte(exports), 0o600)); err != nil {
@@ -115,13 +119,34 @@ To point the plugin at the simulator, and not at Google:
 
   source %[10]s
 
+To restart the provider, and keep all else:
+
+  kill %[11]d
+
 Ctrl-C stops everything and removes its files.
 `, stack.Kubeconfig, stack.Assets, stack.Sim.URL(), demo.Cluster.Path(), stack.ProviderLog(), provider.MetricsURL,
-		demo.Cluster.Project, demo.Cluster.Location, demo.Cluster.Cluster, pluginEnv)
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-provider.Done():
-		return errors.New("the provider has stopped")
+		demo.Cluster.Project, demo.Cluster.Location, demo.Cluster.Cluster, pluginEnv, provider.PID())
+	return keepRunning(ctx, stack, provider, o)
+}
+
+// keepRunning starts the provider again whenever it has been told to stop, until ctx ends. A crash ends the stack.
+func keepRunning(ctx context.Context, stack *localstack.Stack, provider *localstack.Provider, o localstack.ProviderOptions) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-provider.Done():
+		}
+		err := provider.Wait()
+		if err == nil {
+			provider, err = stack.StartProvider(ctx, o)
+		}
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // Ctrl-C may reach the provider first, which is no failure.
+		}
+		if err != nil {
+			return err
+		}
+		fmt.Printf("\nThe provider has restarted. Its metrics are at %s. To restart it again:\n\n  kill %d\n", provider.MetricsURL, provider.PID())
 	}
 }
