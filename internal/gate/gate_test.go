@@ -77,16 +77,17 @@ func TestEachLawHoldsItsSteps(t *testing.T) {
 		facts []edit
 		want  gate.Law
 	}{
-		"ARoll":                   {step: roll},
-		"WithoutItsPolicy":        {roll, with(policy(gate.Policy{Create: true, Delete: true})), gate.ByPolicy},
-		"Paused":                  {roll, with(policy(gate.Policy{Update: true, Paused: true})), gate.ByPolicy},
-		"ForADeletedObject":       {roll, with(deleted), gate.ByPolicy},
-		"ADeletionForALiveObject": {remove, nil, gate.ByPolicy},
-		"ADeletionCalledAnUpdate": {step(gate.Update, fields.DeleteNodePool, web, 0), nil, gate.ByPolicy},
-		"ACreationCalledAnUpdate": {step(gate.Update, fields.CreateNodePool, web, 0), nil, gate.ByPolicy},
-		"AStepWithNoPurpose":      {step(0, fields.UpdateNodePool, web, 0), nil, gate.ByPolicy},
-		"AClusterIsNeverReplaced": {step(gate.Replace, fields.DeleteCluster, cluster, 0), nil, gate.ByPolicy},
-		"AReplacementUnderOrphan": {replace, with(policy(gate.Policy{Create: true, Update: true, Delete: true, Orphan: true})), gate.ByPolicy},
+		"ARoll":                                {step: roll},
+		"WithoutItsPolicy":                     {roll, with(policy(gate.Policy{Create: true, Delete: true})), gate.ByPolicy},
+		"Paused":                               {roll, with(policy(gate.Policy{Update: true, Paused: true})), gate.ByPolicy},
+		"ForADeletedObject":                    {roll, with(deleted), gate.ByPolicy},
+		"ADeletionForALiveObject":              {remove, nil, gate.ByPolicy},
+		"ADeletionCalledAnUpdate":              {step(gate.Update, fields.DeleteNodePool, web, 0), nil, gate.ByPolicy},
+		"ACreationCalledAnUpdate":              {step(gate.Update, fields.CreateNodePool, web, 0), nil, gate.ByPolicy},
+		"PreparingAnOrphanThatMayNotBeUpdated": {step(gate.PrepareCollection, fields.UpdateNodePool, web, 0), with(policy(gate.Policy{Delete: true})), gate.ByPolicy},
+		"AStepWithNoPurpose":                   {step(0, fields.UpdateNodePool, web, 0), nil, gate.ByPolicy},
+		"AClusterIsNeverReplaced":              {step(gate.Replace, fields.DeleteCluster, cluster, 0), nil, gate.ByPolicy},
+		"AReplacementUnderOrphan":              {replace, with(policy(gate.Policy{Create: true, Update: true, Delete: true, Orphan: true})), gate.ByPolicy},
 
 		"AResize":                {step: resize},
 		"AResizeWhileAutoscaled": {resize, with(func(f *gate.Facts) { f.Autoscaled = gate.Known(true) }), gate.ByAutoscaler},

@@ -40,6 +40,8 @@ const (
 	Steer
 	// PrepareDeletion makes a pool that is about to be deleted respect PodDisruptionBudgets.
 	PrepareDeletion
+	// PrepareCollection is PrepareDeletion for a pool whose object is gone.
+	PrepareCollection
 )
 
 func (p Purpose) in(purposes ...Purpose) bool { return slices.Contains(purposes, p) }
@@ -74,7 +76,7 @@ func (p Policy) Allows(purpose Purpose) bool {
 		return p.Create && p.Update && p.Delete && !p.Orphan
 	case RemoveBootstrapPool:
 		return p.Create || p.Update
-	case RemoveDefaultPool, PrepareDeletion:
+	case RemoveDefaultPool, PrepareDeletion, PrepareCollection:
 		return p.Update && p.Delete
 	}
 	return false
@@ -96,7 +98,7 @@ func (p Purpose) covers(method fields.Method) bool {
 	case fields.RollbackNodePool, fields.CompleteUpgrade:
 		return p == Steer
 	case fields.UpdateNodePool:
-		return p.in(Update, Replace, PrepareDeletion)
+		return p.in(Update, Replace, PrepareDeletion, PrepareCollection)
 	case fields.SetNodePoolAutoscaling:
 		return p.in(Update, Replace, RestoreAutoscaler)
 	}

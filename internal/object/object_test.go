@@ -8,6 +8,8 @@ import (
 
 	"github.com/providergke/provider-gke/apis/cluster/container/v1beta2"
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/fields"
+	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/object"
 )
 
@@ -111,5 +113,17 @@ func TestTheFateOfADeletedClustersCluster(t *testing.T) {
 		if got := from(t, decode(t, &v1beta2.Cluster{}, tc.metadata, tc.spec)).AsClusterObject("c", tc.hasHeir).Fate; got != tc.want {
 			t.Errorf("%s: got %d, want %d", name, got, tc.want)
 		}
+	}
+}
+
+func TestAClustersDeletionBeginsWithItsCall(t *testing.T) {
+	cluster := from(t, decode(t, &v1beta2.Cluster{}, `deletionTimestamp: "2027-01-04T10:00:00Z"`, `forProvider: {deletionProtection: false}, deletionPolicy: Delete`))
+	if cluster.AsClusterObject("c", false).DeletionBegun {
+		t.Error("the deletion has begun before any call")
+	}
+	sent := journal.Journal{}.Begin(journal.Write{Calls: []string{journal.CallDelete}, Method: fields.DeleteCluster})
+	cluster.Annotations = map[string]string{shared.AnnotationJournal: sent.String()}
+	if !cluster.AsClusterObject("c", false).DeletionBegun {
+		t.Error("the deletion has not begun, although its call is in the journal")
 	}
 }

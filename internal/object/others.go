@@ -3,6 +3,7 @@ package object
 import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
+	"github.com/providergke/provider-gke/internal/journal"
 )
 
 // A Manager is a NodePool, as far as the Cluster of its pool must respect it.
@@ -37,6 +38,8 @@ type ClusterObject struct {
 	Name             string
 	MinMasterVersion string
 	Fate             ClusterFate
+	// DeletionBegun is set once GKE has been asked to delete the cluster. Until then an heir can change the Fate.
+	DeletionBegun bool
 }
 
 // A ClusterFate says what the deletion of a Cluster object does to its cluster.
@@ -48,7 +51,7 @@ const (
 	ClusterStays ClusterFate = iota
 	// ClusterProtected is for an object that would delete its cluster, but for deletionProtection.
 	ClusterProtected
-	// ClusterGoes is for an object that deletes its cluster.
+	// ClusterGoes is for an object that is to delete its cluster, unless an heir comes first or a protected pool holds it back.
 	ClusterGoes
 )
 
@@ -56,6 +59,10 @@ const (
 // being renamed, which says nothing of what is meant for the pools.
 func (o Object) AsClusterObject(name string, hasHeir bool) ClusterObject {
 	described := ClusterObject{Name: name, MinMasterVersion: o.Spec.For.Text(pathMinMasterVersion)}
+	if o.Deleting {
+		j, _ := journal.Parse(journal.Recall(o.UID, o.Annotations, o.Status.Status)[shared.AnnotationJournal]) // A damaged journal counts as none.
+		described.DeletionBegun = j.DeletionBegun()
+	}
 	switch {
 	case !o.Deleting, !o.Policy.Delete, hasHeir:
 		described.Fate = ClusterStays

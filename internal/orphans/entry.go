@@ -48,7 +48,12 @@ type entry struct {
 }
 
 // A consent is what the owner last allowed.
-type consent struct{ deletable, paused, collect bool }
+type consent struct {
+	deletable, paused, collect bool
+	// updatable is set if the owner's policies allowed an update, and waivesPDBs if its spec asked for a
+	// deletion that ignores PodDisruptionBudgets. Only a collection needs them, so they are set only along with collect.
+	updatable, waivesPDBs bool
+}
 
 // A report is what the sweep last found. It is zero while the pool has an owner.
 type report struct {
@@ -92,6 +97,8 @@ func (e entry) encode() map[string]string {
 		"deletable":        strconv.FormatBool(e.deletable),
 		"paused":           strconv.FormatBool(e.paused),
 		"collect":          strconv.FormatBool(e.collect),
+		"updatable":        formatOptionalFlag(e.updatable),
+		"waivesPDBs":       formatOptionalFlag(e.waivesPDBs),
 		"keep":             string(e.keep),
 		"orphanedSince":    formatTime(e.orphanedSince),
 		"collectableSince": formatTime(e.collectableSince),
@@ -115,8 +122,11 @@ func decodeEntry(name string, data map[string]string) (entry, error) {
 		recordedAt:   d.time("recordedAt"),
 		nonce:        data["nonce"],
 		entryUID:     types.UID(data["entryUID"]),
-		consent:      consent{deletable: d.flag("deletable"), paused: d.flag("paused"), collect: d.flag("collect")},
-		keep:         reason(data["keep"]),
+		consent: consent{
+			deletable: d.flag("deletable"), paused: d.flag("paused"), collect: d.flag("collect"),
+			updatable: d.optionalFlag("updatable"), waivesPDBs: d.optionalFlag("waivesPDBs"),
+		},
+		keep: reason(data["keep"]),
 		report: report{
 			orphanedSince: d.time("orphanedSince"), collectableSince: d.time("collectableSince"),
 			nodes: data["nodes"], verdict: data["verdict"],
@@ -161,6 +171,16 @@ func (d *decoder) flag(key string) bool {
 	on, err := strconv.ParseBool(d.data[key])
 	d.require(key, err == nil)
 	return on
+}
+
+// optionalFlag is false if the key is absent.
+func (d *decoder) optionalFlag(key string) bool { return d.data[key] != "" && d.flag(key) }
+
+func formatOptionalFlag(on bool) string {
+	if !on {
+		return ""
+	}
+	return "true"
 }
 
 func (d *decoder) time(key string) time.Time {

@@ -30,6 +30,7 @@ var successor = entry{
 func TestEntrySurvivesStorage(t *testing.T) {
 	reported := successor
 	reported.owner.Namespace, reported.keep, reported.paused = "", adopted, true
+	reported.updatable, reported.waivesPDBs = true, true
 	reported.report = report{orphanedSince: roundUp(time.Now()), collectableSince: roundUp(time.Now()), nodes: "3", verdict: "Kept"}
 	for _, want := range []entry{successor, reported} {
 		if got, err := decodeEntry(entryName(want.pool), want.encode()); err != nil || got != want {
@@ -74,6 +75,7 @@ func TestDamagedEntriesNameTheirFault(t *testing.T) {
 		{"ownerUID", "", `"ownerUID"`},
 		{"providerConfig", "{", `"providerConfig"`},
 		{"deletable", "yes", `"deletable"`},
+		{"updatable", "yes", `"updatable"`},
 		{"paused", "", `"paused"`},
 		{"collect", "", `"collect"`},
 		{"collectableSince", "yesterday", `"collectableSince"`},

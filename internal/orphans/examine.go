@@ -18,6 +18,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
+	"github.com/providergke/provider-gke/internal/plan"
 )
 
 const unknownSize = "unknown"
@@ -124,20 +125,14 @@ func (s *sweeper) collect(ctx context.Context, client *gkeclient.Client, v evide
 	s.pending.Store(&pendingDeletion{entry: e.entry, abort: abort})
 	defer s.pending.Store(nil)
 
-	fresh, err := s.reread(abortable, client, v)
-	if err == nil && fresh.entry.version == e.version && fresh.objection().reason == "" {
-		if err = s.deletePool(abortable, client, fresh); mayHaveDeleted(err) {
-			s.deletionsLeft--
-		}
-		if err == nil {
-			s.metrics.deleted.Inc()
-			s.emit(e, corev1.EventTypeNormal, "CollectedNodePool", fmt.Sprintf("Deleting node pool %s, whose owner, %s, is gone.", e.pool, e.owner))
-			s.revisitIn(recheckDelay)
-			return s.publish(ctx, v, verdict{action: deleting, since: e.collectableSince})
-		}
-	}
+	err := s.deletePool(abortable, client, v)
 	switch kind := gke.KindOf(err); {
-	case err == nil, abortable.Err() != nil && ctx.Err() == nil, kind == gke.NotFound:
+	case err == nil:
+		s.metrics.deleted.Inc()
+		s.emit(e, corev1.EventTypeNormal, "CollectedNodePool", fmt.Sprintf("Deleting node pool %s, whose owner, %s, is gone.", e.pool, e.owner))
+		s.revisitIn(recheckDelay)
+		return s.publish(ctx, v, verdict{action: deleting, since: e.collectableSince})
+	case errors.Is(err, errEvidenceChanged), abortable.Err() != nil && ctx.Err() == nil, kind == gke.NotFound, kind == gke.Stale:
 		// Something changed, and the next sweep will say what.
 		s.revisitIn(batchDelay)
 		return nil
@@ -149,8 +144,11 @@ func (s *sweeper) collect(ctx context.Context, client *gkeclient.Client, v evide
 	return errors.Join(fmt.Errorf("cannot delete %s: %w", e.pool, err), s.publish(ctx, v, failed))
 }
 
-// reread takes the objects last, as they are what can change fastest.
+var errEvidenceChanged = errors.New("the entry has changed, or something now speaks against the deletion")
+
+// reread fails unless the evidence still allows the deletion. It takes the objects last, as they are what can change fastest.
 func (s *sweeper) reread(ctx context.Context, client *gkeclient.Client, v evidence) (_ evidence, err error) {
+	version := v.entry.version
 	if err := client.Writable(v.entry.pool); err != nil {
 		return v, err
 	}
@@ -161,24 +159,56 @@ func (s *sweeper) reread(ctx context.Context, client *gkeclient.Client, v eviden
 	if v.entry, err = s.configMaps.read(ctx, v.entry.name); err != nil {
 		return v, err
 	}
-	v.references, err = listReferences(ctx, s.objects)
-	return v, err
+	if v.references, err = listReferences(ctx, s.objects); err != nil {
+		return v, err
+	}
+	if v.entry.version != version || v.objection().reason != "" {
+		return v, errEvidenceChanged
+	}
+	return v, nil
 }
 
-// deletePool is the sweep's only write to GKE.
-func (s *sweeper) deletePool(ctx context.Context, client *gkeclient.Client, v evidence) error {
-	e := v.entry
-	deletion := gate.Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: e.pool}, Purpose: gate.Collect}
-	admitted, hold := gate.Admit(deletion, s.factsOf(v))
-	if hold != nil {
-		return gke.Invalidf("the deletion is %s", hold)
+// deletePool has GKE respect PodDisruptionBudgets, and then delete the pool. It reads the evidence again before each write.
+func (s *sweeper) deletePool(ctx context.Context, client *gkeclient.Client, v evidence) (err error) {
+	if v, err = s.reread(ctx, client, v); err != nil {
+		return err
 	}
-	_, err := client.Write(ctx, admitted)
-	// The object is gone, so the log gets only what the entry knows of it.
-	owner := s.objects.Named(e.owner)
-	meta.SetExternalName(owner, e.externalName)
-	changelog.Write(context.WithoutCancel(ctx), s.Options, owner, admitted.Step(), err)
+	var unprotected string
+	if v.ignoresPDBs() {
+		if unprotected, err = s.respectPDBs(ctx, client, v); err != nil {
+			return err
+		}
+		if v, err = s.reread(ctx, client, v); err != nil {
+			return err
+		}
+	}
+
+	e := v.entry
+	_, err = s.send(ctx, client, v, gate.Step{Request: gke.Request{Method: fields.DeleteNodePool, Target: e.pool}, Purpose: gate.Collect})
+	if mayHaveDeleted(err) {
+		s.deletionsLeft--
+	}
+	if err == nil && unprotected != "" {
+		s.emit(e, corev1.EventTypeWarning, string(plan.UnprotectedDrain),
+			fmt.Sprintf("Node pool %s is deleted without regard for PodDisruptionBudgets, as %s.", e.pool, unprotected))
+	}
 	return err
+}
+
+// send makes each of the sweep's writes to GKE.
+func (s *sweeper) send(ctx context.Context, client *gkeclient.Client, v evidence, step gate.Step) (*gke.Operation, error) {
+	admitted, hold := gate.Admit(step, s.factsOf(v))
+	if hold != nil {
+		return nil, gke.Invalidf("%s is %s", step.Request.Method, hold)
+	}
+	operation, err := client.Write(ctx, admitted)
+	if s.ChangeLogOptions != nil {
+		// The object is gone, so the log gets only what the entry knows of it.
+		owner := s.objects.Named(v.entry.owner)
+		meta.SetExternalName(owner, v.entry.externalName)
+		changelog.Write(context.WithoutCancel(ctx), s.Options, owner, admitted.Step(), err)
+	}
+	return operation, err
 }
 
 // factsOf tells the gate about an orphaned pool. Its object has gone, and with that its budgets
@@ -190,7 +220,7 @@ func (s *sweeper) factsOf(v evidence) gate.Facts {
 		own = append(own, e.pool)
 	}
 	return gate.Facts{
-		Policy:          gate.Known(gate.Policy{Delete: e.deletable, Paused: e.paused}),
+		Policy:          gate.Known(gate.Policy{Update: e.updatable, Delete: e.deletable, Paused: e.paused}),
 		Deleting:        gate.Known(false),
 		Stranger:        gate.Known(false),
 		Own:             gate.Known(own),

@@ -232,7 +232,10 @@ func (l *Ledger) unlessStale(ctx context.Context, old, next entry) (entry, error
 	}
 	owner, err := l.objects.Get(ctx, old.owner)
 	if owner == nil {
-		next.consent = consent{deletable: old.deletable && next.deletable, paused: old.paused || next.paused, collect: old.collect && next.collect}
+		next.consent = consent{
+			deletable: old.deletable && next.deletable, paused: old.paused || next.paused, collect: old.collect && next.collect,
+			updatable: old.updatable && next.updatable, waivesPDBs: old.waivesPDBs && next.waivesPDBs,
+		}
 	}
 	return next, err
 }
@@ -282,5 +285,12 @@ func (e entry) isOwner(mg shared.Managed) bool {
 func (e entry) ownedBy(mg shared.Managed, deletable, paused bool) entry {
 	e.owner, e.config, e.report = objectindex.RefOf(mg), connection.RefOf(mg), report{}
 	e.consent = consent{deletable: deletable, paused: paused, collect: strings.EqualFold(strings.TrimSpace(mg.GetAnnotations()[shared.AnnotationCollect]), "true")}
+	if !e.collect {
+		return e
+	}
+	// An object that cannot be converted allows no update, and waives nothing.
+	if o, err := object.From(mg, object.Options{ManagementPolicies: true}); err == nil {
+		e.updatable, e.waivesPDBs = o.Policy.Update, plan.WaivesPDBs(o.Spec)
+	}
 	return e
 }

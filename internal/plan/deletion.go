@@ -65,14 +65,22 @@ func (p poolPlan) proposeDeletion() []candidate {
 // afterRespectingPDBs proposes a deletion, or first the update that makes GKE respect
 // PodDisruptionBudgets during it. By default GKE evicts every pod at once.
 func (p poolPlan) afterRespectingPDBs(pool *gke.Pool, deletion candidate) []candidate {
-	live, _ := pool.Doc() // It has been decoded from the same JSON.
-	size := p.in.SizeOf(pool)
+	size, cluster := p.in.SizeOf(pool), p.in.ClusterObject
+	// A Cluster that was deleted in the same sync has had its own wait by then.
+	clusterDecidesBy := p.in.Deletion.Seen.Add(2 * SyncWait(p.in.Retry.Poll))
 	switch {
-	case live.Flag(rowRespectPDBs.APIPath), p.in.Spec.AtCreation().Get(rowRespectPDBs.Path) == false:
+	case RespectsPDBs(pool), WaivesPDBs(p.in.Spec):
 		return []candidate{deletion}
-	case size != nil && size.Total() == 0 && p.in.RunningNodes(pool) == 0, p.in.ClusterObject.Fate == object.ClusterGoes:
+	case size != nil && size.Total() == 0 && p.in.RunningNodes(pool) == 0, cluster.DeletionBegun:
 		// The pool has no pods, or they have nowhere to go.
 		return []candidate{deletion}
+	case cluster.Fate == object.ClusterGoes && p.in.Now.Before(clusterDecidesBy):
+		// An heir may yet take the cluster over, and the pods then need their PodDisruptionBudgets. But if
+		// the cluster goes, waiting for those would only hold its deletion up for an hour.
+		p.mentionWait(cluster.Name + ", which was deleted too, to delete its cluster or hand it over")
+		p.retryBy(clusterDecidesBy)
+		p.retrySoon()
+		return nil
 	case !p.in.Policy.Allows(gate.PrepareDeletion):
 		return p.unprotected(deletion, "managementPolicies do not allow the update that asks for that")
 	}
@@ -82,14 +90,13 @@ func (p poolPlan) afterRespectingPDBs(pool *gke.Pool, deletion candidate) []cand
 	wentWrong := h.Result == journal.Refused || h.Result == journal.Failed || h.NotConverging(false)
 	const wayOut = "to delete the pool without that, set " + respectPDBsField + " to false"
 	switch {
-	case wentWrong && (pool.Status != gke.StatusRunning || pool.Phase != ""):
-		// GKE may never take an update of a pool that is broken or half upgraded.
+	case wentWrong && MayRefuseUpdates(pool):
 		return p.unprotected(deletion, "GKE does not take an update of the pool in its present state")
 	case h.NotConverging(false):
 		p.report(Stall(NotConverging, "GKE accepts the request to respect PodDisruptionBudgets, to no effect; %s", wayOut))
 		return nil
 	}
-	c := p.respectPDBs(name, gate.PrepareDeletion, pool, live)
+	c := p.respectPDBs(name, gate.PrepareDeletion, pool)
 	c.verb += " (" + wayOut + ")"
 	return []candidate{c}
 }
@@ -99,13 +106,9 @@ const (
 	respectPDBsField    = "nodeDrainConfig[0].respectPdbDuringNodePoolDeletion"
 )
 
-// respectPDBs returns the update that makes GKE respect PodDisruptionBudgets, for up to an
-// hour, when it deletes a pool.
-func (p poolPlan) respectPDBs(name string, purpose gate.Purpose, pool *gke.Pool, live fields.Doc) candidate {
-	body := fields.Doc{rowDrainConfig.APIPath: map[string]any(live.Object(rowDrainConfig.APIPath).Clone())}
-	body.Set(rowRespectPDBs.APIPath, true)
-	c := call(name, "make pool "+pool.Name+" respect PodDisruptionBudgets", purpose,
-		withEtag(gke.Request{Method: fields.UpdateNodePool, Target: p.in.PoolName(pool), Body: body}, pool.Etag))
+// respectPDBs proposes the update that makes GKE respect PodDisruptionBudgets when it deletes a pool.
+func (p poolPlan) respectPDBs(name string, purpose gate.Purpose, pool *gke.Pool) candidate {
+	c := call(name, "make pool "+pool.Name+" respect PodDisruptionBudgets", purpose, RequestToRespectPDBs(p.in.PoolName(pool), pool))
 	c.Etag, c.Summary = pool.Etag, "waiting up to an hour for PodDisruptionBudgets when it is deleted"
 	return c
 }

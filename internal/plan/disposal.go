@@ -102,3 +102,14 @@ func (p *Plan) dispose() {
 			"To destroy them all, set its spec.forProvider.deletionProtection to false", in.ClusterObject.Name))
 	}
 }
+
+// WaitForHeir says why a deleted object must stay for the sake of an heir, which may be there or may
+// yet come. It returns the zero value if the object need not stay. It needs no snapshot.
+func WaitForHeir(in Input) Finding {
+	p := &Plan{Input: in, Memory: in.Memory}
+	p.dispose()
+	if p.Disposal != AwaitSync && p.Disposal != AwaitHeir {
+		return Finding{}
+	}
+	return p.Findings[0]
+}

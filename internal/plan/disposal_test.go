@@ -89,6 +89,12 @@ func TestADeletionRespectsPodDisruptionBudgets(t *testing.T) {
 		declined         = `{nodeDrainConfig: [{respectPdbDuringNodePoolDeletion: false}]}`
 	)
 	updateFails := func(in *plan.Input) { in.Journal = failing("delete-respect-pdbs/web") }
+	// clusterDeleted is for a pool whose own deletion was seen some time ago.
+	clusterDeleted := func(ago time.Duration, begun bool) func(*plan.Input) {
+		return func(in *plan.Input) {
+			in.Deletion.Seen, in.ClusterObject = epoch.Add(-ago), object.ClusterObject{Fate: object.ClusterGoes, DeletionBegun: begun}
+		}
+	}
 	for name, tc := range map[string]struct {
 		spec, live string
 		adjust     func(*plan.Input)
@@ -96,15 +102,18 @@ func TestADeletionRespectsPodDisruptionBudgets(t *testing.T) {
 		want       string
 		warns      bool
 	}{
-		"ByDefault":          {spec: `{}`, live: `{}`, nodes: 3, want: update + `"respectPdbDuringNodePoolDeletion":true}}`},
-		"OtherSettingsStay":  {spec: `{}`, live: `{nodeDrainConfig: {pdbTimeoutDuration: 60s}}`, nodes: 3, want: update + `"pdbTimeoutDuration":"60s",`},
-		"ItDoesAlready":      {spec: `{}`, live: respectsPDBs, nodes: 3, want: deletion},
-		"TheSpecSaysFalse":   {spec: `{for: ` + declined + `}`, live: `{}`, nodes: 3, want: deletion},
-		"InitProviderSaysSo": {spec: `{init: ` + declined + `}`, live: `{}`, nodes: 3, want: deletion},
-		"ThePoolIsEmpty":     {spec: `{}`, live: `{}`, want: deletion},
-		"UpdateIsNotAllowed": {spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.Input) { in.Policy.Update = false }, want: deletion, warns: true},
-		"ThePoolIsProtected": {spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.Input) { in.ProtectsPool = true }},
-		"TheUpdateFails":     {spec: `{}`, live: `{}`, nodes: 3, adjust: updateFails},
+		"ByDefault":                 {spec: `{}`, live: `{}`, nodes: 3, want: update + `"respectPdbDuringNodePoolDeletion":true}}`},
+		"OtherSettingsStay":         {spec: `{}`, live: `{nodeDrainConfig: {pdbTimeoutDuration: 60s}}`, nodes: 3, want: update + `"pdbTimeoutDuration":"60s",`},
+		"ItDoesAlready":             {spec: `{}`, live: respectsPDBs, nodes: 3, want: deletion},
+		"TheSpecSaysFalse":          {spec: `{for: ` + declined + `}`, live: `{}`, nodes: 3, want: deletion},
+		"InitProviderSaysSo":        {spec: `{init: ` + declined + `}`, live: `{}`, nodes: 3, want: deletion},
+		"ThePoolIsEmpty":            {spec: `{}`, live: `{}`, want: deletion},
+		"UpdateIsNotAllowed":        {spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.Input) { in.Policy.Update = false }, want: deletion, warns: true},
+		"ThePoolIsProtected":        {spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.Input) { in.ProtectsPool = true }},
+		"TheUpdateFails":            {spec: `{}`, live: `{}`, nodes: 3, adjust: updateFails},
+		"ItsClusterIsBeingDeleted":  {spec: `{}`, live: `{}`, nodes: 3, adjust: clusterDeleted(30*time.Second, true), want: deletion},
+		"ItsClusterMayYetBeRenamed": {spec: `{}`, live: `{}`, nodes: 3, adjust: clusterDeleted(59*time.Second, false)},
+		"ItsClusterIsHeldUp":        {spec: `{}`, live: `{}`, nodes: 3, adjust: clusterDeleted(time.Minute, false), want: update},
 		"ItFailsOnABrokenPool": {
 			spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.Input) { updateFails(in); in.BackingPools[0].Status = "ERROR" }, want: deletion, warns: true,
 		},
@@ -153,5 +162,25 @@ func TestAProtectedPoolKeepsItsClusterUntilThatIsLifted(t *testing.T) {
 				t.Errorf("got the call %q and the findings %v", next(p), p.Findings)
 			}
 		})
+	}
+}
+
+func TestAnObjectThatCannotReachGKEStillWaitsForAnHeir(t *testing.T) {
+	for name, tc := range map[string]struct {
+		ago  time.Duration
+		heir string
+		want plan.Reason
+	}{
+		"AnHeirMayYetCome": {ago: 29 * time.Second, want: plan.InProgress},
+		"NoneHasCome":      {ago: 30 * time.Second},
+		"AnHeirIsThere":    {ago: 30 * time.Second, heir: "NodePool new", want: plan.InProgress},
+		"ItTakesTooLong":   {ago: time.Hour, heir: "NodePool new", want: plan.WaitingForHeir},
+	} {
+		in := input(t, `{}`, "")
+		in.Deleting, in.Policy.Delete = true, false
+		in.Deletion.Seen, in.Deletion.Heir.Name = epoch.Add(-tc.ago), tc.heir
+		if got := plan.WaitForHeir(in); got.Reason != tc.want || !strings.Contains(got.Message, tc.heir) {
+			t.Errorf("%s: got %+v, want %q", name, got, tc.want)
+		}
 	}
 }

@@ -21,6 +21,11 @@ const (
 	stepStopped             = "Stopped"
 )
 
+// DeletesSuccessor reports whether a successor that is no longer wanted is on its way out.
+func (p *Plan) DeletesSuccessor() bool {
+	return p.Pool != nil && p.Pool.Replacement != nil && p.Pool.Replacement.Step == stepDeletingSuccessor
+}
+
 // act carries out an action of the replacement's table, and returns the candidates for the next step.
 func (r replacer) act(phase replace.Phase, action replace.Action, found situation) []candidate {
 	for _, slot := range found.granted {
@@ -127,7 +132,7 @@ func (r replacer) deleteOldPool(phase replace.Phase, deletion candidate) []candi
 	if autoscaled(r.Live) && r.stoppedAutoscaling == nil && !startsEmpty(r.Live) {
 		return r.unlessIneffective(r.setAutoscaling(callStopAutoscaler, gate.Replace, fields.Doc{rowAutoscaling.Switch: false}))
 	}
-	return r.drain(r.serving, r.Live, deletion)
+	return r.drain(r.serving, deletion)
 }
 
 func (r replacer) deleteSuccessor(deletion candidate) []candidate {
@@ -144,16 +149,16 @@ func (r replacer) deleteSuccessor(deletion candidate) []candidate {
 		// A broken pool may not take the update for PodDisruptionBudgets, and must go all the same.
 		return r.unlessIneffective(deletion)
 	}
-	return r.drain(s.Pool, s.comparison.Live, deletion)
+	return r.drain(s.Pool, deletion)
 }
 
 // drain proposes a deletion, or first the update that makes GKE respect PodDisruptionBudgets
 // during it. Even then, GKE waits for those for one hour at most.
-func (r replacer) drain(pool *gke.Pool, live fields.Doc, deletion candidate) []candidate {
-	if live.Flag(rowRespectPDBs.APIPath) {
+func (r replacer) drain(pool *gke.Pool, deletion candidate) []candidate {
+	if RespectsPDBs(pool) {
 		return r.unlessIneffective(deletion)
 	}
-	return r.unlessIneffective(r.respectPDBs(callRespectPDBs, gate.Replace, pool, live))
+	return r.unlessIneffective(r.respectPDBs(callRespectPDBs, gate.Replace, pool))
 }
 
 func (r replacer) awaitDeletion(phase replace.Phase) {

@@ -123,6 +123,27 @@ func TestADeletionWaitsForAnHeirThatCannotReadYet(t *testing.T) {
 	e.WantWrites(gkesim.PoolsCreate)
 }
 
+func TestAnOrphaningObjectWithoutCredentialsWaitsForItsHeir(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	const loseCredentials = `{managementPolicies: [Observe, Create, Update], providerConfigRef: {name: "${id}-gone"}}`
+	old := e.NodePool("old", gcPlain)
+	old.WaitSettled()
+	old.PatchSpec(loseCredentials)
+	renamed := gcClaimant(e, "new", old, true, `forProvider: {nodeCount: 2}`)
+
+	old.Delete()
+	old.WaitFor(harness.NotSynced.Saying(renamed.Name))
+	renamed.Annotate("crossplane.io/paused", "false")
+	renamed.WaitEvent("Normal TookOver", old.Name)
+	old.WaitGone()
+
+	// With no heir, such an object goes.
+	renamed.PatchSpec(loseCredentials)
+	renamed.DeleteAndWait()
+	e.WantWrites(gkesim.PoolsCreate)
+}
+
 func TestAPrunedFolderKeepsAProtectedClustersPools(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {

@@ -119,6 +119,7 @@ func TestSweepWithDeletionOn(t *testing.T) {
 		allow := e.Inject(gkesim.Fault{Match: gkesim.Match{Method: gkesim.PoolsDelete}, Kind: gkesim.FaultDenied})
 		gcLose(t, e, pool)
 		gcWaitVerdict(entry, "the last attempt failed")
+		e.WantLive(pool.Ref(), "nodeDrainConfig.respectPdbDuringNodePoolDeletion", "true")
 		allow()
 		entry.WaitGone()
 		if pools := e.Sim.Pools(e.Scope()); len(pools) > 0 {
@@ -172,7 +173,9 @@ func TestSweepWithDeletionOn(t *testing.T) {
 
 func gcTestCollected(t *testing.T, e *harness.Env) {
 	e.Namespaced = true
-	pool, entry := gcPool(t, e, "web", gcOptedIn)
+	// The waiver leaves the deletion as the only operation for the simulator to hold.
+	pool, entry := gcPool(t, e, "web", `{metadata: {annotations: {provider-gke/collect: "true"}},
+		forProvider: {nodeCount: 2, nodeDrainConfig: [{respectPdbDuringNodePoolDeletion: false}]}}`)
 	neighbour, _ := gcPool(t, e, "neighbour", gcOptedIn)
 	e.WantLive(pool.Ref(), gcStamp, `"`+entry.Get().String("data.nonce")+`"`)
 	// The same name in another cluster is another pool.

@@ -239,10 +239,10 @@ func TestChangeLogsAndDisabledPolicies(t *testing.T) {
 	defer sidecar.mu.Unlock()
 	var want []string
 	// The pool's second update has its deletion respect PodDisruptionBudgets. The cluster's
-	// update is the removal of its bootstrap pool, and the last deletion is the sweep's.
+	// update is the removal of its bootstrap pool, and the last update and deletion are the sweep's.
 	for _, entry := range []string{
 		"CREATE " + pool.Name, "UPDATE " + pool.Name, "UPDATE " + pool.Name, "DELETE " + pool.Name,
-		"CREATE " + cluster.Name, "UPDATE " + cluster.Name, "CREATE " + lost.Name, "DELETE " + lost.Name,
+		"CREATE " + cluster.Name, "UPDATE " + cluster.Name, "CREATE " + lost.Name, "UPDATE " + lost.Name, "DELETE " + lost.Name,
 	} {
 		want = append(want, "provider-gke OPERATION_TYPE_"+entry)
 	}

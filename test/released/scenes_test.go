@@ -224,7 +224,8 @@ var journalScenes = []scene{
 			e.Eventually(func() error { return wantPools(e, "owned", "kept") })
 			waitVerdict(e, "kept", "Kept: it was created without the annotation")
 		},
-		remaining: []gkesim.Method{gkesim.PoolsDelete, gkesim.PoolsDelete},
+		// Only the owner of lost-later has outlived the upgrade, and so told the ledger that it allows an update.
+		remaining: []gkesim.Method{gkesim.PoolsUpdate, gkesim.PoolsDelete, gkesim.PoolsDelete},
 	},
 	{
 		name: "cluster", makesCluster: true,

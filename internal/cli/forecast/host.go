@@ -129,5 +129,19 @@ func (h host) ClusterObject(context.Context, gke.ClusterName) (object.ClusterObj
 	owner := cmp.Or(h.liveOwner(cluster), h.owners[cluster][0])
 	// A Cluster that has an heir is never among the owners, because mergeRenames has merged the two.
 	const hasHeir = false
-	return owner.state.AsClusterObject(owner.String(), hasHeir), nil
+	described := owner.state.AsClusterObject(owner.String(), hasHeir)
+	// For the same reason, the Cluster will have begun its deletion by the time that its pools have waited for it.
+	described.DeletionBegun = described.Fate == object.ClusterGoes && !h.hasProtectedPool(cluster)
+	return described, nil
+}
+
+// hasProtectedPool reports whether a NodePool's protection holds the deletion of a cluster back.
+func (h host) hasProtectedPool(cluster gke.ClusterName) bool {
+	protectsPool := func(o *trackedObject) bool { return o.state.ProtectsPool }
+	for resource, owners := range h.owners {
+		if resource.InCluster() == cluster && slices.ContainsFunc(owners, protectsPool) {
+			return true
+		}
+	}
+	return false
 }

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -191,10 +192,9 @@ func (p *pass) runEngineDespiteOrphaning(ctx context.Context) error {
 		return nil
 	}
 	if err := p.Connect(ctx); err != nil {
-		// Orphaning must work without credentials. An heir then starts without the records, and
-		// so is held as a stranger if its spec would disrupt the resource.
+		// Orphaning must work without credentials, and handing the records over needs none.
 		if !objectindex.Journal(p.object.Stored).AutoscalerStopped {
-			return nil
+			return p.awaitHeir(ctx)
 		}
 		_, unfinished := objectindex.Unfinished(p.object.Stored)
 		return errors.Join(errors.New(unfinished+"; to leave it so, set spec.managementPolicies to [Observe]"), err)
@@ -203,4 +203,29 @@ func (p *pass) runEngineDespiteOrphaning(ctx context.Context) error {
 		return errNotYet
 	}
 	return nil
+}
+
+// awaitHeir keeps an object that has no credentials for as long as an heir may want its records.
+// Without them, the heir would send a halted roll again, or be held as a stranger.
+func (p *pass) awaitHeir(ctx context.Context) error {
+	pinned := objectindex.PinnedNames(p.object.Stored)
+	if len(pinned) == 0 {
+		// The object has no records.
+		return nil
+	}
+	o, err := p.convert(p.object.Stored)
+	if err != nil {
+		return err
+	}
+	o.Deletion = p.deletion(ctx)
+	if o.Deletion.Heir, err = p.Heir(ctx, pinned[0]); err != nil {
+		return fmt.Errorf("cannot look for another object that names the resource: %w", err)
+	}
+
+	wait := plan.WaitForHeir(plan.Input{Object: o, Journal: objectindex.Journal(p.object.Stored), Now: p.Clock.Now(), Retry: p.engine.Retry})
+	if wait.Reason == "" {
+		return nil
+	}
+	p.outcome.Err = wait
+	return errNotYet
 }
