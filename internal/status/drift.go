@@ -70,6 +70,8 @@ func (b builder) drifted() {
 		}
 	case len(cs) == 0 && updating:
 		reason, what, next = ReasonUpdating, "GKE is still applying "+strings.Join(p.Journal.Write.Fields, ", "), waiting
+	case len(cs) == 0 && p.DeletesSuccessor():
+		reason, what, next = ReasonUpdating, "Successor "+p.Pool.Replacement.Successor+" is no longer wanted, and is being deleted", waiting
 	case len(cs) == 0 && held == "" && p.Roll == nil:
 		reason, next = ReasonInSync, ""
 		if p.Find(plan.NodesNeedRebuilding).Reason != "" {

@@ -50,6 +50,14 @@ func broken(cause gke.Cause) arrange {
 	return func(in *plan.Input) { in.BackingPools[0].Status, in.BackingPools[0].Cause = "ERROR", cause }
 }
 
+// successor adds a pool that was built for a spec which has since been reverted.
+func successor(state string) arrange {
+	return func(in *plan.Input) {
+		labels := map[string]string{shared.LabelLineage: "web", shared.LabelGeneration: "1"}
+		in.BackingPools = append(in.BackingPools, &gke.Pool{Name: "web-4b5e5-1", Status: state, OwnLabels: labels, JSON: []byte(`{}`)})
+	}
+}
+
 var (
 	roll         = edit("nodeConfig.machineType", "e2-small")
 	onlyObserves = arrange(func(in *plan.Input) { in.Policy = gate.Policy{} })
@@ -99,19 +107,21 @@ func TestConditions(t *testing.T) {
 		in   status.Input
 		want string
 	}{
-		"Quiet":           {pass(t), "Drifted:InSync" + ready + synced},
-		"New":             {pass(t, absent), "Ready:Creating Reconciling:Creating" + synced},
-		"Edited":          {pass(t, roll), "Drifted:Updating" + ready + " Reconciling:Updating" + synced},
-		"HeldForAnHour":   {pass(t, roll, anHour), "Drifted:BudgetBlocked" + ready + " Reconciling:BudgetBlocked" + synced},
-		"HeldForEver":     {pass(t, roll, freeze), "Drifted:BudgetBlocked" + ready + " Stalled:BudgetBlocked" + synced},
-		"Immutable":       {pass(t, edit("nodeConfig.spot", true)), "Drifted:ReplacementRequired" + ready + " Stalled:ReplacementRequired" + failed},
-		"Invalid":         {pass(t, edit("nodeCount", 1.5)), "Drifted:NotConverging" + ready + " Stalled:InvalidSpec" + failed},
-		"Observed":        {pass(t, roll, onlyObserves), "Drifted:UpdatesNotAllowed" + ready + synced},
-		"NothingToImport": {pass(t, absent, onlyObserves), "Ready:Unavailable Stalled:NotFound" + failed},
-		"Broken":          {pass(t, broken(gke.Other)), "Drifted:InSync Ready:Unavailable Stalled:Broken" + synced},
-		"OutOfMachines":   {pass(t, broken(gke.StockOut)), "Drifted:InSync Ready:Unavailable Reconciling:Broken" + synced},
-		"Deleted":         {pass(t, deleting), "Ready:Deleting Reconciling:Deleting" + synced},
-		"Refused":         {pass(t, roll, history(journal.CallHistory{Result: journal.Refused, Error: "no"})), "Drifted:NotConverging" + ready + " Stalled:WriteRefused" + failed},
+		"Quiet":             {pass(t), "Drifted:InSync" + ready + synced},
+		"New":               {pass(t, absent), "Ready:Creating Reconciling:Creating" + synced},
+		"Edited":            {pass(t, roll), "Drifted:Updating" + ready + " Reconciling:Updating" + synced},
+		"HeldForAnHour":     {pass(t, roll, anHour), "Drifted:BudgetBlocked" + ready + " Reconciling:BudgetBlocked" + synced},
+		"HeldForEver":       {pass(t, roll, freeze), "Drifted:BudgetBlocked" + ready + " Stalled:BudgetBlocked" + synced},
+		"Immutable":         {pass(t, edit("nodeConfig.spot", true)), "Drifted:ReplacementRequired" + ready + " Stalled:ReplacementRequired" + failed},
+		"Invalid":           {pass(t, edit("nodeCount", 1.5)), "Drifted:NotConverging" + ready + " Stalled:InvalidSpec" + failed},
+		"Observed":          {pass(t, roll, onlyObserves), "Drifted:UpdatesNotAllowed" + ready + synced},
+		"NothingToImport":   {pass(t, absent, onlyObserves), "Ready:Unavailable Stalled:NotFound" + failed},
+		"Broken":            {pass(t, broken(gke.Other)), "Drifted:InSync Ready:Unavailable Stalled:Broken" + synced},
+		"OutOfMachines":     {pass(t, broken(gke.StockOut)), "Drifted:InSync Ready:Unavailable Reconciling:Broken" + synced},
+		"Deleted":           {pass(t, deleting), "Ready:Deleting Reconciling:Deleting" + synced},
+		"Refused":           {pass(t, roll, history(journal.CallHistory{Result: journal.Refused, Error: "no"})), "Drifted:NotConverging" + ready + " Stalled:WriteRefused" + failed},
+		"SuccessorUnwanted": {pass(t, successor(gke.StatusRunning)), "Drifted:Updating" + ready + " Reconciling:Replacing" + synced},
+		"SuccessorGoing":    {pass(t, successor(gke.StatusStopping)), "Drifted:Updating" + ready + " Reconciling:Replacing" + synced},
 		"Ineffective": {
 			pass(t, roll, history(journal.CallHistory{Result: journal.Succeeded, Successes: 1, Fields: []string{"nodeConfig.machineType"}})),
 			"Drifted:NotConverging" + ready + " Stalled:NotConverging" + failed,
