@@ -183,8 +183,10 @@ type Field struct {
 	Rules []Rule
 	// Refuse says why the field cannot be honoured. Setting it is an error.
 	Refuse string
-	// Sensitive values never appear in drift, conditions or events.
+	// Sensitive values never appear in drift, conditions or events. The rest of status has only those that the spec has too.
 	Sensitive bool
+	// Public are the entries of a Sensitive map that GKE gives every resource, and so are no secret.
+	Public Doc
 	// Identity fields are left out of initProvider.
 	Identity bool
 	// Listed marks a Block that is a one-item list in every API version.

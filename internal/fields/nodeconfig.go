@@ -103,7 +103,10 @@ func nodeIdentityRows() []*Field {
 			Name: "oauthScopes", Type: Strings, Effect: Replace, Compare: sameScopes, ToAPI: expandScopes,
 			Doc: "The OAuth scopes of the nodes' service account, as URLs or short names such as cloud-platform.",
 		},
-		{Name: "metadata", Type: Map, Effect: Replace, Sensitive: true, Check: checkMetadata, Doc: "Compute Engine metadata of each node."},
+		{
+			Name: "metadata", Type: Map, Effect: Replace, Check: checkMetadata, Doc: "Compute Engine metadata of each node.",
+			Sensitive: true, Public: Doc{"disable-legacy-endpoints": "true"},
+		},
 		{
 			Name: "shieldedInstanceConfig", Type: Block, Effect: Replace, Doc: "Shielded VM protections of the nodes.",
 			Fields: []*Field{

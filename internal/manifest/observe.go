@@ -64,9 +64,11 @@ func observeBlock(row *fields.Field, api fields.Doc) any {
 
 // AtProvider turns an observation into status.atProvider. It spells out the
 // zeros that GKE omits, because tools wait for a spec's value to show up at the
-// same path, and it echoes the inputs that GKE never returns.
+// same path, and it echoes the inputs that GKE never returns. It omits secrets.
 func AtProvider(t *fields.Table, observed fields.Doc, spec Spec) fields.Doc {
-	return mirror(t.Fields, observed, spec.For)
+	atProvider := mirror(t.Fields, observed, spec.For)
+	omitSecrets(t, atProvider, spec)
+	return atProvider
 }
 
 func mirror(rows []*fields.Field, observed, wanted fields.Doc) fields.Doc {

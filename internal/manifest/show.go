@@ -17,7 +17,7 @@ func Show(row *fields.Field, v any) string {
 		return "(unset)"
 	}
 	if Hidden(row) {
-		return "(hidden)"
+		return hiddenValue
 	}
 	switch x := v.(type) {
 	case string:

@@ -3,12 +3,16 @@ package plan
 import (
 	"encoding/json"
 	"math"
+	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
+
+// maxLackingText bounds the list of keys in a message, as a pool may have very many.
+const maxLackingText = 1000
 
 // rebuildAdopted returns the request that creates an adopted pool again, after it has vanished. Its
 // spec may name only a few fields, so the pool is built as it last was, with the spec's changes.
@@ -19,6 +23,12 @@ func (in *Input) rebuildAdopted() (gke.Request, Finding) {
 	}
 	comparison := manifest.Compare(in.Table, in.Spec, in.ManagedFields, was, false)
 	pool, _ := rebuilt(comparison, changesOf(comparison))
+	// Nodes without their startup script might run, and do the wrong thing. GKE cannot add metadata to a pool later.
+	if lacking := manifest.Masked(in.Table, pool); len(lacking) > 0 {
+		return gke.Request{}, Stall(NotFound, "the adopted node pool has vanished, and the values of %s were not kept, as they may be secret; "+
+			"set them in spec.forProvider, or to build the pool from its spec alone, set the annotation %s to %s",
+			manifest.Clip(strings.Join(lacking, ", "), maxLackingText), shared.AnnotationOrigin, shared.OriginCreated)
+	}
 	// A pod range that was created with the old pool has gone with it, so the spec's own settings apply again.
 	if spec := in.Spec.AtCreation(); spec.Flag(rowCreatePodRange.Path) {
 		for _, row := range []*fields.Field{rowCreatePodRange, rowPodRange, rowPodCIDR} {
@@ -60,6 +70,7 @@ func (p poolPlan) lastObserved() string {
 	for _, path := range apiSetByGKE {
 		pool.Delete(path)
 	}
+	manifest.MaskSecrets(p.in.Table, pool, p.in.Spec)
 	var was fields.Doc
 	if p.size != nil {
 		pool[rowInitialNodeCount.APIPath] = share(p.size.Total(), pool)
