@@ -36,7 +36,7 @@ func (a admissionAPI) object(e *harness.Env, kind, name, forProvider string) *un
 	return &unstructured.Unstructured{Object: e.Doc(a.paused(kind, name, forProvider))}
 }
 
-// applyAs applies server-side, and unlike Env.Apply does not force conflicts.
+// applyAs applies server-side, and does not force conflicts.
 func applyAs(t *testing.T, e *harness.Env, manager string, u *unstructured.Unstructured) error {
 	t.Helper()
 	return e.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(u), client.FieldOwner(manager))
@@ -78,7 +78,7 @@ func TestApplyingAnEmptiedMapClearsIt(t *testing.T) {
 			e.WantLive(pool.Ref(), "config.labels.team", `null`)
 		}
 		e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsUpdate)
-	})
+	}, harness.ServerSide)
 }
 
 func TestApplyingAcrossVersions(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,21 +50,63 @@ func (e *Env) toJSON(text string) []byte {
 	return encoded
 }
 
-// TryApply applies one manifest, of any kind and version, by server-side apply
-// as a GitOps tool would. Unknown fields are refused. The error is the API server's.
+// TryApply applies one manifest, of any kind and version. Applying an object again removes what
+// the last manifest had and this one lacks. Unknown fields are refused. The error is the API server's.
 func (e *Env) TryApply(manifest string) (*Object, error) {
 	e.t.Helper()
 	u := &unstructured.Unstructured{}
 	e.Must(u.UnmarshalJSON(e.toJSON(manifest)))
 	o := e.Object(u.GetAPIVersion(), u.GetKind(), u.GetNamespace(), u.GetName())
-	body, err := u.MarshalJSON()
-	e.Must(err)
-	err = e.Client.Patch(context.Background(), u, client.RawPatch(types.ApplyPatchType, body),
-		client.FieldOwner("test"), client.ForceOwnership, client.FieldValidation("Strict"))
-	if err != nil {
+
+	apply := e.applyClientSide
+	if e.serverSide {
+		apply = e.applyServerSide
+	}
+	if err := apply(o, u); err != nil {
 		return nil, err
 	}
 	return e.Track(o), nil
+}
+
+func (e *Env) applyServerSide(_ *Object, u *unstructured.Unstructured) error {
+	body, err := u.MarshalJSON()
+	e.Must(err)
+	return e.Client.Patch(context.Background(), u, client.RawPatch(types.ApplyPatchType, body),
+		client.FieldOwner("test"), client.ForceOwnership, client.FieldValidation("Strict"))
+}
+
+// applyClientSide applies as kubectl and Argo CD do by default, and leaves the object without
+// managedFields. Tracking those would take half of the API server's time, which is what limits the tests.
+func (e *Env) applyClientSide(o *Object, u *unstructured.Unstructured) error {
+	e.t.Helper()
+	manifest, err := u.MarshalJSON()
+	e.Must(err)
+
+	err = e.Client.Create(context.Background(), u, client.FieldValidation("Strict"))
+	switch {
+	case apierrors.IsAlreadyExists(err):
+		err = o.mergePatch(e.patchSinceLastApply(o, manifest))
+	case err == nil:
+		err = client.IgnoreNotFound(o.mergePatch([]byte(`{"metadata": {"managedFields": [{}]}}`)))
+	}
+	if err == nil {
+		e.lastApplied.Store(*o, manifest)
+	}
+	return err
+}
+
+// patchSinceLastApply returns a merge patch that sets all of a manifest, and removes what only the last one had.
+func (e *Env) patchSinceLastApply(o *Object, manifest []byte) []byte {
+	e.t.Helper()
+	last, wasApplied := e.lastApplied.Load(*o)
+	if !wasApplied {
+		return manifest
+	}
+	removals, err := jsonpatch.CreateMergePatch(last.([]byte), manifest)
+	e.Must(err)
+	patch, err := jsonpatch.MergeMergePatches(removals, manifest)
+	e.Must(err)
+	return patch
 }
 
 // Apply is TryApply for a manifest that must be accepted.

@@ -42,8 +42,11 @@ type Env struct {
 	t                           *testing.T
 	suite                       *suite
 	private, exclusive          bool
-	noCluster                   bool
+	noCluster, serverSide       bool
 	firstLine, firstKubeRequest int
+
+	// lastApplied holds the last manifest of each Object, as JSON.
+	lastApplied sync.Map
 
 	mu      sync.Mutex
 	objects []*Object
@@ -54,6 +57,9 @@ type Option func(*Env)
 
 // Namespaced makes Env.NodePool and Env.Cluster create namespaced objects.
 func Namespaced(e *Env) { e.Namespaced = true }
+
+// ServerSide makes Env.Apply and its kin apply server-side, as Flux does.
+func ServerSide(e *Env) { e.serverSide = true }
 
 // NoCluster leaves the project empty.
 func NoCluster(e *Env) { e.noCluster = true }
