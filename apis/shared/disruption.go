@@ -60,7 +60,7 @@ type ClusterDisruption struct {
 	Budgets []Budget `json:"budgets,omitempty"`
 }
 
-// A Budget caps disruption for some reasons, always or on a schedule.
+// A Budget caps disruption for some reasons, always, on a schedule or between two dates.
 type Budget struct {
 	// Nodes is a count, or a percentage of live nodes that is rounded up.
 	Nodes string `json:"nodes"`
@@ -71,7 +71,7 @@ type Budget struct {
 	Reasons []string `json:"reasons,omitempty"`
 
 	// Schedule is a five-field cron expression for when the budget starts to
-	// apply. It needs a duration. Without one the budget always applies.
+	// apply. It needs a duration.
 	// +optional
 	Schedule string `json:"schedule,omitempty"`
 
@@ -79,7 +79,17 @@ type Budget struct {
 	// +optional
 	Duration string `json:"duration,omitempty"`
 
-	// TimeZone is the IANA zone of the schedule. The default is UTC.
+	// From is when the budget begins to apply: a time in RFC 3339, or a date
+	// such as "2027-12-20" for the start of that day.
+	// +optional
+	From string `json:"from,omitempty"`
+
+	// Until is when the budget ends: a time in RFC 3339, or a date for the end
+	// of that day.
+	// +optional
+	Until string `json:"until,omitempty"`
+
+	// TimeZone is the IANA zone of the schedule and the dates. The default is UTC.
 	// +optional
 	TimeZone string `json:"timeZone,omitempty"`
 }

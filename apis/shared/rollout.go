@@ -1,6 +1,9 @@
 package shared
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Rollout is what an object tells the RolloutPolicies that govern it.
 type Rollout struct {
@@ -11,6 +14,10 @@ type Rollout struct {
 	// Generation is that of the spec which the rest describes. It is absent while GKE cannot be read.
 	// +optional
 	Generation int64 `json:"generation,omitempty"`
+
+	// Health is Healthy, Empty, Unhealthy or Unknown.
+	// +optional
+	Health Health `json:"health,omitempty"`
 
 	// HealthySince is present while the resource is healthy and, if a pool, has nodes. It is in RFC 3339.
 	// +optional
@@ -28,6 +35,15 @@ type Rollout struct {
 	// +optional
 	Nodes int64 `json:"nodes,omitempty"`
 
+	// ControlPlane is the version that a Cluster's control plane allows its nodes. A pool
+	// that follows its control plane has the version that it follows.
+	// +optional
+	ControlPlane string `json:"controlPlane,omitempty"`
+
+	// Maintenance is present on one member in each cluster, while a policy has a freeze ahead.
+	// +optional
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
+
 	// Values are those of the spec's disruptive fields.
 	// +optional
 	// +listType=atomic
@@ -39,6 +55,55 @@ type Rollout struct {
 	Requests []SlotRequest `json:"requests,omitempty"`
 }
 
+// Health is what a resource's last read means for a soak.
+type Health string
+
+// The kinds of health.
+const (
+	// Healthy is running and, for a pool, has running nodes.
+	Healthy Health = "Healthy"
+	// Empty is a pool that is meant to have no nodes, or is getting its first. It proves nothing, and breaks no soak.
+	Empty Health = "Empty"
+	// Unhealthy is broken, not running, or has none of the nodes that it should have.
+	Unhealthy Health = "Unhealthy"
+	// HealthUnknown is a pool whose nodes could not be counted.
+	HealthUnknown Health = "Unknown"
+)
+
+// Maintenance says when GKE leaves a cluster's nodes alone.
+type Maintenance struct {
+	// Exclusions are the cluster's maintenance exclusions that keep all upgrades of nodes out.
+	// +optional
+	// +listType=atomic
+	Exclusions []Period `json:"exclusions,omitempty"`
+}
+
+// A Period is a span of time.
+type Period struct {
+	// From is its start, in RFC 3339.
+	// +optional
+	From string `json:"from,omitempty"`
+
+	// Until is its end, if it has one.
+	// +optional
+	Until string `json:"until,omitempty"`
+}
+
+// A FailureCause says in what way a member failed at a change.
+type FailureCause string
+
+// The causes.
+const (
+	// CauseFailed is an operation that ended in an error.
+	CauseFailed FailureCause = "Failed"
+	// CauseCancelled is a roll that was cancelled or rolled back.
+	CauseCancelled FailureCause = "Cancelled"
+	// CauseBroke is a resource that GKE reported broken before its stage had proven the value.
+	CauseBroke FailureCause = "Broke"
+	// CauseVanished is an object that went while its operation ran, so that nobody saw the end.
+	CauseVanished FailureCause = "Vanished"
+)
+
 // A ValueState says whether a resource runs a value.
 type ValueState string
 
@@ -48,7 +113,17 @@ const (
 	ValueRolling ValueState = "Rolling"
 	ValueFailed  ValueState = "Failed"
 	ValueDone    ValueState = "Done"
+	// ValueUnknown may or may not be what the resource runs, as with a size that cannot be read.
+	ValueUnknown ValueState = "Unknown"
+	// ValueNotApplied is not what the resource runs, and no disruptive call is ahead for it. The object may
+	// not update, or the pool has yet to grow, or GKE has upgraded past the version.
+	ValueNotApplied ValueState = "NotApplied"
 )
+
+// IsUnfinished reports whether a disruptive call for the value is ahead, or under way.
+func (s ValueState) IsUnfinished() bool {
+	return s == ValuePending || s == ValueRolling || s == ValueFailed
+}
 
 // A RolloutValue is what the spec asks of one disruptive field.
 type RolloutValue struct {
@@ -56,7 +131,7 @@ type RolloutValue struct {
 	ID string `json:"id"`
 	// Path is the field's path in forProvider.
 	Path string `json:"path"`
-	// State is Pending, Rolling, Failed or Done.
+	// State is Pending, Rolling, Failed, Done, Unknown or NotApplied.
 	State ValueState `json:"state"`
 
 	// Value is shown until the state is Done.
@@ -92,6 +167,10 @@ type SlotRequest struct {
 	// +optional
 	// +listType=atomic
 	Reasons []string `json:"reasons,omitempty"`
+
+	// Pools holds, for a Cluster's call, how many nodes it takes out of each pool.
+	// +optional
+	Pools map[string]int64 `json:"pools,omitempty"`
 }
 
 // Covers reports whether allowing d allows other too. Nil covers nothing.
@@ -100,11 +179,21 @@ func (d *SlotRequest) Covers(other SlotRequest) bool {
 		return false
 	}
 	both := d.And(other)
-	return both.Nodes == d.Nodes && len(both.Changes) == len(d.Changes) && len(both.Reasons) == len(d.Reasons)
+	coversNodes := both.Nodes == d.Nodes && maps.Equal(both.Pools, d.Pools)
+	return coversNodes && len(both.Changes) == len(d.Changes) && len(both.Reasons) == len(d.Reasons)
 }
 
 // And returns the request of a call that does the work of both.
 func (d SlotRequest) And(other SlotRequest) SlotRequest {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
-	return SlotRequest{Changes: union(d.Changes, other.Changes), Nodes: max(d.Nodes, other.Nodes), Reasons: union(d.Reasons, other.Reasons)}
+	both := SlotRequest{Changes: union(d.Changes, other.Changes), Nodes: max(d.Nodes, other.Nodes), Reasons: union(d.Reasons, other.Reasons)}
+	if len(d.Pools)+len(other.Pools) == 0 {
+		return both
+	}
+	both.Pools = map[string]int64{}
+	maps.Copy(both.Pools, d.Pools)
+	for pool, nodes := range other.Pools {
+		both.Pools[pool] = max(both.Pools[pool], nodes)
+	}
+	return both
 }

@@ -45,7 +45,7 @@ type Verdict struct {
 // matches any of reasons. Without reasons, every budget matches.
 func Allowance(budgets []shared.Budget, reasons []fields.Reason, liveNodes int64, now time.Time) Verdict {
 	rules := slices.DeleteFunc(matching(budgets, reasons, liveNodes), func(r rule) bool {
-		return r.windows != nil && !r.windows.contain(now)
+		return r.period != nil && !r.period.contains(now)
 	})
 	if len(rules) == 0 {
 		return Verdict{}
@@ -64,11 +64,11 @@ func Allowance(budgets []shared.Budget, reasons []fields.Reason, liveNodes int64
 // taken out. It returns false if waiting will not help, as far as it looks.
 func Opens(budgets []shared.Budget, reasons []fields.Reason, liveNodes, needed int64, now time.Time) (time.Time, bool) {
 	blockers := slices.DeleteFunc(matching(budgets, reasons, liveNodes), func(r rule) bool { return r.allowed >= needed })
-	if slices.ContainsFunc(blockers, func(r rule) bool { return r.windows == nil }) {
+	if slices.ContainsFunc(blockers, func(r rule) bool { return r.period == nil }) {
 		return time.Time{}, false
 	}
 	// Many pools wait on one schedule, on many passes.
-	key := fmt.Sprintf("%q", collectWindows(blockers))
+	key := searchKey(blockers)
 	found, _ := searches.Get(key)
 	s, known := found.(search)
 	if !known || now.Before(s.from) || now.After(s.goodUntil) {
@@ -83,11 +83,12 @@ type search struct{ from, goodUntil, opens time.Time }
 
 var searches = lru.New(256)
 
-func collectWindows(rules []rule) (keys [][3]string) {
+func searchKey(rules []rule) string {
+	var keys []string
 	for _, r := range rules {
-		keys = append(keys, r.windows.key)
+		keys = append(keys, r.period.key())
 	}
-	return keys
+	return strings.Join(keys, "\n")
 }
 
 func newSearch(blockers []rule, now time.Time) search {
@@ -95,7 +96,11 @@ func newSearch(blockers []rule, now time.Time) search {
 	for looked := 0; looked < searchWindows && at.Sub(now) < searchHorizon; looked += len(blockers) {
 		until := at
 		for _, r := range blockers {
-			if end, active := r.windows.lastEnd(at); active && end.After(until) {
+			end, active := r.period.lastEnd(at)
+			if active && end.IsZero() {
+				return search{from: now, goodUntil: now.Add(searchHorizon)}
+			}
+			if active && end.After(until) {
 				until = end
 			}
 		}
@@ -109,16 +114,21 @@ func newSearch(blockers []rule, now time.Time) search {
 }
 
 // NextChange returns the first instant after now at which a budget may start
-// or stop applying. It returns false if none has a usable schedule.
+// or stop applying. It returns false if none ever will.
 func NextChange(budgets []shared.Budget, now time.Time) (time.Time, bool) {
 	var changes []time.Time
 	for _, r := range matching(budgets, nil, 0) {
-		if r.windows == nil {
+		if r.period == nil {
 			continue
 		}
-		if end, active := r.windows.lastEnd(now); active {
-			changes = append(changes, end)
-		} else if start, ok := r.windows.nextStart(now); ok {
+		end, active := r.period.lastEnd(now)
+		if active {
+			if !end.IsZero() {
+				changes = append(changes, end)
+			}
+			continue
+		}
+		if start, found := r.period.nextStart(now); found {
 			changes = append(changes, start)
 		}
 	}
@@ -126,6 +136,20 @@ func NextChange(budgets []shared.Budget, now time.Time) (time.Time, bool) {
 		return time.Time{}, false
 	}
 	return slices.MinFunc(changes, time.Time.Compare).UTC(), true
+}
+
+// Freeze returns the dates of a budget that allows no upgrade of nodes at any time between
+// them. It returns false for any other budget, and for a freeze that is over.
+func Freeze(b shared.Budget, now time.Time) (Dates, bool) {
+	rules := matching([]shared.Budget{b}, []fields.Reason{fields.ReasonVersion}, 1)
+	if len(rules) == 0 {
+		return Dates{}, false
+	}
+	r := rules[0]
+	if r.allowed > 0 || r.period == nil || r.period.windows != nil {
+		return Dates{}, false
+	}
+	return r.period.Dates, r.period.endAfter(now)
 }
 
 // Describe renders a budget on one line, for a message.
@@ -140,6 +164,12 @@ func Describe(b shared.Budget) string {
 	if b.Duration != "" {
 		text += " for " + b.Duration
 	}
+	if b.From != "" {
+		text += ", from " + b.From
+	}
+	if b.Until != "" {
+		text += ", until " + b.Until
+	}
 	if b.TimeZone != "" {
 		text += " in " + b.TimeZone
 	}
@@ -151,8 +181,8 @@ type rule struct {
 	index   int
 	allowed int64
 	problem string
-	// windows is nil if the rule always applies.
-	windows *windows
+	// period is nil if the rule always applies.
+	period *period
 }
 
 // rank puts first, among equal rules, the one that waiting helps least with.
@@ -160,7 +190,7 @@ func (r rule) rank() int {
 	switch {
 	case r.problem != "":
 		return 0
-	case r.windows == nil:
+	case r.period == nil:
 		return 1
 	}
 	return 2
@@ -197,19 +227,19 @@ func newRule(b shared.Budget, liveNodes int64) (rule, error) {
 	if err != nil || percent && parsed > 100 {
 		return rule{}, fmt.Errorf("nodes %q is neither a count nor a percentage up to 100%%", b.Nodes)
 	}
-	w, err := windowsOf(b)
+	p, err := periodOf(b)
 	if err != nil {
 		return rule{}, err
 	}
 	n := int64(parsed) // It was parsed as 63 bits.
 	switch {
 	case !percent || n == 0:
-		return rule{allowed: n, windows: w}, nil
+		return rule{allowed: n, period: p}, nil
 	case liveNodes < 0:
-		return rule{windows: w, problem: fmt.Sprintf(
+		return rule{period: p, problem: fmt.Sprintf(
 			"nodes %q is a percentage and the pool's size is unknown; see status.capacity.message, or use a count", b.Nodes)}, nil
 	}
-	return rule{allowed: (liveNodes*n + 99) / 100, windows: w}, nil
+	return rule{allowed: (liveNodes*n + 99) / 100, period: p}, nil
 }
 
 func parseReasons(names []string) ([]fields.Reason, error) {

@@ -1,7 +1,6 @@
 package budget
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -88,7 +87,7 @@ func TestUnusableBudgetsHoldAndSayWhy(t *testing.T) {
 		"PercentOfUnknown": {[]shared.Budget{limit("50%")}, "size is unknown"},
 		"Reason":           {[]shared.Budget{limit("9", "Disk", "Weather")}, `reason "Weather"`},
 		"NoDuration":       {scheduled("0 3 * * *", "", ""), "needs a duration"},
-		"NoSchedule":       {scheduled("", "1h", ""), "need a schedule"},
+		"NoSchedule":       {scheduled("", "1h", ""), "needs a schedule"},
 		"ZeroDuration":     {scheduled("0 3 * * *", "0h", ""), `duration "0h"`},
 		"Days":             {scheduled("0 3 * * *", "2d", ""), `duration "2d"`},
 		"SixFields":        {scheduled("0 0 3 * * *", "1h", ""), "5 fields"},
@@ -284,7 +283,7 @@ func TestOpensAndNextChangeAgreeWithWatchingTheClock(t *testing.T) {
 func TestALongSearchIsMadeOnce(t *testing.T) {
 	budgets := []shared.Budget{freeze("0/2 * * * *", "1m", ""), freeze("1/2 * * * *", "1m", "")}
 	now := at("2027-01-04T00:00:00Z")
-	key := fmt.Sprintf("%q", collectWindows(matching(budgets, nil, 1)))
+	key := searchKey(matching(budgets, nil, 1))
 	for after, searched := range []time.Duration{0, 0, 0, 0, 0, 0, 0, 7 * time.Hour} {
 		if end, found := Opens(budgets, nil, 1, 1, now.Add(time.Duration(after)*time.Hour)); found {
 			t.Errorf("windows that never end end at %s", end)

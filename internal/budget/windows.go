@@ -64,7 +64,7 @@ func parseWindows(b shared.Budget) (*windows, error) {
 	case schedule == "" && duration == "" && zone == "":
 		return nil, nil // Having no windows is not an error.
 	case schedule == "":
-		return nil, errors.New("duration and timeZone need a schedule")
+		return nil, errors.New("duration needs a schedule, and timeZone a schedule or dates")
 	case duration == "":
 		return nil, errors.New("schedule needs a duration")
 	}
@@ -76,9 +76,9 @@ func parseWindows(b shared.Budget) (*windows, error) {
 	if err != nil {
 		return nil, fmt.Errorf("schedule %q is unusable: %w", b.Schedule, err)
 	}
-	location, ok := loadZone(cmp.Or(zone, "UTC"))
-	if !ok {
-		return nil, fmt.Errorf("timeZone %q is not an IANA zone such as Europe/Stockholm", b.TimeZone)
+	location, err := loadZone(b.TimeZone)
+	if err != nil {
+		return nil, err
 	}
 	w := &windows{key: [3]string{schedule, duration, zone}, starts: starts, length: length, zone: location}
 	next := -1
@@ -135,13 +135,16 @@ func sundayAsZero(weekdays string) string {
 	return strings.Join(days, ",")
 }
 
-func loadZone(name string) (*time.Location, bool) {
+// loadZone returns the zone of a budget's timeZone, which may be empty.
+func loadZone(timeZone string) (*time.Location, error) {
+	name := cmp.Or(strings.TrimSpace(timeZone), "UTC")
 	// Local would be whatever the pod happens to be set to.
-	if name == "Local" || !zoneName.MatchString(name) {
-		return nil, false
+	if name != "Local" && zoneName.MatchString(name) {
+		if zone, err := time.LoadLocation(name); err == nil {
+			return zone, nil
+		}
 	}
-	zone, err := time.LoadLocation(name)
-	return zone, err == nil
+	return nil, fmt.Errorf("timeZone %q is not an IANA zone such as Europe/Stockholm", timeZone)
 }
 
 func (w *windows) contain(t time.Time) bool {

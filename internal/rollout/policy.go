@@ -106,7 +106,7 @@ func (p *Policy) addStage(index int, s v1alpha1.Stage) {
 }
 
 func (p *Policy) addLimit(index int, b v1alpha1.Budget, u unit, countOrPercent string) {
-	poolBudget := shared.Budget{Nodes: countOrPercent, Reasons: b.Reasons, Schedule: b.Schedule, Duration: b.Duration, TimeZone: b.TimeZone}
+	poolBudget := b.WithCount(countOrPercent)
 	if err := budget.Check(poolBudget); err != nil {
 		p.recordProblem(fmt.Sprintf("spec.budgets[%d]", index), err)
 	}

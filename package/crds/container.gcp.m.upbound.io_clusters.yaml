@@ -78,8 +78,8 @@ spec:
                       Budgets cap how many of the cluster's nodes a change may take out at once.
                       The budgets of each NodePool that the change touches apply too.
                     items:
-                      description: A Budget caps disruption for some reasons, always
-                        or on a schedule.
+                      description: A Budget caps disruption for some reasons, always,
+                        on a schedule or between two dates.
                       properties:
                         duration:
                           description: Duration is how long the budget applies after
@@ -91,6 +91,11 @@ spec:
                               or seconds, such as 8h or 1h30m
                             rule: self == '' || self.matches('^(([0-9]{1,6}([.][0-9]+)?[hms])+)$')
                               && duration(self) > duration('0s')
+                        from:
+                          description: |-
+                            From is when the budget begins to apply: a time in RFC 3339, or a date
+                            such as "2027-12-20" for the start of that day.
+                          type: string
                         nodes:
                           description: Nodes is a count, or a percentage of live nodes
                             that is rounded up.
@@ -114,7 +119,7 @@ spec:
                         schedule:
                           description: |-
                             Schedule is a five-field cron expression for when the budget starts to
-                            apply. It needs a duration. Without one the budget always applies.
+                            apply. It needs a duration.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
@@ -126,13 +131,18 @@ spec:
                               as fri-sun,mon
                             rule: '!self.matches(''(?i)(^|[^0-9])(0?([1-9]-0?0|[2-9]-0?1|[3-9]-0?2|[4-9]-0?3|[5-9]-0?4|[6-9]-0?5|[7-9]-0?6|[8-9]-0?7|[9-9]-0?8)|[1-9][0-9]-0?[0-9]|1([1-9]-10|[2-9]-11|[3-9]-12|[4-9]-13|[5-9]-14|[6-9]-15|[7-9]-16|[8-9]-17|[9-9]-18)|[2-9][0-9]-1[0-9]|2([1-9]-20|[2-9]-21|[3-9]-22|[4-9]-23|[5-9]-24|[6-9]-25|[7-9]-26|[8-9]-27|[9-9]-28)|[3-9][0-9]-2[0-9]|3([1-9]-30|[2-9]-31|[3-9]-32|[4-9]-33|[5-9]-34|[6-9]-35|[7-9]-36|[8-9]-37|[9-9]-38)|[4-9][0-9]-3[0-9]|4([1-9]-40|[2-9]-41|[3-9]-42|[4-9]-43|[5-9]-44|[6-9]-45|[7-9]-46|[8-9]-47|[9-9]-48)|[5-9][0-9]-4[0-9]|5([1-9]-50|[2-9]-51|[3-9]-52|[4-9]-53|[5-9]-54|[6-9]-55|[7-9]-56|[8-9]-57|[9-9]-58)|[6-9][0-9]-5[0-9]|(feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-jan|(mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-feb|(apr|may|jun|jul|aug|sep|oct|nov|dec)-mar|(may|jun|jul|aug|sep|oct|nov|dec)-apr|(jun|jul|aug|sep|oct|nov|dec)-may|(jul|aug|sep|oct|nov|dec)-jun|(aug|sep|oct|nov|dec)-jul|(sep|oct|nov|dec)-aug|(oct|nov|dec)-sep|(nov|dec)-oct|(dec)-nov|(tue|wed|thu|fri|sat)-mon|(wed|thu|fri|sat)-tue|(thu|fri|sat)-wed|(fri|sat)-thu|(sat)-fri|(mon|tue|wed|thu|fri|sat)-sun/[0-9]+)($|[^0-9])'')'
                         timeZone:
-                          description: TimeZone is the IANA zone of the schedule.
-                            The default is UTC.
+                          description: TimeZone is the IANA zone of the schedule and
+                            the dates. The default is UTC.
                           maxLength: 64
                           type: string
                           x-kubernetes-validations:
                           - message: must be an IANA time zone such as Europe/Stockholm
                             rule: self == '' || self != 'Local' && self.matches('^([A-Za-z][A-Za-z0-9_+-]*(/[A-Za-z0-9_+-]+){0,2})$')
+                        until:
+                          description: |-
+                            Until is when the budget ends: a time in RFC 3339, or a date for the end
+                            of that day.
+                          type: string
                       required:
                       - nodes
                       type: object
@@ -9964,15 +9974,43 @@ spec:
                     description: BrokenSince is present while GKE reports the resource
                       broken.
                     type: string
+                  controlPlane:
+                    description: |-
+                      ControlPlane is the version that a Cluster's control plane allows its nodes. A pool
+                      that follows its control plane has the version that it follows.
+                    type: string
                   generation:
                     description: Generation is that of the spec which the rest describes.
                       It is absent while GKE cannot be read.
                     format: int64
                     type: integer
+                  health:
+                    description: Health is Healthy, Empty, Unhealthy or Unknown.
+                    type: string
                   healthySince:
                     description: HealthySince is present while the resource is healthy
                       and, if a pool, has nodes. It is in RFC 3339.
                     type: string
+                  maintenance:
+                    description: Maintenance is present on one member in each cluster,
+                      while a policy has a freeze ahead.
+                    properties:
+                      exclusions:
+                        description: Exclusions are the cluster's maintenance exclusions
+                          that keep all upgrades of nodes out.
+                        items:
+                          description: A Period is a span of time.
+                          properties:
+                            from:
+                              description: From is its start, in RFC 3339.
+                              type: string
+                            until:
+                              description: Until is its end, if it has one.
+                              type: string
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
                   nodes:
                     description: Nodes is a Cluster's size, while it asks for a slot.
                     format: int64
@@ -10000,6 +10038,13 @@ spec:
                           description: Nodes is how many it takes out at once.
                           format: int64
                           type: integer
+                        pools:
+                          additionalProperties:
+                            format: int64
+                            type: integer
+                          description: Pools holds, for a Cluster's call, how many
+                            nodes it takes out of each pool.
+                          type: object
                         reasons:
                           description: Reasons are its names in budgets.
                           items:
@@ -10038,7 +10083,8 @@ spec:
                             3339.
                           type: string
                         state:
-                          description: State is Pending, Rolling, Failed or Done.
+                          description: State is Pending, Rolling, Failed, Done, Unknown
+                            or NotApplied.
                           type: string
                         value:
                           description: Value is shown until the state is Done.

@@ -63,17 +63,26 @@ spec:
             description: RolloutPolicySpec says whom a policy governs, and how.
             properties:
               approved:
-                description: Approved lets changes start in a stage without proof
-                  from the earlier ones.
+                description: Approved holds a person's consent to changes in a stage.
                 items:
-                  description: An Approval lets one change start in one stage. It
-                    waives no budget, pause or halt.
+                  description: |-
+                    An Approval is consent to one change in one stage. Earlier stages that have the
+                    value must still finish and soak. It waives no budget, pause or halt.
                   properties:
                     change:
                       description: Change is the id that status.changes and kubectl
                         gke-pools plan show.
                       maxLength: 64
                       type: string
+                    skip:
+                      description: Skip names earlier stages that the change need
+                        not wait for at all.
+                      items:
+                        maxLength: 63
+                        type: string
+                      maxItems: 20
+                      type: array
+                      x-kubernetes-list-type: atomic
                     stage:
                       description: Stage is the stage's name.
                       maxLength: 63
@@ -89,8 +98,8 @@ spec:
                 description: Budgets cap what is disrupted at once. Every one that
                   applies must have room.
                 items:
-                  description: A Budget caps disruption over many members, always
-                    or on a schedule.
+                  description: A Budget caps disruption over many members, always,
+                    on a schedule or between two dates.
                   properties:
                     duration:
                       description: Duration is how long the budget applies after each
@@ -102,6 +111,11 @@ spec:
                           seconds, such as 8h or 1h30m
                         rule: self == '' || self.matches('^(([0-9]{1,6}([.][0-9]+)?[hms])+)$')
                           && duration(self) > duration('0s')
+                    from:
+                      description: |-
+                        From is when the budget begins to apply: a time in RFC 3339, or a date
+                        such as "2027-12-20" for the start of that day.
+                      type: string
                     nodes:
                       description: |-
                         Nodes is how many nodes they may take out at once: a count, or a
@@ -141,7 +155,7 @@ spec:
                     schedule:
                       description: |-
                         Schedule is a five-field cron expression for when the budget starts to
-                        apply. It needs a duration. Without one the budget always applies.
+                        apply. It needs a duration.
                       maxLength: 128
                       type: string
                       x-kubernetes-validations:
@@ -153,13 +167,18 @@ spec:
                           fri-sun,mon
                         rule: '!self.matches(''(?i)(^|[^0-9])(0?([1-9]-0?0|[2-9]-0?1|[3-9]-0?2|[4-9]-0?3|[5-9]-0?4|[6-9]-0?5|[7-9]-0?6|[8-9]-0?7|[9-9]-0?8)|[1-9][0-9]-0?[0-9]|1([1-9]-10|[2-9]-11|[3-9]-12|[4-9]-13|[5-9]-14|[6-9]-15|[7-9]-16|[8-9]-17|[9-9]-18)|[2-9][0-9]-1[0-9]|2([1-9]-20|[2-9]-21|[3-9]-22|[4-9]-23|[5-9]-24|[6-9]-25|[7-9]-26|[8-9]-27|[9-9]-28)|[3-9][0-9]-2[0-9]|3([1-9]-30|[2-9]-31|[3-9]-32|[4-9]-33|[5-9]-34|[6-9]-35|[7-9]-36|[8-9]-37|[9-9]-38)|[4-9][0-9]-3[0-9]|4([1-9]-40|[2-9]-41|[3-9]-42|[4-9]-43|[5-9]-44|[6-9]-45|[7-9]-46|[8-9]-47|[9-9]-48)|[5-9][0-9]-4[0-9]|5([1-9]-50|[2-9]-51|[3-9]-52|[4-9]-53|[5-9]-54|[6-9]-55|[7-9]-56|[8-9]-57|[9-9]-58)|[6-9][0-9]-5[0-9]|(feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-jan|(mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-feb|(apr|may|jun|jul|aug|sep|oct|nov|dec)-mar|(may|jun|jul|aug|sep|oct|nov|dec)-apr|(jun|jul|aug|sep|oct|nov|dec)-may|(jul|aug|sep|oct|nov|dec)-jun|(aug|sep|oct|nov|dec)-jul|(sep|oct|nov|dec)-aug|(oct|nov|dec)-sep|(nov|dec)-oct|(dec)-nov|(tue|wed|thu|fri|sat)-mon|(wed|thu|fri|sat)-tue|(thu|fri|sat)-wed|(fri|sat)-thu|(sat)-fri|(mon|tue|wed|thu|fri|sat)-sun/[0-9]+)($|[^0-9])'')'
                     timeZone:
-                      description: TimeZone is the IANA zone of the schedule. The
-                        default is UTC.
+                      description: TimeZone is the IANA zone of the schedule and the
+                        dates. The default is UTC.
                       maxLength: 64
                       type: string
                       x-kubernetes-validations:
                       - message: must be an IANA time zone such as Europe/Stockholm
                         rule: self == '' || self != 'Local' && self.matches('^([A-Za-z][A-Za-z0-9_+-]*(/[A-Za-z0-9_+-]+){0,2})$')
+                    until:
+                      description: |-
+                        Until is when the budget ends: a time in RFC 3339, or a date for the end
+                        of that day.
+                      type: string
                   type: object
                   x-kubernetes-validations:
                   - message: set rolls or nodes
@@ -177,11 +196,12 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               namespaces:
-                description: Namespaces are the only ones from which namespaced objects
-                  are members.
+                description: |-
+                  Namespaces are the only ones from which namespaced objects are members.
+                  A policy without stages may have "*", for all.
                 items:
                   maxLength: 63
-                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  pattern: ^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
                   type: string
                 maxItems: 1000
                 type: array
@@ -190,6 +210,28 @@ spec:
                 description: Paused lets no new disruption start. Those that run go
                   on.
                 type: boolean
+              resumed:
+                description: Resumed ends halts, each named as status.halts has it.
+                items:
+                  description: A Resumption ends one halt. A later halt of the same
+                    change needs another.
+                  properties:
+                    change:
+                      description: Change is the halted change's id.
+                      maxLength: 64
+                      type: string
+                    haltedAt:
+                      description: HaltedAt is the time that status.halts gives, in
+                        RFC 3339.
+                      format: date-time
+                      type: string
+                  required:
+                  - change
+                  - haltedAt
+                  type: object
+                maxItems: 500
+                type: array
+                x-kubernetes-list-type: atomic
               selector:
                 description: Selector picks the members among NodePools and Clusters.
                   {} picks all.
@@ -338,8 +380,8 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     soak:
-                      description: Soak is how long a healthy member must have run
-                        a value before later stages may, such as 2h.
+                      description: Soak is how long its members must be seen to run
+                        a value in good health before later stages may, such as 2h.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -358,11 +400,17 @@ spec:
             required:
             - selector
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .namespaces
+              message: a policy with stages must list its namespaces, or any tenant
+                could prove a change
+              rule: '!has(self.namespaces) || !has(self.stages) || size(self.stages)
+                == 0 || !(''*'' in self.namespaces)'
           status:
             default:
               observedGeneration: -1
             description: RolloutPolicyStatus shows the changes that are under way,
-              and holds the slots.
+              and holds the slots, the halts and the proofs.
             properties:
               changes:
                 description: Changes are those under way, the most pressing first,
@@ -386,6 +434,14 @@ spec:
                     message:
                       description: Message says what the change waits for.
                       type: string
+                    needsSkip:
+                      description: |-
+                        NeedsSkip names the earlier stages that cannot prove the value as they are, and
+                        that only an approval's skip would waive.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     path:
                       description: Path is the field's path in forProvider.
                       type: string
@@ -397,12 +453,19 @@ spec:
                       description: Rolling counts those that are taking it.
                       format: int64
                       type: integer
+                    sameCall:
+                      description: SameCall holds the IDs of other changes that GKE
+                        takes in one call with this one.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     stage:
                       description: Stage is the one that the state is about.
                       type: string
                     state:
-                      description: State is Halted, Paused, AwaitingApproval, Rolling,
-                        Soaking, Waiting or Complete.
+                      description: State is Halted, Stalled, Paused, AwaitingApproval,
+                        Rolling, Soaking, Waiting or Complete.
                       type: string
                     until:
                       description: Until is when a soak or a budget's hold ends, in
@@ -429,7 +492,7 @@ spec:
                 x-kubernetes-list-type: atomic
               conditions:
                 description: Conditions hold Ready, and Stalled while the spec cannot
-                  be applied.
+                  be applied or policies wait for each other.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -488,6 +551,84 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              halts:
+                description: Halts are the provider's record of the changes that a
+                  member has failed at.
+                items:
+                  description: A Halt records that members have failed at a change.
+                  properties:
+                    change:
+                      description: Change is the change's id.
+                      type: string
+                    failures:
+                      description: Failures say who failed, when and why.
+                      items:
+                        description: A Failure is one member's latest failure at a
+                          change.
+                        properties:
+                          at:
+                            description: At is when the provider saw the failure,
+                              in RFC 3339.
+                            type: string
+                          cause:
+                            description: Cause is Failed, Cancelled, Broke or Vanished.
+                            type: string
+                          kind:
+                            description: Kind is NodePool or Cluster.
+                            type: string
+                          message:
+                            description: Message is GKE's, cut if it is long.
+                            type: string
+                          name:
+                            description: Name is the object's.
+                            type: string
+                          namespace:
+                            description: Namespace is absent for a cluster-scoped
+                              object.
+                            type: string
+                          resource:
+                            description: Resource is the full name of the member's
+                              pool or cluster.
+                            type: string
+                          stage:
+                            description: Stage is the member's.
+                            type: string
+                          uid:
+                            description: UID is the object's.
+                            type: string
+                        required:
+                        - cause
+                        - kind
+                        - name
+                        - uid
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    haltedAt:
+                      description: |-
+                        HaltedAt is when the last of these members was found to have failed, in RFC 3339.
+                        An entry of spec.resumed must repeat it.
+                      type: string
+                    omittedUntil:
+                      description: OmittedUntil is present if more members have failed
+                        than are listed. It is when the last of them did.
+                      type: string
+                    path:
+                      description: Path is the field's path in forProvider.
+                      type: string
+                    state:
+                      description: State is Halted or Resumed.
+                      type: string
+                    value:
+                      description: Value is the target, cut if it is long.
+                      type: string
+                  required:
+                  - change
+                  - haltedAt
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               members:
                 description: Members counts the objects that the policy governs.
                 format: int64
@@ -505,6 +646,52 @@ spec:
               progress:
                 description: Progress describes that change in a line.
                 type: string
+              proofs:
+                description: Proofs are the provider's record of how long each stage
+                  has been seen to run each change.
+                items:
+                  description: A Proof records how far the stages have soaked one
+                    change.
+                  properties:
+                    beganAt:
+                      description: BeganAt is when a member first had the change ahead
+                        of it, in RFC 3339.
+                      type: string
+                    change:
+                      description: Change is the change's id.
+                      type: string
+                    stages:
+                      description: Stages are those whose soak has begun.
+                      items:
+                        description: A StageProof is a span in which all the stage's
+                          members that have a value were seen to be healthy.
+                        properties:
+                          name:
+                            description: Name is the stage's.
+                            type: string
+                          since:
+                            description: Since is when the span began, in RFC 3339.
+                            type: string
+                          state:
+                            description: State is Soaking or Proven.
+                            type: string
+                          watchedUntil:
+                            description: WatchedUntil is how far it reaches, in RFC
+                              3339.
+                            type: string
+                        required:
+                        - name
+                        - since
+                        - state
+                        - watchedUntil
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - change
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               rolling:
                 description: Rolling counts the objects that hold a slot.
                 format: int64
@@ -539,6 +726,13 @@ spec:
                       description: Nodes is how many it takes out at once.
                       format: int64
                       type: integer
+                    pools:
+                      additionalProperties:
+                        format: int64
+                        type: integer
+                      description: Pools holds, for a Cluster's call, how many nodes
+                        it takes out of each pool.
+                      type: object
                     reasons:
                       description: Reasons are its names in budgets.
                       items:
@@ -549,6 +743,10 @@ spec:
                       description: Replacing is set if the holder is part-way through
                         a replacement.
                       type: boolean
+                    resource:
+                      description: Resource is the full name of the holder's pool
+                        or cluster.
+                      type: string
                     state:
                       description: State is Granted, Running or Kept.
                       type: string
@@ -593,8 +791,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               state:
-                description: State is Invalid, Paused, Idle, or that of the change
-                  which most needs attention.
+                description: State is Invalid, Paused, Frozen, Idle, or that of the
+                  change which most needs attention.
                 type: string
               waiting:
                 description: Waiting counts the other members that have a disruptive
@@ -602,8 +800,9 @@ spec:
                 format: int64
                 type: integer
               warnings:
-                description: Warnings tell of parts of the spec that have no effect,
-                  and of slots that cannot be freed.
+                description: |-
+                  Warnings tell of parts of the spec that have no effect, of slots that cannot be
+                  freed, and of a freeze that GKE knows nothing of.
                 items:
                   type: string
                 type: array

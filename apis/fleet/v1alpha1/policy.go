@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/providergke/provider-gke/apis/shared"
+)
 
 // A RolloutPolicy limits how many NodePools and Clusters are disrupted at once,
 // and takes each disruptive change through stages.
@@ -30,17 +34,30 @@ type RolloutPolicyList struct {
 	Items []RolloutPolicy `json:"items"`
 }
 
+// What the provider puts in a policy's metadata.
+const (
+	// Finalizer keeps a deleted policy while a change is under way or halted.
+	Finalizer = "provider-gke/rollout"
+	// AnnotationHalts holds a copy of status.halts, which a restore from a backup would lose.
+	AnnotationHalts = "provider-gke/halts"
+)
+
+// AllNamespaces in spec.namespaces lets in the objects of every namespace.
+const AllNamespaces = "*"
+
 // RolloutPolicySpec says whom a policy governs, and how.
+// +kubebuilder:validation:XValidation:rule="!has(self.namespaces) || !has(self.stages) || size(self.stages) == 0 || !('*' in self.namespaces)",message="a policy with stages must list its namespaces, or any tenant could prove a change",fieldPath=".namespaces"
 type RolloutPolicySpec struct {
 	// Selector picks the members among NodePools and Clusters. {} picks all.
 	Selector metav1.LabelSelector `json:"selector"`
 
 	// Namespaces are the only ones from which namespaced objects are members.
+	// A policy without stages may have "*", for all.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1000
 	// +kubebuilder:validation:items:MaxLength=63
-	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +kubebuilder:validation:items:Pattern=`^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$`
 	Namespaces []string `json:"namespaces,omitempty"`
 
 	// Paused lets no new disruption start. Those that run go on.
@@ -61,14 +78,20 @@ type RolloutPolicySpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, b.name == a.name))",message="each stage needs a name of its own"
 	Stages []Stage `json:"stages,omitempty"`
 
-	// Approved lets changes start in a stage without proof from the earlier ones.
+	// Approved holds a person's consent to changes in a stage.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=500
 	Approved []Approval `json:"approved,omitempty"`
+
+	// Resumed ends halts, each named as status.halts has it.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=500
+	Resumed []Resumption `json:"resumed,omitempty"`
 }
 
-// A Budget caps disruption over many members, always or on a schedule.
+// A Budget caps disruption over many members, always, on a schedule or between two dates.
 // +kubebuilder:validation:XValidation:rule="has(self.rolls) || has(self.nodes)",message="set rolls or nodes"
 type Budget struct {
 	// Rolls is how many members may be disrupted at once: a count, or a
@@ -92,7 +115,7 @@ type Budget struct {
 	Reasons []string `json:"reasons,omitempty"`
 
 	// Schedule is a five-field cron expression for when the budget starts to
-	// apply. It needs a duration. Without one the budget always applies.
+	// apply. It needs a duration.
 	// +optional
 	Schedule string `json:"schedule,omitempty"`
 
@@ -100,9 +123,24 @@ type Budget struct {
 	// +optional
 	Duration string `json:"duration,omitempty"`
 
-	// TimeZone is the IANA zone of the schedule. The default is UTC.
+	// From is when the budget begins to apply: a time in RFC 3339, or a date
+	// such as "2027-12-20" for the start of that day.
+	// +optional
+	From string `json:"from,omitempty"`
+
+	// Until is when the budget ends: a time in RFC 3339, or a date for the end
+	// of that day.
+	// +optional
+	Until string `json:"until,omitempty"`
+
+	// TimeZone is the IANA zone of the schedule and the dates. The default is UTC.
 	// +optional
 	TimeZone string `json:"timeZone,omitempty"`
+}
+
+// WithCount returns the budget in the form of an object's budget, whose Nodes holds one of its counts.
+func (b Budget) WithCount(count string) shared.Budget {
+	return shared.Budget{Nodes: count, Reasons: b.Reasons, Schedule: b.Schedule, Duration: b.Duration, From: b.From, Until: b.Until, TimeZone: b.TimeZone}
 }
 
 // Values of Budget.Per and Stage.Approval, in any letter case.
@@ -122,7 +160,7 @@ type Stage struct {
 	// +optional
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 
-	// Soak is how long a healthy member must have run a value before later stages may, such as 2h.
+	// Soak is how long its members must be seen to run a value in good health before later stages may, such as 2h.
 	// +optional
 	Soak string `json:"soak,omitempty"`
 
@@ -132,7 +170,8 @@ type Stage struct {
 	Approval string `json:"approval,omitempty"`
 }
 
-// An Approval lets one change start in one stage. It waives no budget, pause or halt.
+// An Approval is consent to one change in one stage. Earlier stages that have the
+// value must still finish and soak. It waives no budget, pause or halt.
 type Approval struct {
 	// Stage is the stage's name.
 	// +kubebuilder:validation:MaxLength=63
@@ -141,4 +180,22 @@ type Approval struct {
 	// Change is the id that status.changes and kubectl gke-pools plan show.
 	// +kubebuilder:validation:MaxLength=64
 	Change string `json:"change"`
+
+	// Skip names earlier stages that the change need not wait for at all.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:items:MaxLength=63
+	Skip []string `json:"skip,omitempty"`
+}
+
+// A Resumption ends one halt. A later halt of the same change needs another.
+type Resumption struct {
+	// Change is the halted change's id.
+	// +kubebuilder:validation:MaxLength=64
+	Change string `json:"change"`
+
+	// HaltedAt is the time that status.halts gives, in RFC 3339.
+	// +kubebuilder:validation:Format=date-time
+	HaltedAt string `json:"haltedAt"`
 }

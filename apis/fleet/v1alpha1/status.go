@@ -9,11 +9,13 @@ import (
 // A State says in one word how a change, or a policy, stands.
 type State string
 
-// The states. Only a change is Complete, and only a policy Idle or Invalid.
+// The states. Only a change is Complete, and only a policy Idle, Frozen or Invalid.
 const (
 	Invalid          State = "Invalid"
 	Halted           State = "Halted"
+	Stalled          State = "Stalled"
 	Paused           State = "Paused"
+	Frozen           State = "Frozen"
 	AwaitingApproval State = "AwaitingApproval"
 	Rolling          State = "Rolling"
 	Soaking          State = "Soaking"
@@ -22,19 +24,19 @@ const (
 	Idle             State = "Idle"
 )
 
-// RolloutPolicyStatus shows the changes that are under way, and holds the slots.
+// RolloutPolicyStatus shows the changes that are under way, and holds the slots, the halts and the proofs.
 type RolloutPolicyStatus struct {
 	// ObservedGeneration is the generation of the spec that this describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions hold Ready, and Stalled while the spec cannot be applied.
+	// Conditions hold Ready, and Stalled while the spec cannot be applied or policies wait for each other.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// State is Invalid, Paused, Idle, or that of the change which most needs attention.
+	// State is Invalid, Paused, Frozen, Idle, or that of the change which most needs attention.
 	// +optional
 	State State `json:"state,omitempty"`
 
@@ -68,12 +70,23 @@ type RolloutPolicyStatus struct {
 	// +optional
 	OmittedChanges int64 `json:"omittedChanges,omitempty"`
 
+	// Halts are the provider's record of the changes that a member has failed at.
+	// +optional
+	// +listType=atomic
+	Halts []Halt `json:"halts,omitempty"`
+
+	// Proofs are the provider's record of how long each stage has been seen to run each change.
+	// +optional
+	// +listType=atomic
+	Proofs []Proof `json:"proofs,omitempty"`
+
 	// Slots are the provider's record of who may disrupt nodes now.
 	// +optional
 	// +listType=atomic
 	Slots []Slot `json:"slots,omitempty"`
 
-	// Warnings tell of parts of the spec that have no effect, and of slots that cannot be freed.
+	// Warnings tell of parts of the spec that have no effect, of slots that cannot be
+	// freed, and of a freeze that GKE knows nothing of.
 	// +optional
 	// +listType=atomic
 	Warnings []string `json:"warnings,omitempty"`
@@ -99,7 +112,7 @@ type Change struct {
 	Path string `json:"path"`
 	// Value is the target, cut if it is long.
 	Value string `json:"value"`
-	// State is Halted, Paused, AwaitingApproval, Rolling, Soaking, Waiting or Complete.
+	// State is Halted, Stalled, Paused, AwaitingApproval, Rolling, Soaking, Waiting or Complete.
 	State State `json:"state"`
 
 	// Stage is the one that the state is about.
@@ -117,6 +130,17 @@ type Change struct {
 	// Until is when a soak or a budget's hold ends, in RFC 3339.
 	// +optional
 	Until string `json:"until,omitempty"`
+
+	// SameCall holds the IDs of other changes that GKE takes in one call with this one.
+	// +optional
+	// +listType=atomic
+	SameCall []string `json:"sameCall,omitempty"`
+
+	// NeedsSkip names the earlier stages that cannot prove the value as they are, and
+	// that only an approval's skip would waive.
+	// +optional
+	// +listType=atomic
+	NeedsSkip []string `json:"needsSkip,omitempty"`
 
 	// Done counts the members that run the value.
 	Done int64 `json:"done"`
@@ -149,6 +173,10 @@ type Slot struct {
 	// Cluster is the full name of the holder's GKE cluster.
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
+
+	// Resource is the full name of the holder's pool or cluster.
+	// +optional
+	Resource string `json:"resource,omitempty"`
 
 	// State is Granted, Running or Kept.
 	State SlotState `json:"state"`

@@ -100,9 +100,9 @@ func comparableBudgets(budgets []fleet.Budget, old fleet.Budget, unit budgetUnit
 		switch {
 		case isZeroCount(b.Rolls), isZeroCount(b.Nodes):
 			// A count of zero stops everything, whatever its unit and scope.
-			found = append(found, asObjectBudget(b, "0"))
+			found = append(found, b.WithCount("0"))
 		case unit.countIn(b) != "" && coversOldScope:
-			found = append(found, asObjectBudget(b, unit.countIn(b)))
+			found = append(found, b.WithCount(unit.countIn(b)))
 		}
 	}
 	return found
@@ -111,8 +111,3 @@ func comparableBudgets(budgets []fleet.Budget, old fleet.Budget, unit budgetUnit
 func isZeroCount(count string) bool { return strings.TrimSuffix(strings.TrimSpace(count), "%") == "0" }
 
 func isPerCluster(b fleet.Budget) bool { return strings.EqualFold(b.Per, fleet.PerCluster) }
-
-// asObjectBudget gives one count of a policy's budget the form of an object's budget, which package budget works on.
-func asObjectBudget(b fleet.Budget, count string) shared.Budget {
-	return shared.Budget{Nodes: count, Reasons: b.Reasons, Schedule: b.Schedule, Duration: b.Duration, TimeZone: b.TimeZone}
-}

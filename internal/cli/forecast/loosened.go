@@ -104,7 +104,7 @@ func (f *forecaster) loosenedPolicyBudgets(before, after []fleet.Budget) []Loose
 			if unit.countIn(old) == "" {
 				continue
 			}
-			oldLimit := asObjectBudget(old, unit.countIn(old))
+			oldLimit := old.WithCount(unit.countIn(old))
 			if f.keepsBudget(comparableBudgets(after, old, unit), oldLimit) {
 				continue
 			}

@@ -167,7 +167,7 @@ func (s *scheduler) giveAwaitedApprovals(decision rollout.Decision) bool {
 		report := s.reports[i]
 		for _, progress := range decision.Statuses[policy.Name].Changes {
 			awaited := fleet.Approval{Stage: progress.Stage, Change: progress.ID}
-			if progress.State != fleet.AwaitingApproval || slices.Contains(policy.Spec.Approved, awaited) {
+			if progress.State != fleet.AwaitingApproval || slices.ContainsFunc(policy.Spec.Approved, func(a fleet.Approval) bool { return a.Stage == awaited.Stage && a.Change == awaited.Change }) {
 				continue
 			}
 			policy.Spec.Approved = append(policy.Spec.Approved, awaited)
