@@ -42,6 +42,10 @@ type Disruption struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=50
 	Budgets []Budget `json:"budgets,omitempty"`
+
+	// Workloads says how a change is checked against the pods that it would move.
+	// +optional
+	Workloads *Workloads `json:"workloads,omitempty"`
 }
 
 // ClusterDisruption limits when a Cluster's edits may take nodes away.
@@ -58,6 +62,10 @@ type ClusterDisruption struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=50
 	Budgets []Budget `json:"budgets,omitempty"`
+
+	// Workloads says how a change is checked against the pods that it would move.
+	// +optional
+	Workloads *Workloads `json:"workloads,omitempty"`
 }
 
 // A Budget caps disruption for some reasons, always, on a schedule or between two dates.

@@ -53,7 +53,7 @@ func DisruptionOf(mg Managed) Disruption {
 	}
 	if cluster, ok := mg.(Cluster); ok && cluster.GetClusterDisruption() != nil {
 		d := cluster.GetClusterDisruption()
-		return Disruption{Budgets: d.Budgets, MaxRollAttempts: d.MaxRollAttempts}
+		return Disruption{Budgets: d.Budgets, MaxRollAttempts: d.MaxRollAttempts, Workloads: d.Workloads}
 	}
 	return Disruption{}
 }

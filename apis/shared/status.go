@@ -24,6 +24,16 @@ type Status struct {
 	// +optional
 	Rollout *Rollout `json:"rollout,omitempty"`
 
+	// Workloads says whether the provider can see the cluster's Nodes and pods.
+	// +optional
+	Workloads *WorkloadsStatus `json:"workloads,omitempty"`
+
+	// Impact lists what a pending change would do to workloads, gravest first. It
+	// has at most 20 entries.
+	// +optional
+	// +listType=atomic
+	Impact []Impact `json:"impact,omitempty"`
+
 	// Findings list for programs what the conditions' messages say to people.
 	// +optional
 	// +listType=atomic
@@ -166,6 +176,10 @@ type Capacity struct {
 	// RunningNodes counts the machines that are up.
 	// +optional
 	RunningNodes *int64 `json:"runningNodes,omitempty"`
+
+	// ReadyNodes counts the Nodes that are Ready. Absent if the cluster's API cannot be read.
+	// +optional
+	ReadyNodes *int64 `json:"readyNodes,omitempty"`
 
 	// GPUs is the accelerators of all nodes. Absent for a pool that has none.
 	// +optional

@@ -217,6 +217,86 @@ spec:
                     - Never
                     - CreateBeforeDelete
                     type: string
+                  workloads:
+                    description: Workloads says how a change is checked against the
+                      pods that it would move.
+                    properties:
+                      checks:
+                        description: |-
+                          Checks says when a change is checked against the pods that it would move.
+                          IfReachable, the default, checks from the first time that the cluster's API
+                          can be read. Always holds disruptive changes until it can. Never does not
+                          contact the cluster.
+                        enum:
+                        - IfReachable
+                        - Always
+                        - Never
+                        type: string
+                      ignore:
+                        description: Ignore lists pods that never hold a change. They
+                          still take up room.
+                        items:
+                          description: IgnoredPods picks pods by namespace, by label,
+                            or by both together.
+                          minProperties: 1
+                          properties:
+                            namespace:
+                              description: Namespace is the pods' namespace; any,
+                                if unset.
+                              minLength: 1
+                              type: string
+                            selector:
+                              description: Selector matches the pods' labels; any,
+                                if unset.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          type: object
+                        maxItems: 50
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
                 type: object
               forProvider:
                 description: |-
@@ -4602,6 +4682,11 @@ spec:
                       upgrade it counts the larger set of nodes in each zone.
                     format: int64
                     type: integer
+                  readyNodes:
+                    description: ReadyNodes counts the Nodes that are Ready. Absent
+                      if the cluster's API cannot be read.
+                    format: int64
+                    type: integer
                   runningNodes:
                     description: RunningNodes counts the machines that are up.
                     format: int64
@@ -4778,6 +4863,36 @@ spec:
                   required:
                   - reason
                   - severity
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              impact:
+                description: |-
+                  Impact lists what a pending change would do to workloads, gravest first. It
+                  has at most 20 entries.
+                items:
+                  description: An Impact is what a pending change would do to one
+                    workload.
+                  properties:
+                    effect:
+                      description: Effect is Stranded, Blocked, Interrupted or Uncertain.
+                        The first two hold the change.
+                      type: string
+                    pods:
+                      description: Pods counts the pods that are affected.
+                      format: int64
+                      type: integer
+                    why:
+                      description: Why gives the cause.
+                      type: string
+                    workload:
+                      description: Workload is its namespace, kind and name, such
+                        as shop/Deployment/checkout.
+                      type: string
+                  required:
+                  - effect
+                  - pods
+                  - workload
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
@@ -5052,6 +5167,20 @@ spec:
                     description: EndOfStandardSupport is when this minor version's
                       support ends, in RFC 3339.
                     type: string
+                type: object
+              workloads:
+                description: Workloads says whether the provider can see the cluster's
+                  Nodes and pods.
+                properties:
+                  access:
+                    description: Access is Ok, Unreachable, Forbidden or Off.
+                    type: string
+                  message:
+                    description: Message says why the cluster cannot be read, and
+                      what follows from that.
+                    type: string
+                required:
+                - access
                 type: object
             type: object
         required:
