@@ -124,8 +124,12 @@ func (s *Sim) identify(c *call) (string, error) {
 	case AuthToken, AuthExchange:
 		return s.identifyGrant(string(c.raw))
 	}
-	token, _ := strings.CutPrefix(c.http.Header.Get("Authorization"), "Bearer ")
-	if g, ok := s.accounts.tokens[token]; ok && c.Time.Before(g.expires) {
+	return s.identifyBearer(c.http, c.Time)
+}
+
+func (s *Sim) identifyBearer(r *http.Request, now time.Time) (string, error) {
+	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if g, ok := s.accounts.tokens[token]; ok && now.Before(g.expires) {
 		return g.identity, nil
 	}
 	// Google's APIs also take a JWT that the caller signed itself.

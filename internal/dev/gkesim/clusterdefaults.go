@@ -96,7 +96,7 @@ func (cl *cluster) fillCreateDefaults(version string, ca []byte, now time.Time, 
 		componentsFromService(d, kind)
 	}
 	cl.fillNetwork(id)
-	cl.fillEndpoints(id, serial)
+	cl.fillEndpoints()
 }
 
 func (cl *cluster) fillNetwork(id string) {
@@ -211,5 +211,5 @@ func (cl *cluster) complete(d Doc) {
 		ranges = append(ranges, Doc{"rangeName": name})
 	}
 	set(d, "ipAllocationPolicy.additionalPodRangesConfig.podRangeInfo", listOf(ranges))
-	completeEndpoints(d)
+	cl.completeEndpoints(d)
 }

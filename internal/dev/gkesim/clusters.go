@@ -78,7 +78,7 @@ func checkNewCluster(d Doc) error {
 // newCluster checks a cluster, fills in its defaults and adds it with its pools.
 func (s *Sim) newCluster(ref Ref, doc Doc) (*cluster, error) {
 	version, versionErr := resolveVersion(text(doc, "initialClusterVersion"), "")
-	ca, caErr := certificatePEM()
+	ca, caErr := certificatePEM(clusterCertificate)
 	if err := cmp.Or(
 		checkName("Cluster", ref.Cluster),
 		unless(ref.region() != "", "Location %q does not exist.", ref.Location),
@@ -156,5 +156,6 @@ func (s *Sim) removeCluster(cl *cluster) {
 	for _, p := range cl.pools {
 		s.dropGroups(p.allGroups()...)
 	}
+	cl.api.close()
 	delete(s.clusters, cl.ref)
 }

@@ -1,8 +1,8 @@
 package gkesim
 
 import (
-	"fmt"
 	"maps"
+	"net/netip"
 )
 
 // The endpoint settings are the truth. The older private cluster and authorized
@@ -17,11 +17,63 @@ const (
 	privateNodes       = "networkConfig.defaultEnablePrivateNodes"
 )
 
-func (cl *cluster) fillEndpoints(id string, serial int) {
+// A Route is one of the ways to a cluster's Kubernetes API.
+type Route string
+
+// The routes.
+const (
+	RouteDNS     Route = "dns"
+	RoutePublic  Route = "public"
+	RoutePrivate Route = "private"
+)
+
+// closedAddresses are the endpoints of a cluster that serves no API. Nothing can
+// listen on port 0, so a connection fails at once and no token goes astray.
+var closedAddresses = map[Route]string{RouteDNS: "127.0.0.1:0", RoutePublic: "127.0.0.2:0", RoutePrivate: "127.0.0.3:0"}
+
+// addressFields are where a cluster shows each route. The top-level endpoint repeats one of them.
+var addressFields = map[string]Route{
+	dnsConfig + ".endpoint":            RouteDNS,
+	ipConfig + ".publicEndpoint":       RoutePublic,
+	privateConfig + ".publicEndpoint":  RoutePublic,
+	ipConfig + ".privateEndpoint":      RoutePrivate,
+	privateConfig + ".privateEndpoint": RoutePrivate,
+}
+
+func (cl *cluster) address(route Route) string {
+	if cl.api != nil {
+		return cl.api.addresses[route]
+	}
+	return closedAddresses[route]
+}
+
+// replaceAddresses gives the cluster's own address to each endpoint field whose value is selected.
+func (cl *cluster) replaceAddresses(d Doc, selected func(address string) bool) {
+	mainRoute := RoutePublic
+	for path, route := range addressFields {
+		if text(d, path) == text(d, "endpoint") {
+			mainRoute = route
+		}
+	}
+	fields := maps.Clone(addressFields)
+	fields["endpoint"] = mainRoute
+	for path, route := range fields {
+		if address := text(d, path); address != "" && selected(address) {
+			set(d, path, cl.address(route))
+		}
+	}
+}
+
+// mayLeaveLoopback is false only for a loopback IP address with a port. Any name would need a lookup.
+func mayLeaveLoopback(address string) bool {
+	parsed, err := netip.ParseAddrPort(address)
+	return err != nil || !parsed.Addr().IsLoopback()
+}
+
+func (cl *cluster) fillEndpoints() {
 	d := cl.doc
-	set(d, dnsConfig+".endpoint", fmt.Sprintf("gke-%s-%s.%s.gke.goog", id[:36], ProjectNumber(cl.ref.Project), cl.ref.Location))
-	// Addresses reserved for documentation, so that nothing real is ever named.
-	set(d, privateConfig+".publicEndpoint", fmt.Sprintf("203.0.113.%d", 1+serial%254))
+	set(d, dnsConfig+".endpoint", cl.address(RouteDNS))
+	set(d, privateConfig+".publicEndpoint", cl.address(RoutePublic))
 	fill(d, authorizedNetworks, d["masterAuthorizedNetworksConfig"])
 	fill(d, ipConfig+".enablePublicEndpoint", !isTrue(d, privateConfig+".enablePrivateEndpoint"))
 	fill(d, ipConfig+".globalAccess", get(d, privateConfig+".masterGlobalAccessConfig.enabled"))
@@ -33,7 +85,7 @@ func (cl *cluster) fillEndpoints(id string, serial int) {
 	fill(d, privateNodes, get(d, privateConfig+".enablePrivateNodes"))
 }
 
-func completeEndpoints(d Doc) {
+func (cl *cluster) completeEndpoints(d Doc) {
 	fillAll(d, Doc{
 		dnsConfig + ".allowExternalTraffic": false, dnsConfig + ".enableK8sCertsViaDns": false,
 		dnsConfig + ".enableK8sTokensViaDns": false, ipConfig + ".enabled": true,
@@ -59,7 +111,7 @@ func completeEndpoints(d Doc) {
 	flag(d, privateConfig+".enablePrivateEndpoint", !public)
 	set(d, privateConfig+".privateEndpointSubnetwork", get(d, ipConfig+".privateEndpointSubnetwork"))
 
-	const privateAddress = "192.0.2.2"
+	privateAddress := cl.address(RoutePrivate)
 	set(d, privateConfig+".privateEndpoint", privateAddress)
 	set(d, ipConfig+".privateEndpoint", privateAddress)
 	set(d, ipConfig+".publicEndpoint", nil)

@@ -108,6 +108,11 @@ func New(o Options) *Sim {
 	s.stop = sync.OnceFunc(func() {
 		close(s.closed)
 		_ = s.server.Close()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, cl := range s.clusters {
+			cl.api.close()
+		}
 	})
 	return s
 }

@@ -34,6 +34,7 @@ type cluster struct {
 	running []*operation
 	before  *view // What a stale read sees.
 	ranges  int   // How many address ranges it has handed out.
+	api     *clusterAPI
 }
 
 type pool struct {
@@ -88,6 +89,8 @@ func (cl *cluster) viewFor(c *call) *view {
 func (cl *cluster) edit(change func(Doc)) {
 	doc := cloneDoc(cl.doc)
 	change(doc)
+	// Clients send their token to these addresses, wherever the document came from.
+	cl.replaceAddresses(doc, mayLeaveLoopback)
 	doc["etag"] = uuid.NewString()
 	doc["labelFingerprint"] = digest(8, string(encode(doc["resourceLabels"])))
 	set(doc, "maintenancePolicy.resourceVersion", nil)

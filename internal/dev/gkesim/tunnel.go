@@ -18,15 +18,23 @@ import (
 	"time"
 )
 
-// tunnelCertificate is its own root. Its key never leaves memory.
-var tunnelCertificate = sync.OnceValues(func() (tls.Certificate, error) {
+// Each certificate is its own root, and its key never leaves memory.
+var (
+	// publicCertificate stands for the public roots, which sign Google's APIs and a cluster's DNS endpoint.
+	publicCertificate = sync.OnceValues(func() (tls.Certificate, error) { return newCertificate("gkesim", "*.googleapis.com") })
+	// clusterCertificate is every cluster's masterAuth CA, which signs its IP endpoints.
+	clusterCertificate = sync.OnceValues(func() (tls.Certificate, error) { return newCertificate("gkesim cluster") })
+)
+
+func newCertificate(name string, hosts ...string) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("cannot make a key: %w", err)
 	}
 	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "gkesim"},
-		DNSNames:    []string{"*.googleapis.com"},
+		Subject:     pkix.Name{CommonName: name},
+		DNSNames:    hosts,
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotBefore:   time.Now().Add(-time.Hour),
 		NotAfter:    time.Now().AddDate(0, 1, 0),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
@@ -37,10 +45,14 @@ var tunnelCertificate = sync.OnceValues(func() (tls.Certificate, error) {
 		return tls.Certificate{}, fmt.Errorf("cannot make a certificate: %w", err)
 	}
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, nil
-})
+}
 
-func certificatePEM() ([]byte, error) {
-	cert, err := tunnelCertificate()
+// PublicRoot returns, as PEM, the certificate that stands for the public roots.
+// A client needs it to trust a cluster's DNS endpoint.
+func PublicRoot() ([]byte, error) { return certificatePEM(publicCertificate) }
+
+func certificatePEM(certificate func() (tls.Certificate, error)) ([]byte, error) {
+	cert, err := certificate()
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +63,7 @@ func certificatePEM() ([]byte, error) {
 // that send a client's hard-coded googleapis.com URLs to the simulator. The
 // simulator answers them itself and never forwards anything.
 func (s *Sim) ProxyEnv(dir string) ([]string, error) {
-	cert, err := certificatePEM()
+	cert, err := PublicRoot()
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +83,7 @@ func (s *Sim) serveTunnel(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the simulator answers only for googleapis.com, and forwards nothing", http.StatusForbidden)
 		return
 	}
-	cert, err := tunnelCertificate()
+	cert, err := publicCertificate()
 	var conn net.Conn
 	if err == nil {
 		conn, _, err = http.NewResponseController(w).Hijack()
