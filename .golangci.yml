@@ -48,7 +48,7 @@ linters:
             - pkg: github.com/providergke/provider-gke
               desc: The explorer's judge goes by the simulator alone, so that it can contradict the provider.
         no-io:
-          files: ["**/internal/rollout/*.go", "**/internal/status/*.go", "**/internal/engine/*.go", "**/internal/plan/*.go", "**/internal/observe/*.go", "**/internal/object/*.go", "**/internal/roll/*.go", "**/internal/replace/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/journal/*.go", "**/internal/budget/*.go", "**/internal/capacity/*.go", "**/internal/gke/*.go", "!$test"]
+          files: ["**/internal/rollout/*.go", "**/internal/status/*.go", "**/internal/engine/*.go", "**/internal/plan/*.go", "**/internal/observe/*.go", "**/internal/object/*.go", "**/internal/roll/*.go", "**/internal/replace/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/journal/*.go", "**/internal/budget/*.go", "**/internal/capacity/*.go", "**/internal/workload/*.go", "**/internal/gke/*.go", "!$test"]
           deny:
             - {pkg: net/http, desc: Only gke/client calls Google.}
             - {pkg: k8s.io/client-go, desc: Nothing from the engine down has a Kubernetes client.}
@@ -59,6 +59,16 @@ linters:
           list-mode: lax
           allow:
             - github.com/providergke/provider-gke/internal/fields$
+            - github.com/providergke/provider-gke/internal/machines$
+          deny:
+            - pkg: github.com/providergke/provider-gke/internal
+              desc: Imports point down; see docs/architecture.md.
+        workload:
+          files: ["**/internal/workload/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/providergke/provider-gke/internal/fields$
+            - github.com/providergke/provider-gke/internal/gke$
             - github.com/providergke/provider-gke/internal/machines$
           deny:
             - pkg: github.com/providergke/provider-gke/internal

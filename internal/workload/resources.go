@@ -1,0 +1,114 @@
+package workload
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// ResourceGPU is the resource by which a node offers GPUs.
+const ResourceGPU corev1.ResourceName = "nvidia.com/gpu"
+
+// Resources is what a node offers or a pod requests.
+type Resources struct {
+	MilliCPU int64
+	// Memory and Storage, which is ephemeral storage, are in bytes.
+	Memory, Storage int64
+	Pods            int64
+	// Extended has all other resources, such as GPUs. Copies share the map, so it is never modified.
+	Extended map[corev1.ResourceName]int64
+}
+
+func resourcesOf(list corev1.ResourceList) Resources {
+	var r Resources
+	for name, quantity := range list {
+		switch {
+		case name == corev1.ResourceCPU:
+			r.MilliCPU = quantity.MilliValue()
+		case name == corev1.ResourceMemory:
+			r.Memory = quantity.Value()
+		case name == corev1.ResourceEphemeralStorage:
+			r.Storage = quantity.Value()
+		case name == corev1.ResourcePods:
+			r.Pods = quantity.Value()
+		case !quantity.IsZero():
+			r = r.with(name, quantity.Value())
+		}
+	}
+	return r
+}
+
+// Of returns the amount of one resource. CPU is in thousandths.
+func (r Resources) Of(name corev1.ResourceName) int64 {
+	switch name { //nolint:exhaustive // Every other resource is an extended one.
+	case corev1.ResourceCPU:
+		return r.MilliCPU
+	case corev1.ResourceMemory:
+		return r.Memory
+	case corev1.ResourceEphemeralStorage:
+		return r.Storage
+	case corev1.ResourcePods:
+		return r.Pods
+	}
+	return r.Extended[name]
+}
+
+// with returns a copy that has an amount of an extended resource.
+func (r Resources) with(name corev1.ResourceName, amount int64) Resources {
+	extended := make(map[corev1.ResourceName]int64, len(r.Extended)+1)
+	maps.Copy(extended, r.Extended)
+	extended[name] = amount
+	r.Extended = extended
+	return r
+}
+
+// names returns the resources of which there is more than none, in a fixed order.
+func (r Resources) names() []corev1.ResourceName {
+	all := slices.Sorted(maps.Keys(r.Extended))
+	all = append(all, corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods)
+	return slices.DeleteFunc(all, func(name corev1.ResourceName) bool { return r.Of(name) <= 0 })
+}
+
+// combine applies an operation to each resource of two sets.
+func (r Resources) combine(other Resources, operation func(a, b int64) int64) Resources {
+	result := Resources{
+		MilliCPU: operation(r.MilliCPU, other.MilliCPU),
+		Memory:   operation(r.Memory, other.Memory),
+		Storage:  operation(r.Storage, other.Storage),
+		Pods:     operation(r.Pods, other.Pods),
+	}
+	if len(r.Extended) == 0 && len(other.Extended) == 0 {
+		return result
+	}
+	result.Extended = map[corev1.ResourceName]int64{}
+	for name, amount := range r.Extended {
+		result.Extended[name] = operation(amount, other.Extended[name])
+	}
+	for name, amount := range other.Extended {
+		result.Extended[name] = operation(r.Extended[name], amount)
+	}
+	return result
+}
+
+func (r Resources) minus(other Resources) Resources {
+	return r.combine(other, func(a, b int64) int64 { return a - b })
+}
+
+func (r Resources) lower(other Resources) Resources {
+	return r.combine(other, func(a, b int64) int64 { return min(a, b) })
+}
+
+func (r Resources) higher(other Resources) Resources {
+	return r.combine(other, func(a, b int64) int64 { return max(a, b) })
+}
+
+// covers reports whether there is enough of each resource that is requested.
+func (r Resources) covers(requests Resources) bool {
+	for _, name := range requests.names() {
+		if r.Of(name) < requests.Of(name) {
+			return false
+		}
+	}
+	return true
+}
