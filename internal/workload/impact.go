@@ -48,6 +48,9 @@ type Impact struct {
 	Pools []string
 }
 
+// Workloads returns the workload and its rivals.
+func (i Impact) Workloads() []Workload { return append([]Workload{i.Workload}, i.Rivals...) }
+
 // CausedBy returns the impacts in which a pool has a part.
 func CausedBy(impacts []Impact, pool string) []Impact {
 	return slices.DeleteFunc(slices.Clone(impacts), func(i Impact) bool { return !slices.Contains(i.Pools, pool) })

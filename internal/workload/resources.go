@@ -2,7 +2,9 @@ package workload
 
 import (
 	"maps"
+	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -103,12 +105,52 @@ func (r Resources) higher(other Resources) Resources {
 	return r.combine(other, func(a, b int64) int64 { return max(a, b) })
 }
 
-// covers reports whether there is enough of each resource that is requested.
-func (r Resources) covers(requests Resources) bool {
-	for _, name := range requests.names() {
-		if r.Of(name) < requests.Of(name) {
-			return false
+// add adds to a sum whose Extended is not shared.
+func (r *Resources) add(other Resources) {
+	r.MilliCPU += other.MilliCPU
+	r.Memory += other.Memory
+	r.Storage += other.Storage
+	r.Pods += other.Pods
+	for name, amount := range other.Extended {
+		if r.Extended == nil {
+			r.Extended = map[corev1.ResourceName]int64{}
 		}
+		r.Extended[name] += amount
 	}
-	return true
+}
+
+// An exclusive resource stands for something that only one pod of a node can
+// have, such as a host port. Every node has one of each without listing it.
+const (
+	exclusivePrefix = "exclusive "
+	portPrefix      = exclusivePrefix + "port "
+	apartPrefix     = exclusivePrefix + "anti-affinity "
+)
+
+// free returns how much of a resource a node with this room has left.
+func (r Resources) free(name corev1.ResourceName) int64 {
+	if strings.HasPrefix(string(name), exclusivePrefix) {
+		return 1 + r.Extended[name]
+	}
+	return r.Of(name)
+}
+
+// holds returns how many pods fit in this room. The names are those of the requests.
+func (r Resources) holds(requests Resources, names []corev1.ResourceName) int64 {
+	pods := int64(math.MaxInt64)
+	for _, name := range names {
+		pods = min(pods, r.free(name)/requests.Of(name))
+	}
+	return max(pods, 0)
+}
+
+// covers reports whether this room is enough for the requests.
+func (r Resources) covers(requests Resources) bool { return r.holds(requests, requests.names()) > 0 }
+
+// A span is an amount that is only known to lie between two bounds. Fit calls
+// a pod safe by the least, and stranded by the most.
+type span struct{ least, most Resources }
+
+func (s span) widen(other span) span {
+	return span{least: s.least.lower(other.least), most: s.most.higher(other.most)}
 }
