@@ -49,8 +49,8 @@ demo: build bin/localstack ## Take a NodePool through its life on a local contro
 demo-fleet: build bin/localstack ## Take a good commit through a canary and prod, and stop a bad one.
 	@$(WITH_CONTROL_PLANE) bin/localstack demo-fleet
 
-dev: build bin/localstack ## Run a local control plane, the simulator and the provider until Ctrl-C.
-	@$(WITH_CONTROL_PLANE) exec bin/localstack dev
+dev: build bin/localstack ## Run a local control plane, the simulator, the lab and the provider until Ctrl-C.
+	@$(WITH_LAB) exec bin/localstack dev
 
 vet: ## Run go vet.
 	go vet ./...

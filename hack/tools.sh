@@ -2,6 +2,7 @@
 # Prints where a development tool is, installing it under .cache/tools first if need be.
 #
 #   tools.sh control-plane   the folder with kube-apiserver, etcd and kubectl
+#   tools.sh lab             the same, with kube-scheduler and kube-controller-manager if they can be had
 #   tools.sh golangci-lint   the linter
 #   tools.sh promtool        Prometheus's rule checker; nothing if it cannot be had
 set -euo pipefail
@@ -9,6 +10,8 @@ set -euo pipefail
 KUBERNETES_VERSION=1.34
 SETUP_ENVTEST_VERSION=v0.25.3
 GOLANGCI_LINT_VERSION=2.12.2
+
+CONTROL_PLANE_PACKAGES=("kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" etcd)
 
 tools=$(cd "$(dirname "$0")/.." && pwd)/.cache/tools
 
@@ -40,7 +43,7 @@ control_plane() {
 	local prefix=$tools/control-plane assets missing
 	local dir=${KUBEBUILDER_ASSETS:-$prefix/bin}
 	if [[ -z ${KUBEBUILDER_ASSETS:-} && -n $(missing_from "$dir") ]] &&
-		! from_conda "$prefix" "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" etcd; then
+		! from_conda "$prefix" "${CONTROL_PLANE_PACKAGES[@]}"; then
 		echo "Installing Kubernetes $KUBERNETES_VERSION with setup-envtest" >&2
 		assets=$(go run "sigs.k8s.io/controller-runtime/tools/setup-envtest@$SETUP_ENVTEST_VERSION" \
 			use "$KUBERNETES_VERSION.x" --bin-dir "$tools/envtest" --print path)
@@ -56,6 +59,15 @@ control_plane() {
 		exit 1
 	fi
 	(cd "$dir" && pwd)
+}
+
+# Only conda-forge has the lab's two programs, so a control plane from setup-envtest is replaced once micromamba is there.
+lab() {
+	local prefix=$tools/control-plane
+	if [[ -z ${KUBEBUILDER_ASSETS:-} && -d $prefix/bin && ! -x $prefix/bin/kube-scheduler ]]; then
+		from_conda "$prefix" "${CONTROL_PLANE_PACKAGES[@]}" || true
+	fi
+	control_plane
 }
 
 golangci_lint() {
@@ -84,9 +96,10 @@ promtool() {
 case ${1:-} in
 promtool) promtool ;;
 control-plane) control_plane ;;
+lab) lab ;;
 golangci-lint) golangci_lint ;;
 *)
-	echo "usage: $0 control-plane | golangci-lint | promtool" >&2
+	echo "usage: $0 control-plane | lab | golangci-lint | promtool" >&2
 	exit 2
 	;;
 esac

@@ -19,6 +19,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/dev/lab"
 	"github.com/providergke/provider-gke/internal/dev/localstack"
 	"github.com/providergke/provider-gke/internal/dev/localstack/demo"
 )
@@ -91,7 +92,14 @@ func conclude(ctx context.Context, stack *localstack.Stack, err error) error {
 	return err
 }
 
-func runDev(ctx context.Context, stack *localstack.Stack, provider *localstack.Provider, o localstack.ProviderOptions) error {
+func runDev(ctx context.Context, stack *localstack.Stack, provider *localstack.Provider, o localstack.ProviderOptions) (err error) {
+	shop, err := startShop(ctx, stack)
+	if err != nil {
+		return err
+	}
+	if shop != nil {
+		defer func() { err = errors.Join(err, shop.Stop()) }()
+	}
 	key, pluginEnv := filepath.Join(stack.Dir, "plugin-key.json"), filepath.Join(stack.Dir, "plugin.env")
 	exports := "export " + strings.Join(append(stack.Sim.Env(), "GOOGLE_APPLICATION_CREDENTIALS="+key), "\nexport ") + "\n"
 	if err := errors.Join(os.WriteFile(key, stack.Key, 0o600), os.WriteFile(pluginEnv, []byte(exports), 0o600)); err != nil {
@@ -122,11 +130,30 @@ To point the plugin at the simulator, and not at Google:
 To restart the provider, and keep all else:
 
   kill %[11]d
-
-Ctrl-C stops everything and removes its files.
 `, stack.Kubeconfig, stack.Assets, stack.Sim.URL(), demo.Cluster.Path(), stack.ProviderLog(), provider.MetricsURL,
 		demo.Cluster.Project, demo.Cluster.Location, demo.Cluster.Cluster, pluginEnv, provider.PID())
+	if shop != nil {
+		fmt.Printf(shopHelp, lab.ShopPoolName, shop.Kubeconfig)
+	}
+	fmt.Println("\nCtrl-C stops everything and removes its files.")
 	return keepRunning(ctx, stack, provider, o)
+}
+
+const shopHelp = `
+The GKE cluster has a scheduler of its own, and runs a small shop on the pool %s. To look inside:
+
+  kubectl --kubeconfig=%s get nodes,pods --all-namespaces -o wide
+`
+
+// startShop puts a lab behind the demo's cluster. Without the lab's programs it says so, and returns nil.
+func startShop(ctx context.Context, stack *localstack.Stack) (*lab.Cluster, error) {
+	fmt.Println("Starting the GKE cluster's own control plane, and its shop.")
+	shop, err := lab.StartWithShop(ctx, stack.Sim, demo.Cluster)
+	if errors.Is(err, lab.ErrUnavailable) {
+		fmt.Printf("The cluster will have no Nodes and no pods, because %v.\n", err)
+		return nil, nil //nolint:nilnil // All else works without a lab.
+	}
+	return shop, err
 }
 
 // keepRunning starts the provider again whenever it has been told to stop, until ctx ends. A crash ends the stack.

@@ -69,7 +69,7 @@ func Main(m *testing.M) int {
 	})
 
 	code := m.Run()
-	if err := errors.Join(run.stop(), os.RemoveAll(run.dir)); err != nil {
+	if err := errors.Join(run.stop(), labs.stop(), os.RemoveAll(run.dir)); err != nil {
 		fmt.Fprintln(os.Stderr, "FAIL:", err)
 		return 1
 	}

@@ -91,6 +91,10 @@ type (
 		Ref
 		Steps int
 	}
+	ageArguments struct {
+		Ref
+		By textDuration
+	}
 	messageArguments struct {
 		Ref
 		Message string
@@ -126,6 +130,7 @@ var actions = map[string]action{
 	"stockOut":    takes(controlStockOut),
 	"preempt":     tries(func(s *Sim, a preemptArguments) error { return s.Preempt(a.Ref, a.Left) }),
 	"failScaleUp": tries(func(s *Sim, a codeArguments) error { return s.FailScaleUp(a.Ref, a.Code) }),
+	"ageDrains":   reports("aged", func(s *Sim, a ageArguments) int { return s.AgeDrains(a.Ref, time.Duration(a.By)) }),
 	"restock":     does((*Sim).Restock),
 	"configure": does(func(s *Sim, a settingsArguments) {
 		a.OperationDuration = time.Duration(a.Duration)

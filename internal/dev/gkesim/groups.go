@@ -22,6 +22,7 @@ type group struct {
 	created    time.Time
 	size       int64 // How many machines it aims for.
 	started    int64
+	shrinking  bool            // An operation is draining instances that its size still counts.
 	errors     []Doc           // Newest first.
 	body       json.RawMessage // Nil after a change.
 	bodyMask   string          // The fields that body holds.

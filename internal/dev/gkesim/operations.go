@@ -42,6 +42,7 @@ type operation struct {
 	metrics func() []Doc
 	// shortfall describes the machines that its present step needs and cannot get.
 	shortfall func() string
+	nodes     nodeWork
 
 	name     string
 	step     int
@@ -103,6 +104,9 @@ func (s *Sim) launch(op *operation) json.RawMessage {
 	op.started = s.options.Now()
 	op.name = fmt.Sprintf("operation-%d-%s", op.started.UnixMilli(), uuid.NewString())
 	op.steps = max(1, op.steps)
+	if !op.cluster.tracked {
+		op.nodes = nodeWork{}
+	}
 	if !op.instant {
 		op.interval = s.settings(op.ref).OperationDuration / time.Duration(op.steps+1)
 	}
@@ -150,6 +154,11 @@ func (s *Sim) tick() {
 			continue
 		}
 		for !op.done() && !now.Before(op.due) {
+			if !op.advanceNodes() {
+				// The time spent waiting is not taken from the later steps.
+				op.due = now
+				break
+			}
 			s.step(op)
 		}
 		if !op.done() && op.due.Before(next) {
@@ -165,6 +174,9 @@ func (s *Sim) step(op *operation) {
 			s.fail(op, codeResourceExhausted, problem)
 		}
 	}
+	if !op.done() {
+		op.advanceNodes()
+	}
 	switch {
 	case op.done():
 	case op.aborting:
@@ -172,6 +184,7 @@ func (s *Sim) step(op *operation) {
 	case op.step < op.steps:
 		op.step++
 		op.due = op.due.Add(op.interval)
+		run(op.nodes.enter)
 		if op.enter != nil {
 			op.enter(op.step)
 		}
@@ -182,6 +195,7 @@ func (s *Sim) step(op *operation) {
 		if op.succeed != nil {
 			op.failure, op.code = op.succeed(), codeResourceExhausted
 		}
+		run(op.nodes.succeed)
 		s.end(op)
 	}
 }
@@ -192,6 +206,7 @@ func (s *Sim) fail(op *operation, code int, message string) {
 	if op.abandon != nil {
 		op.abandon(message)
 	}
+	run(op.nodes.abandon)
 	s.end(op)
 }
 
@@ -208,6 +223,7 @@ func (s *Sim) end(op *operation) {
 	op.cluster.running = slices.DeleteFunc(op.cluster.running, same)
 	// History must not keep a deleted cluster in memory.
 	op.cluster, op.enter, op.succeed, op.abandon, op.metrics, op.shortfall = nil, nil, nil, nil, nil, nil
+	op.nodes = nodeWork{}
 }
 
 func (o *operation) render() json.RawMessage {

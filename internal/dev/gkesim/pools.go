@@ -89,7 +89,7 @@ func (s *Sim) preparePool(cl *cluster, spec Doc) (*pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	doc["version"] = version
+	doc["version"], p.createdAt = version, version
 	p.gpuTaint = slices.ContainsFunc(cl.pools, func(other *pool) bool { return gpuType(other.doc) == "" })
 	settings := s.settings(p.ref)
 	if err := p.checkCreate(settings); err != nil {
@@ -144,6 +144,7 @@ func (s *Sim) deletePool(p *pool, _ Doc) (any, error) {
 		enter:   func(int) { s.setActivity(p, stopping) },
 		succeed: always(func() { s.removePool(p) }),
 		abandon: func(string) { s.setActivity(p, "") },
+		nodes:   s.deletionWork(p),
 	})
 	if err == nil {
 		s.factsOf(p.ref).Deleted++
@@ -166,6 +167,7 @@ func (s *Sim) setSize(p *pool, body Doc) (any, error) {
 	}
 	op := s.poolOperation(p, poolChange{kind: "SET_NODE_POOL_SIZE", edit: func(Doc) {}})
 	if !s.settings(p.ref).ignores("nodeCount") {
+		op.nodes = s.shrinkWork(p, count)
 		op.succeed = func() string {
 			setCount(p.doc, count)
 			for _, g := range p.groups {

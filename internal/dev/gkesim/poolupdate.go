@@ -67,6 +67,7 @@ type poolChange struct {
 	edit            func(Doc)
 	rolls           bool
 	followsStrategy bool
+	relocates       bool
 	// paths are the settings that reach a node only when it is rebuilt.
 	paths []string
 }
@@ -106,6 +107,7 @@ func (s *Sim) updatePool(p *pool, body Doc) (any, error) {
 		// With new locations, the other changes reach only nodes that are added later.
 		rolls:           strongest != inPlace && !has(body, "locations"),
 		followsStrategy: strongest == byStrategy,
+		relocates:       has(body, "locations"),
 		edit: func(d Doc) {
 			for _, name := range names {
 				applyPoolField(d, name, body, settings)

@@ -106,8 +106,16 @@ func (s *Sim) rollback(p *pool, _ Doc) (any, error) {
 		return s.settle(p)
 	}
 	op.abandon = func(string) { s.setActivity(p, "") }
+	op.nodes = s.blueGreenRollbackWork(p)
 	if len(p.green) == 0 {
 		rollSurge(op, partial.done, true)
+		op.nodes = s.surgeWork(op, p, func() Doc {
+			return p.after(poolChange{edit: func(d Doc) {
+				for path, value := range partial.before {
+					set(d, path, value)
+				}
+			}}, settings)
+		})
 	}
 	return s.launch(op), nil
 }

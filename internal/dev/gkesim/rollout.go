@@ -6,14 +6,17 @@ import (
 	"time"
 )
 
-// The phases of a blue-green upgrade that calls depend on.
+// The phases of a blue-green upgrade.
 const (
-	soaking      = "NODE_POOL_SOAKING"
-	deletingBlue = "DELETING_BLUE_POOL"
+	creatingGreen = "CREATING_GREEN_POOL"
+	cordoningBlue = "CORDONING_BLUE_POOL"
+	drainingBlue  = "DRAINING_BLUE_POOL"
+	soaking       = "NODE_POOL_SOAKING"
+	deletingBlue  = "DELETING_BLUE_POOL"
 )
 
 // blueGreenPhases are the steps of a blue-green upgrade.
-var blueGreenPhases = []string{"CREATING_GREEN_POOL", "CORDONING_BLUE_POOL", "DRAINING_BLUE_POOL", soaking, deletingBlue}
+var blueGreenPhases = []string{creatingGreen, cordoningBlue, drainingBlue, soaking, deletingBlue}
 
 // A partialRoll is what a roll leaves until all nodes agree again.
 type partialRoll struct {
@@ -78,15 +81,21 @@ func (s *Sim) poolOperation(p *pool, change poolChange) *operation {
 		s.setActivity(p, "")
 	}
 
+	target := func() Doc { return p.after(change, settings) }
+	if change.relocates {
+		op.nodes = s.relocationWork(p, target)
+	}
 	switch {
 	case rolls && scheduled(p.doc) && sliceNodes(p.doc) == 0:
 		// The running nodes are left to expire, so the roll needs no machine.
 		rollSurge(op, p.nodes(), false)
 	case rolls && sliceNodes(p.doc) > 0:
 		// All the hosts of a TPU slice are rebuilt in one step, whatever the strategy.
+		op.nodes = s.surgeWork(op, p, target)
 		rollSurge(op, p.nodes(), false)
 	case rolls && change.followsStrategy && text(p.doc, "upgradeSettings.strategy") == "BLUE_GREEN":
 		s.rollBlueGreen(op, p, text(p.after(change, settings), "version"))
+		op.nodes = s.blueGreenWork(op, p, target)
 		op.shortfall = func() string {
 			if op.step > 1 {
 				return ""
@@ -96,6 +105,7 @@ func (s *Sim) poolOperation(p *pool, change poolChange) *operation {
 	case change.kind == upgradeNodes:
 		rollSurge(op, p.nodes(), rolls)
 		if rolls {
+			op.nodes = s.surgeWork(op, p, target)
 			op.shortfall = func() string { return s.replaceMachine(p, change.paths, int64(op.step-1)) }
 		}
 	}

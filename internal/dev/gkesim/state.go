@@ -35,6 +35,7 @@ type cluster struct {
 	before  *view // What a stale read sees.
 	ranges  int   // How many address ranges it has handed out.
 	api     *clusterAPI
+	tracked bool // It has a Tracker.
 }
 
 type pool struct {
@@ -49,6 +50,11 @@ type pool struct {
 	starved  bool // Its status comes from a stock-out.
 	gpuTaint bool // GKE taints its GPU nodes.
 	shown    *shownPool
+
+	createdAt string // Its first version.
+	instances []*instance
+	target    Doc           // What a roll under way builds instances from.
+	nextShape shownInstance // That of a machine that the autoscaler would add.
 }
 
 // A shownPool is a pool as clients see it. It is encoded once per change, not
@@ -165,6 +171,7 @@ func (s *Sim) publish(p *pool) {
 		}
 	}
 	p.shown = &shownPool{name: p.ref.Pool, version: text(d, "version"), urls: urls, body: encode(d)}
+	s.syncInstances(p)
 }
 
 func (s *Sim) findCluster(ref Ref) (*cluster, error) {
