@@ -121,7 +121,7 @@ type DisruptionStatus struct {
 // ReplacementStatus shows how far a replacement has come.
 type ReplacementStatus struct {
 	// Step is CreatingSuccessor, WaitingForSuccessor, WaitingForBudget,
-	// DeletingPredecessor, DeletingSuccessor or Stopped.
+	// WaitingForWorkloads, DeletingPredecessor, DeletingSuccessor or Stopped.
 	Step string `json:"step"`
 
 	// Successor is the name in GKE of the pool that takes over.

@@ -78,3 +78,11 @@ type Impact struct {
 	// +optional
 	Why string `json:"why,omitempty"`
 }
+
+// WorkloadChecks returns spec.disruption.workloads.checks, or its default.
+func (d Disruption) WorkloadChecks() WorkloadChecks {
+	if d.Workloads == nil || d.Workloads.Checks == "" {
+		return ChecksIfReachable
+	}
+	return d.Workloads.Checks
+}

@@ -35,6 +35,8 @@ type Input struct {
 	// Machine is zero if it was not looked up.
 	Machine    gke.Machine
 	MachineErr error
+	// Nodes is nil if the cluster's API cannot be read.
+	Nodes *Nodes
 }
 
 // Of returns a pool's capacity over all its zones.
@@ -49,13 +51,15 @@ func Of(in Input) *shared.Capacity {
 		notes = append(notes, missingNodes(in, c)...)
 	}
 
+	c.ReadyNodes = ready(in, c.RunningNodes)
+
 	var cpu, maxCPU, memory, maxMemory *int64
-	switch {
-	case in.MachineErr != nil:
-		notes = append(notes, unreadable("CPU and memory are", "compute.machineTypes.get", in.MachineErr))
+	switch err := machineErr(in); {
+	case err != nil:
+		notes = append(notes, unreadable("CPU and memory are", "compute.machineTypes.get", err))
 	case in.Machine.CPUs > 0:
-		cpu, maxCPU = times(c.Nodes, in.Machine.CPUs), times(c.MaxNodes, in.Machine.CPUs)
-		memory, maxMemory = times(c.Nodes, in.Machine.MemoryMiB*mebibyte), times(c.MaxNodes, in.Machine.MemoryMiB*mebibyte)
+		cpu, maxCPU = total(in, c.Nodes, func(m gke.Machine) int64 { return m.CPUs }), times(c.MaxNodes, in.Machine.CPUs)
+		memory, maxMemory = total(in, c.Nodes, func(m gke.Machine) int64 { return m.MemoryMiB * mebibyte }), times(c.MaxNodes, in.Machine.MemoryMiB*mebibyte)
 	}
 	c.CPU, c.MaxCPU = quantity(cpu, resource.DecimalSI), quantity(maxCPU, resource.DecimalSI)
 	c.Memory, c.MaxMemory = quantity(memory, resource.BinarySI), quantity(maxMemory, resource.BinarySI)

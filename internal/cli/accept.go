@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -63,7 +64,7 @@ func (app *App) accept(ctx context.Context, ref, namespace string, choices []str
 		if slices.Contains(chosen, hold) {
 			verb = "Accepting"
 		}
-		fmt.Fprintln(app.Out, text.Line(fmt.Sprintf("%s %s, for %s", verb, hold.Accept, hold.Field)))
+		fmt.Fprintln(app.Out, text.Line(fmt.Sprintf("%s %s, for %s", verb, hold.Accept, cmp.Or(hold.Field, "the deletion"))))
 	}
 	value, err := steer.Accept(ctx, c, mg, steer.Tokens(chosen))
 	if err != nil {

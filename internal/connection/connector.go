@@ -21,6 +21,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/credentials"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
+	workloadclient "github.com/providergke/provider-gke/internal/workload/client"
 )
 
 // EnvFamily is true in the image of the package that runs beside
@@ -42,6 +43,8 @@ type Options struct {
 
 	// Shared is what all clients of the process have in common.
 	Shared *gkeclient.Shared
+	// SharedClusterAPI is the same for the clients of the clusters' APIs.
+	SharedClusterAPI *workloadclient.Shared
 	// Family says that the ProviderConfig kinds belong to provider-family-gcp.
 	// Its controller accounts for them, so ours must not be started.
 	Family bool
@@ -66,6 +69,8 @@ func OptionsFromEnv() (Options, error) {
 // callers must not change it.
 type Connection struct {
 	Client *gkeclient.Client
+	// ClusterAPI reads clusters with the same credentials.
+	ClusterAPI *workloadclient.Client
 	// Project is the default project.
 	Project string
 	// Source names the configuration and its credentials, for messages.
@@ -124,7 +129,7 @@ func (c *Connector) Connect(ctx context.Context, mg resource.Managed) (*Connecti
 	if err := c.track(ctx, mg, s.ref); err != nil {
 		return nil, err
 	}
-	return s.connection(ctx, c.options.Shared)
+	return s.connection(ctx, c.options)
 }
 
 // Open returns the connection of a configuration, and records no usage.
@@ -133,7 +138,7 @@ func (c *Connector) Open(ctx context.Context, ref ConfigRef) (*Connection, error
 	if err != nil {
 		return nil, err
 	}
-	return s.connection(ctx, c.options.Shared)
+	return s.connection(ctx, c.options)
 }
 
 // session returns the session that fits the configuration as it is now.

@@ -17,6 +17,7 @@ import (
 	"github.com/providergke/provider-gke/apis/namespaced/v1beta1"
 	"github.com/providergke/provider-gke/internal/credentials"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
+	workloadclient "github.com/providergke/provider-gke/internal/workload/client"
 )
 
 // A project goes into URLs and a header, so it may contain nothing that ends either.
@@ -79,7 +80,7 @@ func (s *session) String() string { return fmt.Sprintf("%s (%s)", s.ref, s.sourc
 
 // connection returns the same connection for as long as the material stays the
 // same, so that its token and shared reads last across passes.
-func (s *session) connection(ctx context.Context, shared *gkeclient.Shared) (*Connection, error) {
+func (s *session) connection(ctx context.Context, options Options) (*Connection, error) {
 	if s.invalid != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", s.ref, s.invalid)
 	}
@@ -91,7 +92,7 @@ func (s *session) connection(ctx context.Context, shared *gkeclient.Shared) (*Co
 	defer s.mu.Unlock()
 	if (s.built == nil && s.refused == nil) || !bytes.Equal(s.material, material) {
 		s.material = material
-		s.built, s.refused = s.build(ctx, shared)
+		s.built, s.refused = s.build(ctx, options)
 	}
 	if s.refused != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", s, s.refused)
@@ -106,7 +107,7 @@ func (s *session) read(ctx context.Context) ([]byte, error) {
 	return s.source.Read()
 }
 
-func (s *session) build(ctx context.Context, shared *gkeclient.Shared) (*Connection, error) {
+func (s *session) build(ctx context.Context, options Options) (*Connection, error) {
 	tokens, err := s.source.Tokens(s.material)
 	if err != nil {
 		return nil, err
@@ -117,12 +118,12 @@ func (s *session) build(ctx context.Context, shared *gkeclient.Shared) (*Connect
 		OwnProject:          s.source.Project(s.material),
 		QuotaProject:        s.quotaProject(),
 		UserProjectOverride: ptr.Deref(s.spec.UserProjectOverride, false),
-		Shared:              shared,
+		Shared:              options.Shared,
 	})
 	if err != nil {
 		return nil, err
 	}
-	conn := &Connection{Client: google, Project: s.project(), Source: s.String()}
+	conn := &Connection{Client: google, ClusterAPI: workloadclient.New(options.SharedClusterAPI, google), Project: s.project(), Source: s.String()}
 	if p := s.spec.ReconciliationPolicy; p != nil && p.ExponentialFailureRateLimiter != nil {
 		conn.BaseDelay = ptr.Deref(p.ExponentialFailureRateLimiter.BaseDelay, metav1.Duration{}).Duration
 		conn.MaxDelay = ptr.Deref(p.ExponentialFailureRateLimiter.MaxDelay, metav1.Duration{}).Duration

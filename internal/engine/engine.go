@@ -28,10 +28,12 @@ type GKE interface {
 
 // An Engine makes passes with one credential.
 type Engine struct {
-	GKE   GKE
-	Host  Host
-	Clock clock.PassiveClock
-	Retry journal.RetryPolicy
+	GKE GKE
+	// ClusterAPI is nil in a program that does not read clusters. Every cluster is then unseen.
+	ClusterAPI ClusterAPI
+	Host       Host
+	Clock      clock.PassiveClock
+	Retry      journal.RetryPolicy
 	// TakeSlot makes a granted slot final, after the write is on record and before it is sent. It
 	// fails if the slot has been taken back. It is needed only for an object that has a RolloutDecision.
 	TakeSlot func(context.Context, shared.SlotRequest) error
@@ -82,6 +84,8 @@ type pass struct {
 	recordsAreCopied bool
 	// claim is the object's claim after this pass.
 	claim string
+	// unlockCluster is nil unless the pass has its cluster's lock.
+	unlockCluster func()
 
 	out Outcome
 }
@@ -92,6 +96,7 @@ var errNotOurs = errors.New("the object has no resource of its own")
 // Pass makes one pass. It never waits for an operation.
 func (e *Engine) Pass(ctx context.Context, o object.Object) Outcome {
 	p := &pass{Engine: e, in: plan.Input{Object: o}, out: Outcome{Search: o.Search}}
+	defer p.unlock()
 	switch err := p.run(ctx); {
 	case errors.Is(err, errNotOurs), errors.Is(err, errStays):
 		return Outcome{Gone: true, Disposal: p.out.Disposal}

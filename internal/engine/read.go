@@ -15,10 +15,11 @@ import (
 )
 
 // Fingerprint returns the fingerprint of a pool, from the shared reads. Most polls end with that
-// being unchanged, before the object is even decoded.
+// being unchanged, before the object is even decoded. For an object whose workload checks are off,
+// the engine must have no ClusterAPI.
 func (e *Engine) Fingerprint(ctx context.Context, pool gke.Name) (uint64, error) {
-	reader := observe.Reader{GKE: e.GKE, Objects: Alone{}, SharedAge: e.SharedAge}
-	snapshot, err := reader.Read(ctx, observe.Request{Object: object.Object{Table: fields.NodePool()}, Target: pool, MaxAge: e.SharedAge})
+	reader := observe.Reader{GKE: e.GKE, ClusterAPI: e.ClusterAPI, Objects: Alone{}, SharedAge: e.SharedAge}
+	snapshot, err := reader.Read(ctx, observe.Request{Object: object.Object{Table: fields.NodePool()}, Target: pool, MaxAge: e.SharedAge, HasSeenCluster: true})
 	if err != nil {
 		return observe.NoFingerprint, e.blame(explainReadError(err, pool))
 	}
@@ -40,6 +41,16 @@ func (p *pass) observeAndPlan(ctx context.Context) error {
 		}
 		if err := p.makePlan(); err != nil {
 			return err
+		}
+		if err := p.planOnWorkloads(ctx); err != nil {
+			return err
+		}
+		if p.out.Plan.CountsOnRoom() && p.unlockCluster == nil {
+			if err := p.lockCluster(ctx); err != nil {
+				return err
+			}
+			maxAge = gke.Fresh
+			continue
 		}
 		if p.neededAge() >= maxAge {
 			return nil
@@ -65,15 +76,7 @@ func (p *pass) neededAge() time.Duration {
 
 // observe takes a new snapshot.
 func (p *pass) observe(ctx context.Context, maxAge time.Duration) error {
-	reader := observe.Reader{GKE: p.GKE, Objects: p.Host, SharedAge: p.SharedAge}
-	snapshot, err := reader.Read(ctx, observe.Request{
-		Object:           p.in.Object,
-		Target:           p.out.Target,
-		MaxAge:           maxAge,
-		Journal:          p.in.Journal,
-		FollowsOperation: p.ownOperation != nil,
-		ProjectID:        p.in.Memory.ProjectID,
-	})
+	snapshot, err := p.reader().Read(ctx, p.request(maxAge))
 	if gke.KindOf(err) == gke.Autopilot && p.in.Deleting {
 		return errNotOurs
 	}

@@ -38,6 +38,9 @@ type Facts struct {
 	// Unaccepted are the paths of the changes that wait for a person's token.
 	Unaccepted Fact[[]string]
 
+	// Clearance says what the step at hand does to workloads. Unlike the other facts, it differs from step to step.
+	Clearance Fact[Clearance]
+
 	// Sizes are those of the pools that a step can reach.
 	Sizes Fact[Sizes]
 	// Budgets are the object's own.

@@ -24,6 +24,8 @@ const (
 	ByHalt Law = "Halt"
 	// ByAcceptance keeps back a change that waits for a person's token.
 	ByAcceptance Law = "Acceptance"
+	// ByWorkloads keeps back a step that would leave pods nowhere to run.
+	ByWorkloads Law = "Workloads"
 	// ByBudget keeps to the disruption budgets of the object, and of the NodePools whose nodes it takes out.
 	ByBudget Law = "Budget"
 	// ByRollout keeps to the RolloutPolicies.
@@ -43,6 +45,8 @@ var checks = []check{
 	checkProtection,
 	checkHalt,
 	checkAcceptance,
+	// This comes before the budgets, so that a person hears of the risk before the window opens.
+	checkWorkloads,
 	checkBudgets,
 	// This comes last, so that a step which could not start anyway asks for no slot.
 	checkRollout,

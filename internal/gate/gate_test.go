@@ -29,7 +29,7 @@ func factsWith(edits ...edit) gate.Facts {
 	facts := gate.Facts{
 		Policy: gate.Known(everything), Deleting: gate.Known(false), Autoscaled: gate.Known(false),
 		Stranger: gate.Known(false), Own: gate.Known([]gke.Name{web, cluster}), Protected: gate.Known(false),
-		Halt: gate.Known(gate.Halt{}), Unaccepted: gate.Known[[]string](nil),
+		Halt: gate.Known(gate.Halt{}), Unaccepted: gate.Known[[]string](nil), Clearance: gate.Known(gate.Cleared),
 		Sizes: gate.Known(gate.Sizes{"web": 20}), Budgets: gate.Known[[]shared.Budget](nil), Managers: gate.Known[[]gate.Manager](nil),
 		Now: gate.Known(time.Unix(0, 0)), RolloutDecision: gate.Known[*gate.RolloutDecision](nil),
 	}

@@ -35,6 +35,8 @@ type Pool struct {
 	// Cause is set if Problem is.
 	Cause       Cause
 	MachineType string
+	// ImageType and DiskType are those of the boot disk.
+	ImageType, DiskType string
 	// OwnLabels are the resource labels that the provider puts on a pool.
 	OwnLabels map[string]string
 	// Groups has the blue and the green groups too during a blue-green upgrade.
@@ -124,6 +126,8 @@ type poolJSON struct {
 
 	Config struct {
 		MachineType    string            `json:"machineType"`
+		ImageType      string            `json:"imageType"`
+		DiskType       string            `json:"diskType"`
 		ResourceLabels map[string]string `json:"resourceLabels"`
 	} `json:"config"`
 	Version  string   `json:"version"`
@@ -150,7 +154,7 @@ func DecodePool(raw []byte) (*Pool, error) {
 	upgrade := p.UpdateInfo.BlueGreen
 	pool := &Pool{
 		Name: p.Name, Status: p.Status, Etag: p.Etag, Version: p.Version,
-		MachineType: p.Config.MachineType, OwnLabels: ownLabels(p.Config.ResourceLabels),
+		MachineType: p.Config.MachineType, ImageType: p.Config.ImageType, DiskType: p.Config.DiskType, OwnLabels: ownLabels(p.Config.ResourceLabels),
 		Groups: parseGroups(p.Groups), BlueGroups: parseGroups(upgrade.Blue), GreenGroups: parseGroups(upgrade.Green),
 		Strategy: p.Settings.Strategy, Phase: upgrade.Phase, JSON: raw,
 	}

@@ -16,6 +16,9 @@ type Memory struct {
 	// the cluster until its protection is lifted or the pool has gone, even after its NodePool has been let go.
 	ProtectedPools []string `json:"protectedPools,omitempty"`
 
+	// SeenCluster is set once the cluster's API has listed its Nodes. From then on, a cluster that cannot be read holds disruptive steps.
+	SeenCluster bool `json:"seenCluster,omitempty"`
+
 	// NodeVersion is the version that the spec last asked of the nodes.
 	NodeVersion string `json:"nodeVersion,omitempty"`
 	// VersionLowered is set from the edit that lowered NodeVersion until the nodes run it.

@@ -112,6 +112,28 @@ var gauges = [...]gauge{
 		},
 	},
 	{
+		desc: describe("node_pool_ready_nodes", "Nodes of the pool that are Ready. Absent while the cluster's API cannot be read."),
+		read: fromCapacity(func(c *shared.Capacity) *int64 { return c.ReadyNodes }),
+	},
+	{
+		desc: describe("workloads_visible", "1 while the cluster's API can be read, otherwise 0. Absent when workload checks are off."), ofClusters: true,
+		read: func(s shared.PoolStatus, _ string) *int64 {
+			if s.Workloads == nil || s.Workloads.Access == shared.AccessOff {
+				return nil
+			}
+			return flag(s.Workloads.Access == shared.AccessOk)
+		},
+	},
+	{
+		desc: describe("workloads_hold", "1 while a change or a deletion is held as WorkloadsAtRisk or WorkloadsUnseen. Absent otherwise."), ofClusters: true,
+		read: func(s shared.PoolStatus, _ string) *int64 {
+			if !status.HeldForWorkloads(s.Status) {
+				return nil
+			}
+			return flag(true)
+		},
+	},
+	{
 		desc: describe("operation_start_time_seconds", "When the running GKE operation began. Absent when there is none, and during a blue-green soak."), ofClusters: true,
 		read: func(s shared.PoolStatus, _ string) *int64 {
 			if s.Operation == nil || s.Operation.Progress == gke.PhaseSoaking {

@@ -36,6 +36,8 @@ type Objects interface {
 type Reader struct {
 	GKE     GKE
 	Objects Objects
+	// ClusterAPI is nil in a program that does not read clusters. Every cluster is then unseen.
+	ClusterAPI ClusterAPI
 	// SharedAge is how old a read may be that serves all the objects of a cluster.
 	SharedAge time.Duration
 }
@@ -53,6 +55,10 @@ type Request struct {
 	FollowsOperation bool
 	// ProjectID is the ID of the target's project, if an earlier read has shown it.
 	ProjectID string
+	// HasSeenCluster is set if an earlier read has reached the cluster's API. This read then waits for its answer.
+	HasSeenCluster bool
+	// NodesHaveChanged asks for a fresh count of the Nodes.
+	NodesHaveChanged bool
 }
 
 // Read takes a snapshot. A resource that does not exist is no error.
@@ -63,6 +69,9 @@ func (r Reader) Read(ctx context.Context, request Request) (Snapshot, error) {
 		read = reading.readPool
 	}
 	if err := read(ctx); err != nil {
+		return Snapshot{}, err
+	}
+	if err := reading.readSight(ctx); err != nil {
 		return Snapshot{}, err
 	}
 	return reading.snapshot, nil

@@ -1,6 +1,6 @@
 // Package observe reads all that one plan needs, from GKE and from the other objects, and returns
 // it as one Snapshot. It decides what to read beforehand, from the object and the resource. A plan
-// never asks for more.
+// can ask for only one thing more, which is the cluster's pods.
 package observe
 
 import (
@@ -30,6 +30,11 @@ type Snapshot struct {
 	ControlPlane *gke.ControlPlane
 	// NewMachine is a machine type that the spec asks for and no pool has yet, with Compute's answer.
 	NewMachine NewMachine
+
+	// Sight is what the cluster's Nodes show.
+	Sight Sight
+	// Workloads is nil unless a plan has asked for it, since reading the pods is costly.
+	Workloads *Workloads
 
 	// Sizes holds the instance groups that could be read, and SizeErr says why others could not.
 	// For a Cluster they are read only if a budget or a RolloutPolicy may need them.
@@ -109,6 +114,7 @@ func (s Snapshot) Fingerprint() uint64 {
 	h.SetSeed(fingerprintSeed)
 	_, _ = h.Write(pool.JSON) // Writing to a Hash never fails.
 	maphash.WriteComparable(&h, s.Upgrade)
+	s.Sight.hash(&h, pool.Name)
 	for _, group := range pool.Groups {
 		size, known := s.Sizes[group]
 		maphash.WriteComparable(&h, size)
@@ -120,7 +126,9 @@ func (s Snapshot) Fingerprint() uint64 {
 // withoutCoveredFields clears each field that a fingerprint accounts for.
 func (s Snapshot) withoutCoveredFields() Snapshot {
 	// These are hashed.
-	s.BackingPools, s.Sizes, s.Upgrade = nil, nil, gke.UpgradeInfo{}
+	s.BackingPools, s.Sizes, s.Upgrade, s.Sight = nil, nil, gke.UpgradeInfo{}, Sight{}
+	// A plan that workloads hold back is never idle, and the impact of any other goes out of date by the clock.
+	s.Workloads = nil
 	// These follow from the object and from the pool's JSON.
 	s.Target, s.ProjectID, s.Machines = nil, "", nil
 	if s.NewMachine.Err == nil {

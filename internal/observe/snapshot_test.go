@@ -8,6 +8,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/observe"
+	"github.com/providergke/provider-gke/internal/workload"
 )
 
 var (
@@ -34,7 +35,9 @@ func TestEachFieldOfASnapshotIsAccountedForInItsFingerprint(t *testing.T) {
 		"Target":    {func(s *observe.Snapshot) { s.Target = nil }, same},
 		"ProjectID": {func(s *observe.Snapshot) { s.ProjectID = "p" }, same},
 		"Listed":    {func(s *observe.Snapshot) { s.Listed = s.BackingPools }, same},
+		"Workloads": {func(s *observe.Snapshot) { s.Workloads = &observe.Workloads{} }, same},
 
+		"Sight":        {func(s *observe.Snapshot) { s.Sight.Cohorts = map[string][]workload.Cohort{"web": {{Nodes: 2}}} }, differs},
 		"BackingPools": {func(s *observe.Snapshot) { s.BackingPools[0].JSON = []byte(`{}`) }, differs},
 		"Sizes":        {func(s *observe.Snapshot) { s.Sizes[group] = gke.GroupSize{Target: 2, Running: 1} }, differs},
 		"Upgrade":      {func(s *observe.Snapshot) { s.Upgrade.AutoUpgradeTarget = "1.35" }, differs},

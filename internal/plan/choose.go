@@ -15,6 +15,8 @@ type candidate struct {
 	verb string
 	// makes are the changes that the step makes. They are marked as Held if the gate refuses it.
 	makes Changes
+	// move is what the step does to the cluster's pods. The gate refuses a step that may move pods and has none.
+	move *move
 
 	// join returns a candidate that makes further changes in the same request. It is nil if this
 	// candidate must be sent alone.
@@ -57,7 +59,7 @@ func (p *Plan) choose(candidates ...candidate) {
 			continue
 		}
 		joined := chosen.join(c.makes)
-		if admitted, hold := p.admit(joined.Step); hold == nil {
+		if admitted, hold := p.admit(joined); hold == nil {
 			chosen, next = joined, admitted
 		}
 	}
@@ -69,7 +71,7 @@ func (p *Plan) choose(candidates ...candidate) {
 
 // consider puts a candidate to the gate, and reports whatever keeps it from starting now.
 func (p *Plan) consider(c candidate) (_ gate.Admitted, mayStart bool) {
-	admitted, hold := p.admit(c.Step)
+	admitted, hold := p.admit(c)
 	if hold != nil && hold.Law != gate.ByRollout {
 		p.noteHold(c, hold)
 		return gate.Admitted{}, false
@@ -90,7 +92,7 @@ func (p *Plan) consider(c candidate) (_ gate.Admitted, mayStart bool) {
 
 // chooseDuringOperation sets Next to a call that acts on the running operation, and so does not wait for its end.
 func (p *Plan) chooseDuringOperation(c candidate) {
-	admitted, hold := p.admit(c.Step)
+	admitted, hold := p.admit(c)
 	if hold != nil && hold.Law == gate.ByProtection {
 		// The cancel was for a deletion, whose own refusal says how to lift the protection.
 		return
@@ -111,6 +113,8 @@ func (p *Plan) noteHold(c candidate, hold *gate.Hold) {
 		// The halt, or the token, has been reported by the check that found it.
 	case gate.ByProtection:
 		p.noteProtection(c)
+	case gate.ByWorkloads:
+		p.noteWorkloadHold(c)
 	case gate.ByBudget:
 		p.noteBudgetHold(c, hold)
 	default:

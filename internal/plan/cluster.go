@@ -72,7 +72,7 @@ func (p clusterPlan) planChanges() {
 	p.addZonesFirst()
 
 	// Give each change its state. Each check may overrule those before it.
-	updates := updater{plan: p.Plan, comparison: p.Comparison, changes: p.Changes, route: p.route, weigh: p.weigh, roller: p.roller}
+	updates := updater{plan: p.Plan, comparison: p.Comparison, changes: p.Changes, route: p.route, weigh: p.weigh, move: p.moveOfUpdate, roller: p.roller}
 	updates.classify()
 	p.haltFailingRebuilds()
 	p.holdRepeatedUpgrade()
@@ -101,6 +101,7 @@ func (p clusterPlan) planChanges() {
 	p.checkAutopilotAccount()
 	p.reportCaveats()
 	p.followDNS()
+	p.reportMixedNodes(p.defaultPool)
 }
 
 // planDeletion is for a deleted Cluster whose cluster is still there.

@@ -101,5 +101,7 @@ func (p clusterPlan) proposeRemoval() []candidate {
 	}
 	p.comesOrGoes = true
 	request := gke.Request{Method: fields.DeleteNodePool, Target: p.in.PoolName(pool)}
-	return []candidate{call(callRemoveDefaultPool, "remove default-pool", purpose, request)}
+	removal := call(callRemoveDefaultPool, "remove default-pool", purpose, request)
+	removal.move = deletionMove("Removing default-pool", "set removeDefaultNodePool to false", []string{"delete", pool.Name}, pool)
+	return []candidate{removal}
 }

@@ -53,6 +53,7 @@ func (p poolPlan) proposeDeletion() []candidate {
 			continue
 		}
 		deletion := call(journal.CallDelete, "delete the node pool", gate.Delete, gke.Request{Method: fields.DeleteNodePool, Target: p.in.PoolName(pool)})
+		deletion.move = p.moveOfDeletion()
 		if p.in.IsProtected() {
 			return []candidate{deletion}
 		}
@@ -98,6 +99,8 @@ func (p poolPlan) afterRespectingPDBs(pool *gke.Pool, deletion candidate) []cand
 	}
 	c := p.respectPDBs(name, gate.PrepareDeletion, pool)
 	c.verb += " (" + wayOut + ")"
+	// Nothing is prepared for a deletion that could not follow.
+	c.move = deletion.move
 	return []candidate{c}
 }
 

@@ -7,8 +7,17 @@ import (
 	"github.com/providergke/provider-gke/internal/observe"
 )
 
-// admit asks the gate about a step, with the facts as they stand. It changes nothing.
-func (p *Plan) admit(step gate.Step) (gate.Admitted, *gate.Hold) { return gate.Admit(step, p.facts()) }
+// admit asks the gate about a candidate, with the facts as they stand. It reports nothing.
+func (p *Plan) admit(c candidate) (gate.Admitted, *gate.Hold) {
+	facts := p.facts()
+	// Judging a step means reading the cluster's pods, so that waits until no earlier check refuses the step.
+	admitted, hold := gate.Admit(c.Step, facts)
+	if hold == nil || hold.Law != gate.ByMissingFact {
+		return admitted, hold
+	}
+	facts.Clearance = p.clearance(c)
+	return gate.Admit(c.Step, facts)
+}
 
 // facts is the one place that tells the gate about an object. A fact that cannot be had is left
 // unknown, and the gate then refuses each step whose checks need that fact.

@@ -67,6 +67,7 @@ const (
 	KeepingCapacity      Reason = "KeepingCapacity"
 	MaintenanceExclusion Reason = "MaintenanceExclusion"
 	NoLongerManaged      Reason = "NoLongerManaged"
+	RollingInGKE         Reason = "RollingInGKE"
 	UnprotectedDrain     Reason = "UnprotectedDrain"
 	WaitingForHeir       Reason = "WaitingForHeir"
 )
@@ -78,6 +79,8 @@ const (
 	OverridesPools  Reason = "OverridesPools"
 	RolledBackInGKE Reason = "RolledBackInGKE"
 	StaleNodeCount  Reason = "StaleNodeCount"
+	WorkloadsAtRisk Reason = "WorkloadsAtRisk"
+	WorkloadsUnseen Reason = "WorkloadsUnseen"
 	WouldDowngrade  Reason = "WouldDowngrade"
 )
 

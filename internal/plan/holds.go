@@ -17,7 +17,7 @@ import (
 // pass the gate's other checks, so a token waives no budget, RolloutPolicy or deletion protection.
 type hold struct {
 	reason Reason
-	// changes are held back, and the first one is the finding's field.
+	// changes are held back, and the first one is the finding's field. A deletion has none.
 	changes Changes
 	// subject says exactly what is accepted. It must not contain anything that moves by
 	// itself between a plan and its merge, such as the size of an autoscaled pool.
@@ -35,25 +35,23 @@ var tokenShape = regexp.MustCompile(`^[a-z]+-[0-9a-f]+(-\d+)?$`)
 // applyHold holds the changes and reports why, unless a person has accepted them. It
 // returns whether they are held. Call it once the changes have their states.
 func (p *Plan) applyHold(h hold) bool {
-	subject := append([]string{p.Input.Target.String()}, h.subject...)
-	base := fmt.Sprintf("%s-%s", h.reason, journal.HashText(strings.Join(subject, "\n"))[:tokenDigits])
-
+	if p.useToken(h.reason, h.subject) {
+		return false
+	}
 	// The very same hold can come back, as when GKE upgrades a pool a second time.
 	// It then gets a token of its own, with a number after the first one.
+	base := p.baseToken(h.reason, h.subject)
 	token := base
 	for n := 2; p.isSpent(token); n++ {
 		token = fmt.Sprintf("%s-%d", base, n)
 	}
 	given := p.givenTokens()
-	for _, t := range given {
-		if strings.HasPrefix(t, strings.ToLower(base)) && !p.isSpent(t) {
-			p.accepted = append(p.accepted, t)
-			return false
-		}
-	}
 
 	f := Stall(h.reason, "%s. If that is meant, add %s to the annotation %s. Otherwise %s", h.danger, token, shared.AnnotationAccept, h.otherwise)
-	f.Field, f.Accept = h.changes[0].Row.Path, token
+	f.Accept = token
+	if len(h.changes) > 0 {
+		f.Field = h.changes[0].Row.Path
+	}
 	if slices.ContainsFunc(given, func(t string) bool { return strings.HasPrefix(t, strings.ToLower(string(h.reason))) }) {
 		f.Message += ". The annotation has a token for " + string(h.reason) + ", but not for this change"
 	} else if slices.ContainsFunc(given, func(t string) bool { return !tokenShape.MatchString(t) }) {
@@ -64,6 +62,24 @@ func (p *Plan) applyHold(h hold) bool {
 	p.unaccepted = append(p.unaccepted, held.paths()...)
 	p.report(f)
 	return true
+}
+
+// baseToken returns the token of a hold that has not been accepted before.
+func (p *Plan) baseToken(reason Reason, subject []string) string {
+	named := append([]string{p.Input.Target.String()}, subject...)
+	return fmt.Sprintf("%s-%s", reason, journal.HashText(strings.Join(named, "\n"))[:tokenDigits])
+}
+
+// useToken reports whether a person has given a token for a hold, and notes that the token is in use.
+func (p *Plan) useToken(reason Reason, subject []string) bool {
+	base := strings.ToLower(p.baseToken(reason, subject))
+	for _, token := range p.givenTokens() {
+		if strings.HasPrefix(token, base) && !p.isSpent(token) {
+			p.accepted = append(p.accepted, token)
+			return true
+		}
+	}
+	return false
 }
 
 // Tokens returns the tokens in the value of an accept annotation, as they are written.

@@ -85,7 +85,8 @@ type draft struct {
 	// budgetHold is, of the budgets' refusals, the one that ends first.
 	budgetHold *gate.Hold
 
-	slots slotRequests
+	judged judgements
+	slots  slotRequests
 	// failedAt reports whether a roll or a successor has failed at the spec's value of a path. It may be nil.
 	failedAt func(path string) bool
 }
@@ -98,6 +99,8 @@ func For(in Input) (*Plan, error) {
 	}
 	p.Findings = append(p.Findings, in.Notes...)
 	p.noteUnknownAnnotations()
+	p.noteInvalidIgnore()
+	p.rememberSight()
 	p.awaitOperation()
 
 	planKind := planCluster
@@ -140,12 +143,12 @@ func (p *Plan) UnderWay() bool {
 }
 
 // Idle reports whether the next plan must be the same as this one, unless the snapshot or the
-// object changes, or the time reaches Pool.BudgetsChangeAt.
+// object changes, or the time reaches NextChangeAt.
 func (p *Plan) Idle() bool {
 	in := &p.Input
 	hasWork := in.Deleting || p.Next.Step() != nil || p.waiting || !p.RetryAt.IsZero() || !p.Journal.Settled()
-	// A fingerprint does not cover the cluster's other pools, nor the objects that references name.
-	dependsOnOthers := p.successorNameTaken || len(in.UnusedReferences) > 0 || len(in.Notes) > 0
+	// A fingerprint does not cover the cluster's other pools, its pods, or the objects that references name.
+	dependsOnOthers := p.successorNameTaken || p.judged.holdsStep || len(in.UnusedReferences) > 0 || len(in.Notes) > 0
 	return !hasWork && !dependsOnOthers
 }
 

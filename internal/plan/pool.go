@@ -172,7 +172,8 @@ func (p poolPlan) updater(pool *gke.Pool, comparison *manifest.Comparison, chang
 		}
 		step.FollowsUpgradeSettings = changes.paced() && !isSlice(comparison.Live)
 	}
-	return updater{plan: p.Plan, comparison: comparison, changes: changes, roller: p.roller, route: route, weigh: weigh}
+	move := func(changes Changes) *move { return p.moveOfUpdate(pool, comparison, changes) }
+	return updater{plan: p.Plan, comparison: comparison, changes: changes, roller: p.roller, route: route, weigh: weigh, move: move}
 }
 
 // obstacle says why the pool can be neither managed nor created, or returns the zero value.

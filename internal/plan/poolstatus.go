@@ -44,6 +44,7 @@ func (p poolPlan) describeSize(owner shared.SizeOwner) {
 		Capacity: capacity.Of(capacity.Input{
 			Owner: owner, Pool: p.Live, Sizes: p.in.Sizes, SizeErr: p.in.SizeErr, Machine: machine.Machine, MachineErr: machine.Err,
 			Groups: pool.Groups, BlueGroups: pool.BlueGroups, GreenGroups: pool.GreenGroups, Idle: !pool.IsBusy(), Shortage: shortage,
+			Nodes: p.in.nodesForCapacity(pool),
 		}),
 	}
 	if p.size != nil {
@@ -87,7 +88,8 @@ func (p poolPlan) describe() {
 	}
 
 	p.roller.describe()
-	p.Pool.DriftedNodes, p.Pool.Disruption = p.driftedNodes(), p.disruption()
+	p.describeNodes()
+	p.Pool.Disruption = p.disruption()
 	if at, changes := budget.NextChange(p.in.Disruption.Budgets, p.in.Now); changes {
 		p.Pool.BudgetsChangeAt = at
 	}
@@ -119,7 +121,7 @@ func (p poolPlan) disruption() *shared.DisruptionStatus {
 	return status
 }
 
-// driftedNodes returns how many nodes do not run what the spec asks, or nil if the pool's size is unknown.
+// driftedNodes estimates, from GKE and the journal, how many nodes do not run what the spec asks. It returns nil if the pool's size is unknown.
 func (p poolPlan) driftedNodes() *int64 {
 	write, size := p.Journal.Write, p.size
 	isRolling := write != nil && write.Rolls

@@ -12,6 +12,7 @@ import (
 // updateRecords brings the records up to date with what was just read. healthy is set if GKE
 // reports the resource as RUNNING.
 func (p *Plan) updateRecords(healthy bool) {
+	p.keepWorkloadTokens()
 	p.spendTokens()
 	p.updateManagedFields()
 	if !p.waiting {
@@ -69,8 +70,9 @@ func (p *Plan) noteReleased() {
 // whoever owned the last resource of that name may build it again.
 func (p *Plan) forgetResource() {
 	p.Memory = journal.Memory{
-		Stranger:  p.Memory.Stranger && p.Next.Step() == nil,
-		ProjectID: p.Memory.ProjectID,
-		Spent:     sortedSet(slices.Concat(p.Memory.Spent, p.Memory.Accepted)),
+		Stranger:    p.Memory.Stranger && p.Next.Step() == nil,
+		ProjectID:   p.Memory.ProjectID,
+		SeenCluster: p.Memory.SeenCluster,
+		Spent:       sortedSet(slices.Concat(p.Memory.Spent, p.Memory.Accepted)),
 	}
 }

@@ -96,7 +96,7 @@ func (p poolPlan) replaceOrUpdate(updates updater) error {
 
 	next := p.Next.Step()
 	waitsForSlot := next == nil && !p.waiting && len(p.slots.requests) > 0
-	if action == replace.CreateSuccessor && waitsForSlot {
+	if action == replace.CreateSuccessor && (waitsForSlot || p.judged.holdsStep) {
 		// The replacement has not begun, so status shows none.
 		p.Pool.Replacement = nil
 	}
@@ -221,7 +221,7 @@ func (r replacer) examineOnePool() situation {
 
 // wouldBringHeldChange asks the gate whether a successor would have a value that is halted, or that waits for a token.
 func (r replacer) wouldBringHeldChange() bool {
-	_, hold := r.admit(r.creation(gke.Request{Method: fields.CreateNodePool, Target: r.in.Target}).Step)
+	_, hold := gate.Admit(r.creation(gke.Request{Method: fields.CreateNodePool, Target: r.in.Target}).Step, r.facts())
 	return hold != nil && (hold.Law == gate.ByHalt || hold.Law == gate.ByAcceptance)
 }
 
@@ -374,7 +374,7 @@ func (r replacer) examineWithdrawal(sofar situation) situation {
 // that could not follow. If the gate holds the deletion, the event becomes DeletionHeld.
 func (r replacer) consultGate(found situation, deletion candidate) situation {
 	found.deletion = deletion
-	admitted, hold := r.admit(deletion.Step)
+	admitted, hold := r.admit(deletion)
 	needsOnlyASlot := hold == nil || hold.Law == gate.ByRollout
 	switch {
 	case needsOnlyASlot && r.isBackingOff(deletion):
@@ -389,7 +389,7 @@ func (r replacer) consultGate(found situation, deletion candidate) situation {
 
 func (r replacer) creation(request gke.Request) candidate {
 	c := call(callCreateSuccessor, "create the successor", gate.Replace, request)
-	c.makes = r.brought()
+	c.makes, c.move = r.brought(), r.moveOfReplacement(request.Body.Object("nodePool"))
 	c.Replaces, c.Brings = r.serving.Name, c.makes.paths()
 	c.Reasons, c.Changes = c.makes.reasons(), r.changeIDs(c.makes)
 	return c
@@ -397,7 +397,9 @@ func (r replacer) creation(request gke.Request) candidate {
 
 func (r replacer) deletion(pool *gke.Pool) candidate {
 	request := gke.Request{Method: fields.DeleteNodePool, Target: r.in.PoolName(pool)}
-	return call(journal.CallDeleteBackingPool, "delete pool "+pool.Name, gate.Replace, request)
+	c := call(journal.CallDeleteBackingPool, "delete pool "+pool.Name, gate.Replace, request)
+	c.move = r.moveOfPoolDeletion(pool)
+	return c
 }
 
 // disruptive returns the changes that would take nodes out of the old pool, or that need a new pool.

@@ -16,6 +16,7 @@ const (
 	stepCreating            = "CreatingSuccessor"
 	stepWaiting             = "WaitingForSuccessor"
 	stepHeld                = "WaitingForBudget"
+	stepHeldForWorkloads    = "WaitingForWorkloads"
 	stepDeletingPredecessor = "DeletingPredecessor"
 	stepDeletingSuccessor   = "DeletingSuccessor"
 	stepStopped             = "Stopped"
@@ -86,8 +87,13 @@ func (r replacer) awaitSuccessor() []candidate {
 	return r.keepServing()
 }
 
-// awaitBudget is for a deletion that a budget or a RolloutPolicy holds.
+// awaitBudget is for a deletion that a budget, a RolloutPolicy or the workloads hold.
 func (r replacer) awaitBudget(deletion candidate, hold *gate.Hold) []candidate {
+	if hold.Law == gate.ByWorkloads {
+		r.show(stepHeldForWorkloads)
+		r.noteHold(deletion, hold)
+		return r.keepServing()
+	}
 	if hold.Law == gate.ByRollout {
 		r.slots.requestEvenWhileWaiting(&hold.SlotRequest)
 		r.show(stepHeld)

@@ -20,6 +20,8 @@ type updater struct {
 	route func(fields.Method) (gke.Name, string)
 	// weigh fills in how many nodes a step takes out with its changes.
 	weigh func(*gate.Step, Changes)
+	// move says what some changes do to the cluster's pods.
+	move func(Changes) *move
 
 	// rollback holds the roll's rollback if that is due. It goes before any update.
 	rollback []candidate
@@ -109,7 +111,7 @@ func (u updater) candidate(changes Changes) candidate {
 	call := changes[0].Row.Call
 	target, etag := u.route(call.Method)
 	request := gke.Request{Method: call.Method, Target: target, Body: u.comparison.UpdateBody(changes.plain())}
-	c := candidate{makes: changes, Step: gate.Step{
+	c := candidate{makes: changes, move: u.move(changes), Step: gate.Step{
 		Request: withEtag(request, etag),
 		Purpose: gate.Update,
 		Fields:  changes.paths(),

@@ -34,6 +34,7 @@ import (
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/orphans"
 	"github.com/providergke/provider-gke/internal/version"
+	workloadclient "github.com/providergke/provider-gke/internal/workload/client"
 )
 
 // Config is all that Run needs, but for the endpoint overrides in the environment.
@@ -178,6 +179,7 @@ func (c Config) connectorOptions(registry prometheus.Registerer) (connection.Opt
 		Clock:           c.Clock,
 		Registerer:      registry,
 	})
+	o.SharedClusterAPI = workloadclient.NewShared(workloadclient.Options{UserAgent: "provider-gke/" + version.String(), Poll: c.Poll, Clock: c.Clock})
 	return o, nil
 }
 

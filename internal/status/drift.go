@@ -33,6 +33,7 @@ const (
 	ReasonWaitingForControlPlane = "WaitingForControlPlane"
 	ReasonWaitingForNodePools    = "WaitingForNodePools"
 	ReasonNodesNeedRebuilding    = "NodesNeedRebuilding"
+	ReasonRollingInGKE           = "RollingInGKE"
 	ReasonMaintenanceExclusion   = "MaintenanceExclusion"
 )
 
@@ -74,8 +75,8 @@ func (b builder) drifted() {
 		reason, what, next = ReasonUpdating, "Successor "+p.Pool.Replacement.Successor+" is no longer wanted, and is being deleted", waiting
 	case len(cs) == 0 && held == "" && p.Roll == nil:
 		reason, next = ReasonInSync, ""
-		if p.Find(plan.NodesNeedRebuilding).Reason != "" {
-			reason = ReasonNodesNeedRebuilding
+		if mixed := cmp.Or(p.Find(plan.NodesNeedRebuilding), p.Find(plan.RollingInGKE)); mixed.Reason != "" {
+			reason = string(mixed.Reason)
 		}
 	case !p.Input.Policy.Update:
 		if reason, next = ReasonUpdatesNotAllowed, "Add Update to managementPolicies to apply what status.drift lists"; p.Roll != nil {

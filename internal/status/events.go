@@ -45,6 +45,8 @@ var announced = map[plan.Reason]*Event{
 	plan.OverridesPools:       {Reason: "OverridesPools", Warning: true},
 	plan.RolledBackInGKE:      {Reason: "RolledBackInGKE", Warning: true},
 	plan.StaleNodeCount:       {Reason: "StaleNodeCount", Warning: true},
+	plan.WorkloadsAtRisk:      {Reason: "WorkloadsAtRisk", Warning: true},
+	plan.WorkloadsUnseen:      {Reason: "WorkloadsUnseen", Warning: true},
 	plan.WouldDowngrade:       {Reason: "WouldDowngrade", Warning: true},
 }
 

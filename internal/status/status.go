@@ -134,6 +134,7 @@ func (b builder) describe() {
 			s.AtProvider["operation"] = s.Operation.Name
 		}
 	}
+	b.workloads()
 	b.lastOperation()
 	if !b.Deleting && p.Input.Stop.Reason == "" {
 		b.drifted()

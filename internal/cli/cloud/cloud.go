@@ -14,12 +14,15 @@ import (
 	"github.com/providergke/provider-gke/internal/credentials"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
 	"github.com/providergke/provider-gke/internal/version"
+	workloadclient "github.com/providergke/provider-gke/internal/workload/client"
 )
 
 // A Cloud is the caller's view of Google.
 type Cloud struct {
 	// Client waits for slow answers, and cannot write.
 	Client *gkeclient.Client
+	// ClusterAPI reads clusters as the caller.
+	ClusterAPI *workloadclient.Client
 	// Project is the one that the environment or the credentials name, if any.
 	Project string
 	// Credentials says where they came from, for messages.
@@ -54,7 +57,8 @@ func Connect(ctx context.Context, getenv func(string) string) (*Cloud, error) {
 		return nil, err
 	}
 	project := cmp.Or(getenv("GOOGLE_CLOUD_PROJECT"), getenv("CLOUDSDK_CORE_PROJECT"), caller.Project)
-	return &Cloud{Client: client, Project: strings.TrimSpace(project), Credentials: caller.Name}, nil
+	clusterAPI := workloadclient.New(workloadclient.NewShared(workloadclient.Options{UserAgent: "kubectl-gke-pools/" + version.String(), Patient: true}), client)
+	return &Cloud{Client: client, ClusterAPI: clusterAPI, Project: strings.TrimSpace(project), Credentials: caller.Name}, nil
 }
 
 // startingWith hands out a token that was fetched already, and then new ones.

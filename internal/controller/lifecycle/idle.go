@@ -25,7 +25,7 @@ type idleInputs struct {
 	decision        *gate.RolloutDecision
 	target          gke.Name
 	fingerprint     uint64
-	// budgetsChangeAt is when a budget next starts or ends. It is zero if none does.
+	// budgetsChangeAt is when a budget next starts or ends, or status.impact goes out of date. It is zero if neither happens.
 	budgetsChangeAt time.Time
 }
 
@@ -47,7 +47,7 @@ func (p *pass) rememberIfIdle() {
 		decision:        p.decision,
 		target:          p.outcome.Target,
 		fingerprint:     made.Input.Fingerprint(),
-		budgetsChangeAt: made.Pool.BudgetsChangeAt,
+		budgetsChangeAt: made.NextChangeAt(),
 	}
 }
 
@@ -84,6 +84,7 @@ func (p *pass) leaveToPoller(ctx context.Context) bool {
 		ref:        objectindex.RefOf(mg),
 		names:      objectindex.PinnedPools(mg),
 		reconciler: p.reconciler,
+		clusterAPI: p.engine.ClusterAPI,
 		group: pollGroup{
 			cluster: idle.target.InCluster(), config: connection.RefOf(mg), connection: p.connection, poll: p.poll, sharedAge: p.engine.SharedAge,
 		},

@@ -79,6 +79,9 @@ func (p *pass) connect(ctx context.Context) error {
 	}
 	p.connection = c
 	p.engine.GKE, p.engine.Project, p.engine.Credentials = c.Client, c.Project, c.Source
+	if shared.DisruptionOf(p.object.Stored).WorkloadChecks() != shared.ChecksNever {
+		p.engine.ClusterAPI = c.ClusterAPI
+	}
 	p.engine.Retry.BaseDelay, p.engine.Retry.MaxDelay = c.BaseDelay, c.MaxDelay
 	return nil
 }

@@ -59,6 +59,8 @@ type idler struct {
 	names []gke.PoolName
 	// reconciler is the one whose queue the NodePool goes back to.
 	reconciler *reconciler
+	// clusterAPI is nil if the NodePool's workload checks are off.
+	clusterAPI engine.ClusterAPI
 }
 
 func (i *idler) request() reconcile.Request {
@@ -213,9 +215,10 @@ func (p *Poller) poll(ctx context.Context, group pollGroup, idlers []*idler) {
 		return
 	}
 
-	// A fingerprint covers a pool as GKE shows it, its size and its upgrade information. Taking one only reads.
+	// A fingerprint covers a pool as GKE shows it, its size, its Nodes and its upgrade information. Taking one only reads.
 	e := engine.Engine{GKE: group.connection.Client, SharedAge: group.sharedAge}
 	for _, i := range idlers {
+		e.ClusterAPI = i.clusterAPI
 		fingerprint, err := e.Fingerprint(ctx, i.target)
 		switch {
 		case gke.KindOf(err) == gke.Pending:

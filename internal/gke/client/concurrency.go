@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// slowAfter is how long a request may take before it counts as slow.
-	slowAfter = 750 * time.Millisecond
+	// SlowAfter is how long a request may take before it counts as slow.
+	SlowAfter = 750 * time.Millisecond
 
 	// These bound how many callers may wait for Google.
 	maxWaitersPerSubject    = 256
@@ -26,6 +26,13 @@ type whenSlowKey struct{}
 // notify, and then goes on waiting. notify runs while the caller is blocked, but on any goroutine.
 func WhenSlow(ctx context.Context, notify func()) context.Context {
 	return context.WithValue(ctx, whenSlowKey{}, notify)
+}
+
+// NotifySlow calls the function of WhenSlow, if the context has one.
+func NotifySlow(ctx context.Context) {
+	if notify, ok := ctx.Value(whenSlowKey{}).(func()); ok {
+		notify()
+	}
 }
 
 // A concurrencyLimiter bounds how many callers may wait for one credential, since each
@@ -69,7 +76,7 @@ func (l *concurrencyLimiter) enter(subject string) (leave func(), err error) {
 // wait is slow. The wait counts from since, which is in the past if the caller has joined
 // another caller's request.
 func (l *concurrencyLimiter) await(ctx context.Context, since time.Time, done <-chan struct{}) error {
-	slow := l.clock.NewTimer(slowAfter - l.clock.Since(since))
+	slow := l.clock.NewTimer(SlowAfter - l.clock.Since(since))
 	defer slow.Stop()
 	for {
 		select {
@@ -78,9 +85,7 @@ func (l *concurrencyLimiter) await(ctx context.Context, since time.Time, done <-
 		case <-ctx.Done():
 			return gke.Unavailablef("stopped waiting for Google: %v", ctx.Err())
 		case <-slow.C():
-			if notify, ok := ctx.Value(whenSlowKey{}).(func()); ok {
-				notify()
-			}
+			NotifySlow(ctx)
 		}
 	}
 }
@@ -109,7 +114,7 @@ func runUnshared[V any](ctx context.Context, l *concurrencyLimiter, subject stri
 // are slow it lets the write go anyway, before the reads that the write rests on grow old.
 // The caller must call finished after its write.
 func (l *concurrencyLimiter) staggerWrite(ctx context.Context, cluster string) (finished func()) {
-	ctx, cancel := l.clock.withTimeout(ctx, slowAfter)
+	ctx, cancel := l.clock.withTimeout(ctx, SlowAfter)
 	defer cancel()
 	if err := l.earlyWrites.acquire(ctx, cluster); err != nil {
 		return func() {}

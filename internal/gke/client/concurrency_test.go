@@ -35,7 +35,7 @@ func TestCallersBeyondTheLimitGetPendingWhileGoogleHangs(t *testing.T) {
 					})
 				})
 				defer wait()
-				time.Sleep(2 * slowAfter)
+				time.Sleep(2 * SlowAfter)
 				if slow.Load() != tc.waiting || pending.Load() != callers-tc.waiting {
 					t.Errorf("%d callers wait and %d were told to return, want %d of %d to wait", slow.Load(), pending.Load(), tc.waiting, callers)
 				}
@@ -63,7 +63,7 @@ func TestJoiningASlowReadCallsWhenSlowAtOnce(t *testing.T) {
 	scripted(t, func(t *testing.T, g *google, c *Client) {
 		g.on(listA, poolList("1").after(10*time.Second))
 		defer background(func() { wantEtags(t, c, gke.Fresh, "1") })()
-		time.Sleep(slowAfter)
+		time.Sleep(SlowAfter)
 		start, told := time.Now(), time.Time{}
 		wantKind(t, noError, ignore(c.Pools(WhenSlow(t.Context(), func() { told = time.Now() }), clusterA, poll)))
 		if !told.Equal(start) {
@@ -79,7 +79,7 @@ func TestSlowWritesToAClusterDoNotWaitForEachOther(t *testing.T) {
 		g.on(resizeA, hang)
 		start := time.Now()
 		together(50, func(int) { wantKind(t, gke.Unavailable, resize(t, c, poolA0)) })
-		if took := time.Since(start); took > slowAfter+c.requestTimeout() {
+		if took := time.Since(start); took > SlowAfter+c.requestTimeout() {
 			t.Errorf("50 writes took %v", took)
 		}
 	})

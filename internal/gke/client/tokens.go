@@ -53,6 +53,15 @@ type renewal struct {
 	done    chan struct{}
 }
 
+// AccessToken returns the credential's token, for a request to a cluster's API.
+func (c *Client) AccessToken(ctx context.Context) (string, error) {
+	token, failure := c.tokens.get(ctx)
+	if failure != nil {
+		return "", failure
+	}
+	return token, nil
+}
+
 // get returns the cached token, or waits for a new token.
 func (t *tokenCache) get(ctx context.Context) (string, *gke.Error) {
 	token, running, failure := t.findOrRenew()
@@ -83,7 +92,7 @@ func (t *tokenCache) findOrRenew() (string, *renewal, *gke.Error) {
 		t.renewal = &renewal{startedAt: now, done: make(chan struct{})}
 		go t.renew(t.renewal)
 	}
-	sourceIsSlow := now.Sub(t.renewal.startedAt) >= slowAfter
+	sourceIsSlow := now.Sub(t.renewal.startedAt) >= SlowAfter
 	if sourceIsSlow && !t.patient {
 		return "", nil, pendingError(t.timing)
 	}

@@ -126,11 +126,11 @@ func TestASlowSourceDelaysNobody(t *testing.T) {
 		source := &countingSource{delay: 10 * time.Second}
 		c := g.client(Config{TokenSource: source})
 		start := time.Now()
-		ctx, cancel := context.WithTimeout(t.Context(), slowAfter)
+		ctx, cancel := context.WithTimeout(t.Context(), SlowAfter)
 		defer cancel()
 		wantKind(t, gke.Unavailable, ignore(c.Pool(ctx, poolA0)))
 		wantKind(t, gke.Pending, ignore(c.Pools(t.Context(), clusterA, poll)))
-		if took := time.Since(start); took != slowAfter {
+		if took := time.Since(start); took != SlowAfter {
 			t.Errorf("callers waited %v, want the first one's deadline", took)
 		}
 		time.Sleep(source.delay)

@@ -1,0 +1,48 @@
+package status
+
+import (
+	"slices"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/plan"
+)
+
+// These bound status.impact.
+const (
+	maxImpacts   = 20
+	maxWhyLength = 512
+)
+
+// workloads sets status.workloads and status.impact.
+func (b builder) workloads() {
+	p, s := b.Plan, b.status
+	if access := p.Access(); access != nil || !p.Exists() {
+		s.Workloads = access
+	}
+
+	// A step is not judged again while it runs, so the impact that it started with stays until it ends.
+	judged := p
+	switch {
+	case p.Journal.Write == nil:
+	case b.Sent != nil && b.Sent.Operation != nil:
+		judged = b.Sent.Plan
+	default:
+		return
+	}
+	s.Impact = nil
+	impacts := judged.Impacts()
+	for _, impact := range impacts[:min(len(impacts), maxImpacts)] {
+		s.Impact = append(s.Impact, shared.Impact{
+			Workload: impact.Workload.String(), Pods: int64(impact.Pods), Effect: string(impact.Effect),
+			Why: manifest.Clip(plan.ExplainImpact(impact), maxWhyLength),
+		})
+	}
+}
+
+// HeldForWorkloads reports whether a status says that a step is held as WorkloadsAtRisk or WorkloadsUnseen.
+func HeldForWorkloads(s shared.Status) bool {
+	return slices.ContainsFunc(s.Findings, func(f shared.Finding) bool {
+		return f.Reason == string(plan.WorkloadsAtRisk) || f.Reason == string(plan.WorkloadsUnseen)
+	})
+}
