@@ -59,12 +59,22 @@ func (p *Plan) Impacts() []workload.Impact {
 	for _, key := range slices.Sorted(maps.Keys(p.judged.verdicts)) {
 		all = append(all, p.judged.verdicts[key].impacts...)
 	}
-	effects := workload.Effects()
-	slices.SortStableFunc(all, func(a, b workload.Impact) int {
-		return cmp.Or(cmp.Compare(slices.Index(effects, a.Effect), slices.Index(effects, b.Effect)),
-			cmp.Compare(a.Workload.String(), b.Workload.String()), cmp.Compare(b.Pods, a.Pods))
-	})
-	return slices.CompactFunc(all, func(a, b workload.Impact) bool { return a.Workload == b.Workload && a.Effect == b.Effect })
+	slices.SortStableFunc(all, workload.CompareImpacts)
+
+	// Several steps can do the same to one workload.
+	type effectOn struct {
+		workload workload.Workload
+		effect   workload.Effect
+	}
+	listed := map[effectOn]bool{}
+	var distinct []workload.Impact
+	for _, impact := range all {
+		if key := (effectOn{impact.Workload, impact.Effect}); !listed[key] {
+			listed[key] = true
+			distinct = append(distinct, impact)
+		}
+	}
+	return distinct
 }
 
 // NextChangeAt returns when an idle plan of a pool goes out of date by itself, or the zero time if it does not.

@@ -1,0 +1,171 @@
+// Package kubeapi stands in for a cluster's Kubernetes API, for tests that only read it. It lists
+// what a test has put there, in pages of protobuf. Tests that need a scheduler use internal/dev/lab.
+package kubeapi
+
+import (
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"sync"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/providergke/provider-gke/internal/dev/gkesim"
+)
+
+// An API is an http.Handler for gkesim.Sim.ServeAPI. The zero value is an empty cluster.
+type API struct {
+	mu       sync.Mutex
+	nodes    []corev1.Node
+	pods     []corev1.Pod
+	budgets  []policyv1.PodDisruptionBudget
+	requests map[string]int
+}
+
+// A Machine describes some Nodes of an e2-standard type.
+type Machine struct {
+	Pool, Zone string
+	CPUs       int64
+	// Version is the simulator's default if it is empty.
+	Version string
+	Labels  map[string]string
+}
+
+// AddNodes adds Ready Nodes, and returns their names.
+func (a *API) AddNodes(count int, m Machine) (names []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	version := gkesim.DefaultVersion
+	if m.Version != "" {
+		version = m.Version
+	}
+	for range count {
+		node := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%s-%d", m.Pool, len(a.nodes))}}
+		node.Labels = map[string]string{
+			"cloud.google.com/gke-nodepool": m.Pool, corev1.LabelTopologyZone: m.Zone, corev1.LabelHostname: node.Name,
+			corev1.LabelInstanceTypeStable: fmt.Sprint("e2-standard-", m.CPUs),
+		}
+		for key, value := range m.Labels {
+			node.Labels[key] = value
+		}
+		node.Status.Capacity = corev1.ResourceList{"cpu": cpus(m.CPUs), "memory": *resource.NewQuantity(m.CPUs<<32, resource.BinarySI), "pods": resource.MustParse("110")}
+		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
+		node.Status.Allocatable["cpu"] = *resource.NewMilliQuantity(m.CPUs*1000-90, resource.DecimalSI)
+		node.Status.NodeInfo.KubeletVersion = "v" + version
+		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+		a.nodes, names = append(a.nodes, node), append(names, node.Name)
+	}
+	return names
+}
+
+func cpus(count int64) resource.Quantity { return *resource.NewQuantity(count, resource.DecimalSI) }
+
+// Clear removes all Nodes, pods and budgets.
+func (a *API) Clear() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.nodes, a.pods, a.budgets = nil, nil, nil
+}
+
+// Run adds a Deployment to the namespace shop, with one running pod on each of the Nodes. selector may be nil.
+func (a *API) Run(deployment string, cpusEach int64, selector map[string]string, nodes ...string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, node := range nodes {
+		a.pods = append(a.pods, corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: "shop", Name: fmt.Sprintf("%s-%d", deployment, len(a.pods)),
+				Labels:          map[string]string{"app": deployment, appsv1.DefaultDeploymentUniqueLabelKey: "hash"},
+				OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: deployment + "-hash", Controller: new(true)}},
+			},
+			Spec: corev1.PodSpec{NodeName: node, NodeSelector: selector, Containers: []corev1.Container{
+				{Name: "main", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": cpus(cpusEach)}}},
+			}},
+			Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
+		})
+	}
+}
+
+// Forbid adds a PodDisruptionBudget that allows no eviction of a Deployment with so many pods.
+func (a *API) Forbid(deployment string, pods int32) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.budgets = append(a.budgets, policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: deployment},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MaxUnavailable: new(intstr.FromInt32(0)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": deployment}},
+		},
+		Status: policyv1.PodDisruptionBudgetStatus{ExpectedPods: pods},
+	})
+}
+
+// Requests counts the requests for a resource, such as pods. Each page is a request.
+func (a *API) Requests(resource string) int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.requests[resource]
+}
+
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	list := a.list(r)
+	if list == nil {
+		http.NotFound(w, r)
+		return
+	}
+	kinds, _, err := scheme.Scheme.ObjectKinds(list)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	list.GetObjectKind().SetGroupVersionKind(kinds[0])
+	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
+	_ = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme).Encode(list, w) // The client has gone.
+}
+
+func (a *API) list(r *http.Request) runtime.Object {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	name := path.Base(r.URL.Path)
+	if a.requests == nil {
+		a.requests = map[string]int{}
+	}
+	a.requests[name]++
+	switch name {
+	case "nodes":
+		items, meta := page(r, a.nodes)
+		return &corev1.NodeList{ListMeta: meta, Items: items}
+	case "pods":
+		items, meta := page(r, a.pods)
+		return &corev1.PodList{ListMeta: meta, Items: items}
+	case "poddisruptionbudgets":
+		items, meta := page(r, a.budgets)
+		return &policyv1.PodDisruptionBudgetList{ListMeta: meta, Items: items}
+	case "persistentvolumes":
+		return &corev1.PersistentVolumeList{}
+	case "persistentvolumeclaims":
+		return &corev1.PersistentVolumeClaimList{}
+	case "daemonsets":
+		return &appsv1.DaemonSetList{}
+	}
+	return nil
+}
+
+func page[T any](r *http.Request, all []T) ([]T, metav1.ListMeta) {
+	start, _ := strconv.Atoi(r.FormValue("continue")) // The first page has none.
+	rest := all[min(start, len(all)):]
+	limit, err := strconv.Atoi(r.FormValue("limit"))
+	if err != nil || limit >= len(rest) {
+		return slices.Clone(rest), metav1.ListMeta{}
+	}
+	return slices.Clone(rest[:limit]), metav1.ListMeta{Continue: strconv.Itoa(start + limit)}
+}
