@@ -91,15 +91,15 @@ func (l *Lab) newHost(node *corev1.Node) *host {
 		if !ok || slices.ContainsFunc(h.pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, set) }) {
 			continue
 		}
-		if pod := (&corev1.Pod{Spec: set.Spec.Template.Spec}); admits(node, pod) {
+		if pod := (&corev1.Pod{Spec: set.Spec.Template.Spec}); Admits(node, pod) {
 			h.pods = append(h.pods, pod)
 		}
 	}
 	return h
 }
 
-// admits checks a pod's selector, node affinity and tolerations.
-func admits(node *corev1.Node, pod *corev1.Pod) bool {
+// Admits reports whether a pod's selector, node affinity and tolerations allow it on a Node.
+func Admits(node *corev1.Node, pod *corev1.Pod) bool {
 	if matches, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); err != nil || !matches {
 		return false
 	}
@@ -110,7 +110,7 @@ func admits(node *corev1.Node, pod *corev1.Pod) bool {
 
 // fits is the autoscaler's guess at the scheduler. It knows nothing of pod affinity, spread or host ports.
 func (l *Lab) fits(pod *corev1.Pod, h *host, all []*host) bool {
-	if h.node.Spec.Unschedulable || !admits(h.node, pod) || !hasRoom(h, pod) || meetsRival(pod, h, all) {
+	if h.node.Spec.Unschedulable || !Admits(h.node, pod) || !hasRoom(h, pod) || meetsRival(pod, h, all) {
 		return false
 	}
 	volumes, err := l.volumesOf(pod)

@@ -2,17 +2,16 @@ package lab
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 )
@@ -20,13 +19,11 @@ import (
 // evictAgainAfter is the pause after an eviction that was refused.
 const evictAgainAfter = 200 * time.Millisecond
 
-// A drain is GKE's work on one Node. It moves the pods that were there when it
-// began, and no others, since a pod that tolerates the cordon may come back.
+// A drain is GKE's work on one Node.
 type drain struct {
 	kind gkesim.Drain
-	// toMove have yet to be evicted or deleted. leaving have been.
-	toMove  []*corev1.Pod
-	leaving map[types.UID]bool
+	// moved says, for each pod that the drain knows, whether it has been evicted or deleted.
+	moved   map[types.UID]bool
 	nextTry time.Time
 }
 
@@ -43,43 +40,39 @@ func movable(pods []*corev1.Pod) []*corev1.Pod {
 	})
 }
 
-func (l *Lab) livePodsOn(ctx context.Context, node string) ([]*corev1.Pod, error) {
-	list, err := l.Kube.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String()})
-	if err != nil {
-		return nil, fmt.Errorf("cannot list the pods of %s: %w", node, err)
-	}
-	pods := make([]*corev1.Pod, len(list.Items))
-	for i := range list.Items {
-		pods[i] = &list.Items[i]
-	}
-	return pods, nil
-}
-
 // drainNode moves a machine's drain on, and reports whether its pods are gone. It does not wait for their replacements, as GKE does not.
-func (c *Cluster) drainNode(ctx context.Context, machine gkesim.Instance, d *drain) (drained bool, err error) {
+func (c *Cluster) drainNode(ctx context.Context, machine gkesim.Instance, d *drain) (drained bool) {
 	if machine.Drain == "" {
 		*d = drain{}
-		return false, nil
+		return false
 	}
+	pods := movable(c.podsOn(machine.Name))
 	if d.kind != machine.Drain {
-		pods, err := c.livePodsOn(ctx, machine.Name)
-		if err != nil {
-			return false, err
+		*d = drain{kind: machine.Drain, moved: map[types.UID]bool{}}
+		for _, pod := range pods {
+			d.moved[pod.UID] = false
 		}
-		*d = drain{kind: machine.Drain, toMove: movable(pods), leaving: map[types.UID]bool{}}
 	}
+	// A pod that tolerates the cordon may come back for ever, so it is moved only if it was there at the start.
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		_, known := d.moved[pod.UID]
+		return !known && toleratesCordon(pod)
+	})
 	if time.Now().After(d.nextTry) {
-		d.toMove = slices.DeleteFunc(d.toMove, func(pod *corev1.Pod) bool {
-			d.leaving[pod.UID] = c.movePod(ctx, pod, d.kind)
-			return d.leaving[pod.UID]
-		})
+		for _, pod := range pods {
+			d.moved[pod.UID] = d.moved[pod.UID] || c.movePod(ctx, pod, d.kind)
+		}
 		d.nextTry = time.Now().Add(evictAgainAfter)
 	}
-	terminating := slices.ContainsFunc(c.podsOn(machine.Name), func(pod *corev1.Pod) bool { return d.leaving[pod.UID] })
-	return len(d.toMove) == 0 && !terminating, nil
+	return len(pods) == 0
 }
 
-// movePod reports whether the pod is on its way out, or gone.
+func toleratesCordon(pod *corev1.Pod) bool {
+	cordon := &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	return schedulinghelper.TolerationsTolerateTaint(logr.Discard(), pod.Spec.Tolerations, cordon, false)
+}
+
+// movePod reports whether the pod is on its way out.
 func (c *Cluster) movePod(ctx context.Context, pod *corev1.Pod, kind gkesim.Drain) bool {
 	pods := c.Kube.CoreV1().Pods(pod.Namespace)
 	// A StatefulSet's next pod has the same name.
@@ -93,10 +86,5 @@ func (c *Cluster) movePod(ctx context.Context, pod *corev1.Pod, kind gkesim.Drai
 	if kind == gkesim.DeletePods || refusedByWebhook {
 		err = pods.Delete(ctx, pod.Name, thisPod)
 	}
-	if err == nil || apierrors.IsNotFound(err) {
-		return true
-	}
-	// A refusal may be about a later pod of that name.
-	now, err := pods.Get(ctx, pod.Name, metav1.GetOptions{})
-	return apierrors.IsNotFound(err) || err == nil && now.UID != pod.UID
+	return err == nil
 }

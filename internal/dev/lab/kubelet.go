@@ -47,12 +47,13 @@ func (l *Lab) runPod(ctx context.Context, key string) error {
 		return nil
 	}
 	node, err := l.nodes.Get(pod.Spec.NodeName)
-	if err != nil || node.Spec.Unschedulable && pod.Status.StartTime == nil {
-		// The cache may lag behind a Node that has just come or, after a cordon, gone.
+	if err != nil {
+		// The cache may lag behind a Node that has just come.
 		node, err = l.Kube.CoreV1().Nodes().Get(ctx, pod.Spec.NodeName, metav1.GetOptions{})
 	}
 	switch {
 	case apierrors.IsNotFound(err):
+		// Kubernetes itself would leave the pod for a minute.
 		return l.deletePodNow(ctx, pod)
 	case err != nil:
 		return fmt.Errorf("cannot read the node of %s: %w", key, err)

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -24,6 +25,7 @@ import (
 	storagelisters "k8s.io/client-go/listers/storage/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/providergke/provider-gke/internal/dev/localstack"
@@ -43,7 +45,7 @@ const (
 
 var controllers = []string{
 	"deployment", "replicaset", "statefulset", "daemonset", "job", "disruption", "nodelifecycle",
-	"taint-eviction-controller", "garbagecollector", "namespace", "persistentvolume-binder",
+	"taint-eviction-controller", "persistentvolume-binder",
 }
 
 // A Lab is a running control plane. Attach puts it behind a simulated cluster.
@@ -54,6 +56,7 @@ type Lab struct {
 	// Kube is an administrator's too.
 	Kube kubernetes.Interface
 
+	lean     bool
 	programs []*localstack.Process
 	// ctx ends, and running then empties, when the lab stops.
 	ctx     context.Context
@@ -88,8 +91,15 @@ func Available() error {
 	return nil
 }
 
+// An Option changes what Start sets up.
+type Option func(*Lab)
+
+// Lean saves work that places no pod. The lab records no events, and deleting
+// an owner or a namespace deletes nothing else: use Empty.
+func Lean(l *Lab) { l.lean = true }
+
 // Start starts a lab without Nodes. That takes seconds of CPU, so prefer Reset to a second lab. ctx bounds only the starting.
-func Start(ctx context.Context) (*Lab, error) {
+func Start(ctx context.Context, options ...Option) (*Lab, error) {
 	if err := Available(); err != nil {
 		return nil, err
 	}
@@ -97,11 +107,16 @@ func Start(ctx context.Context) (*Lab, error) {
 		// GKE gives pods that ask for a GPU or a TPU the toleration for it.
 		"--enable-admission-plugins=ExtendedResourceToleration",
 		// No controller here makes service accounts or lifts the protection of volumes, and a Node is born Ready.
-		"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition")
+		"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition",
+		// This gate only checks objects a second time.
+		"--feature-gates=DeclarativeValidation=false")
 	if err != nil {
 		return nil, err
 	}
 	l := &Lab{ControlPlane: plane}
+	for _, apply := range options {
+		apply(l)
+	}
 	l.ctx, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	if err := l.start(ctx); err != nil {
 		return nil, errors.Join(err, l.Stop())
@@ -115,12 +130,18 @@ func (l *Lab) start(ctx context.Context) (err error) {
 	if l.Kube, err = kubernetes.NewForConfig(config); err != nil {
 		return fmt.Errorf("cannot connect to the lab: %w", err)
 	}
+	if err := l.Apply(ctx, baseManifests); err != nil {
+		return err
+	}
+	enabled := strings.Join(controllers, ",")
+	if !l.lean {
+		enabled += ",garbagecollector,namespace"
+	}
 	if err := errors.Join(
 		l.runProgram(scheduler),
-		l.runProgram(controllerManager, "--controllers="+strings.Join(controllers, ","), "--pvclaimbinder-sync-period=1s",
+		l.runProgram(controllerManager, "--controllers="+enabled, "--pvclaimbinder-sync-period=1s",
 			// The kubelets send no heartbeats.
 			"--node-monitor-grace-period=8760h"),
-		l.Apply(ctx, baseManifests),
 	); err != nil {
 		return err
 	}
@@ -128,8 +149,21 @@ func (l *Lab) start(ctx context.Context) (err error) {
 }
 
 func (l *Lab) runProgram(name string, flags ...string) error {
+	kubeconfig, err := clientcmd.LoadFromFile(l.Kubeconfig)
+	if err != nil {
+		return fmt.Errorf("cannot read the lab's kubeconfig: %w", err)
+	}
+	if l.lean {
+		for _, user := range kubeconfig.AuthInfos {
+			user.Impersonate = "lab:without-events"
+		}
+	}
+	path := filepath.Join(l.Dir, name+".kubeconfig")
+	if err := clientcmd.WriteToFile(*kubeconfig, path); err != nil {
+		return fmt.Errorf("cannot write a kubeconfig for %s: %w", name, err)
+	}
 	// Without a secure port, the program listens nowhere.
-	flags = append(flags, "--kubeconfig="+l.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=2000", "--kube-api-burst=2000")
+	flags = append(flags, "--kubeconfig="+path, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=2000", "--kube-api-burst=2000")
 	process, err := l.Run(name, flags...)
 	if err == nil {
 		l.programs = append(l.programs, process)
@@ -157,6 +191,13 @@ func (l *Lab) watch(ctx context.Context) error {
 	}
 	if l.claimQueue, err = l.control(core.PersistentVolumeClaims().Informer(), l.provision); err != nil {
 		return err
+	}
+	if _, err := core.Nodes().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(o any) {
+		if name, err := cache.DeletionHandlingObjectToName(o); err == nil {
+			l.revisit(l.podsOn(name.Name))
+		}
+	}}); err != nil {
+		return fmt.Errorf("cannot watch nodes: %w", err)
 	}
 	factory.Start(l.ctx.Done())
 	for kind, synced := range factory.WaitForCacheSync(ctx.Done()) {
@@ -209,6 +250,15 @@ func (l *Lab) podsOn(node string) []*corev1.Pod {
 		}
 	}
 	return pods
+}
+
+// Cached returns a namespace's pods and all Nodes as the kubelets and the autoscaler
+// last saw them. It costs no request. The caller must not change the objects.
+func (l *Lab) Cached(namespace string) (pods []*corev1.Pod, nodes []*corev1.Node) {
+	// Listing a cache cannot fail.
+	pods, _ = corelisters.NewPodLister(l.pods).Pods(namespace).List(labels.Everything())
+	nodes, _ = l.nodes.List(labels.Everything())
+	return pods, nodes
 }
 
 // Stop ends all that the lab started, and removes its files.

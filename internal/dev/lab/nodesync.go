@@ -66,9 +66,7 @@ func (c *Cluster) syncNodes(ctx context.Context) error {
 			report.Ready = takesPods(node)
 		}
 		if cordonsHold {
-			var err error
-			report.Drained, err = c.drainNode(ctx, machine, &r.drain)
-			errs = append(errs, err)
+			report.Drained = c.drainNode(ctx, machine, &r.drain)
 		}
 		reports[machine.Name] = report
 	}
@@ -181,19 +179,10 @@ func showHealth(node, healthy *corev1.Node, health nodeHealth) {
 	}
 }
 
-// removeNode deletes a Node and then its pods, which Kubernetes itself would leave for a minute.
+// removeNode deletes a Node. runPod then deletes its pods.
 func (c *Cluster) removeNode(ctx context.Context, name string) error {
 	if err := c.Kube.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("cannot delete node %s: %w", name, err)
-	}
-	pods, err := c.livePodsOn(ctx, name)
-	if err != nil {
-		return err
-	}
-	for _, pod := range pods {
-		if err := c.deletePodNow(ctx, pod); err != nil {
-			return err
-		}
 	}
 	delete(c.registered, name)
 	return nil

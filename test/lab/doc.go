@@ -1,0 +1,2 @@
+// Package lab compares workload.Fit with what the real scheduler does, on seeded clusters and edits.
+package lab
