@@ -43,9 +43,9 @@ type Builder struct {
 	claimsOf map[*PodGroup][]string
 	boundTo  map[claimName]string
 	volumes  map[string]*Volume
-	// nodeNames lets the pods of a node share one copy of its name.
-	nodeNames map[string]string
-	key       key
+	// texts has one copy of each label and node name.
+	texts map[string]string
+	key   key
 }
 
 type claimName struct{ namespace, name string }
@@ -53,14 +53,14 @@ type claimName struct{ namespace, name string }
 // NewBuilder returns an empty Builder.
 func NewBuilder() *Builder {
 	return &Builder{
-		summary:   Summary{ComputeClasses: map[string]ComputeClass{}},
-		counts:    map[string]int{},
-		groups:    map[string]*PodGroup{},
-		shapes:    map[string]*Shape{},
-		claimsOf:  map[*PodGroup][]string{},
-		boundTo:   map[claimName]string{},
-		volumes:   map[string]*Volume{},
-		nodeNames: map[string]string{},
+		summary:  Summary{ComputeClasses: map[string]ComputeClass{}},
+		counts:   map[string]int{},
+		groups:   map[string]*PodGroup{},
+		shapes:   map[string]*Shape{},
+		claimsOf: map[*PodGroup][]string{},
+		boundTo:  map[claimName]string{},
+		volumes:  map[string]*Volume{},
+		texts:    map[string]string{},
 	}
 }
 
@@ -79,9 +79,28 @@ func (b *Builder) AddNodes(page []corev1.Node) error {
 		return err
 	}
 	for i := range page {
-		b.summary.Nodes = append(b.summary.Nodes, NodeOf(&page[i]))
+		node := NodeOf(&page[i])
+		node.Labels = b.sharedLabels(node.Labels)
+		b.summary.Nodes = append(b.summary.Nodes, node)
 	}
 	return nil
+}
+
+// shared returns the one copy of a text that many objects have.
+func (b *Builder) shared(text string) string {
+	if known, isKnown := b.texts[text]; isKnown {
+		return known
+	}
+	b.texts[text] = text
+	return text
+}
+
+func (b *Builder) sharedLabels(labels map[string]string) map[string]string {
+	copied := make(map[string]string, len(labels))
+	for name, value := range labels {
+		copied[b.shared(name)] = b.shared(value)
+	}
+	return copied
 }
 
 // AddPods adds a page of Pods.
@@ -127,7 +146,7 @@ func (b *Builder) groupOf(pod *corev1.Pod) *PodGroup {
 	if b.shapes[shapeKey] == nil {
 		b.shapes[shapeKey] = shape.clone()
 	}
-	group := &PodGroup{Workload: workload, Labels: maps.Clone(podLabels), Shape: b.shapes[shapeKey]}
+	group := &PodGroup{Workload: workload, Labels: b.sharedLabels(podLabels), Shape: b.shapes[shapeKey]}
 	b.groups[string(b.key)] = group
 	b.summary.Groups = append(b.summary.Groups, group)
 	if len(claims) > 0 {
@@ -137,10 +156,7 @@ func (b *Builder) groupOf(pod *corev1.Pod) *PodGroup {
 }
 
 func (b *Builder) podOf(pod *corev1.Pod) Pod {
-	if _, known := b.nodeNames[pod.Spec.NodeName]; !known {
-		b.nodeNames[pod.Spec.NodeName] = pod.Spec.NodeName
-	}
-	result := Pod{Name: pod.Name, Node: b.nodeNames[pod.Spec.NodeName]}
+	result := Pod{Name: pod.Name, Node: b.shared(pod.Spec.NodeName)}
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodReady {
 			result.Ready = condition.Status == corev1.ConditionTrue

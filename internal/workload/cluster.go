@@ -15,14 +15,24 @@ type cluster struct {
 	before  map[string]*Pool
 	all     []*Node
 	nodesOf map[string][]*Node
+	// allocatable has what the nodes of each pool offer, if it has any to tell by.
+	allocatable map[string]span
+	// samples has one node of each class, and samplesOf those of each pool.
+	samples   []*Node
+	samplesOf map[string][]*Node
 	// tenantsOn has an entry for each pod of a node.
 	tenantsOn map[string][]*tenant
 	tenants   []*tenant
 	// daemons are the DaemonSets, by falling priority.
 	daemons []*tenant
 	// variants has each live node as it is, and classes the number of each set of labels and taints.
-	variants map[*Node]*variant
-	classes  map[string]int
+	variants  map[*Node]*variant
+	classes   map[string]int
+	entangled map[*tenant]bool
+	// searchSteps is what is left of the steps for exact searches.
+	searchSteps int
+	// comparisons measures the work of all contests so far.
+	comparisons int
 }
 
 // A tenant is a PodGroup as the scheduler sees it.
@@ -37,8 +47,8 @@ type tenant struct {
 
 func newCluster(summary *Summary, before []Pool, options Options) *cluster {
 	c := &cluster{
-		summary: summary, options: options, before: map[string]*Pool{}, nodesOf: map[string][]*Node{},
-		tenantsOn: map[string][]*tenant{}, variants: map[*Node]*variant{}, classes: map[string]int{},
+		summary: summary, options: options, before: map[string]*Pool{}, nodesOf: map[string][]*Node{}, samplesOf: map[string][]*Node{},
+		tenantsOn: map[string][]*tenant{}, variants: map[*Node]*variant{}, classes: map[string]int{}, searchSteps: maxStepsPerCheck,
 	}
 	for i := range before {
 		c.before[before[i].Name] = &before[i]
@@ -47,7 +57,19 @@ func newCluster(summary *Summary, before []Pool, options Options) *cluster {
 		node := &summary.Nodes[i]
 		c.all = append(c.all, node)
 		c.nodesOf[node.Pool] = append(c.nodesOf[node.Pool], node)
+		classesBefore := len(c.classes)
 		c.variants[node] = c.newVariant(node.Name, node.Labels, lastingTaints(node))
+		if len(c.classes) > classesBefore {
+			c.samples = append(c.samples, node)
+			c.samplesOf[node.Pool] = append(c.samplesOf[node.Pool], node)
+		}
+	}
+
+	c.allocatable = map[string]span{}
+	for name, pool := range c.before {
+		if seen, isSeen := c.allocatableOf(pool); isSeen {
+			c.allocatable[name] = seen
+		}
 	}
 
 	shared := map[string]*rules{}
@@ -75,6 +97,7 @@ func newCluster(summary *Summary, before []Pool, options Options) *cluster {
 		c.daemons = append(c.daemons, newTenant(&PodGroup{Workload: daemonSet.Workload, Shape: &shape}, shared))
 	}
 	slices.SortStableFunc(c.daemons, func(a, b *tenant) int { return cmp.Compare(b.Shape.Priority, a.Shape.Priority) })
+	c.entangled = c.findEntangled()
 	return c
 }
 
@@ -114,8 +137,8 @@ func lastingTaints(node *Node) []corev1.Taint {
 	return taints
 }
 
-// entangled returns the tenants whose placement depends on anti-affinity that no exclusive resource expresses.
-func (c *cluster) entangled() map[*tenant]bool {
+// findEntangled returns the tenants whose placement depends on anti-affinity that no exclusive resource expresses.
+func (c *cluster) findEntangled() map[*tenant]bool {
 	inNamespace := map[string][]*tenant{}
 	for _, t := range c.tenants {
 		inNamespace[t.Workload.Namespace] = append(inNamespace[t.Workload.Namespace], t)

@@ -10,22 +10,48 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// maxTrials limits how many other changes are judged in the search for cures.
-const maxTrials = 24
+// The search for cures judges other changes, each of which goes through all the pods. So a large cluster gets fewer trials.
+const (
+	mostTrials, fewestTrials = 32, 6
+	podsOverAllTrials        = 900_000
+	comparisonsForCures      = 500_000
+)
 
 // A doctor finds cures for a lack of room. It judges each candidate as a change of its own, so a cure that it names works.
 type doctor struct {
 	*placement
 
-	after     []Pool
-	entangled map[*tenant]bool
-	// trials has, for each candidate's description, the workloads that would still lack room.
-	trials map[string]map[Workload]bool
+	after []Pool
+	// trials has the candidates that have been placed, by description.
+	trials    map[string]*trial
+	maxTrials int
+	// maxComparisons ends the search. Stranded workloads are cured first.
+	maxComparisons int
+}
+
+type trial struct {
+	*placement
+
+	demandsOf map[Workload][]*demand
+}
+
+func newDoctor(p *placement, after []Pool) *doctor {
+	pods := 1
+	for _, t := range p.tenants {
+		pods += len(t.Pods)
+	}
+	return &doctor{
+		placement: p, after: after, trials: map[string]*trial{},
+		maxTrials: min(max(podsOverAllTrials/pods, fewestTrials), mostTrials), maxComparisons: p.comparisons + comparisonsForCures,
+	}
 }
 
 // cure returns the smallest edit of one pool that gives the workloads room, or "".
 func (doc *doctor) cure(d *demand, workloads []Workload) string {
 	for _, change := range doc.candidates(d) {
+		if doc.comparisons > doc.maxComparisons {
+			break
+		}
 		remedies := []func(*poolChange, *demand, []Workload) string{doc.moreNodes, doc.largerMachine}
 		if change.before != nil && change.before.MachineType() != change.after.MachineType() {
 			slices.Reverse(remedies)
@@ -60,24 +86,35 @@ func (doc *doctor) candidates(d *demand) []*poolChange {
 }
 
 // works reports whether the workloads have room with one pool edited further.
-func (doc *doctor) works(description string, edited Pool, workloads []Workload) bool {
-	id := edited.Name + " " + description
-	if doc.trials[id] == nil {
-		if len(doc.trials) == maxTrials {
-			return false
-		}
-		after := slices.Clone(doc.after)
-		after[slices.IndexFunc(after, func(p Pool) bool { return p.Name == edited.Name })] = edited
-		trial, err := doc.place(after, doc.entangled)
-		if err != nil {
-			return false
-		}
-		doc.trials[id] = map[Workload]bool{}
-		for _, u := range trial.unplaced() {
-			doc.trials[id][u.workload] = slices.ContainsFunc(u.demands, func(d *demand) bool { return !d.hasRoom })
+func (doc *doctor) works(change *poolChange, description string, edit func(Pool) Pool, workloads []Workload) bool {
+	if doc.comparisons > doc.maxComparisons {
+		return false
+	}
+	id := change.after.Name + " " + description
+	if _, isTried := doc.trials[id]; !isTried && len(doc.trials) < doc.maxTrials {
+		doc.trials[id] = doc.try(edit(*change.after))
+	}
+	t := doc.trials[id]
+	return t != nil && all(workloads, func(w Workload) bool { return all(t.demandsOf[w], t.findsRoom) })
+}
+
+// try returns nil if the candidate is too large to judge.
+func (doc *doctor) try(edited Pool) *trial {
+	after := slices.Clone(doc.after)
+	after[slices.IndexFunc(after, func(p Pool) bool { return p.Name == edited.Name })] = edited
+	p, err := doc.place(after)
+	if err != nil {
+		return nil
+	}
+	t := &trial{placement: p, demandsOf: map[Workload][]*demand{}}
+	for _, d := range p.demands {
+		for _, m := range d.movers {
+			if p.isJudged(m) {
+				t.demandsOf[m.Workload] = append(t.demandsOf[m.Workload], d)
+			}
 		}
 	}
-	return !slices.ContainsFunc(workloads, func(w Workload) bool { return doc.trials[id][w] })
+	return t
 }
 
 // inPool names the pool of a cure, unless it is the pool that the pods leave.
@@ -107,7 +144,9 @@ func (doc *doctor) moreNodes(change *poolChange, d *demand, workloads []Workload
 	default:
 		return ""
 	}
-	works := func(n int64) bool { return doc.works(fmt.Sprintf(format, n), grown(n), workloads) }
+	works := func(n int64) bool {
+		return doc.works(change, fmt.Sprintf(format, n), func(Pool) Pool { return grown(n) }, workloads)
+	}
 	if current >= limit || !works(limit) {
 		return ""
 	}
@@ -125,25 +164,25 @@ func (doc *doctor) moreNodes(change *poolChange, d *demand, workloads []Workload
 
 func (doc *doctor) largerMachine(change *poolChange, d *demand, workloads []Workload) string {
 	for _, larger := range largerMachines(change.after) {
-		pool := *change.after
-		pool.Doc = pool.Doc.Clone()
-		pool.Doc.Set("config.machineType", larger.name)
-		pool.Machine = larger.size
-		if larger.size.CPUs*1000 > d.needs.MilliCPU && doc.works(larger.name, pool, workloads) {
+		if larger.size.CPUs*1000 > d.needs.MilliCPU && doc.works(change, larger.name, larger.give, workloads) {
 			return larger.name + inPool(change, d) + " would fit"
 		}
 	}
 	if change.before == nil || change.before.MachineType() == change.after.MachineType() {
 		return ""
 	}
-	pool := *change.after
-	pool.Doc = pool.Doc.Clone()
-	pool.Doc.Set("config.machineType", change.before.MachineType())
-	pool.Machine = change.before.Machine
-	if doc.works(pool.MachineType(), pool, workloads) {
-		return pool.MachineType() + inPool(change, d) + " would fit"
+	former := machineType{change.before.MachineType(), change.before.Machine}
+	if doc.works(change, former.name, former.give, workloads) {
+		return former.name + inPool(change, d) + " would fit"
 	}
 	return ""
+}
+
+// give returns a pool with this machine type.
+func (machine machineType) give(p Pool) Pool {
+	p.Doc, p.Machine = p.Doc.Clone(), machine.size
+	p.Doc.Set("config.machineType", machine.name)
+	return p
 }
 
 // cpusOfFamily has numbers of CPUs with which the standard, highmem and highcpu types of a family come.

@@ -69,7 +69,7 @@ type demand struct {
 	mostRoom []Resources
 	// doubt is a reason to be unsure even where there is room.
 	doubt string
-	// hasRoom is set if the pods find room in whatever order they and their competitors are placed.
+	// hasRoom is the answer of findsRoom.
 	hasRoom bool
 }
 
@@ -83,7 +83,7 @@ func (d *demand) rank() int64 {
 	return int64(d.first.Shape.Priority)
 }
 
-func (f *future) demands(entangled map[*tenant]bool) ([]*demand, error) {
+func (f *future) demands() ([]*demand, error) {
 	type demandID struct {
 		shape     *Shape
 		rules     *rules
@@ -98,7 +98,7 @@ func (f *future) demands(entangled map[*tenant]bool) ([]*demand, error) {
 		if m.Workload.Kind == KindPod && (m.departure == drained || m.departure == expelled) {
 			continue
 		}
-		id := demandID{m.Shape, m.rules, string(key{}.resources(m.needs)), f.doubtAbout(m, entangled), m.change, m.survivors}
+		id := demandID{m.Shape, m.rules, string(key{}.resources(m.needs)), f.doubtAbout(m), m.change, m.survivors}
 		if known[id] == nil {
 			known[id] = &demand{first: m, needs: m.needs, names: m.needs.names(), doubt: id.doubt}
 			demands = append(demands, known[id])
@@ -121,11 +121,11 @@ func (f *future) demands(entangled map[*tenant]bool) ([]*demand, error) {
 	return demands, nil
 }
 
-func (f *future) doubtAbout(m *mover, entangled map[*tenant]bool) string {
+func (f *future) doubtAbout(m *mover) string {
 	switch {
 	case m.Shape.Unmodelled != "":
 		return "has " + m.Shape.Unmodelled + ", which this check does not work out"
-	case entangled[m.tenant]:
+	case f.entangled[m.tenant]:
 		return "is subject to pod anti-affinity, which this check works out only among replicas on one node"
 	case m.from == nil || m.change.after == nil:
 		return ""

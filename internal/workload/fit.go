@@ -14,14 +14,14 @@ import (
 // change in both, so that their autoscalers count; the nodes of a pool that is
 // in neither stay as they are. The only error is ErrTooLarge.
 func Fit(summary *Summary, before, after []Pool, options Options) ([]Impact, error) {
-	c := newCluster(summary, before, options)
-	entangled := c.entangled()
-	p, err := c.place(after, entangled)
+	p, err := newCluster(summary, before, options).place(after)
 	if err != nil {
 		return nil, err
 	}
-	doctor := &doctor{placement: p, after: after, entangled: entangled, trials: map[string]map[Workload]bool{}}
-	impacts := slices.Concat(p.placementImpacts(doctor), p.evictionImpacts())
+	for _, d := range p.demands {
+		d.hasRoom = p.findsRoom(d)
+	}
+	impacts := slices.Concat(p.placementImpacts(newDoctor(p, after)), p.evictionImpacts())
 
 	// That a workload is interrupted says nothing more once it is held for something worse.
 	held := map[Workload]bool{}
@@ -42,27 +42,59 @@ func CompareImpacts(a, b Impact) int {
 	)
 }
 
-// A placement is a future in which it is known which demands find room.
+// A placement is a future with its demands.
 type placement struct {
 	*future
 
 	demands []*demand
+	// merged has one demand for all that differ only in the pool that they leave, which makes contests smaller.
+	merged      []*demand
+	mergedInto  map[*demand]*demand
+	likeForLike map[*poolChange]bool
+	// contested has the merged demands whose hasRoom has been worked out.
+	contested map[*demand]bool
 }
 
-func (c *cluster) place(after []Pool, entangled map[*tenant]bool) (*placement, error) {
+func (c *cluster) place(after []Pool) (*placement, error) {
 	f := c.foresee(after)
-	demands, err := f.demands(entangled)
+	demands, err := f.demands()
 	if err != nil {
 		return nil, err
 	}
-	likeForLike := map[*poolChange]bool{}
+	p := &placement{future: f, demands: demands, mergedInto: map[*demand]*demand{}, likeForLike: map[*poolChange]bool{}, contested: map[*demand]bool{}}
 	for _, change := range f.changes {
-		likeForLike[change] = f.isLikeForLike(change, demands)
-		change.loses = change.loses && !likeForLike[change]
+		p.likeForLike[change] = f.isLikeForLike(change, demands)
 	}
-	steps := maxStepsPerFuture
+
+	type likeness struct {
+		rules     *rules
+		needs     string
+		rank      int64
+		survivors *slot
+	}
+	known := map[likeness]*demand{}
 	for _, d := range demands {
-		d.hasRoom = likeForLike[d.first.change] || f.hasRoom(d, demands, &steps)
+		id := likeness{d.first.rules, string(key{}.resources(d.needs)), d.rank(), d.first.survivors}
+		if known[id] == nil {
+			known[id] = new(*d)
+			p.merged = append(p.merged, known[id])
+		} else {
+			known[id].pods += d.pods
+		}
+		p.mergedInto[d] = known[id]
 	}
-	return &placement{future: f, demands: demands}, nil
+	return p, nil
+}
+
+// findsRoom reports whether a demand's pods find room in whatever order they and their competitors are placed.
+func (p *placement) findsRoom(d *demand) bool {
+	if p.likeForLike[d.first.change] {
+		return true
+	}
+	merged := p.mergedInto[d]
+	if !p.contested[merged] {
+		merged.hasRoom = p.hasRoom(merged, p.merged)
+		p.contested[merged] = true
+	}
+	return merged.hasRoom
 }

@@ -17,6 +17,8 @@ type future struct {
 	slots   []*slot
 	movers  []*mover
 	moverOf map[moverID]*mover
+	// confined is a buffer for shortageAround, which runs for each workload.
+	confined []*claim
 }
 
 // A poolChange pairs a pool as it is with the pool as it would be. Either may be nil.
@@ -95,6 +97,8 @@ func (c *cluster) foresee(after []Pool) *future {
 			f.movers = append(f.movers, &mover{moverID: moverID{tenant: t, departure: unscheduled}, pods: int64(t.pending)})
 		}
 	}
+	// The search for cures keeps several futures, and none needs this index again.
+	f.moverOf = nil
 	return f
 }
 
@@ -255,7 +259,8 @@ func (f *future) edited(change *poolChange, node *Node) *variant {
 		delete(labels, name)
 	}
 	maps.Copy(labels, change.after.Labels())
-	former := change.before.Taints()
+	// The taints that GKE adds are in no request, and stay.
+	former := slices.DeleteFunc(change.before.Taints(), func(t corev1.Taint) bool { return hasTaint(builtInTaints(change.after), t) })
 	taints := slices.DeleteFunc(slices.Clone(current.node.Spec.Taints), func(t corev1.Taint) bool { return hasTaint(former, t) })
 	return f.newVariant(node.Name, labels, append(taints, change.after.Taints()...))
 }

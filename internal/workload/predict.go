@@ -50,10 +50,10 @@ func (c *cluster) predict(origin, pool *Pool) prediction {
 
 // inheritLabels adds the labels that live nodes have, and that no pool's config explains.
 func (c *cluster) inheritLabels(p *prediction, origin *Pool) {
-	models := c.all
+	models := c.samples
 	hasOwnNodes := origin != nil && len(c.nodesOf[origin.Name]) > 0
 	if hasOwnNodes {
-		models = c.nodesOf[origin.Name]
+		models = c.samplesOf[origin.Name]
 	}
 	for label, nodes := range c.unexplainedLabels(models) {
 		onAll := nodes == len(models)
@@ -245,7 +245,7 @@ func (c *cluster) predictAllocatable(origin, pool *Pool) span {
 		models = append(models, origin)
 	}
 	for _, model := range models {
-		seen, isSeen := c.allocatableOf(model)
+		seen, isSeen := c.allocatable[model.Name]
 		if !isSeen {
 			continue
 		}

@@ -16,7 +16,7 @@ const (
 	// The exact search is for contests of a few nodes, and gives up after so many steps. The pod is then Uncertain.
 	maxSearchNodes     = 64
 	maxStepsPerContest = 100_000
-	maxStepsPerFuture  = 2_000_000
+	maxStepsPerCheck   = 3_000_000
 )
 
 // A contest asks whether competitors can fill some nodes so that one more pod fits on none.
@@ -44,7 +44,7 @@ type competitor struct {
 }
 
 // hasRoom tries all the certain slots together, and then each pool's, since fewer pods may compete for those.
-func (f *future) hasRoom(d *demand, demands []*demand, steps *int) bool {
+func (f *future) hasRoom(d *demand, demands []*demand) bool {
 	if d.certain.isEmpty() {
 		return false
 	}
@@ -66,11 +66,13 @@ func (f *future) hasRoom(d *demand, demands []*demand, steps *int) bool {
 			return true
 		}
 	}
-	return whole.noPlacementFills(steps)
+	return whole.noPlacementFills(&f.searchSteps)
 }
 
 func (f *future) contest(d *demand, slots slotSet, demands []*demand) *contest {
 	c := &contest{}
+	// One array holds the amounts of all competitors.
+	var amounts []int64
 	for i := range slots.each {
 		s := f.slots[i]
 		spare := make([]int64, len(d.names))
@@ -92,12 +94,12 @@ func (f *future) contest(d *demand, slots slotSet, demands []*demand) *contest {
 		if count == 0 || !other.possible.overlaps(slots) {
 			continue
 		}
-		amounts := make([]int64, len(d.names))
-		for k, name := range d.names {
-			amounts[k] = other.needs.Of(name)
+		for _, name := range d.names {
+			amounts = append(amounts, other.needs.Of(name))
 		}
-		c.competitors = append(c.competitors, competitor{demand: other, count: count, amounts: amounts})
+		c.competitors = append(c.competitors, competitor{demand: other, count: count, amounts: amounts[len(amounts)-len(d.names):]})
 	}
+	f.comparisons += len(c.nodes) + len(c.competitors)
 	c.weigh()
 	return c
 }
@@ -159,14 +161,18 @@ func (c *contest) tooFewPods() bool {
 	for _, other := range c.competitors {
 		available += other.count
 	}
-	largestFirst := make([][]competitor, len(c.nodes[0].spare))
-	for k := range largestFirst {
-		largestFirst[k] = sortedByAmount(c.competitors, k)
+	batches := make([][]batch, len(c.nodes[0].spare))
+	for k := range batches {
+		batches[k] = make([]batch, len(c.competitors))
+		for i, other := range c.competitors {
+			batches[k][i] = batch{pods: other.count, amount: other.amounts[k]}
+		}
+		largestFirst(batches[k])
 	}
 	for _, n := range c.nodes {
 		fewest := available + 1
 		for k, spare := range n.spare {
-			if pods, canExceed := podsToExceed(largestFirst[k], k, spare); canExceed {
+			if pods, canExceed := podsToExceed(batches[k], spare); canExceed {
 				fewest = min(fewest, pods)
 			}
 		}
@@ -178,23 +184,26 @@ func (c *contest) tooFewPods() bool {
 	return false
 }
 
-func sortedByAmount(competitors []competitor, k int) []competitor {
-	return slices.SortedStableFunc(slices.Values(competitors), func(a, b competitor) int { return cmp.Compare(b.amounts[k], a.amounts[k]) })
+// A batch is some pods that each need the same amount of one resource.
+type batch struct{ pods, amount int64 }
+
+func largestFirst(batches []batch) []batch {
+	slices.SortFunc(batches, func(a, b batch) int { return cmp.Compare(b.amount, a.amount) })
+	return batches
 }
 
-// podsToExceed returns the fewest pods that take more than a limit of one resource.
-func podsToExceed(largestFirst []competitor, k int, limit int64) (int64, bool) {
+// podsToExceed returns the fewest pods that take more than a limit. The largest batches must come first.
+func podsToExceed(batches []batch, limit int64) (int64, bool) {
 	var pods int64
-	for _, other := range largestFirst {
-		amount := other.amounts[k]
-		if amount == 0 {
+	for _, b := range batches {
+		if b.amount == 0 {
 			break
 		}
-		if enough := limit/amount + 1; enough <= other.count {
+		if enough := limit/b.amount + 1; enough <= b.pods {
 			return pods + enough, true
 		}
-		pods += other.count
-		limit -= amount * other.count
+		pods += b.pods
+		limit -= b.amount * b.pods
 	}
 	return 0, false
 }

@@ -1,8 +1,6 @@
 package workload
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -19,51 +17,70 @@ type shortage struct {
 	needed, free int64
 }
 
-// shortageAround looks for a shortage on the slots that one demand could use, among the movers that count.
-func (f *future) shortageAround(d *demand, demands []*demand, counts func(*mover) bool) shortage {
-	var confined []competitor
-	var among, amongLarge []*mover
-	var large int64
-	for _, other := range demands {
-		if !f.isConfinedWith(other, d) {
-			continue
+// A claim is the pods of a demand that count towards a shortage.
+type claim struct {
+	*demand
+
+	count int64
+	// losers is empty if the pods are safe. They then take their room for certain, and add to a shortage without sharing in it.
+	losers []*mover
+}
+
+// claimOf counts a safe demand's pods that really move, or those of another demand that may lose.
+func claimOf(d *demand, mayLose func(*mover) bool) claim {
+	c := claim{demand: d}
+	for _, m := range d.movers {
+		switch {
+		case d.isSafe() && m.Workload.Kind != KindPod && m.departure != disallowed:
+			c.count += m.pods
+		case !d.isSafe() && mayLose(m):
+			c.count += m.pods
+			c.losers = append(c.losers, m)
 		}
-		c := competitor{demand: other}
-		isLarge := all(d.names, func(name corev1.ResourceName) bool { return other.needs.Of(name) >= d.needs.Of(name) })
-		for _, m := range other.movers {
-			// A pod that is safe takes its room for certain, so it adds to the shortage without sharing in it.
-			isSureTaker := other.isSafe() && m.Workload.Kind != KindPod && m.departure != disallowed
-			canLose := !other.isSafe() && counts(m)
-			if isSureTaker || canLose {
-				c.count += m.pods
-			}
-			if canLose {
-				among = append(among, m)
-			}
-			if canLose && isLarge {
-				amongLarge = append(amongLarge, m)
-			}
-		}
-		if isLarge {
-			large += c.count
-		}
-		for _, name := range d.names {
-			c.amounts = append(c.amounts, other.needs.Of(name))
-		}
-		confined = append(confined, c)
 	}
+	return c
+}
+
+// shortageAround looks for a shortage on the slots that one demand could use.
+func (f *future) shortageAround(d *demand, claimLists ...[]claim) shortage {
+	isLarge := func(c *claim) bool {
+		return all(d.names, func(name corev1.ResourceName) bool { return c.needs.Of(name) >= d.needs.Of(name) })
+	}
+	confined := f.confined[:0]
+	var large, places int64
+	for _, claims := range claimLists {
+		for i := range claims {
+			c := &claims[i]
+			if c.count == 0 || !f.isConfinedWith(c.demand, d) {
+				continue
+			}
+			confined = append(confined, c)
+			if isLarge(c) {
+				large += c.count
+			}
+		}
+	}
+	f.confined = confined
 
 	// A pod that is at least as large as the demand's takes up at least one place of that size.
-	var places int64
 	for i := range d.possible.each {
 		places += f.slots[i].count * d.mostRoom[i].holds(d.needs, d.names)
+		if places >= large {
+			break
+		}
 	}
-	worst := shortage{pods: large - places, among: amongLarge, needed: large, free: places}
-	for k := range d.names {
-		found := f.shortageOf(d, k, confined)
-		found.among = among
-		if found.pods > worst.pods {
+	worst := shortage{pods: large - places, needed: large, free: places}
+	for _, name := range d.names {
+		if found := f.shortageOf(d, name, confined); found.pods > max(worst.pods, 0) {
 			worst = found
+		}
+	}
+	if worst.pods <= 0 {
+		return shortage{}
+	}
+	for _, c := range confined {
+		if worst.resource != "" || isLarge(c) {
+			worst.among = append(worst.among, c.losers...)
 		}
 	}
 	return worst
@@ -89,19 +106,24 @@ func (f *future) isConfinedWith(other, d *demand) bool {
 	return true
 }
 
-// shortageOf adds up the demand's resource number k.
-func (f *future) shortageOf(d *demand, k int, confined []competitor) shortage {
-	result := shortage{resource: d.names[k]}
+// shortageOf adds up one resource.
+func (f *future) shortageOf(d *demand, name corev1.ResourceName, confined []*claim) shortage {
+	result := shortage{resource: name}
 	for _, c := range confined {
-		result.needed += c.count * c.amounts[k]
+		result.needed += c.count * c.needs.Of(name)
 	}
 	for i := range d.possible.each {
-		result.free += f.slots[i].count * d.mostRoom[i].free(d.names[k])
+		result.free += f.slots[i].count * d.mostRoom[i].free(name)
 		if result.free >= result.needed {
 			return shortage{}
 		}
 	}
-	losers := slices.DeleteFunc(sortedByAmount(confined, k), func(c competitor) bool { return c.isSafe() })
-	result.pods, _ = podsToExceed(losers, k, result.needed-result.free-1)
+	var losers []batch
+	for _, c := range confined {
+		if !c.isSafe() {
+			losers = append(losers, batch{pods: c.count, amount: c.needs.Of(name)})
+		}
+	}
+	result.pods, _ = podsToExceed(largestFirst(losers), result.needed-result.free-1)
 	return result
 }

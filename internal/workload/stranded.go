@@ -28,20 +28,35 @@ func (p *placement) placementImpacts(doctor *doctor) []Impact {
 	}
 
 	workloads := p.unplaced()
-	safe := slices.DeleteFunc(slices.Clone(p.demands), func(d *demand) bool { return !d.isSafe() })
+	var safe []claim
+	for _, d := range p.demands {
+		if d.isSafe() {
+			safe = append(safe, claimOf(d, nil))
+		}
+	}
 	for _, u := range workloads {
-		if impact, isStranded := p.strandedAlone(u, slices.Concat(safe, u.demands), doctor); isStranded {
+		if impact, isStranded := p.strandedAlone(u, safe, doctor); isStranded {
 			add(impact)
 		}
 	}
-	for _, d := range p.demands {
-		isOpen := func(m *mover) bool { return p.isJudged(m) && !named[m.Workload] }
-		if d.hasRoom || !slices.ContainsFunc(d.movers, isOpen) {
+
+	// Workloads that are named already are left out, since a shortage with them in it may be theirs alone.
+	openClaims := func() (claims []claim) {
+		for _, d := range p.demands {
+			claims = append(claims, claimOf(d, func(m *mover) bool { return p.isJudged(m) && !named[m.Workload] }))
+		}
+		return claims
+	}
+	open := openClaims()
+	searched := map[*demand]bool{}
+	for i, d := range p.demands {
+		if d.hasRoom || open[i].count == 0 || searched[p.mergedInto[d]] {
 			continue
 		}
-		// A shortage that includes a workload which is named already may be that workload's alone.
-		if short := p.shortageAround(d, p.demands, isOpen); short.pods > 0 {
+		searched[p.mergedInto[d]] = true
+		if short := p.shortageAround(d, open); short.pods > 0 {
 			add(p.stranded(d, short, doctor))
+			open = openClaims()
 		}
 	}
 	for _, u := range workloads {
@@ -73,8 +88,11 @@ func (p *placement) unplaced() []*unplaced {
 }
 
 // strandedAlone finds the pods of a workload that have no node even if all other workloads give way.
-func (p *placement) strandedAlone(u *unplaced, demands []*demand, doctor *doctor) (Impact, bool) {
-	isOwn := func(m *mover) bool { return m.Workload == u.workload && p.isJudged(m) }
+func (p *placement) strandedAlone(u *unplaced, safe []claim, doctor *doctor) (Impact, bool) {
+	var own []claim
+	for _, d := range u.demands {
+		own = append(own, claimOf(d, func(m *mover) bool { return m.Workload == u.workload && p.isJudged(m) }))
+	}
 	var total shortage
 	var cause *demand
 	// Shortages on separate slots add up. One on slots that are counted already may be the same pods again.
@@ -83,7 +101,7 @@ func (p *placement) strandedAlone(u *unplaced, demands []*demand, doctor *doctor
 		if d.hasRoom || d.possible.overlaps(counted) {
 			continue
 		}
-		short := p.shortageAround(d, demands, isOwn)
+		short := p.shortageAround(d, own, safe)
 		if short.pods <= 0 {
 			continue
 		}
@@ -217,7 +235,7 @@ func poolsLeftBy(movers []*mover) []string {
 func (p *placement) causes(movers []*mover) []string {
 	pools := poolsLeftBy(movers)
 	for _, change := range p.changes {
-		if !change.loses || slices.Contains(pools, change.before.Name) {
+		if !change.loses || p.likeForLike[change] || slices.Contains(pools, change.before.Name) {
 			continue
 		}
 		couldTake := func(node *Node) bool {
@@ -225,7 +243,7 @@ func (p *placement) causes(movers []*mover) []string {
 				return m.rules.judge(p.variants[node]) == admitted && node.Allocatable.covers(m.needs)
 			})
 		}
-		if slices.ContainsFunc(p.nodesOf[change.before.Name], couldTake) {
+		if slices.ContainsFunc(p.samplesOf[change.before.Name], couldTake) {
 			pools = append(pools, change.before.Name)
 		}
 	}

@@ -14,13 +14,16 @@ import (
 // whyNowhere explains why no slot takes a demand's pods, with a cure unless
 // that is more room. The pool that they leave explains it best, if it remains.
 func (p *placement) whyNowhere(d *demand, m *mover) (why, cure string) {
-	if len(p.slots) == 0 {
-		return "the cluster would have no node", "add a pool first"
-	}
 	anywhere, nearestVariant := p.nearestMiss(m.rules, func(*slot) bool { return true })
 	nearest := anywhere
-	if own, ownVariant := p.nearestMiss(m.rules, func(s *slot) bool { return s.change == m.change }); own != notJudged {
+	own, ownVariant := p.nearestMiss(m.rules, func(s *slot) bool { return s.change == m.change })
+	switch {
+	case own != notJudged:
 		nearest, nearestVariant = own, ownVariant
+	case m.change.after != nil && anywhere != admitted:
+		return "its pool would have no node, and it can use no other", ""
+	case anywhere == notJudged:
+		return "the cluster would have no node", "add a pool first"
 	}
 	switch nearest {
 	case refusedBySelector:
