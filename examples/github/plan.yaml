@@ -23,6 +23,9 @@ env:
   #     container.clusters.get,container.operations.get,container.operations.list,compute.instanceGroupManagers.get,compute.instanceGroupManagers.list,compute.machineTypes.get
   # roles/container.clusterViewer cannot read operations. roles/container.viewer can, but it would
   # also let every pull request read the pods and ConfigMaps of every cluster.
+  # To see what a change does to workloads, the role also needs the permissions below. Without them, the plan says
+  # that it is blind. They let whoever can open a pull request read the pods' specs, with their environment variables.
+  #     container.clusters.connect,container.nodes.list,container.pods.list,container.podDisruptionBudgets.list,container.persistentVolumes.list,container.persistentVolumeClaims.list,container.daemonSets.list
   SERVICE_ACCOUNT: planner@my-project.iam.gserviceaccount.com
   IDENTITY_PROVIDER: projects/123456789/locations/global/workloadIdentityPools/github/providers/github
   # The release that your provider runs.
@@ -55,7 +58,7 @@ jobs:
         git worktree add --detach "$RUNNER_TEMP/base" HEAD^1
         mkdir -p "$MANIFESTS" "$RUNNER_TEMP/base/$MANIFESTS"
         kubectl-gke_pools plan -f "$MANIFESTS" --base "$RUNNER_TEMP/base/$MANIFESTS" --project "$PROJECT" \
-          -o markdown --fail-on remove,replace,delete,blocked,protection,control-plane >"$RUNNER_TEMP/plan.md"
+          -o markdown --fail-on remove,replace,delete,blocked,impact,protection,control-plane >"$RUNNER_TEMP/plan.md"
     - name: Comment
       if: ${{ !cancelled() }}
       env:

@@ -103,6 +103,8 @@ func planProd(forProvider string) string {
 }
 
 const (
+	planUnreachable = "cannot read the cluster's API: the public endpoint cannot be reached; the private endpoint cannot be reached"
+
 	planBigger  = "nodeConfig: {machineType: e2-standard-8}"
 	planSpot    = "nodeConfig: {spot: true}"
 	planReplace = "disruption: {replacePolicy: CreateBeforeDelete}"
@@ -129,6 +131,8 @@ func TestPlanText(t *testing.T) {
     Nodes: 3 extra at the peak
     Capacity: 0 -> 3 nodes (+3), 0 -> 6 CPUs (+6), 0 -> 24 GiB (+24)
 
+The plan is blind to the workloads of acme-prod/us-central1/prod: ` + planUnreachable + `.
+
 Removals are unknown: fields and objects that the change removes, and protections that it lifts. So is whether an object is new, or an edit has lowered a version. Give --base or --control-plane to see them.
 `
 	if diff := cmp.Diff(want, out); diff != "" || errs != "" || status != 0 {
@@ -146,7 +150,7 @@ func TestPlanJSON(t *testing.T) {
 	"summary": {"create": 0, "update": 1, "replace": 0, "delete": 0, "blocked": 0, "nodesRolled": 6, "nodesRemoved": 0, "peakExtraNodes": 1, "protectionsOff": 0, "unchanged": 1, "errors": 0},
 	"objects": [
 		{"kind": "NodePool", "namespace": "", "name": "web", "resource": "projects/acme-prod/locations/us-central1/clusters/prod/nodePools/web",
-		"action": "Update", "nodesRolled": 6, "nodesRemoved": 0, "nodesOutAtOnce": 1, "peakExtraNodes": 1,
+		"action": "Update", "nodesRolled": 6, "nodesRemoved": 0, "nodesOutAtOnce": 1, "peakExtraNodes": 1, "workloadsUnseen": "`+planUnreachable+`",
 		"capacityBefore": {"nodes": 6, "cpus": 24, "memoryBytes": 103079215104}, "capacityAfter": {"nodes": 6, "cpus": 48, "memoryBytes": 206158430208},
 		"fields": [{"path": "nodeConfig.machineType", "wanted": "e2-standard-8", "live": "e2-standard-4", "effect": "RollsNodes"}], "calls": ["nodePools.update"]},
 		{"kind": "NodePool", "namespace": "", "name": "api", "resource": "projects/acme-prod/locations/us-central1/clusters/prod/nodePools/api",
@@ -319,7 +323,7 @@ func TestPlanListsEachClusterOnce(t *testing.T) {
 	}
 	out, _, _ := w.plan(files, "--base", w.file(base))
 	w.wantIn(out, "Plan: 3 to create, 6 to update, 3 to replace, 3 unchanged.")
-	want := map[gkesim.Method]int{gkesim.PoolsList: 3, gkesim.GroupsList: 1, gkesim.OperationsList: 1}
+	want := map[gkesim.Method]int{gkesim.PoolsList: 3, gkesim.ClustersGet: 3, gkesim.GroupsList: 1, gkesim.OperationsList: 1}
 	got := w.sim.Counts(gkesim.Match{})
 	delete(got, gkesim.AuthMetadata)
 	delete(got, gkesim.MachineTypesGet)

@@ -68,6 +68,7 @@ func (app *App) rootCommand() *cobra.Command {
 	app.Kube.AddTo(root.PersistentFlags())
 	root.AddCommand(app.validateCommand())
 	root.AddCommand(app.planCommand())
+	root.AddCommand(app.checkCommand())
 	root.AddCommand(app.importCommand())
 	root.AddCommand(app.statusCommand())
 	root.AddCommand(app.rollCommand())

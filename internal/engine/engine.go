@@ -31,9 +31,11 @@ type Engine struct {
 	GKE GKE
 	// ClusterAPI is nil in a program that does not read clusters. Every cluster is then unseen.
 	ClusterAPI ClusterAPI
-	Host       Host
-	Clock      clock.PassiveClock
-	Retry      journal.RetryPolicy
+	// Workloads, if set, stands in for every read of the pods. It is for a forecast, which has no ClusterAPI.
+	Workloads *observe.Workloads
+	Host      Host
+	Clock     clock.PassiveClock
+	Retry     journal.RetryPolicy
 	// TakeSlot makes a granted slot final, after the write is on record and before it is sent. It
 	// fails if the slot has been taken back. It is needed only for an object that has a RolloutDecision.
 	TakeSlot func(context.Context, shared.SlotRequest) error

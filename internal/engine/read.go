@@ -45,7 +45,7 @@ func (p *pass) observeAndPlan(ctx context.Context) error {
 		if err := p.planOnWorkloads(ctx); err != nil {
 			return err
 		}
-		if p.out.Plan.CountsOnRoom() && p.unlockCluster == nil {
+		if p.out.Plan.CountsOnRoom() && p.ClusterAPI != nil && p.unlockCluster == nil {
 			if err := p.lockCluster(ctx); err != nil {
 				return err
 			}
@@ -84,6 +84,7 @@ func (p *pass) observe(ctx context.Context, maxAge time.Duration) error {
 		return explainReadError(err, p.out.Target)
 	}
 
+	snapshot.Workloads = p.Workloads
 	p.in.Snapshot = snapshot
 	p.in.Memory.ProjectID = cmp.Or(snapshot.ProjectID, p.in.Memory.ProjectID)
 	if !gke.IsProjectNumber(p.out.Target.InCluster().Project) {

@@ -54,6 +54,8 @@ type Workloads struct {
 	Busy map[string]string
 	// AutoProvisioning is set if GKE may create pools by itself.
 	AutoProvisioning bool
+	// Fit, if set, judges each step in the place of workload.Fit and the Summary. A forecast sets it.
+	Fit func(before, after []workload.Pool, options workload.Options) ([]workload.Impact, error)
 }
 
 // A new object waits only briefly for its first sight of a cluster. Many clusters have no route

@@ -189,7 +189,13 @@ func (in *Input) areEmpty(pools []*gke.Pool) bool {
 func (p *Plan) judgeFit(m *move) (verdict, error) {
 	seen := p.Input.Workloads
 	before, after := p.poolsAround(m)
-	impacts, err := workload.Fit(seen.Summary, before, after, p.fitOptions())
+	fit := seen.Fit
+	if fit == nil {
+		fit = func(before, after []workload.Pool, options workload.Options) ([]workload.Impact, error) {
+			return workload.Fit(seen.Summary, before, after, options)
+		}
+	}
+	impacts, err := fit(before, after, p.fitOptions())
 	if err != nil {
 		return verdict{}, err
 	}

@@ -28,6 +28,9 @@ func (r *dryRun) recordCall(ctx context.Context, sent *engine.Sent) error {
 	if err := r.overlay.apply(ctx, sent.Plan, sent.Request, sent.Fields); err != nil {
 		return err
 	}
+	if sent.Replaces != "" && sent.Request.Method == fields.CreateNodePool {
+		r.overlay.predecessors[sent.Request.Body.Text("nodePool.name")] = sent.Replaces
+	}
 	r.addImpact(ctx, sent, poolsBefore)
 
 	// The other objects of the cluster tell from these whether they need another turn, and at what time.

@@ -55,21 +55,7 @@ func (o *trackedObject) runOrder() int {
 // It returns the finished clones, in the order of objects. The entry of an object outside the edit
 // is nil if no write gave that object a reason for a pass.
 func (f *forecaster) dryRunTogether(ctx context.Context, cluster gke.ClusterName, objects []*trackedObject) []*trackedObject {
-	common := newOverlay(f.live, cluster)
-	editsLimits := slices.ContainsFunc(objects, (*trackedObject).editsLimitsOnCluster)
-	runs := make([]*dryRun, len(objects))
-	for i, o := range objects {
-		runs[i] = f.newDryRun(common, o)
-		runs[i].mayBeReleased = !o.isPool() && editsLimits
-	}
-	for slices.ContainsFunc(runs, (*dryRun).needsTurn) && ctx.Err() == nil {
-		for _, run := range runs {
-			if run.needsTurn() {
-				run.runTurn(ctx)
-			}
-		}
-	}
-
+	common, runs := f.runWithWorkloads(ctx, cluster, objects)
 	finished := make([]*trackedObject, len(runs))
 	for i, run := range runs {
 		if run.started || !run.outsideEdit {
@@ -79,6 +65,26 @@ func (f *forecaster) dryRunTogether(ctx context.Context, cluster gke.ClusterName
 	}
 	f.warnOfUntrackedPools(ctx, common, runs)
 	return finished
+}
+
+// runInTurns makes the passes of dryRunTogether. Without an outlook, no step is held for the sake of workloads.
+func (f *forecaster) runInTurns(ctx context.Context, cluster gke.ClusterName, objects []*trackedObject, outlook *outlook) (*overlay, []*dryRun) {
+	common := newOverlay(f.live, cluster)
+	editsLimits := slices.ContainsFunc(objects, (*trackedObject).editsLimitsOnCluster)
+	runs := make([]*dryRun, len(objects))
+	for i, o := range objects {
+		runs[i] = f.newDryRun(common, o)
+		runs[i].engine.Workloads = runs[i].standInForWorkloads(ctx, outlook)
+		runs[i].mayBeReleased = !o.isPool() && editsLimits
+	}
+	for slices.ContainsFunc(runs, (*dryRun).needsTurn) && ctx.Err() == nil {
+		for _, run := range runs {
+			if run.needsTurn() {
+				run.runTurn(ctx)
+			}
+		}
+	}
+	return common, runs
 }
 
 // includeIfAffected adds an object outside the edit to the forecast, if the edit changes what the

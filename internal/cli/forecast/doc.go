@@ -21,8 +21,11 @@
 //  5. The edit is searched for limits that it relaxes (loosened.go, with budgets.go and selectors.go).
 //  6. The objects of each cluster get their dry runs, on an overlay that they share (cluster.go).
 //     An object from a manifest first gets the records that the provider would have stored (records.go).
+//     If a step moves pods, the cluster is run again to judge it (workloads.go, with outlook.go).
 //  7. A cluster with holds that a person may overrule is run again, as if they were accepted (acceptance.go).
 //  8. Each RolloutPolicy gets a report (rollout.go), and a scheduler finds what the policies would hold (schedule.go).
+//
+// [Check], in check.go, takes steps 1 and 2, and then judges a roll of each pool.
 //
 // # One dry run
 //

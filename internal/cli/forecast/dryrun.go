@@ -31,6 +31,8 @@ type dryRun struct {
 	notedFindings []plan.Finding
 	// netNodesAdded is how many more nodes there are than at the start. It may be negative.
 	netNodesAdded int64
+	// judgedPools are those from which a step that was put to the gate takes pods, and disruptedPools those whose nodes a call has reached.
+	judgedPools, disruptedPools []string
 
 	// mayBeReleased is set for a Cluster outside the edit, if the edit changes limits that may be holding it.
 	mayBeReleased bool

@@ -9,6 +9,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/workload"
 )
 
 // A Forecast is what would happen to each object.
@@ -64,7 +65,14 @@ type Object struct {
 	// Calls are the writes that the provider would send, in order.
 	Calls []Call
 	Impact
-	Holds []Hold
+	// Workloads is what the whole edit does to the workloads that this object has a part in, gravest first.
+	// It includes the steps that are held for the sake of those workloads.
+	Workloads []workload.Impact
+	// WorkloadsUnseen says why Workloads is not known, if the object moves pods.
+	// MustSeeWorkloads is then set if its spec demands a check.
+	WorkloadsUnseen  string
+	MustSeeWorkloads bool
+	Holds            []Hold
 	// Blockers say why the action is Blocked.
 	Blockers []string
 	// OnceAccepted is this object's forecast if a person accepted every hold in its cluster.

@@ -57,6 +57,7 @@ func Of(ctx context.Context, c *cloud.Cloud, in Input) (*Forecast, error) {
 			out.Objects = append(out.Objects, o.result)
 		}
 	}
+	out.Unknown = append(workloadBlindSpots(out.Objects), out.Unknown...)
 	return out, nil
 }
 

@@ -48,6 +48,12 @@ func (r *dryRun) addImpact(ctx context.Context, sent *engine.Sent, poolsBefore [
 		machinesDeleted += impact.machinesDeleted
 		outAtOnce += impact.outAtOnce
 		surge += impact.surge
+		if impact.nodeEffects != (nodeEffects{}) {
+			r.disruptedPools = appendUnique(r.disruptedPools, before.Name)
+		}
+		if impact.rolls {
+			r.overlay.rebuiltPools[before.Name] = true
+		}
 		if !before.sizeKnown {
 			total.addUncounted(impact.nodeEffects)
 		}

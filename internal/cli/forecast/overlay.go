@@ -43,6 +43,9 @@ type overlay struct {
 
 	// sideEffects holds what the calls of a Cluster have done to each pool, by the pool's name.
 	sideEffects map[string]sideEffect
+	// rebuiltPools has the pools whose nodes have been rolled, and predecessors the pool that each successor replaces.
+	rebuiltPools map[string]bool
+	predecessors map[string]string
 	// clusterWrites and poolWrites count the calls of Clusters and of NodePools.
 	clusterWrites, poolWrites int
 	// lastWriteAt is the latest virtual time at which any call was made.
@@ -57,6 +60,8 @@ func newOverlay(live *liveGKE, name gke.ClusterName) *overlay {
 		groupSizes:      map[gke.GroupName]gke.GroupSize{},
 		endedOperations: map[string]*gke.Operation{},
 		sideEffects:     map[string]sideEffect{},
+		rebuiltPools:    map[string]bool{},
+		predecessors:    map[string]string{},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/cli/forecast"
 	"github.com/providergke/provider-gke/internal/cli/text"
+	"github.com/providergke/provider-gke/internal/workload"
 )
 
 // A Risk is a value of --fail-on.
@@ -19,13 +20,14 @@ const (
 	Replace      Risk = "replace"
 	Delete       Risk = "delete"
 	Blocked      Risk = "blocked"
+	Impact       Risk = "impact"
 	Protection   Risk = "protection"
 	ControlPlane Risk = "control-plane"
 	Any          Risk = "any"
 )
 
 // Risks are all of them, in the order of the help text.
-var Risks = []Risk{Roll, Remove, Replace, Delete, Blocked, Protection, ControlPlane, Any}
+var Risks = []Risk{Roll, Remove, Replace, Delete, Blocked, Impact, Protection, ControlPlane, Any}
 
 // Has reports whether one of the lines that lead the report stands for the risk. Going by
 // those lines keeps the exit status from ever disagreeing with what a reviewer sees.
@@ -70,6 +72,9 @@ func alerts(f *forecast.Forecast) (all []alert) {
 
 	// This one fails the command whatever --fail-on says.
 	add("Could not be planned", objects(func(o *forecast.Object) bool { return o.Err != nil }), Blocked)
+	add("Strands", workloadNames(f.Objects, workload.Stranded), Impact)
+	add("Overrides the PodDisruptionBudget of", workloadNames(f.Objects, workload.Blocked), Impact)
+	add("Cannot see the workloads", objects(func(o *forecast.Object) bool { return o.MustSeeWorkloads }), Impact)
 	add("Deletes", objects((*forecast.Object).Deletes), Delete)
 	add("Replaces", objects((*forecast.Object).Replaces), Replace)
 	add("Upgrades the control plane", objects((*forecast.Object).UpgradesControlPlane), ControlPlane)

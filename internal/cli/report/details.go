@@ -12,6 +12,8 @@ import (
 	"github.com/providergke/provider-gke/internal/cli/forecast"
 	"github.com/providergke/provider-gke/internal/cli/text"
 	"github.com/providergke/provider-gke/internal/fields"
+	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/workload"
 )
 
 // A line is one line of a group's details, with nothing in it that a terminal would act on.
@@ -96,6 +98,7 @@ func (g group) details() []line {
 	for _, l := range o.Loosened {
 		b.add(true, "Loosened: ", l.Message)
 	}
+	b.addWorkloads(o.Workloads)
 	b.addOutcome(g)
 	b.add(false, "Note: ", o.Notes...)
 	b.add(false, "Unknown: ", o.Unknown...)
@@ -134,7 +137,7 @@ func (b *block) addFields(o *forecast.Object, listed []forecast.Field) {
 func (b *block) addOutcome(g group) {
 	o, sum := g[0], g.impact()
 	b.add(true, "Turns off: ", strings.Join(o.ProtectionsOff, ", "))
-	b.add(true, "Blocked: ", o.Blockers...)
+	b.add(true, "Blocked: ", blockersOf(o)...)
 	b.add(false, "Calls: ", strings.Join(methods(o), ", "))
 	b.add(false, "Nodes: ", nodeCounts(sum))
 	b.add(false, "Capacity: ", capacityChange(sum.Before, sum.After))
@@ -144,6 +147,21 @@ func (b *block) addOutcome(g group) {
 			b.add(false, "Held: ", hold.Message)
 		}
 	}
+}
+
+// blockersOf shortens the provider's message for workloads at risk, since the lines above it have named them.
+func blockersOf(o *forecast.Object) []string {
+	var blockers []string
+	for _, blocker := range o.Blockers {
+		isForWorkloads := func(h forecast.Hold) bool { return h.Reason == plan.WorkloadsAtRisk && h.Message == blocker }
+		if len(o.Workloads) > 0 && slices.ContainsFunc(o.Holds, isForWorkloads) {
+			blocker = "the provider holds this change while workloads are at risk"
+		}
+		if !slices.Contains(blockers, blocker) {
+			blockers = append(blockers, blocker)
+		}
+	}
+	return blockers
 }
 
 // addAcceptance tells how to overrule the holds, and what the plan would then be.
@@ -157,6 +175,9 @@ func (b *block) addAcceptance(g group) {
 	}
 	inner := &block{indent: "  "}
 	inner.addFields(accepted[0], without(accepted[0].Fields, o.Fields))
+	inner.addWorkloads(slices.DeleteFunc(slices.Clone(accepted[0].Workloads), func(i workload.Impact) bool {
+		return slices.ContainsFunc(o.Workloads, func(shown workload.Impact) bool { return shown.Workload == i.Workload && shown.Effect == i.Effect })
+	}))
 	inner.addOutcome(accepted)
 	inner.add(false, "Note: ", without(accepted[0].Notes, o.Notes)...)
 	b.lines = append(b.lines, inner.lines...)

@@ -46,14 +46,16 @@ type objectJSON struct {
 	Before         *capacityJSON `json:"capacityBefore,omitempty"`
 	After          *capacityJSON `json:"capacityAfter,omitempty"`
 
-	Fields         []fieldJSON          `json:"fields"`
-	Calls          []string             `json:"calls"`
-	Holds          []holdJSON           `json:"holds,omitempty"`
-	Blockers       []string             `json:"blockers,omitempty"`
-	ProtectionsOff []string             `json:"protectionsOff,omitempty"`
-	Loosened       []forecast.Loosening `json:"loosened,omitempty"`
-	Notes          []string             `json:"notes,omitempty"`
-	Unknown        []string             `json:"unknown,omitempty"`
+	Fields          []fieldJSON          `json:"fields"`
+	Calls           []string             `json:"calls"`
+	Impact          []impactJSON         `json:"impact,omitempty"`
+	WorkloadsUnseen string               `json:"workloadsUnseen,omitempty"`
+	Holds           []holdJSON           `json:"holds,omitempty"`
+	Blockers        []string             `json:"blockers,omitempty"`
+	ProtectionsOff  []string             `json:"protectionsOff,omitempty"`
+	Loosened        []forecast.Loosening `json:"loosened,omitempty"`
+	Notes           []string             `json:"notes,omitempty"`
+	Unknown         []string             `json:"unknown,omitempty"`
 
 	OnceAccepted *objectJSON `json:"onceAccepted,omitempty"`
 }
@@ -98,6 +100,7 @@ func jsonOf(o *forecast.Object) objectJSON {
 		NodesRolled: o.NodesRolled, NodesRemoved: o.NodesRemoved, NodesEvicted: o.NodesEvicted,
 		NodesOut: o.NodesOut, PeakExtraNodes: o.PeakExtraNodes, Uncounted: o.Uncounted,
 		Before: (*capacityJSON)(o.Before), After: (*capacityJSON)(o.After),
+		Impact: impactsJSON(o.Workloads), WorkloadsUnseen: o.WorkloadsUnseen,
 		Fields: []fieldJSON{}, Calls: methods(o), Blockers: o.Blockers, ProtectionsOff: o.ProtectionsOff, Loosened: o.Loosened, Notes: o.Notes, Unknown: o.Unknown,
 	}
 	if o.Resource != nil {
