@@ -44,7 +44,7 @@ test-race: ## Run the tests, and the provider under them, with the race detector
 		go test -race -count=1 -timeout=60m $(TEST_FLAGS) $(PACKAGES)
 
 demo: build bin/localstack ## Take a NodePool through its life on a local control plane.
-	@$(WITH_CONTROL_PLANE) bin/localstack demo
+	@$(WITH_LAB) bin/localstack demo
 
 demo-fleet: build bin/localstack ## Take a good commit through a canary and prod, and stop a bad one.
 	@$(WITH_CONTROL_PLANE) bin/localstack demo-fleet

@@ -33,7 +33,7 @@ func main() {
 	flags := dev.Arg("flags", "Flags for the provider, after --, each as --name=value.").Strings()
 	chosen := kingpin.MustParse(app.Parse(os.Args[1:]))
 	options := localstack.ProviderOptions{Binary: *binary, Flags: append([]string{"--poll=1s"}, *flags...)}
-	use := runDemo(demo.Run)
+	use := runDemo(demo.RunWithShop)
 	switch chosen {
 	case fleet.FullCommand():
 		use = runDemo(demo.RunFleet)

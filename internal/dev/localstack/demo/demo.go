@@ -38,8 +38,15 @@ type story struct {
 
 // Run tells the story on a stack with a provider, and returns the first thing that went wrong.
 func Run(ctx context.Context, stack *localstack.Stack, out io.Writer) error {
+	return newStory(ctx, stack, out).tellLife()
+}
+
+func newStory(ctx context.Context, stack *localstack.Stack, out io.Writer) *story {
 	root, err := localstack.Root()
-	s := &story{ctx: ctx, stack: stack, pool: Cluster.WithPool("nodepool"), object: objectKind + "/nodepool", root: root, out: out, err: err}
+	return &story{ctx: ctx, stack: stack, pool: Cluster.WithPool("nodepool"), object: objectKind + "/nodepool", root: root, out: out, err: err}
+}
+
+func (s *story) tellLife() error {
 	return s.tell(s.create, s.autoscale, s.plan, s.editMaximum, s.drift, s.badEdit, s.rename, s.remove)
 }
 
