@@ -71,8 +71,10 @@ func (app *App) rootCommand() *cobra.Command {
 	root.AddCommand(app.checkCommand())
 	root.AddCommand(app.importCommand())
 	root.AddCommand(app.statusCommand())
+	root.AddCommand(app.stopCommand())
 	root.AddCommand(app.rollCommand())
 	root.AddCommand(app.approveCommand())
+	root.AddCommand(app.resumeCommand())
 	root.AddCommand(app.acceptCommand())
 	return root
 }

@@ -81,7 +81,8 @@ func statusOf(query kube.Query, listings []*kube.Listing) string {
 	if forbidden != nil && slices.ContainsFunc(objects, func(mg shared.Managed) bool { return mg.SharedStatus().Rollout != nil }) {
 		return table + "\nRolloutPolicies govern some of these, but you may not list them. An object's Drifted condition says what it waits for.\n"
 	}
-	return table + overview.Policies(policies, objects, query.Namespace == "" && query.Selector == "")
+	showsAll := query.Namespace == "" && query.Selector == ""
+	return overview.Stops(policies, objects, showsAll) + table + overview.Policies(policies, objects, showsAll)
 }
 
 // statusUpdates shows each table that differs from the last: over it on a terminal, else below it.

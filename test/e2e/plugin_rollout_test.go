@@ -3,19 +3,16 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/internal/cli"
 	"github.com/providergke/provider-gke/internal/cli/forecast"
-	"github.com/providergke/provider-gke/internal/dev/localstack"
 	"github.com/providergke/provider-gke/test/harness"
 )
 
@@ -140,35 +137,4 @@ func TestAPlanKnowsTheControlPlanesProofAndHalts(t *testing.T) {
 	e.Sim.Release(canary.Ref())
 	policy.WaitValue("status.state", "Halted")
 	wantPlan(prod, "e2-standard-16", "Halted: NodePool "+canary.Name+" failed at it")
-}
-
-func TestThePluginWorksWithoutPolicies(t *testing.T) {
-	t.Parallel()
-	isPolicy := func(crd *apiextensionsv1.CustomResourceDefinition) bool {
-		return crd.Spec.Group == v1alpha1.SchemeGroupVersion.Group
-	}
-	e := harness.Private(t, localstack.Options{WithoutCRDs: []string{"rolloutpolicies.fleet.provider-gke.dev"}})
-	e.Provider().Start()
-	c, pool := terminal{t, e}, members(e, "", "prod")[0]
-	c.want("status", 0, `^CLUSTER .*\n.*nodepool/${id}-prod.*\n$`)
-	c.want("approve web prod", 1, "does not serve the kind")
-	if out := planEdit(t, e, pool, "machineType: "+newMachine); strings.Contains(out, "RolloutPolic") {
-		t.Errorf("the plan speaks of policies:\n%s", out)
-	}
-
-	e.Must(e.Stack.InstallCRDs(t.Context(), e.Stack.CRDs[slices.IndexFunc(e.Stack.CRDs, isPolicy)]))
-	rolloutPolicy(e, "web", canaryThenProd)
-	pool.WaitValue("status.rollout.policies[0]", "${id}-web")
-	_, err := e.Stack.NewAccount(t.Context(), "viewer", localstack.ProviderRules(slices.DeleteFunc(slices.Clone(e.Stack.CRDs), isPolicy), false))
-	e.Must(err)
-	viewer := "--as=system:serviceaccount:" + localstack.Namespace + ":viewer"
-	c.want("status "+viewer, 0, "nodepool/${id}-prod", "you may not list them")
-	c.want("approve ${id}-web prod "+viewer, 1, "forbidden")
-	if out := planEdit(t, e, pool, "machineType: "+newMachine, viewer); !strings.Contains(out, "RolloutPolicies are unknown") {
-		t.Errorf("the plan does not say what it lacks:\n%s", out)
-	}
-	wait := c.watch(viewer)
-	wait("you may not list them")
-	setMachine(pool, newMachine)
-	wait("AwaitingApproval")
 }

@@ -144,3 +144,11 @@ func ShortName(mg shared.Managed) string {
 	}
 	return "cluster/" + mg.GetName()
 }
+
+// Arguments returns what names an object on a command line: its ShortName, and -n if it has a namespace.
+func Arguments(mg shared.Managed) string {
+	if mg.GetNamespace() == "" {
+		return ShortName(mg)
+	}
+	return ShortName(mg) + " -n " + mg.GetNamespace()
+}

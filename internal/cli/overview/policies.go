@@ -8,9 +8,11 @@ import (
 	"text/tabwriter"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/cli/approval"
 	"github.com/providergke/provider-gke/internal/cli/kube"
 	"github.com/providergke/provider-gke/internal/cli/text"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -21,9 +23,13 @@ import (
 const namesInCell = 3
 
 // Policies returns a block for each policy that governs one of the objects or, with all, for each.
+// It leaves stops to Stops.
 func Policies(policies []*fleet.RolloutPolicy, objects []shared.Managed, all bool) string {
 	var out strings.Builder
 	for _, p := range policies {
+		if isStopInPlace(p) {
+			continue
+		}
 		compiled, governs, held := rollout.Compile(p), false, map[string][]string{}
 		for _, mg := range objects {
 			if !compiled.Governs(mg.GetNamespace(), mg.GetLabels()) {
@@ -58,7 +64,7 @@ func writePolicy(out *strings.Builder, p *fleet.RolloutPolicy, held map[string][
 		fmt.Fprintf(out, "\nRolloutPolicy %s: the provider has yet to read it\n", p.Name)
 		return
 	}
-	fmt.Fprintf(out, "\nRolloutPolicy %s: %s\n", p.Name, text.Line(string(s.State)))
+	fmt.Fprintf(out, "\nRolloutPolicy %s: %s\n", p.Name, text.Line(headline(p)))
 	stages, rows := s.Stages, []string{cells("STAGE", "MEMBERS", "ROLLING", "WAITING", "HELD")}
 	if len(stages) == 0 {
 		stages = []fleet.StageStatus{{Members: s.Members, Rolling: s.Rolling, Waiting: s.Waiting}}
@@ -69,7 +75,7 @@ func writePolicy(out *strings.Builder, p *fleet.RolloutPolicy, held map[string][
 	writeRows(out, rows)
 
 	var notes []string
-	if c := meta.FindStatusCondition(s.Conditions, "Stalled"); c != nil {
+	if c := meta.FindStatusCondition(s.Conditions, "Stalled"); c != nil && c.Status == metav1.ConditionTrue {
 		notes = append(notes, c.Message)
 	}
 	rows = []string{cells("CHANGE", "FIELD", "VALUE", "STATE", "STAGE", "DONE")}
@@ -85,12 +91,31 @@ func writePolicy(out *strings.Builder, p *fleet.RolloutPolicy, held map[string][
 	if s.OmittedChanges > 0 {
 		notes = append(notes, "The list leaves out "+text.Count(int(s.OmittedChanges), "change"))
 	}
+	for _, halt := range approval.StandingHalts(p) {
+		notes = append(notes, "Halt: "+approval.DescribeHalt(halt))
+		for _, failure := range approval.DescribeFailures(halt) {
+			notes = append(notes, "  "+failure)
+		}
+		notes = append(notes, "  To let other members start on it: "+approval.ResumeCommand(p.Name, halt))
+	}
 	for _, warning := range s.Warnings {
 		notes = append(notes, "Warning: "+warning)
 	}
 	for _, note := range notes {
 		fmt.Fprintf(out, "  %s\n", text.Line(note))
 	}
+}
+
+// headline returns a policy's state, and what that word alone would not tell.
+func headline(p *fleet.RolloutPolicy) string {
+	line := string(p.Status.State)
+	if p.Status.State == fleet.Frozen {
+		line += " (its budgets allow nothing now)"
+	}
+	if p.DeletionTimestamp != nil {
+		line += "; deleted, but it stays and governs while a change is under way or halted"
+	}
+	return line
 }
 
 func firstOf(names []string) string {

@@ -59,7 +59,7 @@ func whyNotAcceptable(mg shared.Managed, holds []shared.Finding) string {
 	switch {
 	case policy.Of(mg, true).Paused:
 		return "it is paused, so its status may be out of date; lift the pause first"
-	case observedGeneration(mg) != mg.GetGeneration():
+	case HasUnseenEdit(mg):
 		return "its status is older than its spec; try again once the provider has seen the edit"
 	case len(holds) == 0 && stalled.Message != "":
 		return "nothing is held that a token would let through. It is stalled for another reason: " + stalled.Message
@@ -69,9 +69,9 @@ func whyNotAcceptable(mg shared.Managed, holds []shared.Finding) string {
 	return ""
 }
 
-// observedGeneration returns the generation of the spec that the provider's last pass saw.
-func observedGeneration(mg shared.Managed) int64 {
-	return mg.GetCondition(xpv2.TypeSynced).ObservedGeneration
+// HasUnseenEdit reports whether an object's spec is newer than the provider's last pass.
+func HasUnseenEdit(mg shared.Managed) bool {
+	return mg.GetCondition(xpv2.TypeSynced).ObservedGeneration != mg.GetGeneration()
 }
 
 // Tokens returns the tokens of some holds.

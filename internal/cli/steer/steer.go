@@ -23,9 +23,8 @@ import (
 )
 
 const (
-	fieldManager = "kubectl-gke-pools"
-	lookEvery    = 200 * time.Millisecond
-	patience     = 30 * time.Second
+	lookEvery = 200 * time.Millisecond
+	patience  = 30 * time.Second
 )
 
 // An Order is one thing that a person can ask of a roll.
@@ -68,8 +67,17 @@ func (o Order) whyNot(mg shared.Managed) string {
 	case s.Operation != nil && s.Operation.Progress == gke.PhaseDeletingBlue:
 		return "GKE is already deleting the old nodes, and can neither stop nor go back"
 	}
+	return o.whyNotInState(mg)
+}
 
-	states := o.states()
+// Concerns reports whether an object has a roll in a state that the order is for. Check may still refuse the order.
+func (o Order) Concerns(mg shared.Managed) bool {
+	return mg.SharedStatus().Roll != nil && o.whyNotInState(mg) == ""
+}
+
+// whyNotInState is for an object that has a roll.
+func (o Order) whyNotInState(mg shared.Managed) string {
+	s, states := mg.SharedStatus(), o.states()
 	obeys := slices.Contains(states, string(s.Roll.State))
 	// The journal's phase is more exact than the state. It is stored first, so the two can differ for a moment.
 	if record := objectindex.Journal(mg).Roll; record != nil && o.event != "" {
@@ -117,7 +125,7 @@ func (o Order) Give(ctx context.Context, c client.Client, mg shared.Managed) (op
 		}
 	}
 	// The operation may change at any time, and an order for the last one does nothing.
-	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	err = retry.RetryOnConflict(kube.Retries, func() error {
 		current, err := kube.Reread(ctx, c, mg)
 		if err != nil {
 			return err
@@ -128,7 +136,7 @@ func (o Order) Give(ctx context.Context, c client.Client, mg shared.Managed) (op
 		operation = current.SharedStatus().Roll.Operation
 		return patch(ctx, c, current, func() {
 			for _, other := range Orders {
-				if !strings.EqualFold(strings.TrimSpace(current.GetAnnotations()[other.Annotation]), operation) {
+				if !IsOrdered(current, other.Annotation, operation) {
 					meta.RemoveAnnotations(current, other.Annotation)
 				}
 			}
@@ -136,6 +144,17 @@ func (o Order) Give(ctx context.Context, c client.Client, mg shared.Managed) (op
 		}, client.MergeFromWithOptimisticLock{})
 	})
 	return operation, err
+}
+
+// Cancel sets the cancel annotation in a single request, which cannot conflict with the provider's writes.
+// If the operation is no longer the roll's, the annotation does nothing, so the caller must look again.
+func Cancel(ctx context.Context, c client.Client, mg shared.Managed, operation string) error {
+	return patch(ctx, c, mg, func() { meta.AddAnnotations(mg, map[string]string{shared.AnnotationCancel: operation}) })
+}
+
+// IsOrdered reports whether an order's annotation names an operation.
+func IsOrdered(mg shared.Managed, annotation, operation string) bool {
+	return operation != "" && strings.EqualFold(strings.TrimSpace(mg.GetAnnotations()[annotation]), operation)
 }
 
 // resumedEarly reports whether resume was set before the roll stopped. It then
@@ -162,7 +181,7 @@ func withdrawResume(ctx context.Context, c client.Client, mg shared.Managed) err
 func patch(ctx context.Context, c client.Client, mg shared.Managed, change func(), options ...client.MergeFromOption) error {
 	before := mg.DeepCopyObject().(client.Object) // A copy has the same type.
 	change()
-	if err := c.Patch(ctx, mg, client.MergeFromWithOptions(before, options...), client.FieldOwner(fieldManager)); err != nil {
+	if err := c.Patch(ctx, mg, client.MergeFromWithOptions(before, options...), kube.FieldOwner); err != nil {
 		return fmt.Errorf("cannot annotate %s: %w", kube.ShortName(mg), err)
 	}
 	return nil

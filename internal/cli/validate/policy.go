@@ -9,7 +9,7 @@ import (
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
-// policy adds what would make a RolloutPolicy hold its members, and approvals that can never count.
+// policy adds what would make a RolloutPolicy hold its members, and approvals and resumptions that can never count.
 func (c *check) policy() {
 	p, err := c.object.Policy()
 	if unreadable, ok := errors.AsType[*input.Error](err); ok && len(c.problems) == 0 {
@@ -23,7 +23,17 @@ func (c *check) policy() {
 		c.reportWithin(problem.Path, problem.Err.Error())
 	}
 	for i, a := range p.Spec.Approved {
-		c.reportIf(fmt.Sprintf("spec.approved[%d].stage", i), approval.CheckStage(p, a.Stage))
 		c.reportIf(fmt.Sprintf("spec.approved[%d].change", i), approval.CheckChange(a.Change))
+		if err := approval.CheckStage(p, a.Stage); err != nil {
+			c.reportIf(fmt.Sprintf("spec.approved[%d].stage", i), err)
+			continue
+		}
+		for j, skipped := range a.Skip {
+			c.reportIf(fmt.Sprintf("spec.approved[%d].skip[%d]", i, j), approval.CheckSkip(p, a.Stage, skipped))
+		}
+	}
+	// Admission checks the format of haltedAt.
+	for i, r := range p.Spec.Resumed {
+		c.reportIf(fmt.Sprintf("spec.resumed[%d].change", i), approval.CheckChange(r.Change))
 	}
 }

@@ -203,6 +203,28 @@ spec:
   - {stage: prd, change: 3f9c1a2b} # provider spec.approved[1].stage: the stages are prod
   - {stage: prod, change: machineType} # provider spec.approved[2].change: is not a change's ID
 ---
+apiVersion: fleet.provider-gke.dev/v1alpha1
+kind: RolloutPolicy
+metadata: {name: skips}
+spec:
+  selector: {}
+  stages: [{name: canary}, {name: staging}, {name: prod}]
+  approved:
+  - {stage: prod, change: 3f9c1a2b, skip: [Canary, staging]}
+  - {stage: staging, change: 3f9c1a2b, skip: [canary, prod]} # provider spec.approved[1].skip[1]: the stages before staging are canary
+  - {stage: canary, change: 3f9c1a2b, skip: [canary]} # provider spec.approved[2].skip[0]: no stage comes before canary
+  resumed:
+  - {change: 3f9c1a2b, haltedAt: "2027-01-04T10:00:00+01:00"}
+  - {change: machineType, haltedAt: "2027-01-04T09:00:00Z"} # provider spec.resumed[1].change: is not a change's ID
+---
+apiVersion: fleet.provider-gke.dev/v1alpha1
+kind: RolloutPolicy
+metadata: {name: undated}
+spec:
+  selector: {}
+  resumed:
+  - {change: 3f9c1a2b, haltedAt: yesterday} # api spec.resumed[0].haltedAt: date-time
+---
 apiVersion: container.gcp.upbound.io/v1beta2
 kind: NodePool
 metadata: {name: pasted}

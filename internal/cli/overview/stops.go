@@ -1,0 +1,39 @@
+package overview
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/cli/stop"
+	"github.com/providergke/provider-gke/internal/cli/text"
+	"github.com/providergke/provider-gke/internal/rollout"
+)
+
+// Stops returns a notice for each stop that covers one of the objects or, with all, for each stop.
+func Stops(policies []*fleet.RolloutPolicy, objects []shared.Managed, all bool) string {
+	var out strings.Builder
+	for _, p := range policies {
+		if !isStopInPlace(p) {
+			continue
+		}
+		compiled := rollout.Compile(p)
+		covered := func(mg shared.Managed) bool { return compiled.Governs(mg.GetNamespace(), mg.GetLabels()) }
+		if !all && !slices.ContainsFunc(objects, covered) {
+			continue
+		}
+		scope, since := stop.ScopeOf(p), p.CreationTimestamp.UTC().Format(time.RFC3339)
+		fmt.Fprintf(&out, "STOPPED since %s: rolloutpolicy/%s lets nothing disruptive start on %s\n", since, p.Name, text.Line(scope.String()))
+		if !stop.IsSeen(p) {
+			out.WriteString("  Warning: the provider has yet to read it\n")
+		}
+		fmt.Fprintf(&out, "  To end the stop: %s\n\n", text.Line(scope.LiftCommand()))
+	}
+	return out.String()
+}
+
+// isStopInPlace is false for a stop whose pause someone has taken out, which is then shown as any other policy.
+func isStopInPlace(p *fleet.RolloutPolicy) bool { return stop.IsStop(p) && p.Spec.Paused }
