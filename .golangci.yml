@@ -98,6 +98,16 @@ linters:
           deny:
             - pkg: github.com/providergke/provider-gke/internal
               desc: Imports point down; see docs/architecture.md.
+        cluster-client:
+          files: ["**/internal/workload/client/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/providergke/provider-gke/internal/gke$
+            - github.com/providergke/provider-gke/internal/gke/client$
+            - github.com/providergke/provider-gke/internal/workload$
+          deny:
+            - pkg: github.com/providergke/provider-gke/internal
+              desc: Imports point down; see docs/architecture.md.
         object:
           files: ["**/internal/object/*.go", "**/internal/observe/*.go", "!$test"]
           list-mode: lax
@@ -111,6 +121,7 @@ linters:
             - github.com/providergke/provider-gke/internal/object$
             - github.com/providergke/provider-gke/internal/policy$
             - github.com/providergke/provider-gke/internal/replace$
+            - github.com/providergke/provider-gke/internal/workload$
           deny:
             - pkg: github.com/providergke/provider-gke/internal
               desc: Imports point down; see docs/architecture.md.
@@ -130,6 +141,7 @@ linters:
             - github.com/providergke/provider-gke/internal/observe$
             - github.com/providergke/provider-gke/internal/replace$
             - github.com/providergke/provider-gke/internal/roll$
+            - github.com/providergke/provider-gke/internal/workload$
           deny:
             - pkg: github.com/providergke/provider-gke/internal
               desc: Imports point down; see docs/architecture.md.

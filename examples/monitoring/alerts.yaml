@@ -19,6 +19,14 @@ groups:
       summary: The roll of {{ $labels.kind }} {{ $labels.object_namespace }}/{{ $labels.object_name }} is halted.
       description: Its nodes may be of two kinds. Resume it, or revert the edit.
       runbook_url: https://github.com/providergke/provider-gke/blob/main/docs/runbook.md#gkerollhalted
+  - alert: GKEHeldForWorkloads
+    expr: provider_gke_workloads_hold == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A change to {{ $labels.kind }} {{ $labels.object_namespace }}/{{ $labels.object_name }} is held for the sake of its workloads.
+      description: It would strand pods, or the cluster cannot be read. The Stalled condition says which.
+      runbook_url: https://github.com/providergke/provider-gke/blob/main/docs/runbook.md#gkeheldforworkloads
   - alert: GKEOperationTooLong
     expr: time() - provider_gke_operation_start_time_seconds > 6 * 3600
     # A blue-green roll comes out of a long soak with only its last phase to go.

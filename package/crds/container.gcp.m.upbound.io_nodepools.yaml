@@ -4952,7 +4952,7 @@ spec:
                   step:
                     description: |-
                       Step is CreatingSuccessor, WaitingForSuccessor, WaitingForBudget,
-                      DeletingPredecessor, DeletingSuccessor or Stopped.
+                      WaitingForWorkloads, DeletingPredecessor, DeletingSuccessor or Stopped.
                     type: string
                   successor:
                     description: Successor is the name in GKE of the pool that takes

@@ -5613,7 +5613,7 @@ spec:
                   step:
                     description: |-
                       Step is CreatingSuccessor, WaitingForSuccessor, WaitingForBudget,
-                      DeletingPredecessor, DeletingSuccessor or Stopped.
+                      WaitingForWorkloads, DeletingPredecessor, DeletingSuccessor or Stopped.
                     type: string
                   successor:
                     description: Successor is the name in GKE of the pool that takes
@@ -10810,7 +10810,7 @@ spec:
                   step:
                     description: |-
                       Step is CreatingSuccessor, WaitingForSuccessor, WaitingForBudget,
-                      DeletingPredecessor, DeletingSuccessor or Stopped.
+                      WaitingForWorkloads, DeletingPredecessor, DeletingSuccessor or Stopped.
                     type: string
                   successor:
                     description: Successor is the name in GKE of the pool that takes

@@ -123,3 +123,10 @@ tests:
   promql_expr_test:
   - {eval_time: 14m, exp_samples: [], expr: &GKERolloutPolicyInvalid 'count by (policy) (ALERTS{alertname="GKERolloutPolicyInvalid", alertstate="firing"})'}
   - {eval_time: 16m, exp_samples: [{labels: '{policy="bad"}', value: 1}], expr: *GKERolloutPolicyInvalid}
+- interval: 1m
+  input_series:
+  - {series: 'provider_gke_workloads_hold{object_name="bad"}', values: '1+0x20'}
+  - {series: 'provider_gke_workloads_hold{object_name="good"}', values: '1+0x5 stale'}
+  promql_expr_test:
+  - {eval_time: 14m, exp_samples: [], expr: &GKEHeldForWorkloads 'count by (object_name) (ALERTS{alertname="GKEHeldForWorkloads", alertstate="firing"})'}
+  - {eval_time: 16m, exp_samples: [{labels: '{object_name="bad"}', value: 1}], expr: *GKEHeldForWorkloads}
