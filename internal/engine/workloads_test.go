@@ -338,6 +338,10 @@ func TestAClustersEditIsJudgedByAllItsPools(t *testing.T) {
 	s.must(s.sim.Patch(s.ref, gkesim.Doc{"locations": []any{zoneA, zoneB}}))
 	s.webPool()
 	cluster := s.manage(fields.Cluster(), s.ref.Cluster, ``)
+	cluster.edit(`nodeLocations: [us-central1-a, us-central1-c]`)
+	if cluster.pass(); cluster.last.Sent == nil {
+		t.Fatalf("a move to another zone is held: %v", cluster.shown.Conditions)
+	}
 	cluster.edit(`nodeLocations: [us-central1-a]`)
 	cluster.Annotations[shared.AnnotationAccept] = cluster.wantHeld("WorkloadsAtRisk")
 	cluster.wantMade()

@@ -93,7 +93,7 @@ func (r *reading) readSight(ctx context.Context) error {
 	switch {
 	case shown == shared.AccessUnreachable, shown == shared.AccessForbidden:
 		request.Patience = 0
-	case r.HasSeenCluster:
+	case r.HasSeenCluster, shown == shared.AccessOk:
 		request.Patience = fullPatience
 	}
 

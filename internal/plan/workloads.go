@@ -104,15 +104,24 @@ func (p *Plan) mustSee() bool {
 	return p.Memory.SeenCluster || p.Input.Disruption.WorkloadChecks() == shared.ChecksAlways
 }
 
+// whyChecksAreOff returns "" if the object's steps are checked.
+func (in *Input) whyChecksAreOff() string {
+	switch {
+	case in.Disruption.WorkloadChecks() == shared.ChecksNever:
+		return "spec.disruption.workloads.checks is Never"
+	case in.Cluster != nil && in.Cluster.Autopilot:
+		return "GKE manages the nodes of an Autopilot cluster"
+	}
+	return ""
+}
+
 // Access returns status.workloads, or nil if this plan has learnt nothing of it.
 func (p *Plan) Access() *shared.WorkloadsStatus {
 	in := &p.Input
 	access, problem := in.Sight.Access, in.Sight.Problem
 	switch {
-	case in.Disruption.WorkloadChecks() == shared.ChecksNever:
-		return &shared.WorkloadsStatus{Access: shared.AccessOff, Message: "spec.disruption.workloads.checks is Never"}
-	case in.Cluster != nil && in.Cluster.Autopilot:
-		return &shared.WorkloadsStatus{Access: shared.AccessOff, Message: "GKE manages the nodes of an Autopilot cluster"}
+	case in.whyChecksAreOff() != "":
+		return &shared.WorkloadsStatus{Access: shared.AccessOff, Message: in.whyChecksAreOff()}
 	case in.Workloads != nil:
 		access, problem = in.Workloads.Access, in.Workloads.Problem
 	case access == "", in.Sight.Pending:
@@ -138,7 +147,7 @@ func (p *Plan) clearance(c candidate) gate.Fact[gate.Clearance] {
 func (p *Plan) verdictOn(m *move) verdict {
 	// A plan that waits sends nothing, and the step is judged once the wait is over. Judging it
 	// now would read the pods all through a roll, and weigh nodes that are half rebuilt.
-	if m.loss == takesNothing || p.waiting || p.Input.Disruption.WorkloadChecks() == shared.ChecksNever {
+	if m.loss == takesNothing || p.waiting || p.Input.whyChecksAreOff() != "" {
 		return verdict{clearance: gate.Cleared}
 	}
 	key := m.action + strings.Join(m.subject, " ")
@@ -235,10 +244,25 @@ func (p *Plan) poolsAround(m *move) (before, after []workload.Pool) {
 	// These come from the object's own read, on which the step was built.
 	for _, pool := range m.pools {
 		doc, _ := pool.Doc() // It has been decoded before.
-		described := workload.DescribePool(doc, in.SizeOf(pool), in.Workloads.Machines[strings.ToLower(pool.MachineType)])
+		described := workload.DescribePool(doc, in.sizeOrNodesOf(pool), in.Workloads.Machines[strings.ToLower(pool.MachineType)])
 		before, after = append(before, described), append(after, m.apply(described)...)
 	}
 	return before, after
+}
+
+// sizeOrNodesOf returns a pool's size in each zone. If Compute has not told that, the Nodes are
+// counted, since a zone that the pool gains gets as many nodes as the others have.
+func (in *Input) sizeOrNodesOf(pool *gke.Pool) map[string]int64 {
+	if size := in.SizeOf(pool); size != nil {
+		return size
+	}
+	counted := map[string]int64{}
+	for _, node := range in.Workloads.Summary.Nodes {
+		if node.Pool == pool.Name {
+			counted[node.Zone]++
+		}
+	}
+	return counted
 }
 
 // otherBusyPools returns the names of the pools that GKE is at work on, and that a move leaves alone.
