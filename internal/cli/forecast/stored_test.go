@@ -97,3 +97,23 @@ func TestLiftingAPoolsFreezeShowsTheClusterEditThatItHeld(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanShowsTheHoldOfAProviderThatCannotSeeTheCluster(t *testing.T) {
+	w := newTwin(t, fields.NodePool())
+	w.Converge(t, rows.Parse(t, `{nodeCount: 3, nodeConfig: {machineType: e2-standard-4}}`))
+	withChecks := func(mg shared.Managed) shared.Managed {
+		must(t, yaml.Unmarshal([]byte(`{spec: {disruption: {workloads: {checks: Always}}}}`), mg))
+		return mg
+	}
+	for access, wantTokens := range map[shared.WorkloadAccess]int{shared.AccessOk: 0, shared.AccessForbidden: 1} {
+		stored := withChecks(w.stored(t, rows.Parse(t, `{nodeCount: 3, nodeConfig: {machineType: e2-standard-4}}`)))
+		must(t, yaml.Unmarshal([]byte(`{status: {workloads: {access: `+access+`}}}`), stored))
+		o := forecastOn(t, w.sim, forecast.Input{
+			Objects: []shared.Managed{withChecks(w.manifest(t, rows.Parse(t, `{nodeCount: 3, nodeConfig: {machineType: e2-standard-2}}`)))},
+			Before:  []shared.Managed{stored}, Source: forecast.ControlPlane, Project: w.Ref.Project,
+		}).Objects[0]
+		if o.Err != nil || len(o.Tokens()) != wantTokens {
+			t.Errorf("with the provider's access %s, got the tokens %v and the error %v; want %d", access, o.Tokens(), o.Err, wantTokens)
+		}
+	}
+}
