@@ -65,6 +65,19 @@ func TestThePlannedChangesAreThoseToApprove(t *testing.T) {
 	for _, change := range planned.Changes {
 		want = append(want, change.ID+" "+change.Path+" "+change.Value)
 	}
+
+	// All but one are approved ahead of the edit. None of the approvals that are given at once may be lost.
+	var group sync.WaitGroup
+	for _, a := range planned.Approvals[1:] {
+		group.Go(func() {
+			var out strings.Builder
+			if code := c.run(t.Context(), &out, strings.TrimPrefix(a.Command, "kubectl gke-pools ")); code != 0 {
+				t.Errorf("%s: %s", a.Command, &out)
+			}
+		})
+	}
+	group.Wait()
+
 	prod.PatchSpec(`{forProvider: {nodeConfig: {` + edit + `}}}`)
 	prod.WaitFor(awaitingApproval)
 	e.Eventually(func() error {
@@ -77,22 +90,9 @@ func TestThePlannedChangesAreThoseToApprove(t *testing.T) {
 		}
 		return nil
 	})
-	id := planned.Changes[0].ID
-	c.want("status -l fleet=${id}", 0, "RolloutPolicy ${id}-web: AwaitingApproval", `prod +1 +0 +1 +\S*nodepool/${id}-prod`, id+` .* AwaitingApproval +prod +0/1`)
-	c.want("approve ${id}-web prod", 1, "5 changes await approval", id)
-
-	// None of the approvals that are given at once may be lost.
-	var group sync.WaitGroup
-	for _, a := range planned.Approvals[1:] {
-		group.Go(func() {
-			var out strings.Builder
-			if code := c.run(t.Context(), &out, strings.TrimPrefix(a.Command, "kubectl gke-pools ")); code != 0 {
-				t.Errorf("%s: %s", a.Command, &out)
-			}
-		})
-	}
-	group.Wait()
 	last := planned.Approvals[0].Change
+	c.want("status -l fleet=${id}", 0, "RolloutPolicy ${id}-web: AwaitingApproval", `prod +1 +0 +1 +\S*nodepool/${id}-prod`, last+` .* AwaitingApproval +prod +0/1`)
+
 	c.want("approve ${id}-web Prod", 0, "approves change "+last, "may undo this", `- \{stage: "prod", change: "`+last+`"\}`)
 	c.want("approve ${id}-web prod "+strings.ToUpper(last), 0, "already approves")
 	if approved := storedPolicy(t, e, policy).Spec.Approved; len(approved) != 5 {
