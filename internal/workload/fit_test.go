@@ -309,6 +309,11 @@ func TestFitJudgesRules(t *testing.T) {
 			want: []string{"Stranded api 2 [web]: its volume pv-data is a pd-balanced disk, which n4-standard-4 cannot attach" +
 				" | choose a machine family that attaches pd-balanced"},
 		},
+		"DiskThatNeverAttached": {build: func(w *world) []Pool {
+			w.run("api", `{cpu: 1}`, w.volume("data", "standard-rwo", corev1.LabelTopologyZone, "r-a"), "web-a-0")
+			w.pods[0].Status = corev1.PodStatus{Phase: corev1.PodPending}
+			return []Pool{w.edit(w.pool("web", "n4-standard-4", 1, ``), `{locations: [r-b]}`)}
+		}},
 		"DiskOfUnknownType": {
 			build: func(w *world) []Pool {
 				return []Pool{w.edit(api(w, ``, w.volume("data", "ours", corev1.LabelTopologyZone, "r-a")), `{config.machineType: n4-standard-4}`)}

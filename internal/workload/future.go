@@ -354,6 +354,10 @@ func (f *future) drain(change *poolChange, nodes []*Node, survivors *slot) {
 
 func (f *future) move(id moverID, from *Node) {
 	id.change.loses = true
+	if f.cannotStart(id.tenant, from) {
+		// The pod does not run now, so the change takes nothing from it. It still competes for room.
+		id = moverID{tenant: id.tenant, departure: unscheduled}
+	}
 	m := f.moverOf[id]
 	if m == nil {
 		m = &mover{moverID: id, from: from}
@@ -361,6 +365,11 @@ func (f *future) move(id moverID, from *Node) {
 		f.movers = append(f.movers, m)
 	}
 	m.pods++
+}
+
+// cannotStart reports whether a tenant was placed on a machine that cannot attach its disk, which the scheduler does not check.
+func (f *future) cannotStart(t *tenant, node *Node) bool {
+	return t.rules.judge(f.variants[node]) == refusedByDisk && all(t.Pods, func(pod Pod) bool { return !pod.Ready })
 }
 
 // isJudged reports whether Fit answers for where the pods go. The others only compete for room.
