@@ -213,8 +213,24 @@ func (t *trial) applyEdits(ctx context.Context, o *observation) error {
 			errs = append(errs, fmt.Errorf("%s of %s failed: %s", op.Type, op.Pool, op.Error))
 		}
 	}
-	o.After = t.running()
+	o.After = t.stillRunning(o)
 	return errors.Join(errs...)
+}
+
+// stillRunning counts each app's running pods. A StatefulSet's pods are not
+// interchangeable, so one that did not run before cannot make up for one that is lost.
+func (t *trial) stillRunning(o *observation) map[string]int {
+	counts := t.running()
+	pods, _ := t.cached()
+	for _, pod := range pods {
+		wasPending := slices.ContainsFunc(o.Pods.Items, func(old corev1.Pod) bool {
+			return old.Name == pod.Name && old.Status.Phase != corev1.PodRunning
+		})
+		if wasPending && pod.Status.Phase == corev1.PodRunning && metav1.GetControllerOf(pod).Kind == "StatefulSet" {
+			counts[pod.Labels["app"]]--
+		}
+	}
+	return counts
 }
 
 // recreateMisplaced shows what a lost label or a NoSchedule taint does when the pods are next created.
@@ -228,7 +244,7 @@ func (t *trial) recreateMisplaced(ctx context.Context, o *observation) error {
 	if len(misplaced) > 0 {
 		err = errors.Join(t.recreate(ctx, misplaced), t.settle(ctx))
 	}
-	o.Recreated = t.running()
+	o.Recreated = t.stillRunning(o)
 	return err
 }
 
