@@ -99,7 +99,7 @@ func workThroughPages(b *testing.B, path string, check bool) {
 	b.Helper()
 	file, err := os.Open(path)
 	must(b, err)
-	defer file.Close()
+	defer func() { must(b, file.Close()) }()
 	start, idleMiB := ownCPU(b), mebibytesOf(b, os.Getpid(), "VmRSS")
 	builder := workload.NewBuilder()
 	decoder := gob.NewDecoder(bufio.NewReader(file))
