@@ -78,7 +78,7 @@ type mover struct {
 	moverID
 
 	pods int64
-	// from is one of the nodes that they leave.
+	// from is one of the nodes that they leave. It is nil for pods that are unscheduled.
 	from *Node
 }
 
@@ -356,7 +356,7 @@ func (f *future) move(id moverID, from *Node) {
 	id.change.loses = true
 	if f.cannotStart(id.tenant, from) {
 		// The pod does not run now, so the change takes nothing from it. It still competes for room.
-		id = moverID{tenant: id.tenant, departure: unscheduled}
+		id, from = moverID{tenant: id.tenant, departure: unscheduled}, nil
 	}
 	m := f.moverOf[id]
 	if m == nil {
