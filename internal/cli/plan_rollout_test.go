@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,14 +43,31 @@ func TestPlanOfARollout(t *testing.T) {
 		"Approved": {files: prodOnly + planPolicy(planStages+", approved: [{stage: prod, change: "+planBiggerID+"}]"), want: []string{"1 to update", "NOT Approve", "NOT Held", "NOT Warning"}},
 		"Stale":    {files: prodOnly + planPolicy(planStages+", approved: [{stage: prod, change: 0000000a}]"), want: []string{approve, "spec.approved[0] has no effect"}},
 		"Always":   {files: both + planPolicy(always), want: []string{"1 to update, 1 blocked", "soaks in stage canary", approve}},
-		"Paused":   {files: both + planPolicy("paused: true, "+always), want: []string{"2 blocked", "Paused: ", "it is paused", approve}},
+		"AlwaysApproved": {
+			files: both + planPolicy(always+", approved: [{stage: prod, change: "+planBiggerID+"}]"),
+			want:  []string{"2 to update", "soaks in stage canary", "NOT Approve", "NOT Skips"},
+		},
+		"AlwaysUnproven": {files: prodOnly + planPolicy(always), want: []string{"1 blocked", approve + " --skip canary"}},
+		"Skip": {
+			files: both + planPolicy(always+", approved: [{stage: prod, change: "+planBiggerID+", skip: [canary]}]"),
+			want:  []string{"! Skips a stage: RolloutPolicy all", "Skips canary: prod (1 of 1) starts at once", "NOT soaks"},
+		},
+		"Freeze": {
+			files: both + planPolicy(`budgets: [{rolls: "0", until: "`+opened.Add(48*time.Hour).Format(time.RFC3339)+`"}]`),
+			want:  []string{"allows nothing until " + opened.Add(48*time.Hour).Format(time.RFC3339), "No maintenance exclusion"},
+		},
+		"ClusterUnderAPoolsPolicy": {
+			files: planPool(planCanary, "", "") + planProd("enableIntranodeVisibility: true") + strings.Replace(planPolicy("paused: true"), "{}", "{matchLabels: {env: canary}}", 1),
+			want:  []string{"1 blocked", "held by RolloutPolicy all: it is paused"},
+		},
+		"Paused": {files: both + planPolicy("paused: true, "+always), want: []string{"2 blocked", "Paused: ", "it is paused", approve}},
 		"NewCanary": {
 			files: planPool("new, labels: {env: canary}", "nodeCount: 1, "+planBigger, "") + planPool("api", planBigger, "") + planPolicy(planStages),
 			want:  []string{"1 to create, 1 to update", "soaks in stage canary", "NOT Approve"},
 		},
 		"EmptyCanary": {
 			files: planPool("new, labels: {env: canary}", "nodeCount: 0, "+planBigger, "") + planPool("api", planBigger, "") + planPolicy(planStages),
-			want:  []string{"is healthy, has nodes", approve},
+			want:  []string{"has nodes to prove it", approve + " --skip canary"},
 		},
 		"Slots":     {files: both + planPolicy(`budgets: [{rolls: "1", per: Cluster}]`), want: []string{"2 to update", "(2 members)", "no slot is free in spec.budgets[0]"}},
 		"Room":      {files: both + planPolicy(`budgets: [{nodes: "50%"}]`), want: []string{"2 to update", "NOT Held"}},

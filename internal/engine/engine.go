@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/utils/clock"
 
-	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -38,7 +37,7 @@ type Engine struct {
 	Retry     journal.RetryPolicy
 	// TakeSlot makes a granted slot final, after the write is on record and before it is sent. It
 	// fails if the slot has been taken back. It is needed only for an object that has a RolloutDecision.
-	TakeSlot func(context.Context, shared.SlotRequest) error
+	TakeSlot func(context.Context) error
 	// SharedAge is how old a shared read may be.
 	SharedAge time.Duration
 	// Project is the project of an object that names none.

@@ -59,7 +59,7 @@ func (p *pass) startOperation(ctx context.Context, step *gate.Step, write journa
 	if err != nil {
 		return err
 	}
-	if hasSlot := step.Slot == nil || p.TakeSlot(ctx, *step.Slot) == nil; !hasSlot {
+	if hasSlot := step.Slot == nil || p.TakeSlot(ctx) == nil; !hasSlot {
 		// The grant has been taken back. The write leaves the journal, and the object asks again.
 		p.setJournal(before)
 		p.in.RolloutDecision = &gate.RolloutDecision{Policies: p.in.RolloutDecision.Policies}

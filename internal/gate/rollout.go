@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/journal"
 )
 
 // A RolloutDecision is what the RolloutPolicies that govern an object allow and refuse it.
@@ -15,8 +16,15 @@ type RolloutDecision struct {
 	// Unknown, if set, says why the policies cannot be read. Any of them may then govern the object.
 	Unknown string
 	// Grant is the slot that all the policies have granted, or nil.
-	Grant    *shared.SlotRequest
+	Grant *shared.SlotRequest
+	// Slots holds the part of Grant that each policy has stored, by the policy's name.
+	Slots    map[string]shared.SlotRequest
 	Refusals []Refusal
+
+	// KnownFailures are those of the object's failures that every policy has dealt with.
+	KnownFailures []journal.Failure
+	// ReportsMaintenance asks the object to report its cluster's maintenance exclusions.
+	ReportsMaintenance bool
 }
 
 // A Refusal is a policy's answer to a request for a slot that may not start.
@@ -79,7 +87,12 @@ func (d *RolloutDecision) slotFor(step Step, sizes Sizes) *shared.SlotRequest {
 		return nil
 	}
 
-	slot := shared.SlotRequest{Changes: step.Changes, Nodes: nodes}
+	slot := shared.SlotRequest{Changes: step.Changes, Nodes: nodes, Pools: map[string]int64{}}
+	for pool, touched := range step.Touches {
+		if touched > 0 {
+			slot.Pools[pool] = touched
+		}
+	}
 	for _, reason := range step.reasons() {
 		slot.Reasons = append(slot.Reasons, string(reason))
 	}

@@ -1,7 +1,6 @@
 package gke
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -27,9 +26,8 @@ type periodJSON struct {
 	End   time.Time `json:"endTime"`
 }
 
-// Exclusions returns those that apply to the nodes of one of the cluster's pools: the
-// cluster's own, by name, and then the pool's.
-func (c *Cluster) Exclusions(pool *Pool) ([]Exclusion, error) {
+// OwnExclusions returns the cluster's exclusions, by name. The list is not nil.
+func (c *Cluster) OwnExclusions() ([]Exclusion, error) {
 	var ofCluster struct {
 		Policy struct {
 			Window struct {
@@ -42,6 +40,26 @@ func (c *Cluster) Exclusions(pool *Pool) ([]Exclusion, error) {
 			} `json:"window"`
 		} `json:"maintenancePolicy"`
 	}
+	if json.Unmarshal(c.JSON, &ofCluster) != nil {
+		return nil, undecodable("a maintenance policy")
+	}
+
+	all := []Exclusion{}
+	byName := ofCluster.Policy.Window.Exclusions
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		e := byName[name]
+		all = append(all, Exclusion{Name: name, Start: e.Start, End: e.End, MinorOnly: e.Options.Scope == "NO_MINOR_UPGRADES"})
+	}
+	return all, nil
+}
+
+// Exclusions returns those that apply to the nodes of one of the cluster's pools: the
+// cluster's own, and then the pool's.
+func (c *Cluster) Exclusions(pool *Pool) ([]Exclusion, error) {
+	all, err := c.OwnExclusions()
+	if err != nil {
+		return nil, err
+	}
 	var ofPool struct {
 		Policy struct {
 			Exclusion struct {
@@ -50,15 +68,8 @@ func (c *Cluster) Exclusions(pool *Pool) ([]Exclusion, error) {
 			} `json:"exclusionUntilEndOfSupport"`
 		} `json:"maintenancePolicy"`
 	}
-	if cmp.Or(json.Unmarshal(c.JSON, &ofCluster), json.Unmarshal(pool.JSON, &ofPool)) != nil {
+	if json.Unmarshal(pool.JSON, &ofPool) != nil {
 		return nil, undecodable("a maintenance policy")
-	}
-
-	var all []Exclusion
-	byName := ofCluster.Policy.Window.Exclusions
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		e := byName[name]
-		all = append(all, Exclusion{Name: name, Start: e.Start, End: e.End, MinorOnly: e.Options.Scope == "NO_MINOR_UPGRADES"})
 	}
 	if e := ofPool.Policy.Exclusion; e.Enabled {
 		all = append(all, Exclusion{Name: "exclusionUntilEndOfSupport", Start: e.Start, End: e.End})

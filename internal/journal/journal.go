@@ -48,10 +48,10 @@ type Journal struct {
 	// Replacing is the RolloutPolicy's slot that a replacement keeps between its steps.
 	Replacing *shared.SlotRequest `json:"replacing,omitempty"`
 
-	// FailedChanges are the change IDs that were tried under a RolloutPolicy and have yet to work.
+	// Failures are the target values that were tried under a RolloutPolicy and have yet to work, by change ID.
 	// They are stored in the same write as the end of the operation. Otherwise the policy could
 	// see the slot free before it sees the failure, and let the next member start.
-	FailedChanges []string `json:"failedChanges,omitempty"`
+	Failures []Failure `json:"failures,omitempty"`
 
 	// Spec is a hash of what the object asked for at Generation. See AtGeneration.
 	Spec       string `json:"spec,omitempty"`
@@ -109,7 +109,7 @@ func repaired(r *Roll) *Roll {
 // String returns the annotation's text, or "" if there is nothing to keep.
 func (j Journal) String() string {
 	if j.Settled() {
-		keepsFacts := j.FirstPool != "" || j.AutoscalerStopped || j.Draining != "" || j.Replacing != nil || len(j.FailedChanges) > 0
+		keepsFacts := j.FirstPool != "" || j.AutoscalerStopped || j.Draining != "" || j.Replacing != nil || len(j.Failures) > 0
 		if !keepsFacts {
 			return ""
 		}
@@ -134,7 +134,7 @@ func (j Journal) Settled() bool { return j.Write == nil && j.Roll == nil && len(
 // fresh read of GKE, since it cannot be taken back.
 func (j Journal) Forgets(next Journal) bool {
 	return len(next.Calls) < len(j.Calls) ||
-		len(next.FailedChanges) < len(j.FailedChanges) ||
+		len(next.Failures) < len(j.Failures) ||
 		(j.Roll != nil && next.Roll == nil) ||
 		(j.AutoscalerStopped && !next.AutoscalerStopped) ||
 		(j.Draining != "" && next.Draining == "") ||

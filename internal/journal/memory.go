@@ -40,6 +40,10 @@ type Memory struct {
 	Accepted []string `json:"accepted,omitempty"`
 	Spent    []string `json:"spent,omitempty"`
 
+	// Orders holds each annotation that has steered a roll, with the operation that it names. Such
+	// an annotation may stay after the roll, and is then no mistake.
+	Orders map[string]string `json:"orders,omitempty"`
+
 	// ProjectID is the ID of a project that the object names by its number.
 	ProjectID string `json:"projectID,omitempty"`
 }

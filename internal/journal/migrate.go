@@ -19,6 +19,8 @@ type journalV1 struct {
 	Journal
 	Write *writeV1 `json:"write"`
 	Roll  *rollV1  `json:"roll"`
+	// FailedChanges are the change IDs that release 498ca67 stored in place of failures.
+	FailedChanges []string `json:"failedChanges"`
 }
 
 type writeV1 struct {
@@ -64,6 +66,13 @@ func parseV1(text string) (Journal, error) {
 		// Version 1 kept GKE's message only in the history of the roll's call.
 		_, failed := j.FirstCall(func(h CallHistory) bool { return h.Result == Failed && h.HalfDone })
 		j.Roll.Failure = failed.Error
+	}
+	for _, change := range old.FailedChanges {
+		failure := Failure{Change: change, Cause: shared.CauseFailed}
+		if j.Roll != nil && j.Roll.Failure == "" && !j.Roll.Running() {
+			failure.Cause = shared.CauseCancelled
+		}
+		j.Failures = append(j.Failures, failure)
 	}
 	if old.Write != nil {
 		j.Write = &old.Write.Write

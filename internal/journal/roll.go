@@ -26,6 +26,8 @@ type Roll struct {
 	From map[string]any `json:"from,omitempty"`
 	// To holds a hash of what the spec asked of each field when the roll began.
 	To map[string]string `json:"to,omitempty"`
+	// Followed is the version that the roll brings a pool which follows its control plane. To has no hash of that.
+	Followed string `json:"followed,omitempty"`
 	// Seen is one hash of what the spec asked of all the fields at the last pass.
 	Seen string `json:"seen,omitempty"`
 	// SeenAtStop is what Seen was when the roll last stopped, or began to be rolled back. The spec

@@ -82,7 +82,7 @@ func (j Journal) Follow(operation string, guessed bool) Journal {
 
 // End closes a write whose operation is over.
 func (j Journal) End(op *gke.Operation, now time.Time, retry RetryPolicy) Journal {
-	w := j.Write
+	w, wasCancelled := j.Write, j.Cancelled(op)
 	j = j.endRoll(op)
 	// If several calls shared the request, GKE may have applied only some, or failed at only
 	// one. Each is sent alone if it is needed again, so that its own result shows.
@@ -106,7 +106,13 @@ func (j Journal) End(op *gke.Operation, now time.Time, retry RetryPolicy) Journa
 	// The RolloutPolicy halts these target values for its other members. A cancel counts too,
 	// since whoever stops a roll does not want it to go on elsewhere.
 	if w.Slot != nil {
-		j.FailedChanges = sortedSet(j.FailedChanges, w.Slot.Changes)
+		cause, message := shared.CauseFailed, op.Cause.Explain(op.Failure)
+		if wasCancelled {
+			cause, message = shared.CauseCancelled, ""
+		}
+		for _, change := range w.Slot.Changes {
+			j = j.Fail(change, now, cause, message)
+		}
 	}
 	costNothing := op.Cause.IsShortage() && op.NodesDone == 0
 	return j.closeWrite(Failed, now, retry.AfterFailure, func(h *CallHistory) {

@@ -16,7 +16,7 @@ var (
 	rolloutWaiting = describePolicy("waiting", "Other members that have a disruptive change ahead.")
 	rolloutChanges = describePolicy("changes", "Changes that the policy's status lists in each state.", "state")
 
-	changeStates = []v1alpha1.State{v1alpha1.Halted, v1alpha1.Paused, v1alpha1.AwaitingApproval, v1alpha1.Rolling, v1alpha1.Soaking, v1alpha1.Waiting}
+	changeStates = []v1alpha1.State{v1alpha1.Halted, v1alpha1.Stalled, v1alpha1.Paused, v1alpha1.AwaitingApproval, v1alpha1.Rolling, v1alpha1.Soaking, v1alpha1.Waiting}
 )
 
 func describePolicy(name, help string, labels ...string) *prometheus.Desc {

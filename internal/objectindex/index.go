@@ -212,7 +212,7 @@ func (x *Index) Named(ref Ref) shared.Managed {
 }
 
 // Find returns the cached objects under any of keys: the full name of a pinned
-// resource, or the NamedKey of an object without a pin.
+// resource, a ClusterKey, or the NamedKey of an object without a pin.
 func (x *Index) Find(ctx context.Context, keys ...string) ([]shared.Managed, error) {
 	var found []shared.Managed
 	for _, s := range x.scopes() {

@@ -102,13 +102,35 @@ func PinnedNames(mg shared.Managed) []gke.Name {
 	return names
 }
 
-// indexKeys files an object under the resources that it is known to mean. It never
-// guesses, as a match refuses another object. Only a SeekerKey promises less.
+// ClusterOf returns the full name of the cluster that an object of either kind is pinned to, or
+// in, with the project's ID if that is known. It returns "" for an object that has no pin.
+func ClusterOf(mg shared.Managed) string {
+	names := PinnedNames(mg)
+	if len(names) == 0 {
+		return ""
+	}
+	return names[len(names)-1].InCluster().String()
+}
+
+// ClusterKey finds the objects for which ClusterOf gives a name.
+func ClusterKey(cluster string) string { return "in/" + cluster }
+
+// indexKeys files an object under its resources, and under its cluster.
 func indexKeys(obj client.Object) []string {
 	mg, ok := obj.(shared.Managed)
 	if !ok {
 		return nil
 	}
+	keys := resourceKeys(mg)
+	if cluster := ClusterOf(mg); cluster != "" {
+		keys = append(keys, ClusterKey(cluster))
+	}
+	return keys
+}
+
+// resourceKeys returns the keys of the resources that an object is known to mean. It never
+// guesses, as a match refuses another object. Only a SeekerKey promises less.
+func resourceKeys(mg shared.Managed) []string {
 	var keys []string
 	if _, own := Records(mg); own {
 		for _, name := range PinnedNames(mg) {

@@ -76,3 +76,17 @@ func mayLackAutoscaledRollout(pool *gke.Pool) bool {
 	doc, _ := pool.Doc() // The pool was decoded from this very JSON.
 	return doc.Get("upgradeSettings.blueGreenSettings.autoscaledRolloutPolicy") != nil
 }
+
+// readClusterExclusions is for the one object in a cluster that tells the RolloutPolicies when GKE leaves
+// the nodes alone. That only leads to a warning, so this fails only if the answer is on its way.
+func (r *reading) readClusterExclusions(ctx context.Context) error {
+	if decision := r.Object.RolloutDecision; decision == nil || !decision.ReportsMaintenance {
+		return nil
+	}
+	cluster, err := r.GKE.Cluster(ctx, r.Target.InCluster(), max(r.MaxAge, r.SharedAge))
+	if err != nil {
+		return ifPending(err)
+	}
+	r.snapshot.ClusterExclusions, _ = cluster.OwnExclusions()
+	return nil
+}

@@ -74,6 +74,9 @@ func (r Reader) Read(ctx context.Context, request Request) (Snapshot, error) {
 	if err := reading.readSight(ctx); err != nil {
 		return Snapshot{}, err
 	}
+	if err := reading.readClusterExclusions(ctx); err != nil {
+		return Snapshot{}, err
+	}
 	return reading.snapshot, nil
 }
 

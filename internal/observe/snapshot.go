@@ -28,6 +28,8 @@ type Snapshot struct {
 	Upgrade gke.UpgradeInfo
 	// ControlPlane is nil if it was not read. For a pool, readsControlPlane says when it is.
 	ControlPlane *gke.ControlPlane
+	// ClusterExclusions are the cluster's maintenance exclusions. They are nil unless a RolloutPolicy has asked for them.
+	ClusterExclusions []gke.Exclusion
 	// NewMachine is a machine type that the spec asks for and no pool has yet, with Compute's answer.
 	NewMachine NewMachine
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/observe"
 )
 
@@ -37,4 +38,20 @@ func nodesInDroppedZones(wantedZones, liveZones any, live observe.Size) int64 {
 		}
 	}
 	return 0
+}
+
+// nodesOutInRollback returns how many nodes GKE takes out at once to undo the roll. It goes back at the pace at which it came.
+func (r *roller) nodesOutInRollback() int64 {
+	live, _ := r.pool.Doc() // It has been decoded before.
+	size := r.Input.SizeOf(r.pool)
+	var nodes int64
+	for _, path := range r.record.Fields {
+		if row := r.Table.Row(path); row != nil && row.Call != nil {
+			nodes = max(nodes, nodesOut(&Change{Change: manifest.Change{Row: row}}, live, size))
+		}
+	}
+	if size != nil {
+		nodes = min(nodes, size.Total())
+	}
+	return nodes
 }

@@ -87,8 +87,11 @@ type draft struct {
 
 	judged judgements
 	slots  slotRequests
-	// failedAt reports whether a roll or a successor has failed at the spec's value of a path. It may be nil.
-	failedAt func(path string) bool
+	// failureAt says how a roll or a successor has failed at the spec's value of a path. The cause
+	// is "" if none has. The function may be nil.
+	failureAt func(path string) (cause shared.FailureCause, message string)
+	// sizeIsUnknown is set if a pool's size could not be compared with nodeCount.
+	sizeIsUnknown bool
 }
 
 // For makes the plan for one NodePool or Cluster.

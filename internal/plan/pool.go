@@ -77,6 +77,7 @@ func (p poolPlan) planChanges() error {
 		p.comesOrGoes = p.serving.Status != gke.StatusReconciling
 	}
 	resize := p.findResize()
+	p.sizeIsUnknown = p.size == nil || p.sizeIsInFlux()
 	p.Changes = append(p.Changes, resize...)
 	p.followControlPlane()
 

@@ -38,7 +38,7 @@ type roller struct {
 // to them whatever a stopped roll has left undone.
 func newRoller(p *Plan, pool *gke.Pool) *roller {
 	r := &roller{Plan: p, pool: pool}
-	p.failedAt = r.hasFailedAt
+	p.failureAt = r.failureAt
 
 	// A roll cannot be running without its write, unless someone has edited the journal.
 	if p.Journal.Roll.Running() && p.Journal.Write == nil {
@@ -182,6 +182,9 @@ func (r *roller) recordOfRoll(changes Changes) *journal.Roll {
 		Phase: roll.Rolling, Pool: r.pool.Name, Fields: paths, Attempts: 1,
 		From: r.liveValues(changes), To: r.hashesOf(paths), Seen: journal.Hash(r.hashesOf(paths)),
 	}
+	if r.follows && slices.Contains(paths, rowVersion.Path) {
+		next.Followed = r.Spec.Text(rowVersion.Path)
+	}
 	last := r.rollContinuedBy(next)
 	if last == nil {
 		return next
@@ -222,7 +225,7 @@ func (r *roller) recordOfRollback() *journal.Roll {
 	last := r.record
 	back := &journal.Roll{
 		Phase: roll.RollingBack, Pool: last.Pool, Fields: last.Fields, Attempts: 1,
-		From: last.From, To: last.To, Seen: last.Seen, SeenAtStop: last.Seen, Handled: obeyedOrders(last),
+		From: last.From, To: last.To, Followed: last.Followed, Seen: last.Seen, SeenAtStop: last.Seen, Handled: obeyedOrders(last),
 	}
 	if r.resumed {
 		back.Handled[shared.AnnotationResume] = r.obeyed(shared.AnnotationResume)
@@ -266,18 +269,31 @@ func (r *roller) isBlueGreen(record *journal.Roll) bool {
 	})
 }
 
-// hasFailedAt reports whether the roll, or the successor, has failed at what the spec asks of a path.
-// A roll that was cancelled or is being rolled back counts as failed.
-func (r *roller) hasFailedAt(path string) bool {
+// failureAt says how the roll, or the successor, has failed at what the spec asks of a path. The cause is ""
+// if neither has. A roll counts as cancelled from when it is told to stop, since GKE may take long over that.
+func (r *roller) failureAt(path string) (cause shared.FailureCause, message string) {
 	if r.successorIsBroken {
 		// A successor is built at the old pool's size, so it says nothing about nodeCount.
-		return path != rowNodeCount.Path && len(r.Changes.at([]string{path})) > 0
+		if path != rowNodeCount.Path && len(r.Changes.at([]string{path})) > 0 {
+			return shared.CauseFailed, "its successor is broken"
+		}
+		return "", ""
 	}
 	record := r.Journal.Roll
-	if record == nil || (record.Running() && !record.Phase.IsRollback()) {
-		return false
+	if record == nil || (record.Running() && !record.Phase.IsRollback() && !record.Phase.IsBeingCancelled()) {
+		return "", ""
 	}
-	return slices.ContainsFunc(record.Fields, func(rolled string) bool {
+
+	wasForValue := slices.ContainsFunc(record.Fields, func(rolled string) bool {
 		return manifest.Related(rolled, path) && r.stillAsksFor(record, []string{rolled})
 	})
+	// A control plane that has moved on gives its pool a new value, and that is no retry.
+	followsAnother := r.follows && path == rowVersion.Path && record.Followed != r.Spec.Text(path)
+	switch {
+	case !wasForValue, followsAnother:
+		return "", ""
+	case record.Failure == "" || record.Phase.IsRollback():
+		return shared.CauseCancelled, ""
+	}
+	return shared.CauseFailed, record.Cause.Explain(record.Failure)
 }

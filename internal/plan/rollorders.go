@@ -66,7 +66,7 @@ func (r *roller) noteStrayOrders() {
 		_, isSet := r.Input.Annotations[order]
 		switch {
 		case !isSet, r.isOrdered(order):
-		case r.outcomeOf(order) == journal.Obeyed:
+		case r.outcomeOf(order) == journal.Obeyed, r.wasObeyed(order):
 			// Obeying the order is what gave the roll another operation.
 		case !r.Input.Policy.Update:
 			r.ignore(order, "it needs Update in managementPolicies")
@@ -76,18 +76,40 @@ func (r *roller) noteStrayOrders() {
 	}
 }
 
-// noteOrdersWithoutRoll reports the annotations that are set while there is no roll. If the roll
-// has ended in this same pass, package status sends no event for them.
+// noteOrdersWithoutRoll reports the annotations that are set while there is no roll, unless they have steered the last one.
 func (r *roller) noteOrdersWithoutRoll() {
 	if r.Journal.Roll != nil {
 		return
 	}
 	for _, order := range orders {
-		isReported := slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Field == order })
-		if r.operationNamedBy(order) != "" && !isReported {
+		if r.operationNamedBy(order) != "" && !r.isIgnored(order) && !r.isOrdered(order) && !r.wasObeyed(order) {
 			r.ignore(order, "there is no roll; remove it")
 		}
 	}
+}
+
+// isIgnored reports whether the plan has said that an annotation changes nothing.
+func (r *roller) isIgnored(order string) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Field == order })
+}
+
+// wasObeyed reports whether an earlier pass has acted on the value that an annotation has now.
+func (r *roller) wasObeyed(order string) bool {
+	named := r.operationNamedBy(order)
+	return named != "" && r.Input.Memory.Orders[order] == named
+}
+
+// rememberObeyedOrders keeps, past the end of the roll, which annotations have been obeyed. The plugin
+// leaves its annotations in place, and so does Git.
+func (r *roller) rememberObeyedOrders() {
+	obeyed := map[string]string{}
+	for _, order := range orders {
+		obeyedByRoll := r.record != nil && r.outcomeOf(order) == journal.Obeyed
+		if r.wasObeyed(order) || obeyedByRoll || (r.isOrdered(order) && !r.isIgnored(order)) {
+			obeyed[order] = r.operationNamedBy(order)
+		}
+	}
+	r.Memory.Orders = obeyed
 }
 
 // howToResume completes "To go on,".

@@ -7,6 +7,7 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
 
@@ -18,6 +19,10 @@ type Rollout struct {
 	Requests []shared.SlotRequest
 	// Nodes is a Cluster's size, if one of its requests takes nodes out. A pool's size is in its capacity.
 	Nodes int64
+	// ControlPlane is the newest version that the control plane allows its nodes. A pool has it only if it follows.
+	ControlPlane string
+	// Maintenance is set if the policies have asked for it, and it has been read.
+	Maintenance *shared.Maintenance
 }
 
 // A Target is the value that the spec asks of one field whose change can disrupt nodes.
@@ -76,12 +81,12 @@ func (p *Plan) targetRows(changes Changes) []*fields.Field {
 	return rows
 }
 
-// describeRollout fills in Rollout, and updates the journal's slot and failed changes. It is the last stage of a plan.
+// describeRollout fills in Rollout, and updates the journal's slot and failures. It is the last stage of a plan.
 func (p *Plan) describeRollout() {
 	in := &p.Input
 	p.releaseReplacementSlot()
 	if in.RolloutDecision == nil {
-		p.Journal.FailedChanges = nil
+		p.Journal.Failures = nil
 		return
 	}
 	p.Rollout = &Rollout{}
@@ -97,18 +102,52 @@ func (p *Plan) describeRollout() {
 	}
 	if p.Exists() {
 		p.Rollout.Targets = p.targets()
-	}
-
-	var failed []string
-	for _, t := range p.Rollout.Targets {
-		if t.State == shared.ValueFailed {
-			failed = append(failed, t.ID)
+		p.Rollout.Maintenance = in.maintenance()
+		if in.ControlPlane != nil && (p.follows || !in.IsPool()) {
+			p.Rollout.ControlPlane = newestFor(*in.ControlPlane)
 		}
 	}
-	p.Journal.FailedChanges = sortedSet(failed)
+	p.updateFailures()
 }
 
-// targets returns each disruptive value that the resource runs, and each that it is still to get.
+// updateFailures adds the failures that no operation with a slot has left, such as that of a roll which began before
+// its policy. It drops a failure once it is over, but not before the policies know of it. Otherwise
+// a revert that arrives with the failure would hide it.
+func (p *Plan) updateFailures() {
+	for _, t := range p.Rollout.Targets {
+		_, isKnown := journal.FailureAt(p.Journal.Failures, t.ID)
+		if cause, message := p.failureOfRoll(t); t.State == shared.ValueFailed && cause != "" && !isKnown {
+			p.Journal = p.Journal.Fail(t.ID, p.Input.Now, cause, message)
+		}
+	}
+	p.Journal = p.Journal.KeepFailures(func(f journal.Failure) bool {
+		isUnfinished := slices.ContainsFunc(p.Rollout.Targets, func(t Target) bool { return t.ID == f.Change && t.State != shared.ValueDone })
+		return isUnfinished || !slices.Contains(p.Input.RolloutDecision.KnownFailures, f)
+	})
+}
+
+func (p *Plan) failureOfRoll(t Target) (cause shared.FailureCause, message string) {
+	if p.failureAt == nil {
+		return "", ""
+	}
+	return p.failureAt(t.Path)
+}
+
+// maintenance returns the cluster's exclusions that keep all upgrades of nodes out, or nil if they were not read.
+func (in *Input) maintenance() *shared.Maintenance {
+	if in.ClusterExclusions == nil {
+		return nil
+	}
+	maintenance := &shared.Maintenance{}
+	for _, e := range in.ClusterExclusions {
+		if !e.MinorOnly {
+			maintenance.Exclusions = append(maintenance.Exclusions, shared.Period{From: Timestamp(e.Start), Until: Timestamp(e.End)})
+		}
+	}
+	return maintenance
+}
+
+// targets returns each disruptive value that the spec asks for, with how far the resource has got with it.
 func (p *Plan) targets() []Target {
 	differing := p.targetRows(p.Changes)
 	rows := slices.Concat(p.disruptiveRows(), p.rowsOutsideSpec(), differing)
@@ -125,13 +164,14 @@ func (p *Plan) targets() []Target {
 		}
 		differs := slices.ContainsFunc(differing, func(other *fields.Field) bool { return other.Path == row.Path })
 		t.State = p.stateOf(t, differs)
-
-		isProven := t.State == shared.ValueDone && p.runsExactly(row)
-		// An object that may not update will never get the value, and must not keep its stage waiting.
-		isToCome := t.State != shared.ValueDone && p.Input.Policy.Update
-		if isProven || isToCome {
-			targets = append(targets, t)
+		if !differs && !t.State.IsUnfinished() {
+			t.State = p.stateWithoutCall(row)
 		}
+		// An object that may not update will never get the value, and must not keep its stage waiting.
+		if t.State.IsUnfinished() && !p.Input.Policy.Update {
+			t.State = shared.ValueNotApplied
+		}
+		targets = append(targets, t)
 	}
 	return targets
 }
@@ -156,12 +196,13 @@ func (p *Plan) rowsOutsideSpec() []*fields.Field {
 
 // stateOf says how far the resource has got with a target. differs is set if GKE shows another value.
 func (p *Plan) stateOf(t Target, differs bool) shared.ValueState {
-	failedBefore := slices.Contains(p.Journal.FailedChanges, t.ID)
+	_, failedBefore := journal.FailureAt(p.Journal.Failures, t.ID)
+	failsNow, _ := p.failureOfRoll(t)
 	isRolling := p.isRollingTo(t)
 	switch {
 	case !differs && !isRolling && !p.mayBeMixed(t, failedBefore):
 		return shared.ValueDone
-	case failedBefore, p.failedAt != nil && p.failedAt(t.Path):
+	case failedBefore, failsNow != "":
 		return shared.ValueFailed
 	case isRolling:
 		return shared.ValueRolling
@@ -199,15 +240,28 @@ func touches(paths []string, other string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool { return manifest.Related(path, other) })
 }
 
-// runsExactly reports whether a field that needs no disruptive call has the spec's very value, and so
-// proves it. A pool that has yet to grow does not, nor does a version that GKE has upgraded past.
-func (p *Plan) runsExactly(row *fields.Field) bool {
+// stateWithoutCall says whether a field that needs no disruptive call has the spec's very value, and so proves it.
+func (p *Plan) stateWithoutCall(row *fields.Field) shared.ValueState {
 	wanted := p.Spec.Text(row.Path)
+	// A pool that has yet to grow differs, and so does a version that GKE has upgraded past.
+	runsIt := len(p.Changes.at([]string{row.Path})) == 0
 	switch row {
-	case rowMinMasterVersion:
-		return fields.VersionSatisfies(wanted, p.Input.Cluster.ControlPlane.Version, false)
+	case rowNodeCount:
+		if runsIt && p.sizeIsUnknown {
+			return shared.ValueUnknown
+		}
 	case rowVersion, rowNodeVersion:
-		return fields.VersionSatisfies(wanted, p.Observed.Text(row.Path), false)
+		runsIt = fields.VersionSatisfies(wanted, p.Observed.Text(row.Path), false)
+	case rowMinMasterVersion:
+		controlPlane := p.Input.Cluster.ControlPlane
+		runsIt = fields.VersionSatisfies(wanted, controlPlane.Version, false)
+		// Until GKE finishes an upgrade in two steps, the control plane behaves as the old minor version.
+		if runsIt && newestFor(controlPlane) != controlPlane.Version {
+			return shared.ValueRolling
+		}
 	}
-	return len(p.Changes.at([]string{row.Path})) == 0
+	if runsIt {
+		return shared.ValueDone
+	}
+	return shared.ValueNotApplied
 }

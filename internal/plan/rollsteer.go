@@ -37,6 +37,7 @@ const (
 // the running operation. A rollback is returned as the only candidate, for choose to consider along
 // with the updates. Another attempt at the roll itself is one of those updates.
 func (r *roller) steer() []candidate {
+	defer r.rememberObeyedOrders()
 	defer r.noteOrdersWithoutRoll()
 	if r.record == nil {
 		return nil
@@ -358,6 +359,8 @@ func (r *roller) proposeRollback() []candidate {
 	request := gke.Request{Method: fields.RollbackNodePool, Target: r.Input.PoolName(r.pool), Body: fields.Doc{"respectPdb": true}}
 	c := call(callRollback, "roll the nodes back", gate.Steer, request)
 	c.Roll, c.Fields, c.Etag = r.recordOfRollback(), r.record.Fields, r.pool.Etag
+	// No budget holds a rollback, but its nodes are out all the same, and count against the other members.
+	c.Nodes = r.nodesOutInRollback()
 	if r.rollbackIsRefused() {
 		c.verb += " (" + r.waysOutOfRollback() + ")"
 		if r.isOrdered(shared.AnnotationCancel) {

@@ -20,7 +20,7 @@ func BenchmarkTenThousandMembers(b *testing.B) {
 	}
 	cached := cacheOf(s.members...)
 	round := func(b *testing.B) {
-		if _, err := rollout.Round(b.Context(), s, cached, now); err != nil {
+		if _, err := rollout.Round(b.Context(), s, cached, watched); err != nil {
 			b.Fatal(err)
 		}
 	}

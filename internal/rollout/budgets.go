@@ -31,7 +31,7 @@ func (f *fleet) measure() {
 	for _, m := range f.members {
 		size := f.clusters[m.Cluster]
 		size.members++
-		if m.Kind == fields.Cluster().Kind {
+		if m.isCluster() {
 			size.clusterNodes = max(size.clusterNodes, m.nodes)
 		} else {
 			size.poolNodes += m.nodes
@@ -125,9 +125,9 @@ func (f *fleet) allowanceFor(key allowanceKey) allowance {
 		return cached
 	}
 	l := f.limits[key.limit]
-	a := l.evaluate(key, f.now)
+	a := l.evaluate(key, f.Now)
 	f.allowances[key] = a
-	if at, scheduled := budget.NextChange(l.asPoolBudget, f.now); scheduled {
+	if at, scheduled := budget.NextChange(l.asPoolBudget, f.Now); scheduled {
 		f.decideAgainBy(at)
 	}
 	return a

@@ -17,6 +17,8 @@ type Decision struct {
 	// RolloutDecisions holds each member's grant and refusals, by the member's UID.
 	// An object that no policy governs has no entry.
 	RolloutDecisions map[string]*gate.RolloutDecision
+	// Busy holds the names of the policies that have a change under way or halted. Such a policy outlasts its deletion.
+	Busy map[string]bool
 	// SlotsRequested is set if any member requests a slot. If no member does, the
 	// members' sizes have no effect on the decision, and a resize need not start a round.
 	SlotsRequested bool
@@ -24,9 +26,18 @@ type Decision struct {
 	Next time.Time
 }
 
+// A Moment is when a decision is made, and what the provider has seen by then.
+type Moment struct {
+	Now time.Time
+	// Poll is the provider's poll interval.
+	Poll time.Duration
+	// Sighting returns what has been seen of the object that has a UID.
+	Sighting func(uid string) Sighting
+}
+
 // Decide gives out the slots. The policies must be sorted by name. The objects must
 // include every object that may be a member, and every object that holds a slot.
-func Decide(policies []*Policy, objects []*Member, now time.Time) Decision {
+func Decide(policies []*Policy, objects []*Member, at Moment) Decision {
 	// A fixed order makes the same input give the same status, which then needs no write.
 	objects = slices.Clone(objects)
 	slices.SortFunc(objects, func(a, b *Member) int { return compareHolders(a.Holder, b.Holder) })
@@ -37,32 +48,40 @@ func Decide(policies []*Policy, objects []*Member, now time.Time) Decision {
 
 	fleets := make([]*fleet, len(policies))
 	for i, p := range policies {
-		fleets[i] = newFleet(p, objects, byUID, now)
+		fleets[i] = newFleet(p, objects, byUID, at)
 	}
 
 	d := Decision{
 		Statuses:         map[string]v1alpha1.RolloutPolicyStatus{},
 		RolloutDecisions: emptyDecisions(fleets),
+		Busy:             map[string]bool{},
 	}
 	// One queue serves all policies, since a member needs a slot in each of its own. Serving a
 	// member writes its grant or its refusals into its decision, and takes the slots out of its fleets.
-	for _, waiting := range newQueue(fleets, objects) {
+	queue := newQueue(fleets, objects)
+	findDeadlocks(fleets, queue)
+	for _, waiting := range queue {
 		waiting.serve(d.RolloutDecisions[waiting.UID])
 		d.SlotsRequested = true
 	}
 	for _, f := range fleets {
 		// Working out the status can bring f.next forward, so the status comes first.
 		d.Statuses[f.Name] = f.status()
+		d.Busy[f.Name] = f.isBusy()
 		d.Next = earlier(d.Next, f.next)
+		for _, m := range f.maintenanceReporters() {
+			d.RolloutDecisions[m.UID].ReportsMaintenance = true
+		}
 	}
+	acknowledgeFailures(fleets, objects, d.RolloutDecisions)
 	return d
 }
 
-// emptyDecisions returns, for each member's UID, a decision that only names the member's policies.
+// emptyDecisions returns, for the UID of each member and guest, a decision that only names its policies.
 func emptyDecisions(fleets []*fleet) map[string]*gate.RolloutDecision {
 	decisions := map[string]*gate.RolloutDecision{}
 	for _, f := range fleets {
-		for _, m := range f.members {
+		for _, m := range f.governed() {
 			decision := decisions[m.UID]
 			if decision == nil {
 				decision = &gate.RolloutDecision{}

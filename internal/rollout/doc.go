@@ -28,24 +28,27 @@
 // A Running or Kept slot is freed when the member's journal no longer shows the
 // work. No timer frees a slot, because GKE may still be working.
 //
+// A Cluster whose call takes nodes out of a member's pool is a guest of the policy. It
+// needs a slot for that call too, but is not counted among the members (membership.go).
+//
 // # Stages and proof
 //
 // A policy may sort its members into stages, such as canary and prod. A target
 // value may start in a stage once every earlier stage has proven it. A stage has
-// proven a value when a healthy member has run it for the stage soak, and no
-// member of the stage is still waiting for the value, taking it or failing at it.
+// proven a value when all its members that have the value have finished it, and have
+// then been seen in good health for the stage soak. [Sightings] says what has been seen.
 //
 // A stage in which no member has the value proves nothing, because the edit may
-// not have reached that stage yet. A person can then approve the value for a later
-// stage, which stands in for the proof. A member that goes back to the value that
-// it last ran needs no proof.
+// not have reached that stage yet. An approval can waive such a stage. A member
+// that goes back to the value that it last ran needs no proof.
 //
 // # Halts
 //
-// When a member fails at a target value, or breaks during the stage soak, the
+// When a member fails at a target value, or breaks before its stage has proven it, the
 // value is halted: no other member of the policy may start on it, approved or not.
-// Waiting does not lift a halt. The failed member must come to run the value in
-// good health, or be given another value. So that member is allowed to retry.
+//
+// Halts and proofs are stored in the policy's status, so that they do not come and go with
+// the members' reports. Each follows a state machine in states.go.
 //
 // # Entry points
 //

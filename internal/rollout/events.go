@@ -44,9 +44,14 @@ func changeEvents(stored, next v1alpha1.Change) []Event {
 	if next.State == stored.State {
 		return events
 	}
+	if stored.State == v1alpha1.Halted {
+		events = append(events, Event{Reason: "HaltEnded", Message: subject + " is no longer halted"})
+	}
 	switch next.State {
 	case v1alpha1.Halted:
 		events = append(events, Event{Warning: true, Reason: "ChangeHalted", Message: subject + " is halted: " + next.Message})
+	case v1alpha1.Stalled:
+		events = append(events, Event{Warning: true, Reason: "PoliciesConflict", Message: subject + " cannot go on: " + next.Message})
 	case v1alpha1.AwaitingApproval:
 		events = append(events, Event{Reason: "AwaitingApproval", Message: subject + " waits: " + next.Message})
 	case v1alpha1.Complete:

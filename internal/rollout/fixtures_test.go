@@ -24,6 +24,11 @@ type (
 // now is noon on a Monday.
 var now = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 
+const poll = time.Minute
+
+// watched is a moment at which every member has been read all along.
+var watched = rollout.Moment{Now: now, Poll: poll, Sighting: rollout.AssumeWatched(now)}
+
 func ago(d time.Duration) string { return now.Add(-d).Format(time.RFC3339) }
 
 // An object holds the inputs of Member.Observe while a test builds a member.
@@ -46,8 +51,10 @@ func pool(name string, options ...memberOption) *rollout.Member {
 			Labels:     map[string]string{"env": strings.TrimRight(name, "0123456789")},
 			Generation: 1,
 			Cluster:    "east",
+			Resource:   name,
+			PoolNames:  []string{name},
 		},
-		report: shared.Rollout{Generation: 1, HealthySince: ago(100 * time.Hour)},
+		report: shared.Rollout{Generation: 1, Health: shared.Healthy, HealthySince: ago(100 * time.Hour)},
 		nodes:  10,
 	}
 	for _, option := range options {
@@ -106,7 +113,7 @@ func healthyFor(d time.Duration) memberOption {
 
 func brokenFor(d time.Duration) memberOption {
 	return func(o *object) {
-		o.report.HealthySince = ""
+		o.report.Health, o.report.HealthySince = shared.Unhealthy, ""
 		o.report.BrokenSince = ago(d)
 	}
 }
@@ -114,19 +121,30 @@ func brokenFor(d time.Duration) memberOption {
 func inCluster(name string) memberOption   { return func(o *object) { o.Cluster = name } }
 func inNamespace(name string) memberOption { return func(o *object) { o.Namespace = name } }
 
+// failedAt puts a failure of some time ago in the journal.
+func failedAt(id string, d time.Duration, cause shared.FailureCause) memberOption {
+	return func(o *object) { o.journal = o.journal.Fail(id, now.Add(-d), cause, "") }
+}
+
+// atPath gives the member's last target value a path.
+func atPath(path string) memberOption {
+	return func(o *object) { o.report.Values[len(o.report.Values)-1].Path = path }
+}
+
 // These options apply to the member's first target value.
-func failedInJournal(o *object) { o.journal.FailedChanges = []string{o.report.Values[0].ID} }
+func failedInJournal(o *object) { failedAt(o.report.Values[0].ID, 0, shared.CauseFailed)(o) }
 func replacing(o *object)       { o.journal.Replacing = new(slotRequest(o.report.Values[0].ID, 1)) }
 func returning(o *object)       { o.report.Values[0].Returning = true }
 
 func outdatedReport(o *object) { o.Generation++ }
+func unreadable(o *object)     { o.report.Generation, o.report.Requests = 0, nil }
 func paused(o *object)         { o.Paused = true }
 func deleting(o *object)       { o.Deleting = true }
 func ofKindCluster(o *object)  { o.Kind = "Cluster" }
 
 func withoutNodes(o *object) {
 	o.nodes = 0
-	o.report.HealthySince = ""
+	o.report.Health, o.report.HealthySince = shared.Empty, ""
 }
 
 func selectEnv(value string) *metav1.LabelSelector {
@@ -148,8 +166,10 @@ func canaryThenProd(options ...specOption) spec {
 	return s
 }
 
-func approved(stage, id string) specOption {
-	return func(s *spec) { s.Approved = append(s.Approved, v1alpha1.Approval{Stage: stage, Change: id}) }
+func approved(stage, id string, skip ...string) specOption {
+	return func(s *spec) {
+		s.Approved = append(s.Approved, v1alpha1.Approval{Stage: stage, Change: id, Skip: skip})
+	}
 }
 
 func withBudget(b budget) specOption { return func(s *spec) { s.Budgets = append(s.Budgets, b) } }
@@ -168,7 +188,7 @@ func storedSlot(name string, state v1alpha1.SlotState, request shared.SlotReques
 
 // decide runs Decide for a single policy, which is named "p".
 func decide(s spec, stored status, all members) rollout.Decision {
-	return rollout.Decide([]*rollout.Policy{rollout.Compile(policy("p", s, stored))}, all, now)
+	return rollout.Decide([]*rollout.Policy{rollout.Compile(policy("p", s, stored))}, all, watched)
 }
 
 // nextStatus returns the status that decide gives the policy.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"slices"
 	"time"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
@@ -9,7 +10,7 @@ import (
 // A fleet is one policy with its members, and the working state of one call of Decide.
 type fleet struct {
 	*Policy
-	now time.Time
+	Moment
 	// next is the earliest time at which a stage soak ends, or a budget's window opens
 	// or closes, among those that the decision has looked at. It is zero for never.
 	next time.Time
@@ -18,6 +19,10 @@ type fleet struct {
 	objects map[string]*Member
 	// members are the objects that the policy governs, in the order of compareHolders.
 	members []stagedMember
+	// guests are the Clusters that are no members, but whose pools are.
+	guests []stagedMember
+	// staged holds the members and the guests by UID.
+	staged map[string]stagedMember
 	// unlistedNamespace is the namespace of the first object that matches the
 	// selector, but is no member because spec.namespaces does not list the namespace.
 	unlistedNamespace string
@@ -27,6 +32,10 @@ type fleet struct {
 
 	// targets holds the target values that are of interest, by change ID.
 	targets map[string]*targetValue
+
+	// halts and proofs are the records for the new status.
+	halts  []v1alpha1.Halt
+	proofs []v1alpha1.Proof
 
 	// slots holds the slots that are given out, by the holder's UID.
 	slots map[string]v1alpha1.Slot
@@ -43,17 +52,12 @@ type fleet struct {
 	allowances map[allowanceKey]allowance
 }
 
-// A stagedMember is a member together with the index of its stage in one policy.
-type stagedMember struct {
-	*Member
-	stage int
-}
-
 // newFleet returns a fleet that is ready to answer slot requests.
-func newFleet(p *Policy, sorted []*Member, byUID map[string]*Member, now time.Time) *fleet {
+func newFleet(p *Policy, sorted []*Member, byUID map[string]*Member, at Moment) *fleet {
 	f := &fleet{
 		Policy:       p,
-		now:          now,
+		Moment:       at,
+		staged:       map[string]stagedMember{},
 		objects:      byUID,
 		unreported:   make([]*Member, len(p.stages)),
 		targets:      map[string]*targetValue{},
@@ -65,32 +69,25 @@ func newFleet(p *Policy, sorted []*Member, byUID map[string]*Member, now time.Ti
 	}
 	f.findMembers(sorted)
 	f.findTargets()
-	f.tallyTargets()
+	f.findParticipants()
+	f.recallProofs()
+	// A failure ends its stage's proof, so the halts come first.
+	f.updateHalts()
+	f.updateProofs()
 	// A percentage needs the fleet's size, so the size must be known before a slot is charged.
 	f.measure()
 	f.carryOverSlots()
 	return f
 }
 
-func (f *fleet) findMembers(objects []*Member) {
-	for _, m := range objects {
-		switch {
-		case f.Governs(m.Namespace, m.Labels):
-			f.addMember(m)
-		case f.unlistedNamespace == "" && f.selects(m.Labels):
-			f.unlistedNamespace = m.Namespace
+// isBusy reports whether the policy holds a change, may come to hold one that is under way, or has halted one.
+func (f *fleet) isBusy() bool {
+	for _, target := range f.targets {
+		if target.isUnderWay() || target.isHalted() {
+			return true
 		}
 	}
-}
-
-func (f *fleet) addMember(m *Member) {
-	stage := f.StageOf(m.Labels)
-	f.members = append(f.members, stagedMember{Member: m, stage: stage})
-
-	mayHideAnEdit := !m.reportIsCurrent() && !m.Deleting
-	if mayHideAnEdit && f.unreported[stage] == nil {
-		f.unreported[stage] = m
-	}
+	return len(f.slots) > 0 || slices.ContainsFunc(f.members, func(m stagedMember) bool { return m.requestsSlot() })
 }
 
 // decideAgainBy records that the decision may be different from a given time on.

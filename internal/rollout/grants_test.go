@@ -217,7 +217,7 @@ func TestAMemberNeedsASlotFromEachOfItsPolicies(t *testing.T) {
 		pool("tenant", requestsX, inNamespace("other")),
 	}
 
-	d := rollout.Decide(policies, objects, now)
+	d := rollout.Decide(policies, objects, watched)
 
 	type outcome struct {
 		Grantees, SlotsOfAll, SlotsOfWeb string

@@ -2,10 +2,10 @@ package rollout
 
 import (
 	"slices"
-	"time"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
@@ -17,6 +17,10 @@ type Member struct {
 	Generation int64
 	// Cluster is the full name of the object's GKE cluster.
 	Cluster string
+	// Resource is the full name of its pool or cluster, which a renamed or restored object keeps.
+	Resource string
+	// PoolNames are the names in GKE of a NodePool's backing pools.
+	PoolNames []string
 	// Paused is set if the provider does not reconcile the object.
 	Paused   bool
 	Deleting bool
@@ -31,8 +35,8 @@ type Member struct {
 	disrupting *shared.SlotRequest
 	// replacing describes the slot that a replacement keeps between its steps, if there is one.
 	replacing *shared.SlotRequest
-	// failedChanges are the change IDs that the object's journal records as failed.
-	failedChanges []string
+	// failures are those in the object's journal.
+	failures []journal.Failure
 }
 
 // Observe returns a copy of the member that also holds what the object has stored.
@@ -48,7 +52,7 @@ func (m Member) Observe(s shared.PoolStatus, j journal.Journal) *Member {
 	}
 	m.disrupting = j.Disrupting()
 	m.replacing = j.Replacing
-	m.failedChanges = j.FailedChanges
+	m.failures = j.Failures
 	return &m
 }
 
@@ -58,6 +62,8 @@ func (m Member) WithSizeOf(other *Member) *Member {
 	m.nodes = other.nodes
 	return &m
 }
+
+func (m *Member) isCluster() bool { return m.Kind == fields.Cluster().Kind }
 
 // reportIsCurrent reports whether the member's report describes its present spec.
 func (m *Member) reportIsCurrent() bool { return m.report.Generation == m.Generation }
@@ -75,7 +81,7 @@ func (m *Member) usesSlot() bool { return m.disrupting != nil || m.replacing != 
 
 // isWaiting reports whether the member has a disruptive call ahead.
 func (m *Member) isWaiting() bool {
-	unfinished := func(v shared.RolloutValue) bool { return v.State != shared.ValueDone }
+	unfinished := func(v shared.RolloutValue) bool { return v.State.IsUnfinished() }
 	return slices.ContainsFunc(m.values(), unfinished) || m.requestsSlot()
 }
 
@@ -88,43 +94,26 @@ func (m *Member) values() []shared.RolloutValue {
 	return m.report.Values
 }
 
-// value returns the reported target value that has a change ID, or else the zero value.
-func (m *Member) value(id string) shared.RolloutValue {
-	for _, v := range m.report.Values {
-		if v.ID == id {
-			return v
-		}
+// valueWhere returns the first reported target value that matches, or else the zero value.
+func (m *Member) valueWhere(match func(shared.RolloutValue) bool) shared.RolloutValue {
+	if at := slices.IndexFunc(m.report.Values, match); at >= 0 {
+		return m.report.Values[at]
 	}
 	return shared.RolloutValue{}
 }
 
-// failedAt reports whether the member's status or its journal says that a target value failed.
-func (m *Member) failedAt(v shared.RolloutValue) bool {
-	return v.State == shared.ValueFailed || slices.Contains(m.failedChanges, v.ID)
+func (m *Member) value(id string) shared.RolloutValue {
+	return m.valueWhere(func(v shared.RolloutValue) bool { return v.ID == id })
 }
 
-// brokeDuringSoak reports whether the member is broken, and broke before the stage
-// soak of a target value was over. A value that the member has always had is not
-// blamed, because no roll-out brought it.
-func (m *Member) brokeDuringSoak(v shared.RolloutValue, soak time.Duration) bool {
-	changedToValue := v.State == shared.ValueDone && len(v.Previous) > 0
-	if !changedToValue || m.report.BrokenSince == "" {
-		return false
-	}
-	soakEnd := parseTime(v.Since).Add(soak)
-	return !parseTime(m.report.BrokenSince).After(soakEnd)
+func (m *Member) valueAt(path string) shared.RolloutValue {
+	return m.valueWhere(func(v shared.RolloutValue) bool { return v.Path == path })
 }
 
-// soakingSince returns since when the member has run a target value in good health.
-// It returns false if the member is no evidence for the value. That includes a paused
-// member and a member with an outdated report, whose health nobody has checked.
-func (m *Member) soakingSince(v shared.RolloutValue) (time.Time, bool) {
-	runsInGoodHealth := v.State == shared.ValueDone && m.report.HealthySince != ""
-	isWatched := m.reportIsCurrent() && !m.Paused
-	if !runsInGoodHealth || !isWatched {
-		return time.Time{}, false
-	}
-	// Both timestamps are in UTC and in the same format, so the later one sorts last as text.
-	since := parseTime(max(v.Since, m.report.HealthySince))
-	return since, !since.IsZero()
+// failureAt returns the member's failure at a change ID, if its journal has one.
+func (m *Member) failureAt(id string) (journal.Failure, bool) {
+	return journal.FailureAt(m.failures, id)
 }
+
+// isBroken reports whether GKE, when last read, called the resource broken.
+func (m *Member) isBroken() bool { return m.report.BrokenSince != "" }

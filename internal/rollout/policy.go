@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,6 +74,9 @@ func (e *FieldError) Error() string { return e.Path + ": " + e.Err.Error() }
 func Compile(source *v1alpha1.RolloutPolicy) *Policy {
 	p := &Policy{RolloutPolicy: source}
 	p.selector = p.parseSelector("spec.selector", &source.Spec.Selector)
+	if len(source.Spec.Stages) > 0 && slices.Contains(source.Spec.Namespaces, v1alpha1.AllNamespaces) {
+		p.recordProblem("spec.namespaces", errors.New("a policy with stages must list its namespaces, or any tenant could prove a change"))
+	}
 	for i, s := range source.Spec.Stages {
 		p.addStage(i, s)
 	}
@@ -140,14 +144,6 @@ func (p *Policy) recordProblem(path string, err error) {
 	}
 }
 
-// Governs reports whether an object is a member of the policy. A namespaced object
-// is a member only if the policy lists its namespace. Otherwise any tenant could
-// label a pool as a canary and so prove a value, or take the policy's slots.
-func (p *Policy) Governs(namespace string, objectLabels map[string]string) bool {
-	inScope := namespace == "" || slices.Contains(p.Spec.Namespaces, namespace)
-	return inScope && p.selects(objectLabels)
-}
-
 func (p *Policy) selects(objectLabels map[string]string) bool {
 	return p.selector.Matches(labels.Set(objectLabels))
 }
@@ -169,11 +165,37 @@ func (p *Policy) stageNamed(name string) int {
 	return slices.IndexFunc(p.stages, func(s stage) bool { return s.name == name })
 }
 
-// approves reports whether spec.approved lets a change ID start in a stage.
-func (p *Policy) approves(stage int, id string) bool {
-	return slices.ContainsFunc(p.Spec.Approved, func(a v1alpha1.Approval) bool {
-		return normalize(a.Stage) == p.stages[stage].name && normalize(a.Change) == id
-	})
+// A consent is what spec.approved says of one change ID in one stage.
+type consent struct {
+	given bool
+	// skipped are the names of the stages that are waived outright.
+	skipped []string
+}
+
+func (p *Policy) consentFor(stage int, id string) consent {
+	var c consent
+	for _, a := range p.Spec.Approved {
+		if normalize(a.Stage) != p.stages[stage].name || normalize(a.Change) != id {
+			continue
+		}
+		c.given = true
+		for _, name := range a.Skip {
+			c.skipped = append(c.skipped, normalize(name))
+		}
+	}
+	return c
+}
+
+// Skipped returns the names of the earlier stages that a change ID skips on its way to a stage.
+func (p *Policy) Skipped(stage int, id string) []string {
+	skipped := p.consentFor(stage, id).skipped
+	var names []string
+	for _, s := range p.stages[:stage] {
+		if slices.Contains(skipped, s.name) {
+			names = append(names, s.name)
+		}
+	}
+	return names
 }
 
 // normalize forgives letter case and stray white space in an approval, which people paste in.

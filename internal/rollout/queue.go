@@ -11,7 +11,7 @@ import (
 // A requester is a member that requests a slot.
 type requester struct {
 	*Member
-	// fleets are those of the policies that govern the member. Each must grant the slot.
+	// fleets are those in which it is a member or a guest.
 	fleets []*fleet
 	// wasGranted is set if the stored status of any policy grants the member a slot.
 	wasGranted bool
@@ -36,7 +36,7 @@ func newQueue(fleets []*fleet, objects []*Member) []*requester {
 func newRequester(m *Member, fleets []*fleet) *requester {
 	r := &requester{Member: m}
 	for _, f := range fleets {
-		if f.Governs(m.Namespace, m.Labels) {
+		if _, isGoverned := f.staged[m.UID]; isGoverned {
 			r.fleets = append(r.fleets, f)
 		}
 		if f.storedGrants[m.UID] {
@@ -44,6 +44,25 @@ func newRequester(m *Member, fleets []*fleet) *requester {
 		}
 	}
 	return r
+}
+
+// A claim is what one request asks of one policy.
+type claim struct {
+	*fleet
+	member stagedMember
+	share  shared.SlotRequest
+}
+
+// claims returns what a request asks of each policy that must grant it.
+func (r *requester) claims(request shared.SlotRequest) []claim {
+	var claims []claim
+	for _, f := range r.fleets {
+		member := f.staged[r.UID]
+		if share, applies := member.share(request); applies {
+			claims = append(claims, claim{fleet: f, member: member, share: share})
+		}
+	}
+	return claims
 }
 
 // compareRequesters puts first a replacement that has begun, because it runs two pools
@@ -66,8 +85,10 @@ func (r *requester) serve(decision *gate.RolloutDecision) {
 	if decision.Grant == nil {
 		return
 	}
-	for _, f := range r.fleets {
-		f.grantSlot(r.Member, *decision.Grant)
+	decision.Slots = map[string]shared.SlotRequest{}
+	for _, c := range r.claims(*decision.Grant) {
+		c.grantSlot(r.Member, c.share)
+		decision.Slots[c.Name] = c.share
 	}
 }
 
@@ -93,8 +114,8 @@ func (r *requester) answer(request shared.SlotRequest, decision *gate.RolloutDec
 	decision.Refusals = append(decision.Refusals, refused.forGate(policy, request))
 	// A member that has a grant is getting its turn, so it does not keep a place in the queue too.
 	if decision.Grant == nil {
-		for _, f := range r.fleets {
-			f.reserveFullAccounts(r.Member, combined)
+		for _, c := range r.claims(combined) {
+			c.reserveFullAccounts(r.Member, c.share)
 		}
 	}
 }
@@ -102,16 +123,12 @@ func (r *requester) answer(request shared.SlotRequest, decision *gate.RolloutDec
 // refuseIfIneligible refuses a request that could not start even if every slot were
 // free. It returns the most important refusal of any policy, and that policy's name.
 func (r *requester) refuseIfIneligible(request shared.SlotRequest) (policy string, worst *refusal) {
-	for _, f := range r.fleets {
-		stopped := f.refuseIfStopped()
-		notReady := f.refuseIfAnyTargetNotReady(r.Member, request.Changes)
-		overBudget := f.refuseIfOverBudget(r.Member, request)
-		if overBudget != nil {
-			f.recordOverBudget(request.Changes, overBudget)
-		}
-		for _, refused := range []*refusal{stopped, notReady, overBudget} {
+	for _, c := range r.claims(request) {
+		overBudget := c.refuseIfOverBudget(r.Member, c.share)
+		c.recordRequest(c.member, request.Changes, overBudget)
+		for _, refused := range []*refusal{c.refuseIfStopped(), c.refuseIfTooManyHalts(), c.refuseIfAnyTargetNotReady(c.member, request.Changes), overBudget} {
 			if refused.outranks(worst) {
-				policy, worst = f.Name, refused
+				policy, worst = c.Name, refused
 			}
 		}
 	}
@@ -121,10 +138,10 @@ func (r *requester) refuseIfIneligible(request shared.SlotRequest) (policy strin
 // refuseIfNoRoom refuses a request that must wait for other members to free their slots.
 // It returns the refusal of the first policy that has no room, and that policy's name.
 func (r *requester) refuseIfNoRoom(request shared.SlotRequest) (policy string, refused *refusal) {
-	for _, f := range r.fleets {
-		refused = f.refuseIfNoFreeSlot(r.Member, request)
+	for _, c := range r.claims(request) {
+		refused = c.refuseIfNoFreeSlot(r.Member, c.share)
 		if refused != nil {
-			return f.Name, refused
+			return c.Name, refused
 		}
 	}
 	return "", nil

@@ -21,6 +21,10 @@ type refusal struct {
 	// member: tenants would learn each other's names, and thousands of objects would
 	// need a write whenever the name changed.
 	message string
+	// detail is added to the message in the policy's status alone, and may name a member.
+	detail string
+	// needsSkip names the earlier stages that an approval would have to skip.
+	needsSkip []string
 	// until is when the refusal ends, or zero if that is not known.
 	until time.Time
 	// stalled is set if waiting will not help, so that a person must act.
@@ -58,6 +62,7 @@ func (r *refusal) outranks(other *refusal) bool {
 var statesByUrgency = []v1alpha1.State{
 	v1alpha1.Invalid,
 	v1alpha1.Halted,
+	v1alpha1.Stalled,
 	v1alpha1.Paused,
 	v1alpha1.AwaitingApproval,
 	v1alpha1.Rolling,

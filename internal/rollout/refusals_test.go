@@ -45,8 +45,8 @@ func runRefusalCases(t *testing.T, cases map[string]refusalCase) {
 			if diff := cmp.Diff(want, got.Refusals[0]); diff != "" {
 				t.Errorf("the refusal differs (-want +got):\n%s", diff)
 			}
-			if !want.Until.IsZero() && !d.Next.Equal(want.Until) {
-				t.Errorf("got the next round at %s, want %s", d.Next, want.Until)
+			if !want.Until.IsZero() && (d.Next.IsZero() || d.Next.After(want.Until)) {
+				t.Errorf("got the next round at %s, want one by %s", d.Next, want.Until)
 			}
 		})
 	}
@@ -61,6 +61,7 @@ var (
 	soakingCanary = pool("canary", hasRun("x", 40*time.Minute))
 
 	stillSoaking = &gate.Refusal{Message: "soaks in stage canary", Until: now.Add(20 * time.Minute), Yields: true}
+	notWatched   = &gate.Refusal{Message: "soak counts only while"}
 	halted       = &gate.Refusal{Message: "change x is halted", Stalled: true}
 )
 
@@ -81,7 +82,7 @@ func TestAStageNeedsProofFromEarlierStages(t *testing.T) {
 		"AnEmptyStageIsNoProof": {
 			spec:    canaryThenProd(),
 			members: members{prod},
-			want:    needsApproval("kubectl gke-pools approve p prod x"),
+			want:    noCanaryHasX,
 		},
 		"ACanaryWithAnotherValueIsNoProof": {
 			spec:    canaryThenProd(),
@@ -105,12 +106,12 @@ func TestAStageNeedsProofFromEarlierStages(t *testing.T) {
 		"ACanaryWithoutNodesIsNoProof": {
 			spec:    canaryThenProd(),
 			members: members{pool("canary", soakedX, withoutNodes), prod},
-			want:    needsApproval("is healthy, has nodes"),
+			want:    needsApproval("approve p prod x --skip canary"),
 		},
 		"APausedCanaryIsNoProof": {
 			spec:    canaryThenProd(),
 			members: members{pool("canary", soakedX, paused), prod},
-			want:    needsApproval("is not paused"),
+			want:    notWatched,
 		},
 		"ProdWaitsForAPendingCanary": {
 			spec:    canaryThenProd(),
@@ -124,12 +125,35 @@ func TestAStageNeedsProofFromEarlierStages(t *testing.T) {
 		},
 		"ProdWaitsForACanaryWithAnOutdatedReport": {
 			spec:    canaryThenProd(),
-			members: members{soakedCanary, pool("canary2", outdatedReport), prod},
-			want:    &gate.Refusal{Message: "waits for stage canary to finish"},
+			members: members{soakedCanary, pool("canary2", soakedX, outdatedReport), prod},
+			want:    &gate.Refusal{Message: "waits for stage canary"},
 		},
 		"ProdDoesNotWaitForACanaryThatRollsAnotherValue": {
 			spec:    canaryThenProd(),
 			members: members{soakedCanary, pool("canary2", rolling("y", 1)), prod},
+		},
+		"ProdWaitsForACanaryThatMayHaveTheEditUnread": {
+			spec:    canaryThenProd(),
+			members: members{soakedCanary, pool("canary2", outdatedReport), prod},
+			want:    &gate.Refusal{Message: "waits for stage canary to finish"},
+		},
+		"TheSoakBeginsWithTheLastCanary": {
+			spec:    canaryThenProd(),
+			members: members{soakingCanary, pool("canary2", soakedX), prod},
+			want:    stillSoaking,
+		},
+		"ACanaryWithoutNodesBreaksNoSoak": {
+			spec:    canaryThenProd(),
+			members: members{soakedCanary, pool("canary2", soakedX, withoutNodes), prod},
+		},
+		"ACanaryOfUnknownSizeBreaksTheSoak": {
+			spec:    canaryThenProd(),
+			members: members{soakedCanary, pool("canary2", hasValue("x", shared.ValueUnknown)), prod},
+			want:    notWatched,
+		},
+		"ACanaryThatMayNotUpdateKeepsNobodyWaiting": {
+			spec:    canaryThenProd(),
+			members: members{soakedCanary, pool("canary2", hasValue("x", shared.ValueNotApplied)), prod},
 		},
 		"ProdWaitsForTheStageSoak": {
 			spec:    canaryThenProd(),
@@ -161,7 +185,7 @@ func TestAStageNeedsProofFromEarlierStages(t *testing.T) {
 	})
 }
 
-func TestAnApprovalStandsInForProof(t *testing.T) {
+func TestAnApprovalIsConsentAndNoShortCut(t *testing.T) {
 	runRefusalCases(t, map[string]refusalCase{
 		"LetterCaseAndWhiteSpaceAreIgnored": {
 			spec:    canaryThenProd(approved("Prod", " X\r\n")),
@@ -170,12 +194,12 @@ func TestAnApprovalStandsInForProof(t *testing.T) {
 		"AnApprovalIsForOneValue": {
 			spec:    canaryThenProd(approved("prod", "y")),
 			members: members{prod},
-			want:    needsApproval("approve p prod x"),
+			want:    needsApproval("no member of stage canary"),
 		},
 		"AnApprovalIsForOneStage": {
 			spec:    canaryThenProd(approved("canary", "x")),
 			members: members{prod},
-			want:    needsApproval("approve p prod x"),
+			want:    needsApproval("no member of stage canary"),
 		},
 		"AnApprovalWaivesNoBudget": {
 			spec:    canaryThenProd(approved("prod", "x"), withBudget(budget{Rolls: "0"})),
@@ -202,6 +226,48 @@ func TestAnApprovalStandsInForProof(t *testing.T) {
 			members: members{soakingCanary, prod},
 			want:    stillSoaking,
 		},
+		"AnApprovalWaivesNoSoak": {
+			spec:    canaryThenProd(approved("prod", "x")),
+			members: members{soakingCanary, prod},
+			want:    stillSoaking,
+		},
+		"AnApprovalAheadOfTimeWaivesNoSoakUnderAlways": {
+			spec:    canaryThenProd(prodAlwaysNeedsApproval, approved("prod", "x")),
+			members: members{soakingCanary, prod},
+			want:    stillSoaking,
+		},
+		"AnApprovalWaivesNoStageUnderAlways": {
+			spec:    canaryThenProd(prodAlwaysNeedsApproval, approved("prod", "x")),
+			members: members{pool("canary"), prod},
+			want:    needsApproval("no member of stage canary"),
+		},
+		"AnApprovalWaivesNoStageThatIsUnread": {
+			spec:    canaryThenProd(approved("prod", "x")),
+			members: members{pool("canary", unreadable), prod},
+			want:    &gate.Refusal{Message: "waits for stage canary"},
+		},
+		"ASkipWaivesAStageThatLacksTheValue": {
+			spec:    canaryThenProd(prodAlwaysNeedsApproval, approved("prod", "x", "Canary")),
+			members: members{pool("canary"), prod},
+		},
+		"ASkipWaivesAStageThatIsAtWork": {
+			spec:    canaryThenProd(approved("prod", "x", "canary")),
+			members: members{pool("canary", rolling("x", 1)), prod},
+		},
+		"ASkipWaivesNoHalt": {
+			spec:    canaryThenProd(approved("prod", "x", "canary")),
+			members: members{pool("canary", requestsX, failedInJournal), prod},
+			want:    halted,
+		},
+		"NoApprovalIsAskedForWhileAnyEarlierStageIsAtWork": {
+			spec: spec{Stages: []v1alpha1.Stage{
+				{Name: "dev", Selector: selectEnv("dev")},
+				{Name: "canary", Selector: selectEnv("canary"), Soak: "1h"},
+				{Name: "prod"},
+			}},
+			members: members{pool("dev"), soakingCanary, prod},
+			want:    stillSoaking,
+		},
 		"ApprovalAlwaysIsMetByAnApproval": {
 			spec:    canaryThenProd(prodAlwaysNeedsApproval, approved("prod", "x")),
 			members: members{soakedCanary, prod},
@@ -213,7 +279,7 @@ func TestAFailureHaltsItsTargetValue(t *testing.T) {
 	runRefusalCases(t, map[string]refusalCase{
 		"AFailureInTheSameStageHalts": {
 			spec:    canaryThenProd(),
-			members: members{soakedCanary, pool("prod2", hasValue("x", shared.ValueFailed)), prod},
+			members: members{soakedCanary, pool("prod2", hasValue("x", shared.ValueFailed), failedInJournal), prod},
 			want:    halted,
 		},
 		"AFailureThatOnlyTheJournalShowsHalts": {
@@ -222,16 +288,30 @@ func TestAFailureHaltsItsTargetValue(t *testing.T) {
 		},
 		"AFailureHaltsNoOtherValue": {
 			spec:    canaryThenProd(),
-			members: members{soakedCanary, pool("prod2", hasValue("y", shared.ValueFailed)), prod},
+			members: members{soakedCanary, pool("prod2", hasValue("y", shared.ValueFailed), failedInJournal), prod},
 		},
 		"BreakingDuringTheStageSoakHalts": {
 			spec:    canaryThenProd(),
 			members: members{soakedCanary, pool("canary2", soakedX, brokenFor(90*time.Minute)), prod},
 			want:    halted,
 		},
-		"BreakingAfterTheStageSoakDoesNotHalt": {
+		"BreakingLongAfterARollOutOnlyDelays": {
 			spec:    canaryThenProd(),
 			members: members{soakedCanary, pool("canary2", soakedX, brokenFor(30*time.Minute)), prod},
+			want:    notWatched,
+		},
+		"AFailureAtAValueThatItsMemberHasLeftHalts": {
+			members: members{pool("other", hasRun("old", 0), failedAt("x", 0, shared.CauseCancelled)), prod},
+			want:    halted,
+		},
+		"TheFailureOfADeletedMemberHalts": {
+			members: members{pool("other", requestsX, failedInJournal, deleting), prod},
+			want:    halted,
+		},
+		"AFailureAtAnotherValueMakesNoRetry": {
+			spec:    canaryThenProd(),
+			members: members{pool("canary"), pool("prod", requestsX, failedAt("y", 0, shared.CauseFailed))},
+			want:    needsApproval("no member of stage canary"),
 		},
 		"TheFailedMemberRetriesWithoutProof": {
 			spec:    canaryThenProd(),
@@ -277,6 +357,11 @@ func TestAnInvalidPolicyRefusesItsMembers(t *testing.T) {
 			members: members{prod},
 			want:    stalled("cannot be applied: spec.budgets[0]"),
 		},
+		"AllNamespacesWithStages": {
+			spec:    canaryThenProd(func(s *spec) { s.Namespaces = []string{"*"} }),
+			members: members{soakedCanary, prod},
+			want:    stalled("spec.namespaces"),
+		},
 		"InvalidStageSoak": {
 			spec:    canaryThenProd(func(s *spec) { s.Stages[0].Soak = "soon" }),
 			members: members{soakedCanary, prod},
@@ -288,4 +373,15 @@ func TestAnInvalidPolicyRefusesItsMembers(t *testing.T) {
 			want:    stalled("spec.selector"),
 		},
 	})
+}
+
+func TestNoMessageAdvisesApprovingWhatMayNotHaveArrived(t *testing.T) {
+	for name, s := range map[string]spec{"IfUnproven": canaryThenProd(), "Always": canaryThenProd(prodAlwaysNeedsApproval)} {
+		d := decide(s, status{}, members{pool("canary"), prod})
+		for _, message := range []string{d.RolloutDecisions["prod"].Refusals[0].Message, d.Statuses["p"].Changes[0].Message} {
+			if strings.Contains(message, "approv") {
+				t.Errorf("%s: got %q", name, message)
+			}
+		}
+	}
 }

@@ -6,17 +6,17 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
+	"github.com/providergke/provider-gke/apis/shared"
 )
 
 // Round makes one decision for all policies, and stores their statuses. cached holds
 // every NodePool and Cluster by UID, whether or not a policy governs it. It may be out of date, because Round reads again whatever it would
 // be unsafe to get wrong. After an error no new grant is valid, and the caller should retry.
-func Round(ctx context.Context, store Store, cached map[string]*Member, now time.Time) (Decision, error) {
+func Round(ctx context.Context, store Store, cached map[string]*Member, at Moment) (Decision, error) {
 	// The policies must be read before any object that is read again. An object saves a write in its journal
 	// before its slot becomes Running. So once a Running slot has been read, a later read of
 	// its holder shows either the write or its end. In the other order, the holder could
@@ -29,18 +29,17 @@ func Round(ctx context.Context, store Store, cached map[string]*Member, now time
 	if err != nil {
 		return Decision{}, err
 	}
-	d := Decide(policies, objects, now)
+	d := Decide(policies, objects, at)
 
-	if liftsHalt(policies, d) {
-		// The halt may seem to be over only because the cache is older than the failure.
+	if slices.ContainsFunc(policies, func(p *Policy) bool { return restsOnAbsence(p, d) }) {
 		objects, err = store.Members(ctx)
 		if err != nil {
 			return Decision{}, err
 		}
-		d = Decide(policies, objects, now)
+		d = Decide(policies, objects, at)
 	}
 
-	if err := saveStatuses(ctx, store, policies, d); err != nil {
+	if err := savePolicies(ctx, store, policies, d); err != nil {
 		return Decision{}, err
 	}
 	return d, nil
@@ -64,8 +63,7 @@ func readPolicies(ctx context.Context, store Store) ([]*Policy, error) {
 // copy and the stored slots disagree, so that no slot is freed or invented on a stale copy.
 func readObjects(ctx context.Context, store Store, policies []*Policy, cached map[string]*Member) ([]*Member, error) {
 	// A policy that is new, or has lost its status, has no slots to check the cache against.
-	hasNoStatus := func(p *Policy) bool { return p.Status.ObservedGeneration <= 0 }
-	if slices.ContainsFunc(policies, hasNoStatus) {
+	if slices.ContainsFunc(policies, func(p *Policy) bool { return !p.hasStatus() }) {
 		return store.Members(ctx)
 	}
 
@@ -135,32 +133,41 @@ func slotMatchesJournal(slot v1alpha1.Slot, holder *Member) bool {
 	}
 }
 
-// liftsHalt reports whether a target value is halted in a stored status, and not in the decision.
-func liftsHalt(policies []*Policy, d Decision) bool {
-	for _, p := range policies {
-		for _, stored := range p.Status.Changes {
-			if stored.State != v1alpha1.Halted {
-				continue
-			}
-			next, listed := findChange(d.Statuses[p.Name].Changes, stored.ID)
-			if !listed || next.State != v1alpha1.Halted {
-				return true
-			}
+// restsOnAbsence reports whether a decision ends a halt, lets a deleted policy go, or takes a slot's
+// holder for lost. Each goes by what no member reports, which may only be because the cache is behind.
+func restsOnAbsence(p *Policy, d Decision) bool {
+	halts := d.Statuses[p.Name].Halts
+	for _, stored := range p.Status.Halts {
+		if !slices.ContainsFunc(halts, func(h v1alpha1.Halt) bool { return h.Change == stored.Change }) {
+			return true
 		}
 	}
-	return false
+	for _, halt := range halts {
+		hasNewlyVanished := func(failed v1alpha1.Failure) bool {
+			return failed.Cause == shared.CauseVanished && slices.ContainsFunc(p.Status.Slots, func(s v1alpha1.Slot) bool { return s.UID == failed.UID })
+		}
+		if slices.ContainsFunc(halt.Failures, hasNewlyVanished) {
+			return true
+		}
+	}
+	return p.isDeleted() && p.hasFinalizer() && !d.Busy[p.Name]
 }
 
-// saveStatuses stores each status of the decision that differs from the stored status.
-func saveStatuses(ctx context.Context, store Store, policies []*Policy, d Decision) error {
+// savePolicies stores each status of the decision that differs from the stored status, and then the metadata that follows from it.
+func savePolicies(ctx context.Context, store Store, policies []*Policy, d Decision) error {
 	for _, p := range policies {
-		stored, next := p.Status, d.Statuses[p.Name]
-		if equality.Semantic.DeepEqual(stored, next) {
+		stored := p.Status
+		p.Status = d.Statuses[p.Name]
+		if !equality.Semantic.DeepEqual(stored, p.Status) {
+			if err := store.SaveStatus(ctx, p.RolloutPolicy, Events(stored, p.Status)); err != nil {
+				return fmt.Errorf("cannot save the status of RolloutPolicy %s: %w", p.Name, err)
+			}
+		}
+		if changed := p.updateMetadata(d.Busy[p.Name]); !changed {
 			continue
 		}
-		p.Status = next
-		if err := store.SaveStatus(ctx, p.RolloutPolicy, Events(stored, next)); err != nil {
-			return fmt.Errorf("cannot save the status of RolloutPolicy %s: %w", p.Name, err)
+		if err := store.SaveMetadata(ctx, p.RolloutPolicy); err != nil {
+			return fmt.Errorf("cannot save the finalizer and the halts of RolloutPolicy %s: %w", p.Name, err)
 		}
 	}
 	return nil

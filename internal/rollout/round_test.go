@@ -18,7 +18,7 @@ func TestRoundIsSafeWithAStaleCache(t *testing.T) {
 		beforeRoll = pool("a")
 		duringRoll = pool("a", rolling("x", 1))
 		afterRoll  = pool("a", hasRun("x", 0))
-		failedRoll = pool("a", hasValue("x", shared.ValueFailed))
+		failedRoll = pool("a", hasValue("x", shared.ValueFailed), failedInJournal)
 
 		slotRunning = storedSlot("a", v1alpha1.Running, slotRequest("x", 1))
 		valueHalted = nextStatus(oneRoll, status{}, members{failedRoll, waiter})
@@ -28,18 +28,17 @@ func TestRoundIsSafeWithAStaleCache(t *testing.T) {
 		cached, live *rollout.Member
 		wantSlots    string
 	}{
-		"AStaleCopyFreesNoSlot":               {stored: slotRunning, cached: beforeRoll, live: duringRoll, wantSlots: "a:Running"},
-		"TheEndOfTheRollFreesTheSlot":         {stored: slotRunning, cached: afterRoll, live: afterRoll, wantSlots: "b:Granted"},
-		"AHolderThatIsGoneFreesTheSlot":       {stored: slotRunning, cached: pool("c"), live: pool("c"), wantSlots: "b:Granted"},
-		"AStaleCopyInventsNoSlot":             {stored: status{ObservedGeneration: 1}, cached: duringRoll, live: afterRoll, wantSlots: "b:Granted"},
-		"ALostStatusIsRebuiltFromTheJournals": {stored: status{}, cached: beforeRoll, live: duringRoll, wantSlots: "a:Running"},
-		"AStaleCopyLiftsNoHalt":               {stored: valueHalted, cached: beforeRoll, live: failedRoll, wantSlots: ""},
-		"ARevertLiftsTheHalt":                 {stored: valueHalted, cached: beforeRoll, live: beforeRoll, wantSlots: "b:Granted"},
+		"AStaleCopyFreesNoSlot":                 {stored: slotRunning, cached: beforeRoll, live: duringRoll, wantSlots: "a:Running"},
+		"TheEndOfTheRollFreesTheSlot":           {stored: slotRunning, cached: afterRoll, live: afterRoll, wantSlots: "b:Granted"},
+		"AHolderThatIsGoneFreesTheSlotAndHalts": {stored: slotRunning, cached: pool("c"), live: pool("c"), wantSlots: ""},
+		"AStaleCopyInventsNoSlot":               {stored: status{ObservedGeneration: 1}, cached: duringRoll, live: afterRoll, wantSlots: "b:Granted"},
+		"ALostStatusIsRebuiltFromTheJournals":   {stored: status{}, cached: beforeRoll, live: duringRoll, wantSlots: "a:Running"},
+		"AStaleCopyLiftsNoHalt":                 {stored: valueHalted, cached: beforeRoll, live: failedRoll, wantSlots: ""},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			s := &fakeStore{policy: policy("p", oneRoll, tc.stored), members: members{tc.live, waiter}}
-			if _, err := rollout.Round(t.Context(), s, cacheOf(tc.cached, waiter), now); err != nil {
+			if _, err := rollout.Round(t.Context(), s, cacheOf(tc.cached, waiter), watched); err != nil {
 				t.Fatal(err)
 			}
 			if got := slots(s.policy.Status); got != tc.wantSlots {
@@ -49,12 +48,23 @@ func TestRoundIsSafeWithAStaleCache(t *testing.T) {
 	}
 }
 
+func TestAStaleCacheEndsNoHalt(t *testing.T) {
+	failed := pool("a", hasValue("x", shared.ValueFailed), failedInJournal)
+	s := &fakeStore{policy: policy("p", oneRoll, nextStatus(oneRoll, status{}, members{failed})), members: members{failed}}
+	if _, err := rollout.Round(t.Context(), s, cacheOf(pool("a")), watched); err != nil {
+		t.Fatal(err)
+	}
+	if len(s.policy.Status.Halts) != 1 {
+		t.Errorf("got halts %v, want one", s.policy.Status.Halts)
+	}
+}
+
 func TestRoundWithNothingNewWritesNothingAndReadsNoMember(t *testing.T) {
 	all := members{pool("canary", rolling("x", 1)), pool("prod", requestsX)}
 	stored := nextStatus(canaryThenProd(), status{}, all)
 	s := &fakeStore{policy: policy("p", canaryThenProd(), stored), members: all}
 
-	if _, err := rollout.Round(t.Context(), s, cacheOf(all...), now); err != nil {
+	if _, err := rollout.Round(t.Context(), s, cacheOf(all...), watched); err != nil {
 		t.Fatal(err)
 	}
 	if s.saves > 0 || s.memberReads > 0 {
@@ -68,7 +78,7 @@ func TestRoundWritesATruncatedStatusOnlyOnce(t *testing.T) {
 		s.members = append(s.members, pool(fmt.Sprint("m", i), requests(fmt.Sprint("c", i), 1)))
 	}
 	for range 3 {
-		if _, err := rollout.Round(t.Context(), s, cacheOf(s.members...), now); err != nil {
+		if _, err := rollout.Round(t.Context(), s, cacheOf(s.members...), watched); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -79,7 +89,7 @@ func TestRoundWritesATruncatedStatusOnlyOnce(t *testing.T) {
 
 func TestRoundGrantsNothingIfItCannotSave(t *testing.T) {
 	s := &fakeStore{policy: policy("p", spec{}, status{}), members: members{pool("a", requestsX)}, conflicts: 1}
-	d, err := rollout.Round(t.Context(), s, nil, now)
+	d, err := rollout.Round(t.Context(), s, nil, watched)
 	if !kerrors.IsConflict(err) || grantees(d) != "" {
 		t.Errorf("got grants for %q and error %v, want only a conflict", grantees(d), err)
 	}

@@ -26,22 +26,31 @@ func (f *fleet) carryOverSlots() {
 			f.storedGrants[holder.UID] = true
 		}
 		if holder.usesSlot() {
-			f.setSlot(slotInUse(holder, stored))
+			f.setSlot(f.slotInUse(holder, stored))
 		}
 	}
 	// A member can be disrupting with no stored slot: it began before the policy
 	// governed it, or the policy's status was lost. It counts against the budgets too.
-	for _, m := range f.members {
-		if m.usesSlot() && !f.holdsSlot(m.Member) {
-			f.setSlot(slotInUse(m.Member, v1alpha1.Slot{}))
+	for _, m := range f.governed() {
+		if m.needsSlotNow() && !f.holdsSlot(m.Member) {
+			f.setSlot(f.slotInUse(m.Member, v1alpha1.Slot{}))
 		}
 	}
 }
 
+// needsSlotNow reports whether the object's journal shows work that the policy counts.
+func (m stagedMember) needsSlotNow() bool {
+	if !m.isGuest || m.disrupting == nil {
+		return m.usesSlot()
+	}
+	_, applies := m.share(*m.disrupting)
+	return applies
+}
+
 // slotInUse returns the slot for the work in an object's journal. stored is the
 // object's slot in the policy's stored status, or the zero value.
-func slotInUse(m *Member, stored v1alpha1.Slot) v1alpha1.Slot {
-	slot := v1alpha1.Slot{Holder: m.Holder, Cluster: m.Cluster, Replacing: m.replacing != nil}
+func (f *fleet) slotInUse(m *Member, stored v1alpha1.Slot) v1alpha1.Slot {
+	slot := v1alpha1.Slot{Holder: m.Holder, Cluster: m.Cluster, Resource: m.Resource, Replacing: m.replacing != nil}
 	if m.replacing != nil {
 		slot.SlotRequest = slot.And(*m.replacing)
 	}
@@ -52,7 +61,8 @@ func slotInUse(m *Member, stored v1alpha1.Slot) v1alpha1.Slot {
 
 	// The slot never shrinks while a write is in flight, because a cached journal
 	// may show an earlier and smaller write than the write that took the slot.
-	slot.SlotRequest = slot.And(*m.disrupting).And(stored.SlotRequest)
+	share, _ := f.staged[m.UID].share(*m.disrupting) // A former member has no entry, and so counts in full.
+	slot.SlotRequest = slot.And(share).And(stored.SlotRequest)
 
 	slot.State = v1alpha1.Running
 	if stored.State == v1alpha1.Granted {
@@ -73,6 +83,7 @@ func (f *fleet) grantSlot(m *Member, request shared.SlotRequest) {
 		Holder:      m.Holder,
 		SlotRequest: request,
 		Cluster:     m.Cluster,
+		Resource:    m.Resource,
 		State:       v1alpha1.Granted,
 		Replacing:   m.replacing != nil,
 	})

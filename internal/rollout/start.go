@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,14 +20,14 @@ var ErrNoSlot = errors.New("the slot has been taken back")
 // the number of conflicts in a row that two provider processes can cause each other.
 const maxStartAttempts = 10
 
-// Start turns an object's Granted slot into a Running slot in each of the named policies.
+// Start turns an object's Granted slot into a Running slot in each policy. slots is RolloutDecision.Slots.
 // Call it after the write has been saved in the object's journal, and send the write to
 // GKE only if Start succeeds. Otherwise the write could use a grant that was taken back.
-func Start(ctx context.Context, store Store, policies []string, uid string, request shared.SlotRequest) error {
-	for _, name := range policies {
+func Start(ctx context.Context, store Store, slots map[string]shared.SlotRequest, uid string) error {
+	for _, name := range slices.Sorted(maps.Keys(slots)) {
 		var err error
 		for range maxStartAttempts {
-			err = markRunning(ctx, store, name, uid, request)
+			err = markRunning(ctx, store, name, uid, slots[name])
 			if !kerrors.IsConflict(err) {
 				break
 			}

@@ -7,6 +7,7 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
+	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
@@ -17,7 +18,7 @@ func storeWithGrant() *fakeStore {
 
 func startA(t *testing.T, s *fakeStore) error {
 	t.Helper()
-	return rollout.Start(t.Context(), s, []string{"p"}, "a", slotRequest("x", 2))
+	return rollout.Start(t.Context(), s, map[string]shared.SlotRequest{"p": slotRequest("x", 2)}, "a")
 }
 
 func TestStartTurnsAGrantIntoARunningSlot(t *testing.T) {

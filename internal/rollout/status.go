@@ -29,6 +29,8 @@ func (f *fleet) status() v1alpha1.RolloutPolicyStatus {
 		Conditions:         f.conditions(),
 		Members:            int64(len(f.members)),
 		Rolling:            int64(len(f.slots)),
+		Halts:              f.halts,
+		Proofs:             f.proofs,
 		Slots:              f.listSlots(),
 	}
 
@@ -71,10 +73,13 @@ func (f *fleet) listSlots() []v1alpha1.Slot {
 
 // policyState sums up the rest of a status in one word.
 func (f *fleet) policyState(s v1alpha1.RolloutPolicyStatus) v1alpha1.State {
-	stopped := f.refuseIfStopped()
+	stopped, isFrozen := f.refuseIfStopped(), f.isFrozen()
+	needsPerson := len(s.Changes) > 0 && (s.Changes[0].State == v1alpha1.Halted || s.Changes[0].State == v1alpha1.Stalled)
 	switch {
 	case stopped != nil:
 		return stopped.state
+	case isFrozen && !needsPerson:
+		return v1alpha1.Frozen
 	case countIncomplete(s.Changes) > 0:
 		return s.Changes[0].State // The most urgent entry is first.
 	case s.Rolling > 0:
@@ -104,8 +109,8 @@ func progress(s v1alpha1.RolloutPolicyStatus) string {
 	return text
 }
 
-// conditions returns Ready, and also Stalled while the spec cannot be applied. It starts
-// from the stored conditions, so that an unchanged condition keeps its transition time.
+// conditions returns Ready, and also Stalled while the spec cannot be applied or policies wait for each
+// other. It starts from the stored conditions, so that an unchanged condition keeps its transition time.
 func (f *fleet) conditions() []metav1.Condition {
 	conditions := slices.Clone(f.Status.Conditions)
 	set := func(conditionType string, status metav1.ConditionStatus, reason, message string) {
@@ -115,16 +120,25 @@ func (f *fleet) conditions() []metav1.Condition {
 			Reason:             reason,
 			Message:            message,
 			ObservedGeneration: f.Generation,
-			LastTransitionTime: metav1.NewTime(f.now),
+			LastTransitionTime: metav1.NewTime(f.Now),
 		})
 	}
-	if f.Problem == nil {
-		set(conditionReady, metav1.ConditionTrue, "Available", "")
-		meta.RemoveStatusCondition(&conditions, conditionStalled)
+	if f.Problem != nil {
+		message := f.Problem.Error() + "; the members are held until this is corrected"
+		set(conditionReady, metav1.ConditionFalse, "InvalidSpec", message)
+		set(conditionStalled, metav1.ConditionTrue, "InvalidSpec", message)
 		return conditions
 	}
-	message := f.Problem.Error() + "; the members are held until this is corrected"
-	set(conditionReady, metav1.ConditionFalse, "InvalidSpec", message)
-	set(conditionStalled, metav1.ConditionTrue, "InvalidSpec", message)
+
+	if why := f.whyItStays(); why != "" {
+		set(conditionReady, metav1.ConditionFalse, "Deleting", why)
+	} else {
+		set(conditionReady, metav1.ConditionTrue, "Available", "")
+	}
+	if circle := f.deadlock(); circle != nil {
+		set(conditionStalled, metav1.ConditionTrue, "PoliciesConflict", describeDeadlock(circle))
+	} else {
+		meta.RemoveStatusCondition(&conditions, conditionStalled)
+	}
 	return conditions
 }

@@ -2,11 +2,10 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
+	"github.com/providergke/provider-gke/apis/shared"
 )
 
 // These bound status.changes, which has one entry for each target value.
@@ -25,7 +24,7 @@ func (f *fleet) listChanges() (entries []v1alpha1.Change, omitted int64) {
 
 		// A complete value is only news if the status has shown it under way.
 		neverUnderWay := entry.State == v1alpha1.Complete && !wasListed
-		if countMembers(entry) == 0 || neverUnderWay {
+		if (countMembers(entry) == 0 && !target.isHalted()) || neverUnderWay {
 			continue
 		}
 
@@ -47,12 +46,12 @@ func (f *fleet) listChanges() (entries []v1alpha1.Change, omitted int64) {
 func (f *fleet) lastStagesWithSlot() map[string]int {
 	stages := map[string]int{}
 	for _, slot := range f.slots {
-		holder := f.objects[slot.UID]
-		if !f.Governs(holder.Namespace, holder.Labels) {
+		holder, isGoverned := f.staged[slot.UID]
+		if !isGoverned {
 			continue // A former member keeps its slot, but is in no stage.
 		}
 		for _, id := range slot.Changes {
-			stages[id] = max(stages[id], f.StageOf(holder.Labels))
+			stages[id] = max(stages[id], holder.stageFor(holder.value(id).Path))
 		}
 	}
 	return stages
@@ -79,67 +78,78 @@ func truncateChanges(sorted []v1alpha1.Change) (kept []v1alpha1.Change, omitted 
 
 // entryFor returns the entry of status.changes for a target value, all but its Reached field.
 func (f *fleet) entryFor(target *targetValue) v1alpha1.Change {
-	entry := v1alpha1.Change{ID: target.id, Path: target.path, Value: target.value}
-	for _, t := range target.stages {
-		entry.Done += t.done
-		entry.Rolling += t.rolling
-		entry.Waiting += t.waiting
-		entry.Failed += t.failed
+	entry := v1alpha1.Change{ID: target.id, Path: target.path, Value: target.value, State: v1alpha1.Complete}
+	for i := range target.stages {
+		s := &target.stages[i]
+		broken := countBroken(s, target.halt)
+		entry.Done += s.done - broken
+		entry.Rolling += s.rolling
+		entry.Waiting += s.waiting
+		entry.Failed += s.failed + broken
+		entry.SameCall = append(entry.SameCall, s.sameCall...)
 	}
+	slices.Sort(entry.SameCall)
+	entry.SameCall = slices.Compact(entry.SameCall)
+	entry.SameCall = entry.SameCall[:min(len(entry.SameCall), maxSameCall)]
 
-	current := slices.IndexFunc(target.stages, func(t tally) bool { return t.unfinished() > 0 })
-	if current < 0 {
-		entry.State = v1alpha1.Complete
-		return entry
+	switch {
+	case target.isHalted():
+		entry.State, entry.Stage, entry.Message = v1alpha1.Halted, target.halt.Failures[0].Stage, f.describeHalt(target)
+	case target.isUnderWay():
+		wait := f.summarize(target)
+		entry.State, entry.Stage, entry.Until, entry.NeedsSkip = wait.state, f.stages[wait.stage].name, formatTime(wait.until), wait.needsSkip
+		entry.Message = wait.message
+		if wait.detail != "" {
+			entry.Message += ": " + wait.detail
+		}
 	}
-	s := f.summarize(target, current)
-	entry.State = s.state
-	entry.Stage = f.stages[s.stage].name
-	entry.Message = s.message
-	entry.Until = formatTime(s.until)
 	return entry
 }
 
-// A summary says what an incomplete target value is doing or waiting for. Its message
-// is only shown in the policy's status, so unlike a refusal's it may name a member.
-type summary struct {
-	state   v1alpha1.State
-	stage   int
-	message string
-	until   time.Time
+// countBroken counts the members of a stage that run a value, and have halted it by breaking.
+func countBroken(s *stageProgress, halt v1alpha1.Halt) int64 {
+	var broken int64
+	for _, p := range s.participants {
+		if p.isBroken() && !p.isFollower && p.value.State == shared.ValueDone && indexOfFailure(halt, p.UID, p.Resource) >= 0 {
+			broken++
+		}
+	}
+	return broken
 }
 
-// summarize describes a target value. current is the first stage that has not finished the value.
-func (f *fleet) summarize(target *targetValue, current int) summary {
-	t := target.stages[current]
-	rollingStage := slices.IndexFunc(target.stages, func(t tally) bool { return t.rolling > 0 })
+// summarize says what a target value that is under way is doing, or waiting for. The message
+// is only shown in the policy's status, so it may name a member.
+func (f *fleet) summarize(target *targetValue) *refusal {
+	current := target.firstUnfinishedStage()
+	s := &target.stages[current]
+	rollingStage := slices.IndexFunc(target.stages, func(s stageProgress) bool { return s.rolling > 0 })
+	deadlockedStage := slices.IndexFunc(target.stages, func(s stageProgress) bool { return s.deadlock != nil })
 
 	// Returning members need no proof, so the stage can only be closed to other waiting members.
 	var closed *refusal
-	if t.waiting > t.returning {
+	if s.waiting > s.returning {
 		closed = f.refuseIfStageClosed(target, current)
 	}
 
 	switch {
-	case target.haltedBy != nil:
-		message := target.haltedBy.String() + " failed at it, was cancelled, or broke while it soaked; its conditions say which. " +
-			"It goes on once that member runs it in good health, or has another value"
-		return summary{state: v1alpha1.Halted, stage: target.haltedBy.stage, message: message}
+	case deadlockedStage >= 0:
+		return &refusal{state: v1alpha1.Stalled, stage: deadlockedStage, message: describeDeadlock(target.stages[deadlockedStage].deadlock)}
 	case rollingStage >= 0:
-		return summary{state: v1alpha1.Rolling, stage: rollingStage}
+		return &refusal{state: v1alpha1.Rolling, stage: rollingStage}
 	case f.refuseIfStopped() != nil:
-		return summary{state: v1alpha1.Paused, stage: current}
-	case closed != nil && closed.state == v1alpha1.Waiting:
-		// Every earlier stage has finished the value, so the wait can only be for an outdated report.
-		message := fmt.Sprintf("%s has yet to be read as it is now; see its conditions, or approve the change", f.unreported[closed.stage])
-		return summary{state: v1alpha1.Waiting, stage: closed.stage, message: message}
+		return &refusal{state: v1alpha1.Paused, stage: current}
 	case closed != nil:
-		return summary{state: closed.state, stage: closed.stage, message: closed.message, until: closed.until}
+		return closed
 	case target.overBudget != nil:
-		return summary{state: v1alpha1.Waiting, stage: current, message: target.overBudget.message, until: target.overBudget.until}
+		return &refusal{state: v1alpha1.Waiting, stage: current, message: target.overBudget.message, until: target.overBudget.until}
 	}
-	message := t.firstUnfinished.String() + " has yet to start; its Drifted condition says why"
-	return summary{state: v1alpha1.Waiting, stage: current, message: message}
+
+	first := s.unfinished[0]
+	message := first.String() + " has yet to start; its Drifted condition says why"
+	if first.value.State == shared.ValueFailed {
+		message = first.String() + " has failed at it, and later stages wait for it; its Drifted condition says how it goes on"
+	}
+	return &refusal{state: v1alpha1.Waiting, stage: current, message: message}
 }
 
 // indexOfChange returns the position of a change ID in status.changes, or -1.

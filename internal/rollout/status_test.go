@@ -31,6 +31,7 @@ func TestStatusAndEventsFollowARollOut(t *testing.T) {
 	}
 	steps := []struct {
 		name    string
+		later   time.Duration
 		members members
 		want    shown
 	}{
@@ -51,7 +52,7 @@ func TestStatusAndEventsFollowARollOut(t *testing.T) {
 		},
 		{
 			name:    "the canary fails",
-			members: members{pool("canary", hasValue("x", shared.ValueFailed)), prod},
+			members: members{pool("canary", hasValue("x", shared.ValueFailed), failedInJournal), prod},
 			want:    shown{State: v1alpha1.Halted, Progress: "path 0/2 in canary", Waiting: 2, Events: "ChangeHalted"},
 		},
 		{
@@ -62,28 +63,35 @@ func TestStatusAndEventsFollowARollOut(t *testing.T) {
 		{
 			name:    "the canary succeeds",
 			members: members{pool("canary", hasRun("x", 0)), prod},
-			want:    shown{State: v1alpha1.Soaking, Progress: "path 1/2 in canary", Waiting: 1},
+			want:    shown{State: v1alpha1.Halted, Progress: "path 1/2 in canary", Waiting: 1},
 		},
 		{
-			name:    "prod rolls",
-			members: members{pool("canary", hasRun("x", time.Hour)), pool("prod", rolling("x", 1))},
-			want:    shown{State: v1alpha1.Rolling, Progress: "path 1/2 in prod", Rolling: 1, Events: "StageStarted"},
+			name:    "prod rolls, an hour later",
+			later:   time.Hour,
+			members: members{pool("canary", hasRun("x", 0)), pool("prod", rolling("x", 1))},
+			want:    shown{State: v1alpha1.Rolling, Progress: "path 1/2 in prod", Rolling: 1, Events: "StageStarted HaltEnded"},
 		},
 		{
 			name:    "prod succeeds",
-			members: members{pool("canary", hasRun("x", time.Hour)), pool("prod", hasRun("x", 0))},
+			later:   time.Hour,
+			members: members{pool("canary", hasRun("x", 0)), pool("prod", hasRun("x", 0))},
 			want:    shown{State: v1alpha1.Idle, Events: "ChangeComplete"},
 		},
 	}
 
 	var stored status
 	for _, step := range steps {
-		next := nextStatus(canaryThenProd(), stored, step.members)
+		at := now.Add(step.later)
+		statusAfter := func(stored status) status {
+			policies := []*rollout.Policy{rollout.Compile(policy("p", canaryThenProd(), stored))}
+			return rollout.Decide(policies, step.members, rollout.Moment{Now: at, Poll: poll, Sighting: rollout.AssumeWatched(at)}).Statuses["p"]
+		}
+		next := statusAfter(stored)
 		got := shown{State: next.State, Progress: next.Progress, Rolling: next.Rolling, Waiting: next.Waiting, Events: eventReasons(stored, next)}
 		if diff := cmp.Diff(step.want, got); diff != "" {
 			t.Errorf("%s: the status differs (-want +got):\n%s", step.name, diff)
 		}
-		if diff := cmp.Diff(next, nextStatus(canaryThenProd(), next, step.members)); diff != "" {
+		if diff := cmp.Diff(next, statusAfter(next)); diff != "" {
 			t.Errorf("%s: a second round would write again:\n%s", step.name, diff)
 		}
 		stored = next
@@ -145,6 +153,11 @@ func TestAMistakeGetsOneWarningAndOneEvent(t *testing.T) {
 			spec:    canaryThenProd(approved("prod", "y")),
 			members: members{canary, prodWithX},
 			want:    `no member of stage prod has change "y"`,
+		},
+		"AnApprovalSkipsALaterStage": {
+			spec:    canaryThenProd(approved("prod", "x", "prod")),
+			members: members{canary, prodWithX},
+			want:    `cannot skip "prod"`,
 		},
 		"APausedMemberHoldsASlot": {
 			members: members{pool("a", rolling("x", 1), paused)},

@@ -10,20 +10,30 @@ import (
 // maxListedWarnings bounds status.warnings. One more line counts the warnings that were cut.
 const maxListedWarnings = 20
 
-// warnings returns status.warnings: the parts of the spec that have no effect, and the
-// slots that cannot be freed. It reads the stages and the slots from the new status.
+// warnings returns status.warnings: the parts of the spec that have no effect, the slots that
+// cannot be freed, and the freezes that GKE does not keep. It reads the stages and the slots from the new status.
 func (f *fleet) warnings(s v1alpha1.RolloutPolicyStatus) []string {
 	warnings := slices.Concat(
+		f.deletionWarnings(),
 		f.namespaceWarnings(),
 		f.emptinessWarnings(s.Stages),
 		f.pausedHolderWarnings(s.Slots),
+		f.freezeWarnings(),
 		f.approvalWarnings(),
+		f.resumptionWarnings(),
 	)
 	if len(warnings) <= maxListedWarnings {
 		return warnings
 	}
 	cut := len(warnings) - maxListedWarnings
 	return append(warnings[:maxListedWarnings], fmt.Sprintf("There are %d more", cut))
+}
+
+func (f *fleet) deletionWarnings() []string {
+	if why := f.whyItStays(); why != "" {
+		return []string{why}
+	}
+	return nil
 }
 
 func (f *fleet) namespaceWarnings() []string {
@@ -77,8 +87,31 @@ func (f *fleet) approvalWarnings() []string {
 		switch {
 		case stage < 0:
 			warnings = append(warnings, fmt.Sprintf("spec.approved[%d] has no effect: there is no stage %q", i, a.Stage))
-		case target.stages[stage].members() == 0:
+		case target.stages[stage].holders == 0:
 			warnings = append(warnings, fmt.Sprintf("spec.approved[%d] has no effect: no member of stage %s has change %q", i, stageName, a.Change))
+		}
+		for _, name := range a.Skip {
+			if skipped := f.stageNamed(normalize(name)); stage >= 0 && (skipped < 0 || skipped >= stage) {
+				warnings = append(warnings, fmt.Sprintf("spec.approved[%d] cannot skip %q: no such stage comes before %s", i, name, stageName))
+			}
+		}
+	}
+	return warnings
+}
+
+// resumptionWarnings warns of each entry of spec.resumed that half matches a standing halt. An entry
+// that matches none has done its work, and is no cause for complaint.
+func (f *fleet) resumptionWarnings() []string {
+	var warnings []string
+	for i, r := range f.Spec.Resumed {
+		if slices.ContainsFunc(f.halts, func(halt v1alpha1.Halt) bool { return resumes(r, halt) }) {
+			continue
+		}
+		for _, halt := range f.halts {
+			if halt.State == v1alpha1.HaltStands && (normalize(r.Change) == halt.Change || isSameInstant(r.HaltedAt, halt.HaltedAt)) {
+				warnings = append(warnings, fmt.Sprintf("spec.resumed[%d] does not end the halt of change %s, whose haltedAt is %s", i, halt.Change, halt.HaltedAt))
+				break
+			}
 		}
 	}
 	return warnings

@@ -14,8 +14,10 @@ type Store interface {
 	// Policy returns one policy, or nil if it is gone. The caller may modify the result.
 	Policy(ctx context.Context, name string) (*v1alpha1.RolloutPolicy, error)
 	// SaveStatus stores the policy's status, and then sends the events. It fails with
-	// a conflict if the policy has been written to since it was read.
+	// a conflict if the policy has been written to since it was read. It gives the policy its new resourceVersion.
 	SaveStatus(ctx context.Context, policy *v1alpha1.RolloutPolicy, events []Event) error
+	// SaveMetadata stores the policy's annotations and finalizers, on the same condition.
+	SaveMetadata(ctx context.Context, policy *v1alpha1.RolloutPolicy) error
 	// Members returns every NodePool and Cluster, whether or not a policy governs it.
 	Members(ctx context.Context) ([]*Member, error)
 	// Member returns one NodePool or Cluster, or nil if it is gone.

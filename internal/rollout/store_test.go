@@ -41,6 +41,11 @@ func (s *fakeStore) SaveStatus(_ context.Context, p *v1alpha1.RolloutPolicy, _ [
 	return nil
 }
 
+func (s *fakeStore) SaveMetadata(_ context.Context, p *v1alpha1.RolloutPolicy) error {
+	s.policy.ObjectMeta = *p.ObjectMeta.DeepCopy()
+	return nil
+}
+
 func (s *fakeStore) Members(context.Context) ([]*rollout.Member, error) {
 	s.memberReads++
 	return s.members, nil

@@ -69,9 +69,7 @@ func Transitions(in Input, next Status, failure string) []Event {
 		events = append(events, Event{Reason: "DriftCleared", Message: "GKE matches the manifest again"})
 	}
 	for _, f := range findings {
-		// An annotation that goes stale with its roll has most likely done its work.
-		spent := f.Reason == plan.AnnotationIgnored && next.Roll == nil && was.Roll != nil
-		if e := announced[f.Reason]; e != nil && !spent && !slices.Contains(was.Findings, stored(f)) && (f.Reason != plan.Broken || !Broken(was.Status)) {
+		if e := announced[f.Reason]; e != nil && !slices.Contains(was.Findings, stored(f)) && (f.Reason != plan.Broken || !Broken(was.Status)) {
 			events = append(events, Event{Warning: e.Warning, Reason: e.Reason, Message: f.Message})
 		}
 	}

@@ -52,6 +52,7 @@ type provider struct {
 	cache     map[*judge.Member]*revision
 	observed  map[string]*rollout.Member
 	decisions map[string]*gate.RolloutDecision
+	sightings *rollout.Sightings
 	memos     map[*judge.Member]*memo
 	// roundAt is zero if no round is due. None starts before rested.
 	roundAt, rested time.Time
@@ -90,6 +91,7 @@ func (p *provider) stop() {
 
 func (p *provider) restart() {
 	p.stop()
+	p.sightings = &rollout.Sightings{}
 	var err error
 	p.client, err = newClient(p.w.ctx, p.w.sim, judge.Admin)
 	p.w.judge.Must(err)
@@ -161,7 +163,7 @@ func (p *provider) start(m *judge.Member, do func(*task)) {
 }
 
 func (t *task) round() {
-	d, err := rollout.Round(t.w.ctx, t, maps.Clone(t.observed), time.Now())
+	d, err := rollout.Round(t.w.ctx, t, maps.Clone(t.observed), rollout.Moment{Now: time.Now(), Poll: judge.Poll, Sighting: t.sightings.Of})
 	if t.rested = time.Now().Add(time.Second); err != nil {
 		t.roundBy(time.Now())
 		return
@@ -194,8 +196,8 @@ func (t *task) pass() {
 	retry := journal.RetryPolicy{Poll: judge.Poll, Seed: first.Name}
 	e := engine.Engine{
 		GKE: t, Host: t, Clock: clock.RealClock{}, Retry: retry, SharedAge: sharedAge, Project: judge.Project.Project, Credentials: judge.Admin,
-		TakeSlot: func(ctx context.Context, d shared.SlotRequest) error {
-			return rollout.Start(ctx, t, decision.Policies, first.Name, d)
+		TakeSlot: func(ctx context.Context) error {
+			return rollout.Start(ctx, t, decision.Slots, first.Name)
 		},
 	}
 	o := memberObject(first.Member, first.wants)
@@ -226,6 +228,7 @@ func (t *task) store(in status.Input) error {
 	}
 	in.Now = time.Now()
 	next := status.Of(in)
+	t.sightings.Record(t.member.Name, rollout.Read{At: in.Now, Poll: judge.Poll, MaxAge: sharedAge}, next.Rollout)
 	if reflect.DeepEqual(next.PoolStatus, t.read.status.PoolStatus) {
 		return nil
 	}
@@ -302,6 +305,13 @@ func (t *task) SaveStatus(_ context.Context, p *v1alpha1.RolloutPolicy, _ []roll
 			t.w.trace("policy %s, by provider %d: %s %v", p.Name, t.id, p.Status.State, slots)
 		}
 		stored.Status = *p.Status.DeepCopy()
+	})
+	return nil
+}
+
+func (t *task) SaveMetadata(_ context.Context, p *v1alpha1.RolloutPolicy) error {
+	t.w.updatePolicy(t.policy(p.Name), func(stored *v1alpha1.RolloutPolicy) {
+		stored.Annotations, stored.Finalizers = p.Annotations, p.Finalizers
 	})
 	return nil
 }

@@ -23,7 +23,7 @@ func (f *forecaster) newEngine(o *trackedObject, api engine.GKE, h engine.Host, 
 		Project:     o.defaultProject,
 		Credentials: f.cloud.Credentials,
 		// Every slot is free here. The scheduler works out afterwards when the policies would grant it.
-		TakeSlot: func(context.Context, shared.SlotRequest) error { return nil },
+		TakeSlot: func(context.Context) error { return nil },
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
+	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/rollout"
 )
@@ -18,26 +19,36 @@ func (f *forecaster) compilePolicies() {
 	}
 	slices.SortFunc(policies, func(a, b *fleet.RolloutPolicy) int { return cmp.Compare(a.Name, b.Name) })
 	for _, policy := range policies {
-		// The scheduler edits the spec, so it gets a copy. The stored status is left out, so that no slot starts as taken.
+		// The scheduler edits the spec, so it gets a copy. It gets no stored slot, so that none starts as taken.
 		clone := &fleet.RolloutPolicy{ObjectMeta: policy.ObjectMeta, Spec: *policy.Spec.DeepCopy()}
+		if stored := findPolicy(f.PoliciesBefore, policy.Name); stored != nil && f.Source == ControlPlane {
+			clone.Status = fleet.RolloutPolicyStatus{Halts: stored.Status.Halts, Proofs: stored.Status.Proofs}
+		}
 		f.policiesInForce = append(f.policiesInForce, rollout.Compile(clone))
 	}
 }
 
-// findPolicyMembers makes each live object that a policy in force governs a policy member.
+// findPolicyMembers makes each live object that a policy in force governs a policy member. That includes a Cluster whose pools it governs.
 func (f *forecaster) findPolicyMembers(objects []*trackedObject) {
+	poolsByCluster := map[string][]shared.Managed{}
 	for _, o := range objects {
-		var governing []string
-		for _, policy := range f.policiesInForce {
-			if policy.Governs(o.namespace(), o.labels()) {
-				governing = append(governing, policy.Name)
-			}
+		if cluster := o.clusterName(); o.isPool() && cluster != "" && !o.state.Deleting {
+			poolsByCluster[cluster] = append(poolsByCluster[cluster], o.result.Managed)
 		}
+	}
+	hasFreeze := slices.ContainsFunc(f.policiesInForce, func(policy *rollout.Policy) bool { return policy.HasFreeze(f.Now) })
+
+	for _, o := range objects {
+		governed := []shared.Managed{o.result.Managed}
+		if !o.isPool() {
+			governed = append(governed, poolsByCluster[o.clusterName()]...)
+		}
+		governing := rollout.Governing(f.policiesInForce, governed...)
 		if len(governing) == 0 || o.state.Deleting {
 			continue
 		}
 		// With a decision that grants nothing, the object's passes ask for slots.
-		o.state.RolloutDecision = &gate.RolloutDecision{Policies: governing}
+		o.state.RolloutDecision = &gate.RolloutDecision{Policies: governing, ReportsMaintenance: hasFreeze}
 		o.member = &policyMember{status: o.state.Status}
 
 		// An object outside the edit needs no dry run for its target values if its status has them.
@@ -47,6 +58,14 @@ func (f *forecaster) findPolicyMembers(objects []*trackedObject) {
 			o.member.useStoredStatus(f.Now, o.state.Policy.Paused)
 		}
 	}
+}
+
+// clusterName returns the full name of the object's cluster, or "" if the spec names none.
+func (o *trackedObject) clusterName() string {
+	if o.canonicalName == nil {
+		return ""
+	}
+	return o.canonicalName.InCluster().String()
 }
 
 func (o *trackedObject) isMemberOf(policy string) bool {

@@ -25,6 +25,8 @@ type policyMember struct {
 	nodesBefore int64
 	// requests are the slots that the member asks for. The scheduler removes those that it finishes.
 	requests []timedRequest
+	// failures are those in the object's journal before the edit. The scheduler removes those whose retry it finishes.
+	failures []journal.Failure
 	// requestedValues are the target values of the requests, each as it was before its slot was granted.
 	requestedValues []shared.RolloutValue
 }
@@ -78,7 +80,8 @@ func (m *policyMember) useStoredStatus(now time.Time, paused bool) {
 
 // rewind takes the member back to before its first slot: the target values that the dry run
 // has reached are outstanding again. From here on, status.Rollout is never nil.
-func (m *policyMember) rewind() {
+func (m *policyMember) rewind(failures []journal.Failure) {
+	m.failures = failures
 	report := cmp.Or(m.status.Rollout.DeepCopy(), &shared.Rollout{})
 	report.Values = slices.DeleteFunc(report.Values, m.hasRequested)
 	report.Values = append(report.Values, m.requestedValues...)
@@ -88,14 +91,14 @@ func (m *policyMember) rewind() {
 // finishRequest takes the calls of a request to have succeeded, and to have left the resource healthy.
 func (m *policyMember) finishRequest(request shared.SlotRequest, now time.Time) {
 	report := m.status.Rollout
+	m.failures = slices.DeleteFunc(m.failures, func(f journal.Failure) bool { return slices.Contains(request.Changes, f.Change) })
 	for _, changeID := range request.Changes {
 		if at := indexOfValue(report.Values, changeID); at >= 0 {
 			report.Values[at] = asDone(report.Values[at], now)
 		}
 	}
-	if report.BrokenSince != "" {
-		report.BrokenSince = ""
-		report.HealthySince = plan.Timestamp(now)
+	if report.Health == shared.Unhealthy {
+		report.Health, report.HealthySince, report.BrokenSince = shared.Healthy, plan.Timestamp(now), ""
 	}
 }
 
@@ -108,14 +111,19 @@ func (o *trackedObject) asRolloutMember(now time.Time) *rollout.Member {
 		Generation: 1,
 		Paused:     o.state.Policy.Paused,
 	}
-	if o.result.Resource != nil {
-		member.Cluster = o.result.Resource.InCluster().String()
+	if resource := o.result.Resource; resource != nil {
+		member.Cluster, member.Resource = o.clusterName(), resource.String()
+		member.PoolNames = []string{resource.PoolID(), o.state.Status.PoolName}
+	}
+	var stored journal.Journal
+	if o.member != nil {
+		stored.Failures = o.member.failures
 	}
 	var report shared.Rollout
 	if o.member != nil {
 		report = o.member.reportAt(now, member.Generation)
 	}
-	return member.Observe(shared.PoolStatus{Status: shared.Status{Rollout: &report}}, journal.Journal{})
+	return member.Observe(shared.PoolStatus{Status: shared.Status{Rollout: &report}}, stored)
 }
 
 // reportAt returns the member's status.rollout, with the requests that it can make by a time.
@@ -126,6 +134,10 @@ func (m *policyMember) reportAt(now time.Time, generation int64) shared.Rollout 
 	report.Generation = 0
 	if m.hasReported {
 		report.Generation = generation
+	}
+	// Each pool is taken to know of its control plane's upgrade at once, whatever version GKE will choose.
+	if report.ControlPlane != "" {
+		report.ControlPlane = "upgraded"
 	}
 	report.Requests = nil
 	for _, request := range m.requests {

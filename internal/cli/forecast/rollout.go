@@ -8,6 +8,7 @@ import (
 
 	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
@@ -48,14 +49,27 @@ type TargetValue struct {
 	Value string `json:"value"`
 	// Members counts, for each stage, the policy members that have yet to reach the value.
 	Members []int `json:"members"`
+	// Skips are the stages that approvals let the value go past.
+	Skips []Skip `json:"skips,omitempty"`
 	// Halted says why the value's roll-out is halted, if it is.
 	Halted string `json:"halted,omitempty"`
+}
+
+// A Skip lets a target value start in a stage without waiting for some earlier ones.
+type Skip struct {
+	Stage   string   `json:"stage"`
+	Skipped []string `json:"skipped"`
 }
 
 // An Approval is one that a target value would wait for, with the command that gives it.
 type Approval struct {
 	fleet.Approval
 	Command string `json:"command"`
+}
+
+// SkipsStages reports whether an approval lets a target value go past an earlier stage.
+func (r *Rollout) SkipsStages() bool {
+	return slices.ContainsFunc(r.Changes, func(target *TargetValue) bool { return len(target.Skips) > 0 })
 }
 
 // findTargetValue returns the target value with a change ID, or nil.
@@ -90,7 +104,8 @@ func (f *forecaster) schedulePoliciesInForce(objects []*trackedObject) []*Rollou
 	for _, o := range objects {
 		// The dry runs were granted every slot. The scheduler starts from before the first of them.
 		if o.member != nil {
-			o.member.rewind()
+			stored, _ := journal.Parse(o.state.Annotations[shared.AnnotationJournal]) // A damaged journal counts as none.
+			o.member.rewind(stored.Failures)
 		}
 		if !o.state.Deleting {
 			undeleted = append(undeleted, o)
@@ -122,7 +137,14 @@ func newRollout(policy *rollout.Policy, objects []*trackedObject) *Rollout {
 	}
 	for _, o := range objects {
 		if o.isMemberOf(policy.Name) {
-			report.countMember(policy.StageOf(o.labels()), o.member.status.Rollout.Values)
+			report.count(policy, o, objects)
+		}
+	}
+	for _, target := range report.Changes {
+		for stage, takers := range target.Members {
+			if skipped := policy.Skipped(stage, target.ID); takers > 0 && len(skipped) > 0 {
+				target.Skips = append(target.Skips, Skip{Stage: report.Stages[stage].Name, Skipped: skipped})
+			}
 		}
 	}
 	slices.SortFunc(report.Changes, func(a, b *TargetValue) int {
@@ -131,11 +153,22 @@ func newRollout(policy *rollout.Policy, objects []*trackedObject) *Rollout {
 	return report
 }
 
-// countMember adds a policy member to its stage, and to each target value that it has yet to reach.
-func (r *Rollout) countMember(stage int, values []shared.RolloutValue) {
+// count adds a policy member to its stage, and to each target value that it has yet to reach. A
+// Cluster that only obeys the policy for its pools' sake is in no stage.
+func (r *Rollout) count(policy *rollout.Policy, o *trackedObject, objects []*trackedObject) {
+	var pools []rollout.Labelled
+	if !o.isPool() {
+		for _, pool := range objects {
+			if pool.isPool() && pool.clusterName() == o.clusterName() {
+				pools = append(pools, pool.result.Managed)
+			}
+		}
+	}
+
 	isChanging := false
-	for _, value := range values {
-		if value.State == shared.ValueDone {
+	for _, value := range o.member.status.Rollout.Values {
+		stage, isGoverned := policy.StageForValue(o.result.Managed, pools, value.Path)
+		if !value.State.IsUnfinished() || !isGoverned {
 			continue
 		}
 		isChanging = true
@@ -146,9 +179,14 @@ func (r *Rollout) countMember(stage int, values []shared.RolloutValue) {
 		}
 		target.Members[stage]++
 	}
-	r.Stages[stage].Members++
+
+	if !policy.Governs(o.namespace(), o.labels()) {
+		return
+	}
+	stage := &r.Stages[policy.StageOf(o.labels())]
+	stage.Members++
 	if isChanging {
-		r.Stages[stage].Changing++
+		stage.Changing++
 	}
 }
 

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -39,14 +40,15 @@ func (s *scheduler) run() {
 		for i, o := range s.objects {
 			members[i] = o.asRolloutMember(s.now)
 		}
-		decision := rollout.Decide(s.policies, members, s.now)
+		at := rollout.Moment{Now: s.now, Poll: time.Minute, Sighting: rollout.AssumeWatched(s.now)}
+		decision := rollout.Decide(s.policies, members, at)
 		if round == 0 {
 			s.recordWarningsAndHalts(decision)
 		}
 		// Rolls take no time here, so a request that only waits for another to give up its slot would
 		// go at this same time, some rounds later. A second decision, without budgets, lets all such
 		// requests go in this round. A round for each would take minutes in a large fleet.
-		ignoringBudgets := rollout.Decide(s.policiesWithoutBudgets(), members, s.now)
+		ignoringBudgets := rollout.Decide(s.policiesWithoutBudgets(), members, at)
 
 		finishedAny := s.finishGrantedRequests(decision, ignoringBudgets)
 		approvedAny := s.giveAwaitedApprovals(decision)
@@ -166,8 +168,9 @@ func (s *scheduler) giveAwaitedApprovals(decision rollout.Decision) bool {
 	for i, policy := range s.policies {
 		report := s.reports[i]
 		for _, progress := range decision.Statuses[policy.Name].Changes {
-			awaited := fleet.Approval{Stage: progress.Stage, Change: progress.ID}
-			if progress.State != fleet.AwaitingApproval || slices.ContainsFunc(policy.Spec.Approved, func(a fleet.Approval) bool { return a.Stage == awaited.Stage && a.Change == awaited.Change }) {
+			awaited := fleet.Approval{Stage: progress.Stage, Change: progress.ID, Skip: progress.NeedsSkip}
+			isGiven := slices.ContainsFunc(policy.Spec.Approved, func(a fleet.Approval) bool { return reflect.DeepEqual(a, awaited) })
+			if progress.State != fleet.AwaitingApproval || isGiven {
 				continue
 			}
 			policy.Spec.Approved = append(policy.Spec.Approved, awaited)

@@ -84,6 +84,7 @@ func alerts(f *forecast.Forecast) (all []alert) {
 	add("Evicts the pods of "+counted(s.NodesEvicted, (*forecast.Object).Evicts), objects((*forecast.Object).Evicts), Roll, Remove)
 	add("Blocked", objects(func(o *forecast.Object) bool { return o.Action == forecast.Blocked }), Blocked)
 	add("Needs approval", awaitedApprovals(f.Rollouts), Blocked)
+	add("Skips a stage", policies((*forecast.Rollout).SkipsStages), Protection)
 	add("Deletes a policy", policies(func(r *forecast.Rollout) bool { return r.Deleted }), Delete, Protection)
 	// An old warning, such as of an approval that has been used, must not fail every later change.
 	add("Has a policy with warnings", policies(func(r *forecast.Rollout) bool { return r.Edited && len(r.Warnings) > 0 }), Protection)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/providergke/provider-gke/internal/cli/approval"
@@ -16,7 +17,7 @@ func rolloutDetails(r *forecast.Rollout) (lines []line) {
 		lines = append(lines, line{text.Line(fmt.Sprintf(format, args...)), grave})
 	}
 	if r.Deleted {
-		add(true, "Deleted: it holds nothing from then on")
+		add(true, "Deleted: it stays while a change is under way or halted, and holds nothing after that")
 	}
 	for _, l := range r.Loosened {
 		add(true, "Loosened: %s", l.Message)
@@ -32,6 +33,9 @@ func rolloutDetails(r *forecast.Rollout) (lines []line) {
 	}
 	for _, c := range r.Changes {
 		add(false, "Change %s: %s: %s (%s)", c.ID, c.Path, c.Value, takers(c, r.Stages))
+		for _, skip := range c.Skips {
+			add(true, "  Skips %s: %s", strings.Join(skip.Skipped, ", "), orderWithSkip(r.Stages, skip))
+		}
 		if c.Halted != "" {
 			add(true, "  Halted: %s", c.Halted)
 		}
@@ -60,6 +64,16 @@ func order(stages []forecast.Stage) string {
 		}
 	}
 	return strings.Join(steps, " -> ")
+}
+
+// orderWithSkip returns the order that leads up to a stage, once some are skipped.
+func orderWithSkip(stages []forecast.Stage, skip forecast.Skip) string {
+	last := slices.IndexFunc(stages, func(s forecast.Stage) bool { return s.Name == skip.Stage })
+	awaited := slices.DeleteFunc(slices.Clone(stages[:last+1]), func(s forecast.Stage) bool { return slices.Contains(skip.Skipped, s.Name) })
+	if len(awaited) == 1 {
+		return order(awaited) + " starts at once, with no proof"
+	}
+	return order(awaited)
 }
 
 func takers(c *forecast.TargetValue, stages []forecast.Stage) string {

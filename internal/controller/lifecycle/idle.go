@@ -83,6 +83,7 @@ func (p *pass) leaveToPoller(ctx context.Context) bool {
 		idleInputs: idle,
 		ref:        objectindex.RefOf(mg),
 		names:      objectindex.PinnedPools(mg),
+		report:     mg.SharedStatus().Rollout,
 		reconciler: p.reconciler,
 		clusterAPI: p.engine.ClusterAPI,
 		group: pollGroup{

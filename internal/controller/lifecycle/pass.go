@@ -19,6 +19,7 @@ import (
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/policy"
+	"github.com/providergke/provider-gke/internal/rollout"
 )
 
 // A pass is one reconcile of one object. crossplane-runtime calls it as its adapter.Hooks, in the
@@ -199,6 +200,11 @@ func (p *pass) unusedReferences(ctx context.Context) []object.UnusedReference {
 	return m.unusedReferences
 }
 
-func (p *pass) takeSlot(ctx context.Context, slot shared.SlotRequest) error {
-	return p.Rollouts.TakeSlot(ctx, p.object.Managed, p.decision, slot)
+func (p *pass) takeSlot(ctx context.Context) error {
+	return p.Rollouts.TakeSlot(ctx, p.object.Managed, p.decision)
+}
+
+// noteSighting tells the RolloutPolicies that the pass has read the resource.
+func (p *pass) noteSighting(report *shared.Rollout) {
+	p.Rollouts.Saw(p.object.GetUID(), rollout.Read{At: p.Clock.Now(), Poll: p.poll, MaxAge: p.engine.SharedAge}, report)
 }

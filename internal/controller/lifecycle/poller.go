@@ -19,6 +19,7 @@ import (
 	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/objectindex"
+	"github.com/providergke/provider-gke/internal/rollout"
 	"github.com/providergke/provider-gke/internal/status"
 )
 
@@ -57,6 +58,8 @@ type idler struct {
 	ref   objectindex.Ref
 	group pollGroup
 	names []gke.PoolName
+	// report is its status.rollout, which stays true for as long as nothing changes.
+	report *shared.Rollout
 	// reconciler is the one whose queue the NodePool goes back to.
 	reconciler *reconciler
 	// clusterAPI is nil if the NodePool's workload checks are off.
@@ -232,8 +235,17 @@ func (p *Poller) poll(ctx context.Context, group pollGroup, idlers []*idler) {
 		case !p.connector.Tracks(ctx, i.ref.Namespace, i.ref.UID):
 			// Someone has deleted the object's ProviderConfigUsage, which only a pass creates again.
 			p.wake(i)
-		case p.log.Enabled():
-			p.log.Info("Unchanged", "controller", i.reconciler.name, "request", i.request())
+		default:
+			p.noteUnchanged(i)
 		}
+	}
+}
+
+func (p *Poller) noteUnchanged(i *idler) {
+	if i.report != nil {
+		i.reconciler.Rollouts.Saw(i.ref.UID, rollout.Read{At: p.clock.Now(), Poll: i.group.poll, MaxAge: i.group.sharedAge}, i.report)
+	}
+	if p.log.Enabled() {
+		p.log.Info("Unchanged", "controller", i.reconciler.name, "request", i.request())
 	}
 }

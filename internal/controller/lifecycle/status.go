@@ -43,6 +43,7 @@ func (p *pass) conclude(ctx context.Context, result adapter.Result) {
 	case result.Failure != "":
 		o.Err = findingOf(result)
 	case p.unchanged:
+		p.noteSighting(p.object.Stored.SharedStatus().Rollout)
 		return
 	}
 
@@ -91,6 +92,10 @@ func (p *pass) saveStatus(ctx context.Context, failure string) (changed bool, er
 		in.Previous.AtProvider, _ = object.ToDoc(stored.Observation()) // Without it, status does not say who caused a difference.
 	}
 	next := status.Of(in)
+	if in.Plan != nil {
+		// This comes before the write, which may start a round.
+		p.noteSighting(next.Rollout)
+	}
 
 	mg.CrossplaneStatus().Conditions, *mg.SharedStatus() = next.Conditions, next.Status
 	if pool := p.nodePool(); pool != nil {

@@ -6,14 +6,15 @@
 // which runs a round (see rollout.Round) for all policies whenever a policy or an
 // object changes, or a stage soak or a budget's window calls for it.
 //
-// The controllers of NodePools and Clusters use three methods. Source wakes an object
-// when its decision has changed, RolloutDecision returns the decision, and TakeSlot
-// makes a grant final just before the call to GKE.
+// The controllers of NodePools and Clusters use four methods. Source wakes an object
+// when its decision has changed, RolloutDecision returns the decision, TakeSlot
+// makes a grant final just before the call to GKE, and Saw tells of each read.
 package rollouts
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -48,6 +50,8 @@ type Rollouts struct {
 	policies  *policyWatch
 	members   *memberWatch
 	decisions decisionBoard
+	sightings rollout.Sightings
+	pools     *objectindex.Index
 
 	// wakeLoop tells the loop that a watch has seen something. It has room for one
 	// signal, so that any number of events during a round cause just one more round.
@@ -78,10 +82,19 @@ func Setup(mgr manager.Manager, o controller.Options, pools, clusters *objectind
 			indexes:  indexes,
 		},
 		metrics:  gauges,
+		pools:    pools,
 		wakeLoop: make(chan struct{}, 1),
 	}
 	r.policies = newPolicyWatch(clk, r.onPolicyChange)
 	r.members = newMemberWatch(indexes, r.signalLoop)
+
+	for _, index := range indexes {
+		index.OnChange(func(mg shared.Managed, gone bool) {
+			if gone {
+				r.sightings.Forget(string(mg.GetUID()))
+			}
+		})
+	}
 
 	whenServed := func(callback func()) { o.Gate.Register(callback, v1alpha1.RolloutPolicyGroupVersionKind) }
 	err = mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
@@ -115,11 +128,9 @@ func (r *Rollouts) RolloutDecision(ctx context.Context, mg shared.Managed) *gate
 
 	// Membership goes by the object's labels as they are now, which the last round may not
 	// have seen. Otherwise an object that has just joined a policy could start with no slot.
-	var governing []string
-	for _, p := range policies {
-		if p.Governs(mg.GetNamespace(), mg.GetLabels()) {
-			governing = append(governing, p.Name)
-		}
+	governing, err := r.governing(ctx, policies, mg)
+	if err != nil {
+		return &gate.RolloutDecision{Unknown: err.Error()}
 	}
 	if len(governing) == 0 {
 		return nil
@@ -133,11 +144,42 @@ func (r *Rollouts) RolloutDecision(ctx context.Context, mg shared.Managed) *gate
 	return decision
 }
 
+// governing returns the names of an object's policies. A Cluster has those of its NodePools too.
+func (r *Rollouts) governing(ctx context.Context, policies []*rollout.Policy, mg shared.Managed) ([]string, error) {
+	own := rollout.Governing(policies, mg)
+	if _, isPool := mg.(shared.NodePool); isPool || len(policies) == 0 {
+		return own, nil
+	}
+	cluster := objectindex.ClusterOf(mg)
+	if cluster == "" {
+		if len(own) > 0 {
+			return own, nil
+		}
+		// The first pass that finds the cluster stores its name, and must disrupt no pool before that.
+		return nil, errors.New("the provider has yet to find the RolloutPolicies of the cluster's pools")
+	}
+
+	var pools []shared.Managed
+	err := r.pools.WatchBoth(ctx)
+	if err == nil {
+		pools, err = r.pools.Find(ctx, objectindex.ClusterKey(cluster))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the provider cannot find the RolloutPolicies of the cluster's pools: %w", err)
+	}
+	return rollout.Governing(policies, append(pools, mg)...), nil
+}
+
+// Saw notes that an object's resource has been read, and what status.rollout says since. Only time with such reads counts for a soak.
+func (r *Rollouts) Saw(uid types.UID, read rollout.Read, report *shared.Rollout) {
+	r.sightings.Record(string(uid), read, report)
+}
+
 // TakeSlot makes an object's grant final. See rollout.Start for when to call it.
-func (r *Rollouts) TakeSlot(ctx context.Context, mg shared.Managed, decision *gate.RolloutDecision, request shared.SlotRequest) error {
+func (r *Rollouts) TakeSlot(ctx context.Context, mg shared.Managed, decision *gate.RolloutDecision) error {
 	r.statusWrites.Lock()
 	defer r.statusWrites.Unlock()
-	err := rollout.Start(ctx, r.store, decision.Policies, string(mg.GetUID()), request)
+	err := rollout.Start(ctx, r.store, decision.Slots, string(mg.GetUID()))
 	// It is routine for a grant to be taken back, so that is not logged.
 	if err != nil && !errors.Is(err, rollout.ErrNoSlot) {
 		r.log.Info("Cannot take a slot", "object", holderOf(mg).String(), "error", err)

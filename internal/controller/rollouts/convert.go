@@ -19,23 +19,17 @@ func memberOf(mg shared.Managed) *rollout.Member {
 		Holder:     holderOf(mg),
 		Labels:     mg.GetLabels(),
 		Generation: mg.GetGeneration(),
-		Cluster:    clusterOf(mg),
+		Cluster:    objectindex.ClusterOf(mg),
 		Paused:     policy.Of(mg, true).Paused,
 		Deleting:   meta.WasDeleted(mg),
 	}
+	if names := objectindex.PinnedNames(mg); len(names) > 0 {
+		m.Resource = names[0].String()
+	}
+	for _, pool := range objectindex.PinnedPools(mg) {
+		m.PoolNames = append(m.PoolNames, pool.PoolID())
+	}
 	return m.Observe(shared.PoolStatusOf(mg), objectindex.Journal(mg))
-}
-
-// clusterOf returns the full name of an object's GKE cluster, or "" if the object is not pinned yet.
-func clusterOf(mg shared.Managed) string {
-	records, _ := objectindex.Records(mg)
-	if cluster := records[shared.AnnotationCluster]; cluster != "" {
-		return cluster
-	}
-	if pool, pinned := objectindex.Pin(mg); pinned {
-		return pool.ClusterName.String()
-	}
-	return ""
 }
 
 // holderOf returns how a slot identifies an object.

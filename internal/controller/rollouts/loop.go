@@ -112,7 +112,7 @@ func (r *Rollouts) turn(ctx context.Context, last loopState) (loopState, error) 
 func (r *Rollouts) round(ctx context.Context) (loopState, error) {
 	r.statusWrites.Lock()
 	defer r.statusWrites.Unlock()
-	d, err := rollout.Round(ctx, r.store, r.members.byUID, r.clock.Now())
+	d, err := rollout.Round(ctx, r.store, r.members.byUID, rollout.Moment{Now: r.clock.Now(), Poll: r.pollInterval, Sighting: r.sightings.Of})
 	if err != nil {
 		return loopState{}, err
 	}

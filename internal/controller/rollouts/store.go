@@ -2,9 +2,11 @@ package rollouts
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
@@ -49,9 +51,11 @@ func (s apiStore) Policy(ctx context.Context, name string) (*v1alpha1.RolloutPol
 func (s apiStore) SaveStatus(ctx context.Context, p *v1alpha1.RolloutPolicy, events []rollout.Event) error {
 	// Update decodes the reply into its argument. It gets a copy, because the status
 	// shares memory with the decision, which other goroutines read.
-	if err := s.client.Status().Update(ctx, p.DeepCopy()); err != nil {
+	saved := p.DeepCopy()
+	if err := s.client.Status().Update(ctx, saved); err != nil {
 		return err
 	}
+	p.ResourceVersion = saved.ResourceVersion
 	for _, e := range events {
 		recorded := event.Normal(event.Reason(e.Reason), e.Message)
 		if e.Warning {
@@ -60,6 +64,23 @@ func (s apiStore) SaveStatus(ctx context.Context, p *v1alpha1.RolloutPolicy, eve
 		s.events.Event(p, recorded)
 	}
 	return nil
+}
+
+func (s apiStore) SaveMetadata(ctx context.Context, p *v1alpha1.RolloutPolicy) error {
+	// A patch leaves the spec as its author wrote it. An update would drop empty lists, and so count as an edit.
+	var halts *string
+	if text, isSet := p.Annotations[v1alpha1.AnnotationHalts]; isSet {
+		halts = &text
+	}
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
+		"resourceVersion": p.ResourceVersion,
+		"finalizers":      p.Finalizers,
+		"annotations":     map[string]*string{v1alpha1.AnnotationHalts: halts},
+	}})
+	if err != nil {
+		return err
+	}
+	return s.client.Patch(ctx, p.DeepCopy(), client.RawPatch(types.MergePatchType, patch))
 }
 
 func (s apiStore) Members(ctx context.Context) ([]*rollout.Member, error) {
