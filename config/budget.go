@@ -17,6 +17,7 @@ const (
 	nodesPattern    = `[0-9]{1,9}|(100|[0-9]{1,2})%`
 	durationPattern = `([0-9]{1,6}([.][0-9]+)?[hms])+`
 	zonePattern     = `[A-Za-z][A-Za-z0-9_+-]*(/[A-Za-z0-9_+-]+){0,2}`
+	instantPattern  = `[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([Tt][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?([Zz]|[+-][0-9]{2}:[0-9]{2}))?`
 	macroPattern    = `@(yearly|annually|monthly|weekly|daily|midnight|hourly)`
 )
 
@@ -30,7 +31,7 @@ func validateBudgets(budgets *extv1.JSONSchemaProps) error {
 	needs := func(name, other string) string { return "!" + set(name) + " || " + set(other) }
 	addRule(b, needs("schedule", "duration"), "schedule needs a duration")
 	addRule(b, needs("duration", "schedule"), "duration needs a schedule")
-	addRule(b, needs("timeZone", "schedule"), "timeZone needs a schedule")
+	addRule(b, needs("timeZone", "schedule")+" || "+set("from")+" || "+set("until"), "timeZone needs a schedule, from or until")
 
 	return errors.Join(
 		edit(b, "reasons", validateReasons),
@@ -46,6 +47,8 @@ func validateBudgets(budgets *extv1.JSONSchemaProps) error {
 			CEL:     "self == '' || " + matches(durationPattern) + " && duration(self) > duration('0s')",
 			Message: "must be a positive duration in hours, minutes or seconds, such as 8h or 1h30m",
 		})),
+		edit(b, "from", validateInstant),
+		edit(b, "until", validateInstant),
 		edit(b, "timeZone", checkString(64, fields.Rule{
 			CEL:     "self == '' || self != 'Local' && " + matches(zonePattern),
 			Message: "must be an IANA time zone such as Europe/Stockholm",
@@ -56,6 +59,11 @@ func validateBudgets(budgets *extv1.JSONSchemaProps) error {
 var validateCount = checkString(16, fields.Rule{
 	CEL:     matches(nodesPattern),
 	Message: `must be a count such as "2", or a percentage from "0%" to "100%"`,
+})
+
+var validateInstant = checkString(40, fields.Rule{
+	CEL:     "self == '' || " + matches(instantPattern),
+	Message: `must be a date such as "2027-12-20", or a time such as "2027-12-20T18:00:00+01:00"`,
 })
 
 func validateReasons(p *extv1.JSONSchemaProps) error {

@@ -53,6 +53,7 @@ func (s *rollStory) pass() {
 	s.in.Now = s.in.Now.Add(time.Hour)
 	s.last = decide(s.t, s.in)
 	j := s.last.Journal
+	s.in.Memory = s.last.Memory
 	switch step := s.last.Next.Step(); {
 	case step == nil:
 	case step.Request.Method.Steers():
@@ -137,6 +138,10 @@ func TestSteeringARoll(t *testing.T) {
 		"ARevertAfterACancel":                    {story: "cancel stops revert", sent: "cancel rollback", phase: roll.RollingBack},
 		"OurOwnCancelHaltsNothing":               {story: "revert restore stops", sent: "cancel e2-small", phase: roll.Rolling},
 		"AThirdValueLetsTheRollFinish":           {story: "edit succeeds", sent: "e2-micro", phase: roll.Rolling},
+		"AnObeyedResumeLeavesNoComplaint":        {story: "cancel stops resume succeeds wait", sent: "cancel e2-small", phase: roll.Over},
+		"AnObeyedRollbackLeavesNone":             {story: "rollback stops succeeds revert wait", sent: "cancel rollback", phase: roll.Over},
+		"AnObeyedCompleteLeavesNone":             {story: "soaks complete succeeds wait", upgradeSettings: "strategy: BLUE_GREEN", sent: "complete", phase: roll.Over},
+		"ACancelThatCameTooLateSaysSo":           {story: "cancel+succeeds", phase: roll.Over, says: "there is no roll"},
 		"ACancelHalts":                           {story: "cancel stops wait", sent: "cancel", phase: roll.Cancelled, says: "was cancelled, and is halted"},
 		"RemovingTheCancelLiftsNothing":          {story: "cancel stops -cancel", sent: "cancel", phase: roll.Cancelled, says: "is halted"},
 		"ACancelInGKEHalts":                      {story: "stops wait", phase: roll.Cancelled, says: "is halted"},

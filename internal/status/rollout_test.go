@@ -50,3 +50,37 @@ func TestRolloutValuesRememberWhatRan(t *testing.T) {
 		})
 	}
 }
+
+func TestASizeIsDoneOnlyIfItWasSeen(t *testing.T) {
+	// A pass finds the spec asking for a size, and that size in a state.
+	type pass struct {
+		wants string
+		state shared.ValueState
+	}
+	const done, pending, growing, unknown = shared.ValueDone, shared.ValuePending, shared.ValueNotApplied, shared.ValueUnknown
+	for name, tc := range map[string]struct {
+		then []pass
+		want string
+	}{
+		"AHeldShrinkDuringAnOperation": {[]pass{{"2", pending}, {"2", unknown}}, "Pending, returning false"},
+		"AndAfterIt":                   {[]pass{{"2", pending}, {"2", unknown}, {"2", pending}}, "Pending, returning false"},
+		"AnEditDuringAnOperation":      {[]pass{{"2", unknown}}, "Unknown, returning false"},
+		"ASizeThatWasDone":             {[]pass{{"3", unknown}}, "Done, returning false"},
+		"GrowthIsReverted":             {[]pass{{"10", growing}, {"10", done}, {"3", pending}}, "Pending, returning true"},
+		"GrowthIsRevertedHalfWay":      {[]pass{{"10", growing}, {"3", pending}}, "Pending, returning true"},
+		"QuickGrowthIsReverted":        {[]pass{{"10", done}, {"3", pending}}, "Pending, returning true"},
+		"GrowthIsPartlyReverted":       {[]pass{{"10", growing}, {"10", done}, {"5", pending}}, "Pending, returning false"},
+	} {
+		in := status.Input{Now: time.Unix(1e9, 0)}
+		for _, p := range append([]pass{{"3", done}}, tc.then...) {
+			report := &plan.Rollout{Targets: []plan.Target{{ID: p.wants, LiveID: "live", Path: "nodeCount", State: p.state}}}
+			in.Now, in.Plan = in.Now.Add(time.Hour), &plan.Plan{Rollout: report}
+			in.Plan.Input.RolloutDecision = &gate.RolloutDecision{}
+			in.Previous = status.Of(in)
+		}
+		v := in.Previous.Rollout.Values[0]
+		if got := fmt.Sprintf("%s, returning %v", v.State, v.Returning); got != tc.want {
+			t.Errorf("%s: got %s, want %s", name, got, tc.want)
+		}
+	}
+}

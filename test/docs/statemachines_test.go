@@ -10,6 +10,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/replace"
 	"github.com/providergke/provider-gke/internal/roll"
+	"github.com/providergke/provider-gke/internal/rollout"
 )
 
 // The tables in the architecture page are the expected values of these tests, so the page
@@ -78,6 +79,26 @@ func TestAReplacementMovesAsItsTableSays(t *testing.T) {
 		got = append(got, replace.Next(row.From, row.On))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-page +code:\n%s", diff)
+	}
+}
+
+func TestHaltsAndProofsMoveAsTheirTablesSay(t *testing.T) {
+	wantTable(t, "| Halt | Event | Next state |", rollout.HaltTable)
+	wantTable(t, "| Proof | Event | Next state |", rollout.ProofTable)
+}
+
+func wantTable[State, Event ~string](t *testing.T, header string, table []rollout.Transition[State, Event]) {
+	t.Helper()
+	var want []rollout.Transition[State, Event]
+	for _, row := range tableUnder(t, header) {
+		transition := rollout.Transition[State, Event]{From: State(row[0][0]), Next: State(row[2][0])}
+		for _, event := range row[1] {
+			transition.On = append(transition.On, Event(event))
+		}
+		want = append(want, transition)
+	}
+	if diff := cmp.Diff(want, table); diff != "" {
 		t.Errorf("-page +code:\n%s", diff)
 	}
 }

@@ -155,6 +155,7 @@ func TestAdmissionOfBudgets(t *testing.T) {
 		"NoNodes":       notAdmitted(budgets(`{reasons: [Version]}`), first+".nodes", "Required"),
 		"OnlySchedule":  notAdmitted(budgets(`{nodes: "0", schedule: "@daily"}`), first, "schedule needs a duration"),
 		"OnlyDuration":  notAdmitted(budgets(`{nodes: "0", duration: 1h}`), first, "duration needs a schedule"),
+		"ADateInWords":  notAdmitted(budgets(`{nodes: "0", until: "Jan 4", timeZone: UTC}`), first+".until", "must be a date"),
 		"OnlyTimeZone":  notAdmitted(budgets(`{nodes: "0", timeZone: UTC}`), first, "timeZone needs a schedule"),
 		"UnknownPolicy": notAdmitted(`forProvider: {}, disruption: {replacePolicy: Always}`, "spec.disruption.replacePolicy"),
 	}

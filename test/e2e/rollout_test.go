@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 	"github.com/providergke/provider-gke/internal/manifest"
@@ -125,7 +126,6 @@ func TestAChangeNeedsProofOrApproval(t *testing.T) {
 	e.Must(e.Sim.SetStatus(canary.Ref(), "ERROR", "the nodes do not register"))
 	prod.WaitFor(rolloutBlocked.Saying("halted"))
 	e.Must(e.Sim.SetStatus(canary.Ref(), "RUNNING", ""))
-	prod.WaitFor(rolloutBlocked.Saying("soaks"))
 	policy.Patch(`{spec: {stages: [{name: canary, selector: {matchLabels: {env: canary}}, soak: 2s}, {name: prod}]}}`)
 	waitMachine(e, newMachine, prod)
 	policy.WaitEvent("StageStarted", "canary")
@@ -172,12 +172,19 @@ func TestACanaryThatFailsHaltsItsChangeAndIsReverted(t *testing.T) {
 	e.WaitLive(pools[1].Ref(), "config.imageType", "UBUNTU_CONTAINERD")
 	e.WantLive(pools[1].Ref(), "config.machineType", oldMachine)
 
-	for _, pool := range slices.Backward(pools) {
-		setMachine(pool, oldMachine)
-	}
-	pools[0].WaitValue("status.roll", "null")
+	// The commit is reverted, and the policy pruned. The revert reaches the failed pool first.
+	policy.Delete()
+	setMachine(pools[0], oldMachine)
+	waitMachine(e, oldMachine, pools[0])
+	policy.WaitFor(harness.NotReady.Saying("To force it away"))
+	policy.PatchStatus(`{observedGeneration: null, halts: null, changes: null}`)
+	policy.WaitValue("status.halts[0].failures[0].name", pools[0].Name)
+	pools[1].WaitFor(rolloutBlocked.Saying("halted"))
+
+	setMachine(pools[1], oldMachine)
+	setMachine(pools[2], oldMachine)
 	waitMachine(e, oldMachine, pools...)
-	policy.WaitValue("status.state", "Idle")
+	policy.WaitGone()
 	e.WantWrites(create, create, create, update, update, rollback)
 }
 
@@ -204,17 +211,35 @@ func TestTheQuarterlyUpgrade(t *testing.T) {
 	for _, pool := range pools {
 		pool.WaitValue("status.atProvider.version", "1.34.3-gke.1300")
 	}
-	order := map[gkesim.Method][]string{}
+	var order []string
 	for _, w := range e.Writes() {
 		env := strings.TrimPrefix(w.Cluster, e.ID+"-")
-		if w.Method == update && !slices.Contains(order[gkesim.ClustersUpdate], env) {
-			t.Errorf("the pool of %s went before its control plane", env)
-		}
-		order[w.Method] = append(order[w.Method], env)
+		order = append(order, env+" "+string(w.Method))
 	}
-	if !slices.Equal(order[gkesim.ClustersUpdate], envs) || !slices.Equal(order[update], envs) {
-		t.Errorf("the order was %v", order)
+	want := "dev clusters.update, dev nodePools.update, staging clusters.update, staging nodePools.update, prod clusters.update, prod nodePools.update"
+	if got := strings.Join(order[len(pools):], ", "); got != want {
+		t.Errorf("after the pools were created, the order was %s", got)
 	}
+}
+
+func TestAPoolsFreezeHoldsItsClusterAndAsksForAnExclusion(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t, harness.NoCluster)
+	e.AddCluster(e.ID+"-c", e.Location)
+	until := time.Now().Add(48 * time.Hour).UTC().Format(time.RFC3339)
+	policy := rolloutPolicy(e, "freeze", `namespaces: ["*"], budgets: [{rolls: "0", until: "`+until+`"}]`)
+	cluster := e.Cluster("c", `{}`)
+	e.NodePool("web", `{metadata: {labels: {fleet: "${id}"}}, forProvider: {cluster: "${id}-c", nodeCount: 1}}`).WaitSettled()
+	policy.WaitValue("status.state", "Frozen")
+	policy.WaitEvent("No maintenance exclusion", cluster.Name)
+
+	cluster.PatchSpec(`{forProvider: {enableIntranodeVisibility: true, maintenancePolicy: {dailyMaintenanceWindow: {startTime: "03:00"},
+		maintenanceExclusion: [{exclusionName: freeze, startTime: "` + time.Now().UTC().Format(time.RFC3339) + `", endTime: "` + until + `"}]}}}`)
+	cluster.WaitFor(rolloutBlocked.Saying(policy.Name, "allows nothing until "+until))
+	policy.WaitValue("status.warnings", "null")
+
+	policy.PatchSpec(`{budgets: null}`)
+	e.WaitLive(cluster.Ref(), "networkConfig.enableIntraNodeVisibility", "true")
 }
 
 func TestAMemberThatLeavesInMidRoll(t *testing.T) {
@@ -243,6 +268,13 @@ func TestAMemberThatLeavesInMidRoll(t *testing.T) {
 				policy.WaitEvent(pools[0].Name, "keeps its slot")
 				pools[0].Annotate("crossplane.io/paused", "false")
 			}
+			if name == "Deleted" {
+				// The deletion has cancelled the roll.
+				halt := policy.WaitValue("status.halts[0].failures[0].cause", "Cancelled")
+				pools[0].WaitGone()
+				haltedAt := halt.String("status.halts[0].haltedAt")
+				policy.PatchSpec(`{resumed: [{change: "` + newMachineID + `", haltedAt: "` + haltedAt + `"}]}`)
+			}
 			waitMachine(e, newMachine, pools[1])
 			policy.WaitValue("status.slots", "null")
 		})
@@ -266,10 +298,10 @@ func TestTheStrictestOfOverlappingPoliciesWins(t *testing.T) {
 	pools[2].WaitFor(rolloutBlocked.Saying(strict.Name))
 	loose.WaitValue("status.rolling", "1")
 
-	strict.Delete()
+	strict.Strip()
 	waitRolling(pools[0])
 	waitRolling(pools[2])
-	loose.Delete()
+	loose.Strip()
 	pools[0].WaitValue("status.rollout", "null")
 }
 
@@ -339,6 +371,8 @@ func TestMalformedPoliciesAreRefusedOrHold(t *testing.T) {
 		selector + `budgets: [{per: Cluster}]`:                                "set rolls or nodes",
 		selector + `budgets: [{rolls: "1", per: Zone}]`:                       "spec.budgets[0].per",
 		selector + `budgets: [{rolls: "0", schedule: "@daily"}]`:              "needs a duration",
+		selector + `namespaces: ["*"], stages: [{name: a}]`:                   "must list its namespaces",
+		selector + `resumed: [{change: a, haltedAt: today}]`:                  "spec.resumed[0].haltedAt",
 		selector + `stages: [{name: a, soak: 2d}]`:                            "spec.stages[0].soak",
 		selector + `stages: [{name: a}, {name: a}]`:                           "a name of its own",
 		selector + `stages: [{name: a, selector: {matchLabels: {"-": b}}}]`:   "spec.stages[0].selector",

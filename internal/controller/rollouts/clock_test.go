@@ -58,6 +58,8 @@ func (s *fakeStore) SaveStatus(context.Context, *v1alpha1.RolloutPolicy, []rollo
 	return nil
 }
 
+func (s *fakeStore) SaveMetadata(context.Context, *v1alpha1.RolloutPolicy) error { return nil }
+
 // startLoop runs the controller's loop until the test ends, and waits for its first turn.
 func startLoop(t *testing.T, store *fakeStore, clk *testingclock.FakeClock) *Rollouts {
 	t.Helper()
