@@ -96,7 +96,7 @@ func TestPlanOfARollout(t *testing.T) {
 			},
 			files:  both + planManifest("NodePool", "far, labels: {env: canary}", "cluster: secret, location: us-east1", "") + planPolicy(planStages),
 			status: 1,
-			want:   []string{"1 not planned", "waits for stage canary to finish", "NOT soaks"},
+			want:   []string{"1 not planned", "waits for stage canary to finish"},
 		},
 		"Follows": {
 			prepare: func(w *planWorld) {

@@ -76,6 +76,7 @@ func TestASizeIsDoneOnlyIfItWasSeen(t *testing.T) {
 			report := &plan.Rollout{Targets: []plan.Target{{ID: p.wants, LiveID: "live", Path: "nodeCount", State: p.state}}}
 			in.Now, in.Plan = in.Now.Add(time.Hour), &plan.Plan{Rollout: report}
 			in.Plan.Input.RolloutDecision = &gate.RolloutDecision{}
+			in.Plan.Input.Policy.Create = true
 			in.Previous = status.Of(in)
 		}
 		v := in.Previous.Rollout.Values[0]

@@ -115,7 +115,12 @@ spec:
                       description: |-
                         From is when the budget begins to apply: a time in RFC 3339, or a date
                         such as "2027-12-20" for the start of that day.
+                      maxLength: 40
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a date such as "2027-12-20", or a time such
+                          as "2027-12-20T18:00:00+01:00"
+                        rule: self == '' || self.matches('^([0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([Tt][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?([Zz]|[+-][0-9]{2}:[0-9]{2}))?)$')
                     nodes:
                       description: |-
                         Nodes is how many nodes they may take out at once: a count, or a
@@ -178,7 +183,12 @@ spec:
                       description: |-
                         Until is when the budget ends: a time in RFC 3339, or a date for the end
                         of that day.
+                      maxLength: 40
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a date such as "2027-12-20", or a time such
+                          as "2027-12-20T18:00:00+01:00"
+                        rule: self == '' || self.matches('^([0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([Tt][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?([Zz]|[+-][0-9]{2}:[0-9]{2}))?)$')
                   type: object
                   x-kubernetes-validations:
                   - message: set rolls or nodes
@@ -189,9 +199,10 @@ spec:
                   - message: duration needs a schedule
                     rule: '!(has(self.duration) && self.duration != '''') || (has(self.schedule)
                       && self.schedule != '''')'
-                  - message: timeZone needs a schedule
+                  - message: timeZone needs a schedule, from or until
                     rule: '!(has(self.timeZone) && self.timeZone != '''') || (has(self.schedule)
-                      && self.schedule != '''')'
+                      && self.schedule != '''') || (has(self.from) && self.from !=
+                      '''') || (has(self.until) && self.until != '''')'
                 maxItems: 50
                 type: array
                 x-kubernetes-list-type: atomic
