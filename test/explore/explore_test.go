@@ -153,9 +153,14 @@ func tracer(trace *strings.Builder) judge.Tracer {
 }
 
 func explain(t *testing.T, seed uint64, s playable, b *judge.Breach) string {
+	return narrate(t, s, b, fmt.Sprintf("make explore SEED=%d RUNS=1", seed))
+}
+
+// narrate plays a script again, and tells how it came to a breach.
+func narrate(t *testing.T, s playable, b *judge.Breach, command string) string {
 	var trace strings.Builder
 	if again := s.play(t, &trace).Breach; again != nil {
 		b = again
 	}
-	return fmt.Sprintf("broke law %s, in %d steps\n%.900s\nrepeat it with: make explore SEED=%d RUNS=1\n%s\n%s", b.Rule, s.length(), b.How, seed, s, &trace)
+	return fmt.Sprintf("broke law %s, in %d steps\n%.900s\nrepeat it with: %s\n%s\n%s", b.Rule, s.length(), b.How, command, s, &trace)
 }

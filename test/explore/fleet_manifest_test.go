@@ -26,28 +26,60 @@ func tableOf(m *judge.Member) *fields.Table {
 	return fields.NodePool()
 }
 
-// memberObject returns a member as the engine takes it.
-func memberObject(m *judge.Member, wants judge.Values) managed.Object {
-	o := managed.Object{Table: tableOf(m), UID: m.Name, ExternalName: m.Name, Policy: gate.Policy{Create: true, Update: true, Delete: true}}
-	wanted := fields.Doc{"location": m.Ref.Location}
-	for f, value := range wants {
-		if value != "" {
-			wanted.Set(m.Path(judge.Field(f)), jsonValue(value))
+// object returns a member as the engine takes it.
+func (r *revision) object() managed.Object {
+	o := managed.Object{
+		Table: tableOf(r.Member), UID: r.Name, ExternalName: r.Name, Generation: r.generation, Annotations: r.annotations,
+		Status: r.status.PoolStatus, ObservedID: r.status.AtProvider.Text("id"),
+	}
+	if !r.observes {
+		o.Policy = gate.Policy{Create: true, Update: true, Delete: true}
+	}
+	wanted := fields.Doc{"location": r.Ref.Location}
+	for f, value := range r.wants {
+		if c := r.Change(judge.Field(f), value); value != "" {
+			wanted.Set(c.Path, jsonValue(c))
 		}
 	}
-	if !m.IsCluster() {
-		wanted["cluster"], o.Disruption.ReplacePolicy = m.Ref.Cluster, shared.ReplaceCreateBeforeDelete
+	if r.Emulates {
+		wanted.Set("rollbackSafeUpgrade.controlPlaneSoakDuration", "21600s")
+	}
+	if !r.IsCluster() {
+		wanted["cluster"] = r.Ref.Cluster
+		o.Disruption.ReplacePolicy, o.Disruption.FollowControlPlane = shared.ReplaceCreateBeforeDelete, r.Follows
 	}
 	o.Spec = manifest.NewSpec(o.Table, wanted, nil)
 	return o
 }
 
-func jsonValue(text string) any {
-	if n, err := strconv.Atoi(text); err == nil {
-		return float64(n)
+// firstManifest leaves out the version of a pool that follows its control plane.
+func firstManifest(m *judge.Member) judge.Values {
+	first := m.First()
+	if m.Follows {
+		first[judge.VersionField] = ""
 	}
-	return text
+	return first
 }
+
+func jsonValue(c judge.Change) any {
+	n, err := strconv.Atoi(c.Value)
+	switch {
+	case err != nil:
+		return c.Value
+	case c.Field == judge.ZonesField:
+		// A Cluster's nodeLocations leave out the zone of its control plane.
+		zones := []any{}
+		for _, zone := range judge.FleetZones[1:n] {
+			zones = append(zones, zone)
+		}
+		return zones
+	}
+	return float64(n)
+}
+
+func changeID(c judge.Change) string { return manifest.ChangeID(c.Path, jsonValue(c)) }
+
+func stageName(stage int) string { return fmt.Sprint("stage", stage) }
 
 func specOf(r *judge.Policy) v1alpha1.RolloutPolicySpec {
 	s := v1alpha1.RolloutPolicySpec{Paused: !r.PausedAt.IsZero()}
@@ -64,15 +96,18 @@ func specOf(r *judge.Policy) v1alpha1.RolloutPolicySpec {
 	budget(r.PerCluster, v1alpha1.Budget{Rolls: strconv.Itoa(r.PerCluster), Per: "Cluster"})
 	budget(r.Nodes, v1alpha1.Budget{Nodes: strconv.Itoa(r.Nodes)})
 	for i := range r.Stages {
-		s.Stages = append(s.Stages, v1alpha1.Stage{
-			Name: fmt.Sprint("stage", i), Soak: r.Soak.String(), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"env": strconv.Itoa(i)}},
-		})
-	}
-	if r.Always && r.Stages > 0 {
-		s.Stages[r.Stages-1].Approval = "Always"
+		stage := v1alpha1.Stage{Name: stageName(i), Soak: r.Soak.String(), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"env": strconv.Itoa(i)}}}
+		if r.Always && i == r.Stages-1 {
+			stage.Approval = v1alpha1.ApprovalAlways
+		}
+		s.Stages = append(s.Stages, stage)
 	}
 	for _, a := range r.Approved {
-		s.Approved = append(s.Approved, v1alpha1.Approval{Stage: s.Stages[a.Stage].Name, Change: manifest.ChangeID(a.Path, jsonValue(a.Value))})
+		approval := v1alpha1.Approval{Stage: stageName(a.Stage), Change: changeID(a.Change)}
+		for skipped := range a.Skips {
+			approval.Skip = append(approval.Skip, stageName(skipped))
+		}
+		s.Approved = append(s.Approved, approval)
 	}
 	return s
 }

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"reflect"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
@@ -18,6 +20,8 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
 	"github.com/providergke/provider-gke/internal/journal"
+	managed "github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/rollout"
 	"github.com/providergke/provider-gke/internal/status"
 	"github.com/providergke/provider-gke/test/explore/judge"
@@ -65,6 +69,17 @@ type memo struct {
 	wake    time.Time
 	written int64
 	search  journal.Search
+	// failures counts the passes in a row that have failed.
+	failures int
+	// idle is nil unless the last pass had nothing to do.
+	idle *idlePass
+}
+
+// An idlePass is all that a pass with nothing to do has depended on.
+type idlePass struct {
+	idleInputs
+	read     *revision
+	decision *gate.RolloutDecision
 }
 
 // A task is a round, or a pass over a member. It is also their view of Kubernetes and GKE.
@@ -107,21 +122,33 @@ func (p *provider) roundBy(at time.Time) { p.roundAt = earliest(p.roundAt, at) }
 
 // hear takes a revision into the cache.
 func (p *provider) hear(r *revision) {
-	if was := p.cache[r.Member]; was == nil || was.generation != r.generation || was.annotations[shared.AnnotationResume] != r.annotations[shared.AnnotationResume] {
+	was := p.cache[r.Member]
+	p.cache[r.Member] = r
+	if r.gone {
+		p.memos[r.Member].wake = time.Time{}
+		delete(p.observed, r.Name)
+		p.roundBy(time.Now())
+		return
+	}
+	if was == nil || was.generation != r.generation || was.paused != r.paused || was.annotations[shared.AnnotationResume] != r.annotations[shared.AnnotationResume] {
 		p.memos[r.Member].wake = time.Now()
 	}
-	p.cache[r.Member] = r
 	if m := r.observed(); !reflect.DeepEqual(m, p.observed[r.Name]) {
 		p.observed[r.Name] = m
 		p.roundBy(time.Now())
 	}
 }
 
+// observed returns nil for an object that is gone.
 func (r *revision) observed() *rollout.Member {
+	if r.gone {
+		return nil
+	}
 	records, _ := journal.Own(r.Name, r.annotations, r.status.Status, r.status.AtProvider.Text("id"))
 	j, _ := journal.Parse(records[shared.AnnotationJournal]) // The controller too takes a damaged one for none.
 	return rollout.Member{
 		Holder: v1alpha1.Holder{Kind: tableOf(r.Member).Kind, Name: r.Name, UID: r.Name}, Labels: labelsOf(r.Member), Generation: r.generation, Cluster: r.Ref.WithPool("").Path(),
+		Paused: r.paused,
 	}.Observe(r.status.PoolStatus, j)
 }
 
@@ -145,7 +172,7 @@ func (p *provider) startTasks() (next time.Time) {
 		p.start(nil, (*task).round)
 	}
 	for _, m := range p.w.members {
-		if memo := p.memos[m]; due(memo.wake) && !busy(m) && p.cache[m].version >= memo.written {
+		if memo := p.memos[m]; due(memo.wake) && !busy(m) && p.cache[m].version >= memo.written && !p.cache[m].gone {
 			memo.wake = time.Time{}
 			p.start(m, (*task).pass)
 		}
@@ -171,7 +198,7 @@ func (t *task) round() {
 	t.roundBy(d.Next)
 	for _, m := range t.w.members {
 		if !reflect.DeepEqual(t.decisions[m.Name], d.RolloutDecisions[m.Name]) {
-			t.memos[m].wake = time.Now()
+			t.memos[m].wake, t.memos[m].idle = time.Now(), nil
 		}
 	}
 	t.decisions = d.RolloutDecisions
@@ -181,18 +208,21 @@ func (t *task) decision() *gate.RolloutDecision {
 	if decided := t.decisions[t.member.Name]; decided != nil {
 		return decided
 	}
-	undecided := &gate.RolloutDecision{}
-	for _, r := range t.w.rules {
-		if r.Governs(t.member) {
-			undecided.Policies = append(undecided.Policies, r.Name)
+	var names []string
+	for i, r := range t.w.rules {
+		if t.w.policies[i] != nil && r.Governs(t.member) {
+			names = append(names, r.Name)
 		}
 	}
-	return undecided
+	if len(names) == 0 {
+		return nil
+	}
+	return &gate.RolloutDecision{Policies: names}
 }
 
 func (t *task) pass() {
 	w, first, memo, decision := t.w, t.cache[t.member], t.memos[t.member], t.decision()
-	t.read, w.passes = first, w.passes+1
+	t.read = first
 	retry := journal.RetryPolicy{Poll: judge.Poll, Seed: first.Name}
 	e := engine.Engine{
 		GKE: t, Host: t, Clock: clock.RealClock{}, Retry: retry, SharedAge: sharedAge, Project: judge.Project.Project, Credentials: judge.Admin,
@@ -200,25 +230,66 @@ func (t *task) pass() {
 			return rollout.Start(ctx, t, decision.Slots, first.Name)
 		},
 	}
-	o := memberObject(first.Member, first.wants)
-	o.Generation, o.Annotations, o.RolloutDecision, o.Search = first.generation, first.annotations, decision, memo.search
-	o.Status, o.ObservedID = first.status.PoolStatus, first.status.AtProvider.Text("id")
-	in := status.Input{Outcome: e.Pass(w.ctx, o), Previous: first.status, Generation: first.generation}
-	memo.search = in.Search
+	if first.gone || t.staysIdle(&e, decision) {
+		return
+	}
+	w.passes++
+	in := status.Input{Previous: first.status, Generation: first.generation, Paused: first.paused}
+	if !first.paused {
+		o := first.object()
+		o.RolloutDecision, o.Search = decision, memo.search
+		in.Outcome = e.Pass(w.ctx, o)
+		memo.search = in.Search
+	}
 
 	wait := time.Second
-	if in.Plan != nil && t.store(in) == nil {
-		wait, _ = status.Schedule{Now: time.Now(), Retry: retry, Poll: judge.Poll}.Next(in.Outcome)
+	isCutShort := errors.Is(in.Err, errCrashed) || kerrors.IsConflict(in.Err) || gke.KindOf(in.Err) == gke.Pending
+	if (in.Plan != nil || !isCutShort) && t.store(in) == nil {
+		memo.failures++
+		if in.Err == nil {
+			memo.failures = 0
+		}
+		wait, _ = status.Schedule{Now: time.Now(), Retry: retry, Poll: judge.Poll, Failures: memo.failures}.Next(in.Outcome)
+		t.rememberIfIdle(in.Outcome, decision, t.read == first)
 	}
-	if memo.wake = earliest(memo.wake, time.Now().Add(wait)); t.read != first {
+	memo.wake = earliest(memo.wake, time.Now().Add(wait))
+	if t.read != first {
 		memo.written = t.read.version
 	}
+}
+
+// staysIdle polls for an idle pool, and reports whether the pool can do without a pass.
+func (t *task) staysIdle(e *engine.Engine, decision *gate.RolloutDecision) bool {
+	memo := t.memos[t.member]
+	idle := memo.idle
+	memo.idle = nil
+	if idle == nil || idle.read != t.read || !reflect.DeepEqual(idle.decision, decision) {
+		return false
+	}
+	fingerprint, err := e.Fingerprint(t.w.ctx, idle.target)
+	if err != nil || fingerprint != idle.fingerprint {
+		return false
+	}
+	memo.idle, memo.wake = idle, earliest(memo.wake, idle.nextPoll())
+	return true
+}
+
+// rememberIfIdle lets a pool do without passes, once a pass has found nothing to do and nothing new to store.
+func (t *task) rememberIfIdle(last engine.Outcome, decision *gate.RolloutDecision, isUnchanged bool) {
+	made := last.Plan
+	if !isUnchanged || last.Err != nil || made == nil || made.Pool == nil || !made.Idle() || made.Input.Fingerprint() == observe.NoFingerprint {
+		return
+	}
+	t.memos[t.member].idle = &idlePass{idleInputs{target: last.Target, fingerprint: made.Input.Fingerprint()}, t.read, decision}
 }
 
 // store keeps GKE's answer to a write whatever has happened to the object since.
 func (t *task) store(in status.Input) error {
 	annotations := maps.Clone(t.read.annotations)
-	if in.Records.Annotate(annotations); !maps.Equal(annotations, t.read.annotations) {
+	if in.Plan != nil {
+		in.Records.Annotate(annotations)
+	}
+	if !maps.Equal(annotations, t.read.annotations) {
 		read := t.read.version
 		if err := t.write(saveOutcome, in.Sent == nil, func(r *revision) { in.Records.Annotate(r.annotations) }); err != nil {
 			return err
@@ -228,7 +299,9 @@ func (t *task) store(in status.Input) error {
 	}
 	in.Now = time.Now()
 	next := status.Of(in)
-	t.sightings.Record(t.member.Name, rollout.Read{At: in.Now, Poll: judge.Poll, MaxAge: sharedAge}, next.Rollout)
+	if next.AtProvider == nil {
+		next.AtProvider = t.read.status.AtProvider
+	}
 	if reflect.DeepEqual(next.PoolStatus, t.read.status.PoolStatus) {
 		return nil
 	}
@@ -246,7 +319,7 @@ func (t *task) write(at point, guarded bool, change func(*revision)) error {
 	if !t.yield(at) {
 		return errCrashed
 	}
-	if guarded && t.w.stored[t.member] != t.read {
+	if stored := t.w.stored[t.member]; stored.gone || (guarded && stored != t.read) {
 		return errConflict
 	}
 	t.read = t.w.update(t.member, change)
@@ -255,6 +328,38 @@ func (t *task) write(at point, guarded bool, change func(*revision)) error {
 
 func (t *task) Save(_ context.Context, records journal.Records, _ *gate.Step) error {
 	return t.write(saveWrite, true, func(r *revision) { records.Annotate(r.annotations) })
+}
+
+// Managers returns the NodePools of a Cluster, from the cache.
+func (t *task) Managers(_ context.Context, cluster gke.ClusterName, _ []string) (map[string][]managed.Manager, error) {
+	managers := map[string][]managed.Manager{}
+	for _, r := range t.writersIn(cluster) {
+		if pool := r.status.PoolName; pool != "" {
+			o := r.object()
+			o.Stalled = r.isStalled()
+			managers[pool] = append(managers[pool], o.AsManager(r.Name))
+		}
+	}
+	return managers, nil
+}
+
+// ClusterObject returns the Cluster of a NodePool, from the cache.
+func (t *task) ClusterObject(_ context.Context, cluster gke.ClusterName) (managed.ClusterObject, error) {
+	for _, r := range t.writersIn(cluster) {
+		if r.IsCluster() {
+			return r.object().AsClusterObject(r.Name, false), nil
+		}
+	}
+	return managed.ClusterObject{}, nil
+}
+
+func (t *task) writersIn(cluster gke.ClusterName) (all []*revision) {
+	for _, m := range t.w.members {
+		if r := t.cache[m]; m.Ref.Cluster == cluster.Cluster && !r.gone && !r.observes {
+			all = append(all, r)
+		}
+	}
+	return all
 }
 
 func (t *task) Write(ctx context.Context, step gate.Admitted) (*gke.Operation, error) {
@@ -269,7 +374,9 @@ func (t *task) Policies(context.Context) (all []*v1alpha1.RolloutPolicy, _ error
 		return nil, errCrashed
 	}
 	for _, p := range t.w.policies {
-		all = append(all, p.DeepCopy())
+		if p != nil {
+			all = append(all, p.DeepCopy())
+		}
 	}
 	return all, nil
 }
@@ -293,7 +400,7 @@ func (t *task) SaveStatus(_ context.Context, p *v1alpha1.RolloutPolicy, _ []roll
 	if !t.yield(at) {
 		return errCrashed
 	}
-	if p.ResourceVersion != t.w.policies[i].ResourceVersion {
+	if stored := t.w.policies[i]; stored == nil || p.ResourceVersion != stored.ResourceVersion {
 		return errConflict
 	}
 	t.w.updatePolicy(i, func(stored *v1alpha1.RolloutPolicy) {
@@ -321,7 +428,9 @@ func (t *task) Members(context.Context) (all []*rollout.Member, _ error) {
 		return nil, errCrashed
 	}
 	for _, m := range t.w.members {
-		all = append(all, t.w.stored[m].observed())
+		if r := t.w.stored[m]; !r.gone {
+			all = append(all, r.observed())
+		}
 	}
 	return all, nil
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -20,11 +22,17 @@ import (
 // A revision is one version of a member, as the API server has it. A stored one never changes.
 type revision struct {
 	*judge.Member
-	wants               judge.Values
-	version, generation int64
-	annotations         map[string]string
-	status              status.Status
-	at                  time.Time
+	// before has what each field was until its last edit.
+	wants, before          judge.Values
+	observes, paused, gone bool
+	version, generation    int64
+	annotations            map[string]string
+	status                 status.Status
+	at                     time.Time
+}
+
+func (r *revision) isStalled() bool {
+	return slices.ContainsFunc(r.status.Conditions, func(c xpv2.Condition) bool { return c.Type == status.TypeStalled && c.Status == corev1.ConditionTrue })
 }
 
 // A fleetWorld stands in for Kubernetes around one or two providers. Their rounds and
@@ -41,16 +49,35 @@ type fleetWorld struct {
 	members []*judge.Member
 	stored  map[*judge.Member]*revision
 	// log is what the providers' caches follow.
-	log      []*revision
-	rules    []*judge.Policy
+	log   []*revision
+	rules []*judge.Policy
+	// policies has nil for a policy that is gone.
 	policies []*v1alpha1.RolloutPolicy
 
 	providers []*provider
 	// kills are the points at which a provider is yet to die.
 	kills []kill
-	// allApproved is set for the last part of the script.
-	allApproved bool
-	passes      int
+	// down is set while no provider runs.
+	down   bool
+	timers []timer
+	// allowsAll is set for the last part of the script, in which people approve and resume everything.
+	allowsAll bool
+	passes    int
+}
+
+// A timer ends something that was to last a while.
+type timer struct {
+	at   time.Time
+	what string
+	do   func()
+}
+
+func (w *fleetWorld) fire(i int) {
+	due := w.timers[i]
+	w.timers = slices.Delete(w.timers, i, i+1)
+	w.trace("== %s", due.what)
+	due.do()
+	w.judge.Watch()
 }
 
 // A kill lets so many calls at its point pass first.
@@ -71,17 +98,25 @@ func (w *fleetWorld) update(m *judge.Member, change func(*revision)) *revision {
 }
 
 func (w *fleetWorld) edit(m *judge.Member, f judge.Field, value string) {
-	if w.stored[m].wants[f] != value {
-		w.trace("%s asks for %s %s", m.Name, m.Path(f), value)
-		w.update(m, func(r *revision) { r.wants[f], r.generation = value, r.generation+1 })
+	if r := w.stored[m]; r.wants[f] != value && !r.gone {
+		w.trace("%s asks for %s", m.Name, m.Change(f, value))
+		w.update(m, func(r *revision) { r.wants[f], r.before[f], r.generation = value, r.wants[f], r.generation+1 })
 		w.judge.Edited(m, f, value)
 	}
 }
 
-// updatePolicy stores a policy's next version, which every provider hears of.
+// updatePolicy stores a policy's next version, which every provider hears of. A deleted policy goes with its last finalizer.
 func (w *fleetWorld) updatePolicy(i int, change func(*v1alpha1.RolloutPolicy)) {
-	change(w.policies[i])
-	w.policies[i].ResourceVersion = nextVersion(w.policies[i].ResourceVersion)
+	stored := w.policies[i]
+	if stored == nil {
+		return
+	}
+	change(stored)
+	stored.ResourceVersion = nextVersion(stored.ResourceVersion)
+	if stored.DeletionTimestamp != nil && len(stored.Finalizers) == 0 {
+		w.trace("%s is gone", stored.Name)
+		w.policies[i] = nil
+	}
 	for _, p := range w.providers {
 		p.roundBy(time.Now())
 	}
@@ -90,15 +125,30 @@ func (w *fleetWorld) updatePolicy(i int, change func(*v1alpha1.RolloutPolicy)) {
 func (w *fleetWorld) editPolicy(i int, change func(*judge.Policy)) {
 	change(w.rules[i])
 	w.judge.SetPolicy(*w.rules[i])
-	w.updatePolicy(i, func(p *v1alpha1.RolloutPolicy) { p.Spec, p.Generation = specOf(w.rules[i]), p.Generation+1 })
+	w.updatePolicy(i, func(p *v1alpha1.RolloutPolicy) {
+		spec := specOf(w.rules[i])
+		spec.Resumed = p.Spec.Resumed
+		p.Spec, p.Generation = spec, p.Generation+1
+	})
 }
 
 // run gives turns until a time, or until done.
 func (w *fleetWorld) run(until time.Time, done func() bool) {
 	for w.judge.Verdict().Breach == nil && !done() {
-		now, next := time.Now(), until
+		now := time.Now()
+		if i := slices.IndexFunc(w.timers, func(t timer) bool { return !t.at.After(now) }); i >= 0 {
+			w.fire(i)
+			continue
+		}
+		next := earliest(until, now.Add(longestSleep))
+		for _, t := range w.timers {
+			next = earliest(next, t.at)
+		}
 		var ready []*task
 		for _, p := range w.providers {
+			if w.down {
+				break
+			}
 			next = earliest(next, p.startTasks())
 			for _, t := range p.tasks {
 				if next = earliest(next, t.at); !t.at.After(now) {
@@ -141,7 +191,11 @@ func (w *fleetWorld) turn(t *task) {
 	}
 }
 
-const slowestRoundCall = 4 * time.Second
+const (
+	slowestRoundCall = 4 * time.Second
+	// longestSleep keeps the judge's record of time close, even while nothing else happens.
+	longestSleep = 15 * time.Second
+)
 
 // earliest takes a zero time for never.
 func earliest(a, b time.Time) time.Time {

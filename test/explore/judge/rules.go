@@ -80,15 +80,29 @@ var Rules = []Rule{
 
 // The rules of a RolloutPolicy.
 const (
-	BudgetsHold    Rule = OfTheFleet + "no budget is exceeded"
-	StagesHold     Rule = OfTheFleet + "no stage starts without proof or approval"
-	FailuresHalt   Rule = OfTheFleet + "a failure halts its change"
-	PausesHold     Rule = OfTheFleet + "a pause lets nothing start"
-	RolloutsFinish Rule = OfTheFleet + "a roll-out with healthy members finishes"
+	BudgetsHold            Rule = OfTheFleet + "no budget is exceeded"
+	RollbacksCount         Rule = OfTheFleet + "a rollback counts in budgets"
+	PausesHold             Rule = OfTheFleet + "a pause lets nothing start"
+	StagesHold             Rule = OfTheFleet + "no stage starts without proof or approval"
+	SoaksAreWatched        Rule = OfTheFleet + "a soak counts only time that was watched, and healthy"
+	ApprovalIsConsent      Rule = OfTheFleet + "an approval is no short cut"
+	EmulationProvesNothing Rule = OfTheFleet + "an emulating control plane proves nothing"
+	FollowersGoFirst       Rule = OfTheFleet + "a control plane waits for earlier stages' following pools"
+	FailuresHalt           Rule = OfTheFleet + "a failure halts its change"
+	HaltsOutlastReports    Rule = OfTheFleet + "a halt outlasts the failed member's revert or removal"
+	DeletedPolicyGoverns   Rule = OfTheFleet + "a deleted policy governs while it holds a change"
+	ClustersObeyPools      Rule = OfTheFleet + "a Cluster's edit obeys its pools' policies"
+	ReturnsSkipStages      Rule = OfTheFleet + "a return waits for no stage"
+	RolloutsFinish         Rule = OfTheFleet + "at rest nothing waits without cause"
 )
 
 // FleetRules are those that a [Fleet] checks.
-var FleetRules = []Rule{BudgetsHold, StagesHold, FailuresHalt, PausesHold, RolloutsFinish}
+var FleetRules = []Rule{
+	BudgetsHold, RollbacksCount, PausesHold,
+	StagesHold, SoaksAreWatched, ApprovalIsConsent, EmulationProvesNothing, FollowersGoFirst,
+	FailuresHalt, HaltsOutlastReports, DeletedPolicyGoverns, ClustersObeyPools,
+	ReturnsSkipStages, RolloutsFinish,
+}
 
 // explorerWorks is broken if the explorer itself fails.
 const explorerWorks Rule = "the explorer works"
