@@ -34,6 +34,7 @@ const (
 	listPolicies point = "list the policies"
 	readMembers  point = "read members"
 	saveDecision point = "save a decision"
+	saveMetadata point = "save a policy's metadata"
 	saveWrite    point = "save a write"
 	readSlot     point = "read a slot"
 	takeSlot     point = "take a slot"
@@ -42,7 +43,7 @@ const (
 	saveStatus   point = "save a member's status"
 )
 
-var points = []point{listPolicies, readMembers, saveDecision, saveWrite, readSlot, takeSlot, sendWrite, saveOutcome, saveStatus}
+var points = []point{listPolicies, readMembers, saveDecision, saveMetadata, saveWrite, readSlot, takeSlot, sendWrite, saveOutcome, saveStatus}
 
 // A provider is one process: it drives rounds and passes as the controllers do.
 type provider struct {
@@ -127,6 +128,7 @@ func (p *provider) hear(r *revision) {
 	if r.gone {
 		p.memos[r.Member].wake = time.Time{}
 		delete(p.observed, r.Name)
+		p.sightings.Forget(r.Name)
 		p.roundBy(time.Now())
 		return
 	}
@@ -148,8 +150,23 @@ func (r *revision) observed() *rollout.Member {
 	j, _ := journal.Parse(records[shared.AnnotationJournal]) // The controller too takes a damaged one for none.
 	return rollout.Member{
 		Holder: v1alpha1.Holder{Kind: tableOf(r.Member).Kind, Name: r.Name, UID: r.Name}, Labels: labelsOf(r.Member), Generation: r.generation, Cluster: r.Ref.WithPool("").Path(),
-		Paused: r.paused,
+		Resource: r.Ref.Path(), PoolNames: r.poolNames(), Paused: r.paused,
 	}.Observe(r.status.PoolStatus, j)
+}
+
+// poolNames are the names in GKE of a NodePool's backing pools.
+func (r *revision) poolNames() []string {
+	if r.IsCluster() {
+		return nil
+	}
+	names := []string{r.Name}
+	if r.status.Replacement != nil {
+		names = append(names, r.status.Replacement.Successor)
+	}
+	if r.status.PoolName != "" {
+		names = append(names, r.status.PoolName)
+	}
+	return names
 }
 
 // startTasks starts what is due, and returns when more will be.
@@ -204,20 +221,29 @@ func (t *task) round() {
 	t.decisions = d.RolloutDecisions
 }
 
+// decision returns the last round's, unless that is for other policies than now govern the member. A Cluster has those of its NodePools too.
 func (t *task) decision() *gate.RolloutDecision {
-	if decided := t.decisions[t.member.Name]; decided != nil {
-		return decided
+	isConcerned := func(m *judge.Member) bool {
+		return m == t.member || (t.member.IsCluster() && m.Ref.Cluster == t.member.Name && !t.cache[m].gone)
 	}
 	var names []string
 	for i, r := range t.w.rules {
-		if t.w.policies[i] != nil && r.Governs(t.member) {
+		governs := slices.ContainsFunc(t.w.members, func(m *judge.Member) bool { return isConcerned(m) && r.Governs(m) })
+		if governs && t.w.policies[i] != nil {
 			names = append(names, r.Name)
 		}
 	}
 	if len(names) == 0 {
 		return nil
 	}
+	if decided := t.decisions[t.member.Name]; decided != nil && slices.Equal(decided.Policies, names) {
+		return decided
+	}
 	return &gate.RolloutDecision{Policies: names}
+}
+
+func (t *task) noteSighting(report *shared.Rollout) {
+	t.sightings.Record(t.member.Name, rollout.Read{At: time.Now(), Poll: judge.Poll, MaxAge: sharedAge}, report)
 }
 
 func (t *task) pass() {
@@ -226,9 +252,7 @@ func (t *task) pass() {
 	retry := journal.RetryPolicy{Poll: judge.Poll, Seed: first.Name}
 	e := engine.Engine{
 		GKE: t, Host: t, Clock: clock.RealClock{}, Retry: retry, SharedAge: sharedAge, Project: judge.Project.Project, Credentials: judge.Admin,
-		TakeSlot: func(ctx context.Context) error {
-			return rollout.Start(ctx, t, decision.Slots, first.Name)
-		},
+		TakeSlot: func(ctx context.Context) error { return rollout.Start(ctx, t, decision.Slots, first.Name) },
 	}
 	if first.gone || t.staysIdle(&e, decision) {
 		return
@@ -270,6 +294,7 @@ func (t *task) staysIdle(e *engine.Engine, decision *gate.RolloutDecision) bool 
 	if err != nil || fingerprint != idle.fingerprint {
 		return false
 	}
+	t.noteSighting(t.read.status.Rollout)
 	memo.idle, memo.wake = idle, earliest(memo.wake, idle.nextPoll())
 	return true
 }
@@ -299,6 +324,9 @@ func (t *task) store(in status.Input) error {
 	}
 	in.Now = time.Now()
 	next := status.Of(in)
+	if in.Plan != nil {
+		t.noteSighting(next.Rollout)
+	}
 	if next.AtProvider == nil {
 		next.AtProvider = t.read.status.AtProvider
 	}
@@ -307,7 +335,7 @@ func (t *task) store(in status.Input) error {
 	}
 	return t.write(saveStatus, true, func(r *revision) {
 		if is := next.Rollout; !reflect.DeepEqual(is, r.status.Rollout) && is != nil {
-			t.w.trace("%s reports, by provider %d: %v %v", r.Name, t.id, slices.DeleteFunc(slices.Clone(is.Values), func(v shared.RolloutValue) bool {
+			t.w.trace("%s reports, by provider %d: %d %s %v %v", r.Name, t.id, is.Generation, is.Health, slices.DeleteFunc(slices.Clone(is.Values), func(v shared.RolloutValue) bool {
 				return v.State == shared.ValueDone && len(v.Previous) == 0
 			}), is.Requests)
 		}
@@ -411,7 +439,25 @@ func (t *task) SaveStatus(_ context.Context, p *v1alpha1.RolloutPolicy, _ []roll
 			}
 			t.w.trace("policy %s, by provider %d: %s %v", p.Name, t.id, p.Status.State, slots)
 		}
+		if !reflect.DeepEqual(stored.Status.Halts, p.Status.Halts) || !reflect.DeepEqual(stored.Status.Proofs, p.Status.Proofs) {
+			t.w.trace("policy %s, by provider %d: proofs %v, halts %v", p.Name, t.id, p.Status.Proofs, p.Status.Halts)
+		}
 		stored.Status = *p.Status.DeepCopy()
+	})
+	p.ResourceVersion = nextVersion(p.ResourceVersion)
+	return nil
+}
+
+func (t *task) SaveMetadata(_ context.Context, p *v1alpha1.RolloutPolicy) error {
+	if !t.yield(saveMetadata) {
+		return errCrashed
+	}
+	i := t.policy(p.Name)
+	if stored := t.w.policies[i]; stored == nil || p.ResourceVersion != stored.ResourceVersion {
+		return errConflict
+	}
+	t.w.updatePolicy(i, func(stored *v1alpha1.RolloutPolicy) {
+		stored.Annotations, stored.Finalizers = maps.Clone(p.Annotations), slices.Clone(p.Finalizers)
 	})
 	return nil
 }
