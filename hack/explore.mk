@@ -1,7 +1,7 @@
 .PHONY: explore explore-mutants
 
 explore: ## Search for breaches of the laws, on virtual time; SEED, RUNS and FLEETS choose the runs.
-	go test -count=1 -timeout=0 -v $(TEST_FLAGS) ./test/explore -run '^TestExplore(Fleet)?$$' -seed=$(SEED) -runs=$(or $(RUNS),100000) -fleets=$(or $(FLEETS),$(RUNS),5000)
+	go test -count=1 -timeout=0 -v $(TEST_FLAGS) ./test/explore -run '^TestExplore(Fleet)?$$' -seed=$(SEED) -runs=$(or $(RUNS),100000) -fleets=$(or $(FLEETS),$(RUNS),20000)
 
 explore-mutants: ## Check that the explorer catches faults that are put back.
 	go test -count=1 -timeout=60m -v $(TEST_FLAGS) ./test/explore -run '^TestMutantsAreCaught$$' -mutants

@@ -10,5 +10,5 @@
 // those change what they tell the engine. claimsAfter is where a status becomes the judge's claims.
 //
 // The files named fleet do the same for many objects under RolloutPolicies, with
-// two providers that take turns. Their rows are in fleetEdits and fleetActions.
+// two providers that take turns. Their rows are in fleetActions and fleetStories.
 package explore

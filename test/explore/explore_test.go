@@ -17,17 +17,17 @@ import (
 var (
 	firstSeed   = flag.Uint64("seed", 1, "the first run's seed")
 	runs        = flag.Uint64("runs", 1000, "how many scripts to run")
-	fleets      = flag.Uint64("fleets", 100, "how many scripts to run for a fleet under RolloutPolicies")
+	fleets      = flag.Uint64("fleets", 200, "how many scripts to run for a fleet under RolloutPolicies")
 	maxFailures = flag.Int64("failures", 1, "stop after so many failures")
 	onlyLaw     = flag.String("law", "", "report only breaches of the laws whose names begin with this")
 	withMutants = flag.Bool("mutants", false, "put known faults back, and check that each is caught")
 )
 
 // A rule that no script reaches any more would pass for ever. These say in how many of 1,000 runs,
-// and of 100 fleets, each rule must apply.
+// and of 200 fleets, each rule must apply.
 const (
 	floorPer1000Runs  = 4
-	floorPer100Fleets = 4
+	floorPer200Fleets = 4
 )
 
 func TestExplore(t *testing.T) {
@@ -42,7 +42,7 @@ func TestExplore(t *testing.T) {
 
 func TestExploreFleet(t *testing.T) {
 	counts := search(t, *fleets, newFleetScript)
-	counts.report(t, judge.FleetRules, int(*fleets/100*floorPer100Fleets))
+	counts.report(t, judge.FleetRules, int(*fleets/200*floorPer200Fleets))
 }
 
 // A tally counts runs.

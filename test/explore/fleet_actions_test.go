@@ -132,6 +132,13 @@ var (
 			w.after(n, m.Name+" recovers", func() { w.repair(m) })
 		}
 	}}
+	preemptPool = &fleetAction{"the pool loses its machines, for a while", 3, func(w *fleetWorld, m *judge.Member, n int) {
+		if pool, isIdle := w.idlePool(m); isIdle {
+			w.judge.Must(w.sim.Preempt(pool, 0))
+			w.judge.HealthChanged(m)
+			w.after(n, m.Name+" recovers", func() { w.repair(m) })
+		}
+	}}
 	flapPool = &fleetAction{"the pool's health flaps", 1, func(w *fleetWorld, m *judge.Member, n int) { w.flap(m, n, 3) }}
 
 	failReads = &fleetAction{"the cluster cannot be read, for a while", 2, func(w *fleetWorld, m *judge.Member, n int) {
@@ -150,7 +157,7 @@ var (
 var fleetActions = []*fleetAction{
 	revertMember, pruneMember, observeMember, pauseMember,
 	approveChanges, approveAndSkip, resumeHalts, pausePolicy, restorePolicy, prunePolicy,
-	restartProvider, killProvider, stopProviders, failRunning, failNext, failMember, cancelRolls, breakPool, flapPool, failReads, failSizes,
+	restartProvider, killProvider, stopProviders, failRunning, failNext, failMember, cancelRolls, breakPool, preemptPool, flapPool, failReads, failSizes,
 }
 
 // The numbers that pick how long "a while" is: less than a read can miss, more than
@@ -208,13 +215,19 @@ func (w *fleetWorld) failReads(match gkesim.Match, n int, tell func(*judge.Membe
 	})
 }
 
+// idlePool returns a NodePool's only pool, unless an operation or a replacement is under way.
+func (w *fleetWorld) idlePool(m *judge.Member) (gkesim.Ref, bool) {
+	all := w.judge.Resources(m)
+	return all[0], !m.IsCluster() && len(all) == 1 && !w.judge.IsBusy(m)
+}
+
 // breakDown has GKE call an idle pool broken, and reports whether it could.
 func (w *fleetWorld) breakDown(m *judge.Member) bool {
-	all := w.judge.Resources(m)
-	if m.IsCluster() || len(all) > 1 || w.judge.IsBusy(m) {
+	pool, isIdle := w.idlePool(m)
+	if !isIdle {
 		return false
 	}
-	w.judge.Must(w.sim.SetStatus(all[0], "ERROR", "The nodes are not ready."))
+	w.judge.Must(w.sim.SetStatus(pool, "ERROR", "The nodes are not ready."))
 	w.judge.HealthChanged(m)
 	return true
 }
@@ -241,7 +254,7 @@ func (w *fleetWorld) repair(m *judge.Member) {
 		case d["currentEmulatedVersion"] != nil:
 			w.trace("== %s ends its emulation", m.Name)
 			w.judge.Must(w.sim.Patch(ref, gkesim.Doc{"currentEmulatedVersion": nil}))
-		case d["status"] == "ERROR":
+		case d["status"] == "ERROR", !m.IsCluster() && w.sim.Running(ref) < w.sim.Nodes(ref):
 			w.trace("== %s is repaired", ref.Pool)
 			w.judge.Must(w.sim.SetStatus(ref, "RUNNING", ""))
 			// A pool whose creation failed has no machines, and only a restock starts any.

@@ -35,7 +35,7 @@ func newFleetScript(seed uint64) fleetScript {
 	var s fleetScript
 	mishaps := 1 + d.IntN(5)
 	if seed%2 == 0 {
-		s, mishaps = fleetStories[int(seed/2)%len(fleetStories)].script(), d.IntN(4)
+		s, mishaps = fleetStories[int(seed/2)%len(fleetStories)].script(), d.oneOf(0, 1, 1, 2, 3)
 	} else {
 		s = d.fleet()
 	}

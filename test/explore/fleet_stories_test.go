@@ -28,13 +28,14 @@ const (
 	canaryCluster
 	prodCluster
 
-	// neighbour is a second pool in prod.
+	// neighbour is a third pool, in a story that has no Clusters.
 	neighbour = canaryCluster
 )
 
 var (
 	twoPools     = []judge.Member{canary: poolIn(0, canary), prod: poolIn(1, prod)}
-	threePools   = append(slices.Clone(twoPools), poolIn(1, neighbour))
+	twoInProd    = append(slices.Clone(twoPools), poolIn(1, neighbour))
+	twoCanaries  = append(slices.Clone(twoPools), poolIn(0, neighbour))
 	withClusters = append(slices.Clone(twoPools), clusterIn(0), clusterIn(1))
 
 	outgrown    = varied(twoPools, func(m *judge.Member) { m.Outgrown = true })
@@ -89,6 +90,13 @@ var fleetStories = []fleetStory{
 		steps: []fleetStep{does(prod, editMachine, 0, 0), does(canary, editMachine, 0, 20), does(canary, failReads, forLong, 500)},
 	},
 	{
+		name: "OneOfTwoCanariesLosesItsMachinesBeforeARestart", tests: judge.SoaksAreWatched, members: twoCanaries, policy: longSoak,
+		steps: []fleetStep{
+			does(prod, editMachine, 0, 0), does(neighbour, editMachine, 0, 0), does(canary, editMachine, 0, 10),
+			does(canary, preemptPool, forMinutes, 205), does(canary, restartProvider, 0, 60),
+		},
+	},
+	{
 		name: "ProdIsApprovedAheadOfTime", tests: judge.ApprovalIsConsent, members: twoPools, policy: withConsent,
 		steps: []fleetStep{does(prod, editMachine, 0, 0), does(prod, approveChanges, 0, 0), does(canary, editMachine, 0, 30)},
 	},
@@ -117,14 +125,21 @@ var fleetStories = []fleetStory{
 	},
 	{
 		name: "ARollbackTakesTheOnlyNodeOfABudget", tests: judge.RollbacksCount, members: twoPools, policy: judge.Policy{Nodes: 1}, operation: 70 * time.Second,
-		steps: []fleetStep{does(canary, editMachine, 0, 26), does(canary, failRunning, 0, 8), does(canary, revertMember, 0, 25), does(prod, editMachine, 1, 30)},
+		steps: []fleetStep{does(canary, editMachine, 0, 45), does(canary, failRunning, 0, 8), does(canary, revertMember, 0, 25), does(prod, editSize, 0, 45)},
+	},
+	{
+		name: "ARollbackTakesTheOnlyRollOfAPausedPolicy", tests: judge.RollbacksCount, members: twoPools, policy: oneAtATime, operation: 70 * time.Second,
+		steps: []fleetStep{
+			does(canary, editMachine, 0, 45), does(canary, pausePolicy, 2*briefly, 0), does(prod, editSize, 0, 0),
+			does(canary, failRunning, 0, 8), does(canary, revertMember, 0, 70),
+		},
 	},
 	{
 		name: "AGrowthIsReverted", tests: judge.ReturnsSkipStages, members: smallCanary, policy: shortSoak,
 		steps: []fleetStep{does(prod, editSize, 1, 30), does(prod, revertMember, 0, 0)},
 	},
 	{
-		name: "ANeighbourWaitsWhileAFailedPoolSoaksAnew", tests: judge.FailuresHalt, members: threePools, policy: judge.Policy{Rolls: 1, Stages: 2, Soak: 40 * time.Second},
+		name: "ANeighbourWaitsWhileAFailedPoolSoaksAnew", tests: judge.FailuresHalt, members: twoInProd, policy: judge.Policy{Rolls: 1, Stages: 2, Soak: 40 * time.Second},
 		steps: []fleetStep{does(prod, failMember, 0, 0), does(prod, editMachine, 0, 0), does(prod, approveAndSkip, 0, 3), does(neighbour, editMachine, 0, 30)},
 	},
 }

@@ -9,6 +9,9 @@
 // may be excused, but only by an event that the simulator or a person has caused, and only for the
 // resource that the event concerns. A [Verdict] records both.
 //
+// A [Fleet] judges many objects under RolloutPolicies, in the files named fleet. It remembers each
+// stage's soak and each failure. fleetlaws.go says what must not start, and fleetrest.go what must.
+//
 // To add a rule, name it in rules.go, check it, and call applies wherever it has a chance to fail.
 // A new hold needs a row in heldSteps too.
 package judge

@@ -71,7 +71,7 @@ func (j *Fleet) Watch() {
 
 // AddMember takes in an object whose resource is in GKE, and runs what the object asks for.
 func (j *Fleet) AddMember(m *Member) {
-	h := &history{Member: m, tried: map[Change]bool{}, watchedSince: time.Now()}
+	h := &history{Member: m, tried: map[Change]bool{}, firstTrouble: map[Change]time.Time{}, watchedSince: time.Now()}
 	for f, value := range m.First() {
 		h.asks[f] = ask{value: value, news: news{at: time.Now()}}
 	}
@@ -176,7 +176,7 @@ func (j *Fleet) Blur(m *Member) (sharpen func()) {
 	}
 }
 
-// HealthChanged takes in that a member has broken or recovered in GKE, or has ended its emulation.
+// HealthChanged takes in that a member has broken, lost its machines or recovered in GKE, or has ended its emulation.
 func (j *Fleet) HealthChanged(m *Member) { j.settle(j.history(m)) }
 
 // Wants returns what a member asks for. For a following pool that includes its control plane's version.

@@ -100,6 +100,10 @@ func (j *Fleet) brokeDown(h *history) {
 }
 
 func (j *Fleet) halt(r *governor, f failure) {
+	// A provider may know of a cancel before the operation ends.
+	if _, isRepeat := f.by.firstTrouble[f.of]; !isRepeat {
+		f.by.firstTrouble[f.of] = f.began
+	}
 	if !r.Governs(f.by.Member) {
 		return
 	}
@@ -139,16 +143,12 @@ func (f *failure) isKeptBy(h *history, c Change) bool {
 	return !h.isRunning(c) || h == f.by || h.spell(c.Field).from.After(f.began)
 }
 
-// Resumed takes in that a person has ended the halt of a change that began at a time. The judge
-// takes that to cover every operation that had begun by then, since a cancel comes before its end.
+// Resumed takes in that a person has ended the halt of a change that was found at a time. That covers
+// each member that had failed by then, with the retries that it has begun until now.
 func (j *Fleet) Resumed(policy string, c Change, haltedAt time.Time) {
 	j.policy(policy).dropFailures(func(halted Change, f *failure) bool {
-		first := f.at
-		if f.freesSlot {
-			first = f.began
-		}
 		// Status has whole seconds.
-		return halted == c && first.Before(haltedAt.Add(time.Second))
+		return halted == c && f.by.firstTrouble[f.of].Before(haltedAt.Add(time.Second))
 	})
 }
 

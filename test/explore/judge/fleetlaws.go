@@ -151,14 +151,13 @@ func (j *Fleet) objectToStages(r *governor, h *history, c Change) objection {
 func (j *Fleet) objectToStage(r *governor, stage int, c Change) objection {
 	s := j.soak(r, stage, c)
 	for _, h := range j.stage(r, stage, c) {
-		// A stage that has proven a value may let the next go on while nobody can read a member.
 		switch {
 		case !r.Governs(h.Member):
 		case h.emulating && h.wants(c) && c.Field == VersionField && (!s.proven || h.owes(c)):
 			return objectTo(EmulationProvesNothing, "%s, in stage %d, still emulated its old version", h.Name, stage)
 		case h.owes(c):
 			return objectTo(StagesHold, "%s, in stage %d, had yet to take %v", h.Name, stage, c)
-		case h.surelyHas(c) && h.isRunning(c) && h.broken != nil && h.broken.known:
+		case h.surelyHas(c) && h.isRunning(c) && h.broken.isKnown():
 			return objectTo(SoaksAreWatched, "%s, in stage %d, was broken", h.Name, stage)
 		}
 	}

@@ -18,10 +18,14 @@ type history struct {
 	spells []*spell
 	// tried holds all that it has ever failed at.
 	tried map[Change]bool
+	// firstTrouble is when it first started on each value that it has failed at or broken under.
+	firstTrouble map[Change]time.Time
 	// replacing is set from a successor's creation on, until the replacement ends or may have had to stop.
 	replacing *disruption
 	// broken is nil unless GKE calls its resource broken.
 	broken *news
+	// starved is nil unless none of a pool's machines is up, which GKE does not call broken.
+	starved *news
 
 	emulating, observes, everObserved, pruned bool
 
@@ -38,6 +42,21 @@ type news struct {
 	at    time.Time
 	known bool
 }
+
+// whileSo returns the news of a state, or nil if the member is not in that state now.
+func (n *news) whileSo(isSo bool) *news {
+	switch {
+	case !isSo:
+		return nil
+	case n == nil:
+		return &news{at: time.Now()}
+	}
+	return n
+}
+
+func (n *news) isKnown() bool { return n != nil && n.known }
+
+func (n *news) isOlderThan(age time.Duration) bool { return n != nil && time.Since(n.at) > age }
 
 // An ask is what a member wants of one field.
 type ask struct {
@@ -124,6 +143,9 @@ func (j *Fleet) learn(h *history) {
 	if h.broken != nil && !h.broken.known && !h.pruned && h.wasWatched(h.broken.at, j.sight()) {
 		h.broken.known = true
 		j.brokeDown(h)
+	}
+	if h.starved != nil && h.wasWatched(h.starved.at, j.sight()) {
+		h.starved.known = true
 	}
 }
 
@@ -212,13 +234,11 @@ func (j *Fleet) settle(h *history) {
 		h.spell(f).reverted = h.asks[f].known && h.asks[f].value == h.spell(f).before
 	}
 
-	switch {
-	case !seen.broken || len(all) > 1:
-		h.broken = nil
-	case h.broken == nil:
-		h.broken, j.troubled = &news{at: time.Now()}, true
-	}
-	if seen.broken {
+	isStarved := !h.IsCluster() && j.sim.Running(all[0]) == 0
+	h.broken = h.broken.whileSo(seen.broken && len(all) == 1)
+	h.starved = h.starved.whileSo(isStarved && len(all) == 1)
+	if seen.broken || isStarved {
+		j.troubled = true
 		j.suspect(h)
 	}
 	for _, pool := range j.poolsOf(h) {

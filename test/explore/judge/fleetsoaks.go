@@ -42,9 +42,9 @@ func (j *Fleet) showing(h *history) showing {
 		hiddenFor = time.Since(h.hiddenSince)
 	}
 	switch {
-	case h.broken != nil && h.broken.known, hiddenFor > longestGap+j.staleness():
+	case h.broken.isKnown(), h.starved.isKnown(), hiddenFor > longestGap+j.staleness():
 		return restartsSoak
-	case h.broken != nil && time.Since(h.broken.at) > j.staleness(), hiddenFor > j.staleness():
+	case h.broken.isOlderThan(j.staleness()), h.starved.isOlderThan(j.staleness()), hiddenFor > j.staleness():
 		return showsNothing
 	}
 	return mayLookHealthy

@@ -103,7 +103,7 @@ func (j *Fleet) accepted(r gkesim.Request, d *disruption) {
 	}
 	j.running = append(j.running, d)
 	// GKE shows the operation in place of the resource's health.
-	d.by.broken = nil
+	d.by.broken, d.by.starved = nil, nil
 	if r.Method == gkesim.PoolsCreate && !j.justEditedBefore(d.by) {
 		d.by.replacing = d
 	}
