@@ -462,13 +462,6 @@ func (t *task) SaveMetadata(_ context.Context, p *v1alpha1.RolloutPolicy) error 
 	return nil
 }
 
-func (t *task) SaveMetadata(_ context.Context, p *v1alpha1.RolloutPolicy) error {
-	t.w.updatePolicy(t.policy(p.Name), func(stored *v1alpha1.RolloutPolicy) {
-		stored.Annotations, stored.Finalizers = p.Annotations, p.Finalizers
-	})
-	return nil
-}
-
 func (t *task) Members(context.Context) (all []*rollout.Member, _ error) {
 	if !t.yield(readMembers) {
 		return nil, errCrashed
