@@ -171,7 +171,8 @@ func (f *fleet) watchedSpan(p participant, stored stageProof) (span, bool) {
 	// After a restart, the stored proof says how long the last process has watched.
 	takesOverWatch := wellSince.Equal(sighting.FirstAt) && wellSince.Sub(stored.watchedUntil) <= sighting.MaxGap
 	if takesOverWatch && !stored.since.IsZero() {
-		wellSince = earlier(wellSince, stored.since)
+		// The stored start is from before any trouble that the last process saw. Only the report tells of that.
+		wellSince = earlier(wellSince, later(stored.since, parseTime(p.report.HealthySince)))
 	}
 	return span{
 		since:        later(wellSince, parseTime(p.value.Since)).Truncate(time.Second),

@@ -61,6 +61,34 @@ func TestASoakIsTimeThatWasWatched(t *testing.T) {
 	}
 }
 
+func TestARestartForgetsNoTroubleInASoak(t *testing.T) {
+	for name, tc := range map[string]struct {
+		trouble memberOption
+		// left is how long prod must still wait after the restart.
+		left time.Duration
+	}{
+		"NoTrouble":       {func(*object) {}, 18 * time.Minute},
+		"ItsNodesAreDown": {func(o *object) { o.report.Health, o.report.HealthySince = shared.Unhealthy, "" }, 61 * time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, ranX := soakingStory(t)
+			s.set("canary2", hasRun("x", 100*time.Hour))
+			s.set("canary", ranX, tc.trouble)
+			s.wait(2 * poll)
+			wasHealthy := s.reports["canary"].HealthySince != ""
+
+			s.restartAfter(poll)
+			if !wasHealthy {
+				s.set("canary", ranX, healthyFor(now.Sub(s.at)))
+			}
+			s.wait(tc.left - poll)
+			s.want(v1alpha1.Soaking, "")
+			s.wait(poll)
+			s.want(v1alpha1.Waiting, "prod")
+		})
+	}
+}
+
 func TestACanaryThatBreaksWhileTheProviderIsDownHalts(t *testing.T) {
 	s, ranX := soakingStory(t)
 	s.restartAfter(5 * time.Hour)
