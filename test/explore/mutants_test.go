@@ -52,13 +52,27 @@ var mutants = map[string]struct {
 	"ATokenWorksForEver":         {mutant.Patch{File: "internal/plan/holds.go", Rule: " && !p.isSpent(t) {", Instead: " {"}, judge.TokenWorksOnce},
 	"ATokenNeverWorks":           {mutant.Patch{File: "internal/plan/holds.go", Rule: "strings.HasPrefix(t, strings.ToLower(base))", Instead: "false"}, judge.AcceptedChangesAreMade},
 
-	"ASilentCanaryIsDone":         {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.members() == 0:\n", Instead: "case t.members() == 0:\ncontinue\n"}, judge.StagesHold},
-	"NothingSoaks":                {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.soakEndsAt.After(f.now):", Instead: "case false:"}, judge.StagesHold},
-	"OneCanaryIsEnough":           {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case t.unfinished() > 0, f.unreported", Instead: "case t.done == 0, f.unreported"}, judge.StagesHold},
-	"AFailureHaltsNothing":        {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case target.haltedBy != nil:", Instead: "case false:"}, judge.FailuresHalt},
+	"ASilentCanaryIsDone":         {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case proof.state == v1alpha1.StageUnproven:", Instead: "case false:"}, judge.StagesHold},
+	"NothingSoaks":                {mutant.Patch{File: "internal/rollout/proofs.go", Rule: "return soak == 0 ||", Instead: "return true ||"}, judge.StagesHold},
+	"OneCanaryIsEnough":           {mutant.Patch{File: "internal/rollout/targets.go", Rule: "\ts.participants = append(s.participants, p)\n", Instead: "if s.done > 0 { return }\ns.participants = append(s.participants, p)\n"}, judge.StagesHold},
+	"AFailureHaltsNothing":        {mutant.Patch{File: "internal/rollout/halts.go", Rule: "if !target.isHalted() ||", Instead: "if true ||"}, judge.FailuresHalt},
 	"ASlotIsFreedOnACachedCopy":   {mutant.Patch{File: "internal/rollout/round.go", Rule: "suspects[slot.UID] = slot.Holder", Instead: "continue"}, judge.BudgetsHold},
 	"AWriteGoesWithoutItsSlot":    {mutant.Patch{File: "internal/engine/send.go", Rule: "step.Slot == nil || p.TakeSlot(", Instead: "true || p.TakeSlot("}, judge.BudgetsHold},
 	"AWaitingSuccessorKeepsASlot": {mutant.Patch{File: "internal/plan/slots.go", Rule: "needsPerson || p.slots.replacementYields", Instead: "needsPerson"}, judge.RolloutsFinish},
+
+	"ARevertLiftsAHalt":           {mutant.Patch{File: "internal/rollout/halts.go", Rule: "HaltStands && len(halt.Failures) == 0:", Instead: "HaltStands && len(current) == 0:"}, judge.HaltsOutlastReports},
+	"ARestoreLiftsAHalt":          {mutant.Patch{File: "internal/rollout/metadata.go", Rule: "halts = copied.Halts", Instead: "_ = copied"}, judge.HaltsOutlastReports},
+	"ADeletedPolicyGoesAtOnce":    {mutant.Patch{File: "internal/rollout/metadata.go", Rule: "case isBusy && !p.hasFinalizer()", Instead: "case false && !p.hasFinalizer()"}, judge.DeletedPolicyGoverns},
+	"UnwatchedTimeSoaks":          {mutant.Patch{File: "internal/rollout/sightings.go", Rule: "sighting.WellSince = read.At", Instead: "sighting.WellSince = time.Unix(0, 0)"}, judge.SoaksAreWatched},
+	"ARestartForgetsABreak":       {mutant.Patch{File: "internal/rollout/proofs.go", Rule: "later(stored.since, parseTime(p.report.HealthySince))", Instead: "stored.since"}, judge.SoaksAreWatched},
+	"AnApprovalWaivesTheSoak":     {mutant.Patch{File: "internal/rollout/stages.go", Rule: "if slices.Contains(approval.skipped, earlier.name) {", Instead: "if approval.given {"}, judge.ApprovalIsConsent},
+	"FollowersAreNotAwaited":      {mutant.Patch{File: "internal/rollout/targets.go", Rule: "target.addFollowers(m)", Instead: "continue"}, judge.FollowersGoFirst},
+	"ANewVersionIsARetry":         {mutant.Patch{File: "internal/plan/roll.go", Rule: "followsAnother := r.follows &&", Instead: "followsAnother := false &&"}, judge.StagesHold},
+	"AnUnknownSizeIsDone":         {mutant.Patch{File: "internal/plan/rollout.go", Rule: "if runsIt && p.sizeIsUnknown {", Instead: "if false {"}, judge.StagesHold},
+	"AClusterIgnoresPoolPolicies": {mutant.Patch{File: "internal/rollout/membership.go", Rule: "return request, request.Nodes > 0", Instead: "return request, false"}, judge.ClustersObeyPools},
+	"AnEmulationIsDone":           {mutant.Patch{File: "internal/plan/rollout.go", Rule: "if runsIt && newestFor(controlPlane) != controlPlane.Version {", Instead: "if false {"}, judge.EmulationProvesNothing},
+	"ARollbackTakesNoNodes":       {mutant.Patch{File: "internal/plan/rollsteer.go", Rule: "c.Nodes = r.nodesOutInRollback()", Instead: "c.Nodes = 0"}, judge.RollbacksCount},
+	"AGrowthHasNoWayBack":         {mutant.Patch{File: "internal/status/rollout.go", Rule: "case isDone && wasDone:", Instead: "case false:"}, judge.ReturnsSkipStages},
 }
 
 func TestMutantsAreCaught(t *testing.T) {
