@@ -9,6 +9,7 @@ import (
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/test/explore/judge"
 )
 
@@ -309,11 +310,15 @@ func (w *fleetWorld) resumeHalts(policy int) {
 // resumeRoll does what a person would for a member whose own roll has halted.
 func (w *fleetWorld) resumeRoll(m *judge.Member) {
 	r := w.stored[m]
-	roll := r.status.Roll
-	if roll == nil || r.gone || r.annotations[shared.AnnotationResume] == roll.Operation {
-		return
-	}
-	if roll.State == shared.RollCancelled || (roll.State == shared.RollFailed && r.isStalled()) {
+	roll, isHalted := r.status.Roll, stalledFor(r.status) == plan.RollHalted
+	switch {
+	case r.gone:
+	case roll == nil && isHalted:
+		// A Cluster's setting for all its pools has no operation to resume.
+		w.trace("== lift the maxRollAttempts of %s", m.Name)
+		w.update(m, func(r *revision) { r.triesForEver, r.generation = true, r.generation+1 })
+	case roll == nil, r.annotations[shared.AnnotationResume] == roll.Operation:
+	case roll.State == shared.RollCancelled, roll.State == shared.RollFailed && stalledFor(r.status) != "":
 		w.trace("== resume the roll of %s", m.Name)
 		w.update(m, func(r *revision) { r.annotations[shared.AnnotationResume] = roll.Operation })
 	}

@@ -41,6 +41,9 @@ func (r *revision) object() managed.Object {
 			wanted.Set(c.Path, jsonValue(c))
 		}
 	}
+	if r.triesForEver {
+		o.Disruption.MaxRollAttempts = new(int64(0))
+	}
 	if r.Emulates {
 		wanted.Set("rollbackSafeUpgrade.controlPlaneSoakDuration", "21600s")
 	}

@@ -330,7 +330,7 @@ func (t *task) store(in status.Input) error {
 	if next.AtProvider == nil {
 		next.AtProvider = t.read.status.AtProvider
 	}
-	if reflect.DeepEqual(next.PoolStatus, t.read.status.PoolStatus) {
+	if reflect.DeepEqual(next.PoolStatus, t.read.status.PoolStatus) && stalledFor(next) == stalledFor(t.read.status) {
 		return nil
 	}
 	return t.write(saveStatus, true, func(r *revision) {
@@ -364,7 +364,7 @@ func (t *task) Managers(_ context.Context, cluster gke.ClusterName, _ []string) 
 	for _, r := range t.writersIn(cluster) {
 		if pool := r.status.PoolName; pool != "" {
 			o := r.object()
-			o.Stalled = r.isStalled()
+			o.Stalled = stalledFor(r.status) != ""
 			managers[pool] = append(managers[pool], o.AsManager(r.Name))
 		}
 	}

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/status"
 	"github.com/providergke/provider-gke/test/explore/judge"
 )
@@ -25,14 +25,23 @@ type revision struct {
 	// before has what each field was until its last edit.
 	wants, before          judge.Values
 	observes, paused, gone bool
-	version, generation    int64
-	annotations            map[string]string
-	status                 status.Status
-	at                     time.Time
+	// triesForEver stands for maxRollAttempts: 0.
+	triesForEver bool
+
+	version, generation int64
+	annotations         map[string]string
+	status              status.Status
+	at                  time.Time
 }
 
-func (r *revision) isStalled() bool {
-	return slices.ContainsFunc(r.status.Conditions, func(c xpv2.Condition) bool { return c.Type == status.TypeStalled && c.Status == corev1.ConditionTrue })
+// stalledFor returns why an object needs a person, or "".
+func stalledFor(s status.Status) plan.Reason {
+	for _, c := range s.Conditions {
+		if c.Type == status.TypeStalled && c.Status == corev1.ConditionTrue {
+			return plan.Reason(c.Reason)
+		}
+	}
+	return ""
 }
 
 // A fleetWorld stands in for Kubernetes around one or two providers. Their rounds and

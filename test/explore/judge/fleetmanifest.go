@@ -135,8 +135,8 @@ func (r *Policy) Approve(m *Member, c Change, skips int) bool {
 	if r.Stages == 0 || (isApproved && known.Skips >= wanted.Skips) {
 		return false
 	}
-	others := slices.DeleteFunc(slices.Clone(r.Approved), func(a Approval) bool { return a == known })
-	r.Approved = append(others, wanted)
+	r.Approved = slices.DeleteFunc(slices.Clone(r.Approved), func(a Approval) bool { return a == known })
+	r.Approved = append(r.Approved, wanted)
 	return true
 }
 
