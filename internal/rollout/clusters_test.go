@@ -69,6 +69,18 @@ func TestAClusterObeysThePoliciesOfThePoolsThatItTouches(t *testing.T) {
 	})
 }
 
+func TestAGuestsFailureHaltsOnlyWhatThePolicyFollows(t *testing.T) {
+	onlyProd := spec{Selector: *selectEnv("prod")}
+	fleet := func(path string) members {
+		guest := pool("guest", ofKindCluster, hasValue("x", shared.ValueFailed), atPath(path), failedInJournal)
+		return members{guest, pool("prod1"), pool("prod", ofKindCluster, inCluster("west"), requests("x", 0), atPath(path))}
+	}
+	runRefusalCases(t, map[string]refusalCase{
+		"ASettingForAllPools": {spec: onlyProd, members: fleet("enableShieldedNodes"), want: halted},
+		"ItsControlPlane":     {spec: onlyProd, members: fleet("minMasterVersion")},
+	})
+}
+
 func TestAClusterTakesOnlyItsShareOfASlot(t *testing.T) {
 	cluster := pool("cluster", takesOut(map[string]int64{"web": 2, "other": 9}))
 	policies := []*rollout.Policy{

@@ -34,7 +34,8 @@ func (f *fleet) findFailures() map[string][]failure {
 	// A journal keeps a failure even if the member has been given another value since, or is being deleted.
 	for _, m := range f.governed() {
 		for _, reported := range m.failures {
-			if target := f.targets[reported.Change]; target != nil {
+			// The policy does not follow a guest's control plane, and so would never see it recover.
+			if target := f.targets[reported.Change]; target != nil && m.counts(target.path) {
 				found[target.id] = append(found[target.id], f.newFailure(m.Member, m.stageFor(target.path), reported.At, reported.Cause, reported.Message))
 			}
 		}
