@@ -323,3 +323,15 @@ func (w *fleetWorld) resumeRoll(m *judge.Member) {
 		w.update(m, func(r *revision) { r.annotations[shared.AnnotationResume] = roll.Operation })
 	}
 }
+
+// growSuccessor does what a replacement asks of a person, if the old pool has been partly drained and has since outgrown its successor.
+func (w *fleetWorld) growSuccessor(m *judge.Member) {
+	r := w.stored[m]
+	if r.gone || stalledFor(r.status) == "" || r.journal().Draining == "" || w.judge.IsBusy(m) {
+		return
+	}
+	if pools := w.judge.Resources(m); len(pools) == 2 && w.sim.Nodes(pools[1]) < w.sim.Nodes(pools[0]) {
+		w.trace("== add nodes to %s", pools[1].Pool)
+		w.judge.Must(w.sim.Autoscale(pools[1], w.sim.Nodes(pools[0])))
+	}
+}

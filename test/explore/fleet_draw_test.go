@@ -41,7 +41,10 @@ func newFleetScript(seed uint64) fleetScript {
 	}
 
 	s.turns, s.slow = d.Uint64(), d.oneIn(4)
-	s.lags = []time.Duration{d.seconds(0, 0, 2), d.seconds(0, 3, 20)}[:d.oneOf(1, 1, 1, 1, 2)]
+	lags := []time.Duration{d.seconds(0, 0, 2), d.seconds(0, 3, 20)}[:d.oneOf(1, 1, 1, 1, 2)]
+	if s.lags == nil {
+		s.lags = lags
+	}
 	s.settings.StatusTrails, s.settings.ChangeAtStart, s.settings.SerialOperations = d.oneIn(3), d.oneIn(3), d.oneIn(6)
 	for range mishaps {
 		st := fleetStep{

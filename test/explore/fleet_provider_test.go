@@ -146,12 +146,16 @@ func (r *revision) observed() *rollout.Member {
 	if r.gone {
 		return nil
 	}
-	records, _ := journal.Own(r.Name, r.annotations, r.status.Status, r.status.AtProvider.Text("id"))
-	j, _ := journal.Parse(records[shared.AnnotationJournal]) // The controller too takes a damaged one for none.
 	return rollout.Member{
 		Holder: v1alpha1.Holder{Kind: tableOf(r.Member).Kind, Name: r.Name, UID: r.Name}, Labels: labelsOf(r.Member), Generation: r.generation, Cluster: r.Ref.WithPool("").Path(),
 		Resource: r.Ref.Path(), PoolNames: r.poolNames(), Paused: r.paused,
-	}.Observe(r.status.PoolStatus, j)
+	}.Observe(r.status.PoolStatus, r.journal())
+}
+
+func (r *revision) journal() journal.Journal {
+	records, _ := journal.Own(r.Name, r.annotations, r.status.Status, r.status.AtProvider.Text("id"))
+	j, _ := journal.Parse(records[shared.AnnotationJournal]) // The controller too takes a damaged one for none.
+	return j
 }
 
 // poolNames are the names in GKE of a NodePool's backing pools.

@@ -145,6 +145,7 @@ func (w *fleetWorld) finish() {
 	for w.judge.Verdict().Breach == nil {
 		for _, m := range w.members {
 			w.resumeRoll(m)
+			w.growSuccessor(m)
 			if w.judge.IsTroubled() || m.Emulates {
 				w.repair(m)
 			}

@@ -18,7 +18,9 @@ type fleetStory struct {
 	policy  judge.Policy
 	// operation is how long an operation takes, if not the usual few seconds.
 	operation time.Duration
-	steps     []fleetStep
+	// lags has an entry for each provider, if the story needs two.
+	lags  []time.Duration
+	steps []fleetStep
 }
 
 // The members of the stories, by their place in the lists below.
@@ -70,6 +72,11 @@ func haltedByCanary(then ...fleetStep) []fleetStep {
 
 var fleetStories = []fleetStory{
 	{
+		name: "TwoProvidersShareOneSlot", tests: judge.BudgetsHold, members: twoInProd, policy: oneAtATime, operation: 30 * time.Second,
+		lags:  []time.Duration{0, 20 * time.Second},
+		steps: []fleetStep{does(prod, editMachine, 0, 0), does(neighbour, editMachine, 0, 22), does(canary, editMachine, 0, 40)},
+	},
+	{
 		name: "ARevertReachesTheFailedPoolFirst", tests: judge.HaltsOutlastReports, members: twoPools, policy: oneAtATime, operation: 8 * time.Second,
 		steps: haltedByCanary(does(canary, revertMember, 0, 40), does(prod, revertMember, 0, 0)),
 	},
@@ -79,7 +86,15 @@ var fleetStories = []fleetStory{
 	},
 	{
 		name: "AHaltedPolicyIsPruned", tests: judge.DeletedPolicyGoverns, members: twoPools, policy: shortSoak, operation: 8 * time.Second,
-		steps: haltedByCanary(does(canary, prunePolicy, 0, 70)),
+		steps: haltedByCanary(does(prod, approveAndSkip, 0, 50), does(canary, prunePolicy, 0, 70)),
+	},
+	{
+		name: "APolicyIsPrunedWhileProdAwaitsApproval", tests: judge.DeletedPolicyGoverns, members: twoPools, policy: withConsent,
+		steps: []fleetStep{does(prod, editMachine, 0, 80), does(prod, prunePolicy, 0, 30)},
+	},
+	{
+		name: "OneCanaryLagsBehindAnother", tests: judge.StagesHold, members: twoCanaries, policy: judge.Policy{Stages: 2}, operation: 30 * time.Second,
+		steps: []fleetStep{does(prod, editMachine, 0, 0), does(canary, editMachine, 0, 10), does(neighbour, editMachine, 0, 40)},
 	},
 	{
 		name: "TheCanaryBreaksWhileNoProviderRuns", tests: judge.SoaksAreWatched, members: twoPools, policy: longSoak,
@@ -147,7 +162,7 @@ var fleetStories = []fleetStory{
 func (story fleetStory) script() fleetScript {
 	s := fleetScript{
 		members: story.members, rules: []judge.Policy{story.policy}, steps: slices.Clone(story.steps),
-		lags: []time.Duration{0}, settings: gkesim.Settings{OperationDuration: max(story.operation, 4*time.Second)},
+		lags: story.lags, settings: gkesim.Settings{OperationDuration: max(story.operation, 4*time.Second)},
 	}
 	s.rules[0].Name = "policy0"
 	return s
@@ -157,6 +172,9 @@ func TestFleetStories(t *testing.T) {
 	for _, story := range fleetStories {
 		t.Run(story.name, func(t *testing.T) {
 			s := story.script()
+			if s.lags == nil {
+				s.lags = []time.Duration{0}
+			}
 			r := s.play(t, nil)
 			if r.Breach != nil {
 				t.Fatal(narrate(t, s, r.Breach, "go test ./test/explore -run "+t.Name()))
