@@ -49,8 +49,8 @@ var mutants = map[string]struct {
 	"ATakeBackIsUndone":          {mutant.Patch{File: "internal/plan/versionholds.go", Rule: "if !older(live, reached) || !p.in", Instead: "if true || !p.in"}, judge.NoRepeatedUpgrade},
 	"AStartingSizeIsEnforced":    {mutant.Patch{File: "internal/plan/sizeholds.go", Rule: "case shrinks && p.in.Policy.Update:", Instead: "case false:"}, judge.NoShrinkToStart},
 	"AnEditedCountIsHeld":        {mutant.Patch{File: "internal/plan/sizeholds.go", Rule: "if !p.in.autoscalingRemoved() {", Instead: "if true {"}, judge.AskedShrinkIsMade},
-	"ATokenWorksForEver":         {mutant.Patch{File: "internal/plan/holds.go", Rule: " && !p.isSpent(t) {", Instead: " {"}, judge.TokenWorksOnce},
-	"ATokenNeverWorks":           {mutant.Patch{File: "internal/plan/holds.go", Rule: "strings.HasPrefix(t, strings.ToLower(base))", Instead: "false"}, judge.AcceptedChangesAreMade},
+	"ATokenWorksForEver":         {mutant.Patch{File: "internal/plan/holds.go", Rule: " && !p.isSpent(token) {", Instead: " {"}, judge.TokenWorksOnce},
+	"ATokenNeverWorks":           {mutant.Patch{File: "internal/plan/holds.go", Rule: "strings.HasPrefix(token, base)", Instead: "false"}, judge.AcceptedChangesAreMade},
 
 	"ASilentCanaryIsDone":         {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case proof.state == v1alpha1.StageUnproven:", Instead: "case false:"}, judge.StagesHold},
 	"NothingSoaks":                {mutant.Patch{File: "internal/rollout/proofs.go", Rule: "return soak == 0 ||", Instead: "return true ||"}, judge.StagesHold},
