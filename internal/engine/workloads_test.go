@@ -242,7 +242,16 @@ func TestWhatTakesNothingReadsNoPods(t *testing.T) {
 		}
 	}
 	if pods, nodes := s.Requests("pods"), s.Requests("nodes")-before; pods > 0 || nodes != 3 {
-		t.Errorf("got %d reads of pods, and %d of Nodes in 30 polls; want 0 and 3", pods, nodes)
+		t.Errorf("got %d reads of pods, and %d of Nodes in 30 polls while some are missing; want 0 and 3", pods, nodes)
+	}
+
+	s.AddNodes(5, kubeapi.Machine{Pool: "web", Zone: zoneA, CPUs: 8})
+	before = s.Requests("nodes")
+	for range 45 {
+		web.settle()
+	}
+	if nodes, ready := s.Requests("nodes")-before, *web.Status.Capacity.ReadyNodes; nodes != 2 || ready != 9 {
+		t.Errorf("got %d reads in 45 polls, and %d Ready Nodes; want one that finds all 9, and one 30 polls later", nodes, ready)
 	}
 }
 

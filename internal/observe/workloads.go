@@ -19,9 +19,17 @@ type ClusterAPI interface {
 	Summary(ctx context.Context, cluster gke.ClusterName, epoch string, maxAge time.Duration) (*workload.Summary, error)
 }
 
-// QuietAge returns how old a read of a cluster's API may be while nothing happens. SharedAge is
-// nine tenths of a poll, so this is ten polls.
-func QuietAge(sharedAge time.Duration) time.Duration { return sharedAge * 100 / 9 }
+// These say how many polls a count of the Nodes serves for while GKE is at work on no pool. A
+// visit to a cluster costs as much CPU as three polls of it, mostly for the new connection.
+const (
+	// pollsOfSettledCensus is for a count that agrees with Compute's, and has only Ready Nodes.
+	pollsOfSettledCensus = 30
+	// pollsOfCensus is for any other count, and for a failure.
+	pollsOfCensus = 10
+)
+
+// polls returns the length of so many polls. SharedAge is nine tenths of one.
+func (r Reader) polls(count time.Duration) time.Duration { return count * r.SharedAge * 10 / 9 }
 
 // A Sight is what a cluster's Nodes show of an object's pools. The zero value is that of a cluster that was not asked.
 type Sight struct {
@@ -76,7 +84,7 @@ func (r *reading) readSight(ctx context.Context) error {
 	if !isVisible || !r.asksClusterAPI() {
 		return nil
 	}
-	request := workload.CensusRequest{MaxAge: QuietAge(r.SharedAge), Pools: make(map[string]string, len(pools)), Patience: briefPatience}
+	request := workload.CensusRequest{MaxAge: r.polls(pollsOfSettledCensus), Pools: make(map[string]string, len(pools)), Patience: briefPatience}
 	for _, pool := range pools {
 		request.Pools[pool.Name] = r.stateOfNodes(pool)
 		if pool.IsBusy() {
@@ -98,6 +106,11 @@ func (r *reading) readSight(ctx context.Context) error {
 	}
 
 	census, err := r.ClusterAPI.Census(ctx, r.Target.InCluster(), request)
+	isSettled := err == nil && r.isSettled(census)
+	if !isSettled && ifPending(err) == nil && request.MaxAge > r.polls(pollsOfCensus) {
+		request.MaxAge = r.polls(pollsOfCensus)
+		census, err = r.ClusterAPI.Census(ctx, r.Target.InCluster(), request)
+	}
 	switch {
 	case ifPending(err) != nil && request.Patience == fullPatience:
 		return err
@@ -116,6 +129,21 @@ func (r *reading) readSight(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// isSettled reports whether each backing pool has one Ready Node for each of its machines.
+func (r *reading) isSettled(census workload.Census) bool {
+	for _, pool := range r.snapshot.BackingPools {
+		var nodes, ready int64
+		for _, cohort := range census[pool.Name] {
+			nodes += cohort.Nodes
+			ready += cohort.Ready
+		}
+		if ready != nodes || nodes != r.snapshot.RunningNodes(pool) {
+			return false
+		}
+	}
+	return true
 }
 
 // poolsInSight returns the pools whose Nodes the object looks at, and whether it looks at its cluster at all.

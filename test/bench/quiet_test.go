@@ -6,8 +6,8 @@ import (
 	"github.com/providergke/provider-gke/test/kubeapi"
 )
 
-// quietPools is polled 20 times while it is measured, so each cluster's Nodes are due twice.
-const quietPools = 240
+// quietPools are polled 30 times while they are measured, so every cluster's Nodes fall due.
+const quietPools = 162
 
 // BenchmarkQuietFleet measures what looking at the clusters costs a realistic fleet that nobody edits.
 func BenchmarkQuietFleet(b *testing.B) {
@@ -21,7 +21,7 @@ func benchmarkQuietFleet(b *testing.B, seen bool) {
 	if seen {
 		apis = f.serveAPIs(b, quietPools)
 	}
-	f.slowDown(b)
+	// GKE answers at once here. With so short a poll, a slow list would serve two polls, as it never does at the default.
 	f.applyPolicy(b)
 	p := f.restartedAt(b, quietPools)
 	defer p.Kill()
