@@ -29,7 +29,7 @@ const (
 )
 
 // polls returns the length of so many polls. SharedAge is nine tenths of one.
-func (r Reader) polls(count time.Duration) time.Duration { return count * r.SharedAge * 10 / 9 }
+func (r Reader) polls(count int) time.Duration { return time.Duration(count) * r.SharedAge * 10 / 9 }
 
 // A Sight is what a cluster's Nodes show of an object's pools. The zero value is that of a cluster that was not asked.
 type Sight struct {
@@ -112,9 +112,9 @@ func (r *reading) readSight(ctx context.Context) error {
 		census, err = r.ClusterAPI.Census(ctx, r.Target.InCluster(), request)
 	}
 	switch {
-	case ifPending(err) != nil && request.Patience == fullPatience:
+	case gke.KindOf(err) == gke.Pending && request.Patience == fullPatience:
 		return err
-	case ifPending(err) != nil:
+	case gke.KindOf(err) == gke.Pending:
 		r.snapshot.Sight = Sight{Access: shown, Pending: true}
 		return nil
 	case err != nil:
