@@ -259,7 +259,7 @@ func call[T any](sim *gkesim.Sim, method, path string, body doc, into *T) error 
 	if err != nil {
 		return err
 	}
-	defer reply.Body.Close()
+	defer reply.Body.Close() //nolint:errcheck // It is only read.
 	answer, err := io.ReadAll(reply.Body)
 	if err != nil || reply.StatusCode != http.StatusOK {
 		return errors.Join(err, fmt.Errorf("%s %s: %s", method, path, answer))

@@ -99,7 +99,7 @@ func askAPI(t *testing.T, address string, root []byte, token string) string {
 	if err != nil {
 		return err.Error()
 	}
-	defer reply.Body.Close()
+	defer reply.Body.Close() //nolint:errcheck // It is only read.
 	body, _ := io.ReadAll(reply.Body)
 	return string(body)
 }

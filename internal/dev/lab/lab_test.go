@@ -50,7 +50,7 @@ func TestAStoppedSurgeLeavesMixedNodesUntilARollback(t *testing.T) {
 func TestABudgetHoldsADrainForAnHour(t *testing.T) {
 	w := newWorld(t)
 	w.addPool("a", `{initialNodeCount: 1, config: {machineType: e2-standard-4}}`)
-	w.deploy("web", 1, "100m", "")
+	w.deploy("web", 1, "100m")
 	w.protect("web")
 	w.call("PUT a", toSmall)
 	surging := tally{"e2-standard-2": 1, "e2-standard-4 cordoned": 1}
@@ -88,7 +88,7 @@ func TestPodsCrashOnGreenNodesAndRecoverOnBlue(t *testing.T) {
 	w.sim.Configure(w.Ref, gkesim.Settings{RealSoak: true})
 	w.addPool("a", `{initialNodeCount: 2, config: {machineType: e2-standard-4},
 		upgradeSettings: {strategy: BLUE_GREEN, blueGreenSettings: {standardRolloutPolicy: {batchNodeCount: 1}}}}`)
-	w.deploy("web", 2, "100m", "")
+	w.deploy("web", 2, "100m")
 	w.waitPods(tally{"web Ready": 2})
 	cure := w.Inject(Fault{Symptom: CrashLoop, On: Labelled(MachineTypeLabel, "e2-standard-2"), PodLabels: map[string]string{"app": "web"}})
 	w.call("PUT a", toSmall)
@@ -119,7 +119,7 @@ func TestNodesFollowResizesZonesAndLabels(t *testing.T) {
 	w.settle()
 	w.waitNodes(corev1.LabelTopologyZone, tally{"us-central1-b": 1})
 
-	w.deploy("web", 1, "100m", "")
+	w.deploy("web", 1, "100m")
 	w.waitPods(tally{"web Ready": 1})
 	name := w.tracker.Instances()[0].Name
 	_, err := w.Kube.CoreV1().Nodes().Patch(t.Context(), name, types.MergePatchType, []byte(`{"spec": {"unschedulable": true}}`), metav1.PatchOptions{})
@@ -137,10 +137,10 @@ func TestTheAutoscalerGrowsTheCheapestPoolThatFitsUpToItsLimit(t *testing.T) {
 	for name, machine := range map[string]string{"small": "e2-standard-2", "medium": "e2-standard-4", "large": "e2-standard-8"} {
 		w.addPool(name, `{autoscaling: {enabled: true, maxNodeCount: 2}, config: {machineType: `+machine+`}}`)
 	}
-	w.deploy("big", 2, "3", "")
+	w.deploy("big", 2, "3")
 	w.waitPods(tally{"big Ready": 2})
 	w.waitNodes(PoolLabel, tally{"medium": 2})
-	w.deploy("big", 7, "3", "")
+	w.deploy("big", 7, "3")
 	w.waitPods(tally{"big Ready": 6, "big Unschedulable": 1})
 	w.settle()
 	w.waitNodes(PoolLabel, tally{"medium": 2, "large": 2})

@@ -100,12 +100,12 @@ func (w *world) settle() {
 	w.must(w.WaitSettled(w.t.Context()))
 }
 
-// deploy runs a Deployment in the default namespace. podSpec adds fields to its pods.
-func (w *world) deploy(name string, replicas int, cpu, podSpec string) {
+// deploy runs a Deployment in the default namespace.
+func (w *world) deploy(name string, replicas int, cpu string) {
 	w.t.Helper()
 	w.must(w.Apply(w.t.Context(), fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {replicas: %[2]d,
 		selector: {matchLabels: {app: %[1]s}}, template: {metadata: {labels: {app: %[1]s}},
-		spec: {containers: [{name: c, image: i, resources: {requests: {cpu: %[3]q}}}], %[4]s}}}}`, name, replicas, cpu, podSpec)))
+		spec: {containers: [{name: c, image: i, resources: {requests: {cpu: %[3]q}}}]}}}}`, name, replicas, cpu)))
 }
 
 func (w *world) protect(name string) {
