@@ -38,7 +38,7 @@ func (app *App) lift(ctx context.Context, only *stop.Scope) error {
 		p := &policies.Items[i]
 		scope := stop.ScopeOf(p)
 		switch {
-		case !stop.IsStop(p):
+		case !p.IsStop():
 			others = append(others, p)
 		case only != nil && p.Name != only.PolicyName():
 			standing = append(standing, scope.LiftCommand())

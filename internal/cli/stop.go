@@ -21,7 +21,9 @@ const (
 	listHeadStart = time.Second
 	// providerPatience is how long the cancels wait for the provider to read a stop's policy.
 	providerPatience = time.Second
-	sweepInterval    = 500 * time.Millisecond
+	// policyPatience is how long a policy that the provider has read gets to cancel the running rolls.
+	policyPatience = 10 * time.Second
+	sweepInterval  = 500 * time.Millisecond
 )
 
 func (app *App) stopCommand() *cobra.Command {
@@ -94,7 +96,9 @@ func (app *App) stop(ctx context.Context, scope stop.Scope, timeout time.Duratio
 		fmt.Fprintf(app.Out, "rolloutpolicy/%s %s: it lets nothing disruptive start on %s\n", sweeper.Policy, verb, scope)
 		policyErr = stop.AwaitProvider(ctx, c, scope, providerPatience)
 	}
-	if policyErr != nil {
+	if policyErr == nil {
+		sweeper.LeftToPolicy = min(policyPatience, timeout/2)
+	} else {
 		fmt.Fprintf(app.Err, "Warning: %s. Cancelling the running rolls all the same.\n", text.Line(policyErr.Error()))
 	}
 

@@ -20,6 +20,8 @@ type RolloutDecision struct {
 	// Slots holds the part of Grant that each policy has stored, by the policy's name.
 	Slots    map[string]shared.SlotRequest
 	Refusals []Refusal
+	// Stopped is set if one of the policies is a stop, which cancels the object's running roll.
+	Stopped bool
 
 	// KnownFailures are those of the object's failures that every policy has dealt with.
 	KnownFailures []journal.Failure

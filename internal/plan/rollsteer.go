@@ -159,7 +159,9 @@ func (r *roller) judgeStop() (cancels, goesBack bool) {
 		}
 	}
 	if r.blueGreenStage() != gke.PhaseDeletingBlue {
-		return cancels, goesBack
+		// A stop spares a rollback, and a roll that is on its way to one.
+		isCaughtByStop := r.isUnderStop() && !goesBack && !r.record.Phase.IsRollback()
+		return cancels || isCaughtByStop, goesBack
 	}
 
 	const tooLate = "GKE is already deleting the old nodes, and can neither stop nor go back"
@@ -170,6 +172,12 @@ func (r *roller) judgeStop() (cancels, goesBack bool) {
 		r.explainNoRollback(tooLate)
 	}
 	return false, false
+}
+
+// isUnderStop reports whether a stop of the fleet covers the object, and may be obeyed.
+func (r *roller) isUnderStop() bool {
+	decision := r.Input.RolloutDecision
+	return decision != nil && decision.Stopped && r.Input.Policy.Update
 }
 
 // explainNoRollback answers a rollback annotation, or a revert, while the roll runs on.

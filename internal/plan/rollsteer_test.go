@@ -9,6 +9,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
+	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -89,6 +90,10 @@ func (s *rollStory) do(word string) {
 		s.in.Annotations["provider-gke/"+word] = s.in.Journal.Roll.Operation
 	case "-cancel", "-resume", "-rollback":
 		delete(s.in.Annotations, "provider-gke/"+word[1:])
+	case "fleetStop":
+		s.in.RolloutDecision = &gate.RolloutDecision{Policies: []string{"stop"}, Stopped: true}
+	case "-fleetStop":
+		s.in.RolloutDecision = nil
 	case "revert":
 		s.want(oldMachine)
 	case "restore":
@@ -143,6 +148,11 @@ func TestSteeringARoll(t *testing.T) {
 		"AnObeyedCompleteLeavesNone":             {story: "soaks complete succeeds wait", upgradeSettings: "strategy: BLUE_GREEN", sent: "complete", phase: roll.Over},
 		"ACancelThatCameTooLateSaysSo":           {story: "cancel+succeeds", phase: roll.Over, says: "there is no roll"},
 		"ACancelHalts":                           {story: "cancel stops wait", sent: "cancel", phase: roll.Cancelled, says: "was cancelled, and is halted"},
+		"AFleetStopHaltsPastItsLift":             {story: "fleetStop stops -fleetStop wait", sent: "cancel", phase: roll.Cancelled, says: "was cancelled, and is halted"},
+		"AFleetStopSparesARollback":              {story: "revert stops fleetStop wait", sent: "cancel rollback", phase: roll.RollingBack},
+		"AFleetStopLetsARevertGoBack":            {story: "fleetStop+revert", sent: "cancel", phase: roll.Reverting},
+		"AFleetStopNeedsTheUpdatePolicy":         {story: "observeOnly+fleetStop", phase: roll.Rolling},
+		"AFleetStopComesTooLateForBlueGreen":     {story: "deletesBlue fleetStop", upgradeSettings: "strategy: BLUE_GREEN", phase: roll.Rolling},
 		"RemovingTheCancelLiftsNothing":          {story: "cancel stops -cancel", sent: "cancel", phase: roll.Cancelled, says: "is halted"},
 		"ACancelInGKEHalts":                      {story: "stops wait", phase: roll.Cancelled, says: "is halted"},
 		"ACancelThatEndsInAnotherError":          {story: "aborts fails", phase: roll.Cancelled, says: "was cancelled"},

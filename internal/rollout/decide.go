@@ -77,7 +77,7 @@ func Decide(policies []*Policy, objects []*Member, at Moment) Decision {
 	return d
 }
 
-// emptyDecisions returns, for the UID of each member and guest, a decision that only names its policies.
+// emptyDecisions returns, for the UID of each member and guest, a decision that only names its policies, and says if one is a stop.
 func emptyDecisions(fleets []*fleet) map[string]*gate.RolloutDecision {
 	decisions := map[string]*gate.RolloutDecision{}
 	for _, f := range fleets {
@@ -88,6 +88,7 @@ func emptyDecisions(fleets []*fleet) map[string]*gate.RolloutDecision {
 				decisions[m.UID] = decision
 			}
 			decision.Policies = append(decision.Policies, f.Name)
+			decision.Stopped = decision.Stopped || f.CancelsRolls()
 		}
 	}
 	return decisions

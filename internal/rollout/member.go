@@ -76,6 +76,9 @@ func (m *Member) requestsSlot() bool {
 	return hasRequest && canStart
 }
 
+// IsDisrupting reports whether the member's journal has a disruptive write.
+func (m *Member) IsDisrupting() bool { return m.disrupting != nil }
+
 // usesSlot reports whether the member's journal shows work that occupies a slot.
 func (m *Member) usesSlot() bool { return m.disrupting != nil || m.replacing != nil }
 

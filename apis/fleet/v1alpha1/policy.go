@@ -42,6 +42,16 @@ const (
 	AnnotationHalts = "provider-gke/halts"
 )
 
+// LabelStop, with the value "true", marks a policy as a stop. While a stop is paused,
+// the provider also cancels the running rolls of its members.
+const LabelStop = "provider-gke/stop"
+
+// IsStop reports whether the policy is marked as a stop, paused or not.
+func (p *RolloutPolicy) IsStop() bool { return p.Labels[LabelStop] == "true" }
+
+// CancelsRolls reports whether the policy is a stop that is in force.
+func (p *RolloutPolicy) CancelsRolls() bool { return p.IsStop() && p.Spec.Paused }
+
 // AllNamespaces in spec.namespaces lets in the objects of every namespace.
 const AllNamespaces = "*"
 

@@ -27,7 +27,7 @@ const namesInCell = 3
 func Policies(policies []*fleet.RolloutPolicy, objects []shared.Managed, all bool) string {
 	var out strings.Builder
 	for _, p := range policies {
-		if isStopInPlace(p) {
+		if p.CancelsRolls() {
 			continue
 		}
 		compiled, governs, held := rollout.Compile(p), false, map[string][]string{}

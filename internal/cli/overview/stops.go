@@ -17,7 +17,7 @@ import (
 func Stops(policies []*fleet.RolloutPolicy, objects []shared.Managed, all bool) string {
 	var out strings.Builder
 	for _, p := range policies {
-		if !isStopInPlace(p) {
+		if !p.CancelsRolls() {
 			continue
 		}
 		compiled := rollout.Compile(p)
@@ -34,6 +34,3 @@ func Stops(policies []*fleet.RolloutPolicy, objects []shared.Managed, all bool) 
 	}
 	return out.String()
 }
-
-// isStopInPlace is false for a stop whose pause someone has taken out, which is then shown as any other policy.
-func isStopInPlace(p *fleet.RolloutPolicy) bool { return stop.IsStop(p) && p.Spec.Paused }

@@ -42,6 +42,8 @@ type Work struct {
 	Detail string
 	// toCancel is the operation that the object's cancel annotation has yet to name, or "".
 	toCancel string
+	// isRunning is set for a roll that a stop's policy cancels by itself.
+	isRunning bool
 }
 
 // Assess returns the work of the objects, in their order.
@@ -113,7 +115,7 @@ func assessRoll(mg shared.Managed, j journal.Journal) Work {
 	case record.Phase == roll.Cancelling:
 		return Work{Outcome: Stopped, Detail: subject + " is cancelled; GKE first finishes the nodes that it is at"}
 	}
-	work := Work{Outcome: Unstopped, Detail: subject + " has the cancel annotation, which the provider has yet to obey"}
+	work := Work{Outcome: Unstopped, Detail: subject + " has been told to stop, which the provider has yet to obey", isRunning: record.Running()}
 	if !isOrdered(shared.AnnotationCancel) {
 		work.toCancel = record.Operation
 	}

@@ -47,8 +47,8 @@ func place(ctx context.Context, c client.Client, wanted *fleet.RolloutPolicy) (s
 		return false, c.Create(ctx, wanted, kube.FieldOwner)
 	}
 	switch {
-	case !IsStop(found):
-		return false, fmt.Errorf("a policy without the label %s has that name", Label)
+	case !found.IsStop():
+		return false, fmt.Errorf("a policy without the label %s has that name", fleet.LabelStop)
 	case found.DeletionTimestamp != nil:
 		// A deletion cannot be taken back, and the provider could end it at any time.
 		if err := Lift(ctx, c, found); err != nil {

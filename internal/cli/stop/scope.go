@@ -1,8 +1,8 @@
 // Package stop halts the disruptive work of many NodePools and Clusters at once.
 //
-// A stop has two parts. A paused RolloutPolicy lets nothing start, and the cancel annotation
-// ends each roll that has started. The plugin creates the policy itself, so it is in
-// nobody's Git, and no sync prunes it.
+// A stop is a paused RolloutPolicy with a label. The provider then lets nothing start, and cancels
+// each running roll. The plugin creates the policy itself, so it is in nobody's Git, and no sync
+// prunes it. The cancel annotation ends the rolls that the policy does not reach.
 package stop
 
 import (
@@ -18,12 +18,6 @@ import (
 
 	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 )
-
-// Label marks a RolloutPolicy as a stop, with the value "true".
-const Label = "provider-gke/stop"
-
-// IsStop reports whether a policy is one that the plugin made to stop its members.
-func IsStop(p *fleet.RolloutPolicy) bool { return p.Labels[Label] == "true" }
 
 // A Scope is the objects that one stop covers. The zero Scope covers all.
 type Scope struct {
@@ -117,7 +111,7 @@ func (s Scope) PolicyName() string {
 
 func (s Scope) policy() *fleet.RolloutPolicy {
 	return &fleet.RolloutPolicy{
-		ObjectMeta: metav1.ObjectMeta{Name: s.PolicyName(), Labels: map[string]string{Label: "true"}},
+		ObjectMeta: metav1.ObjectMeta{Name: s.PolicyName(), Labels: map[string]string{fleet.LabelStop: "true"}},
 		Spec: fleet.RolloutPolicySpec{
 			Selector:   metav1.LabelSelector{MatchExpressions: s.requirements},
 			Namespaces: []string{fleet.AllNamespaces},

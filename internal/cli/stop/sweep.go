@@ -45,6 +45,9 @@ type Sweeper struct {
 	List Lister
 	// Policy names the stop's policy, or is "" if none is in force.
 	Policy string
+	// LeftToPolicy is how long the running rolls are left for the policy to cancel, before they are
+	// annotated too. An annotation is one more write for each roll, which slows a large stop down.
+	LeftToPolicy time.Duration
 	// Interval is the shortest pause between two sweeps.
 	Interval time.Duration
 	// Timeout ends the sweeps even if a roll is left.
@@ -66,7 +69,7 @@ type Result struct {
 // that began before the policy was placed may start a roll after it, and GKE may refuse a cancel.
 // The first sweep gets its objects from first.
 func (s Sweeper) Run(ctx context.Context, first Lister) (Result, error) {
-	deadline := time.Now().Add(s.Timeout)
+	deadline, annotateAllFrom := time.Now().Add(s.Timeout), time.Now().Add(s.LeftToPolicy)
 	var result Result
 	list, wasQuiet := first, false
 	for sweeps := 1; ; sweeps++ {
@@ -79,6 +82,9 @@ func (s Sweeper) Run(ctx context.Context, first Lister) (Result, error) {
 		isQuiet := false
 		if err == nil {
 			result = Result{Work: Assess(objects), Objects: len(objects)}
+			if time.Now().Before(annotateAllFrom) {
+				leaveRunningToPolicy(result.Work)
+			}
 			isWaiting := s.cancel(ctx, result.Work)
 			hasStragglers := sweeps < stragglerSweeps && slices.ContainsFunc(objects, s.mayStillStart)
 			// The first list may be older than the policy, and so shows nothing of the race.
@@ -95,6 +101,14 @@ func (s Sweeper) Run(ctx context.Context, first Lister) (Result, error) {
 		case <-ctx.Done():
 			return result, ctx.Err()
 		case <-time.After(pause):
+		}
+	}
+}
+
+func leaveRunningToPolicy(all []Work) {
+	for i := range all {
+		if all[i].isRunning {
+			all[i].toCancel = ""
 		}
 	}
 }

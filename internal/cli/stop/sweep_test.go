@@ -145,6 +145,25 @@ func TestSweepsCatchARollThatStartsInTheRace(t *testing.T) {
 	}
 }
 
+func TestWhichRollsAreLeftToThePolicy(t *testing.T) {
+	for name, tc := range map[string]struct {
+		phase        roll.Phase
+		leftToPolicy time.Duration
+		wantPatches  int
+	}{
+		"ARunningRoll":                {roll.Rolling, time.Hour, 0},
+		"UntilThePatienceHasRunOut":   {roll.Rolling, 0, 1},
+		"NotOneThatWouldBeTriedAgain": {roll.Failed, time.Hour, 1},
+	} {
+		patches := 0
+		s := sweeper(func(client.Object) error { patches++; return nil }, pool(t, inPhase(tc.phase), ""), pool(t, inPhase(roll.Cancelled), ""))
+		s.Timeout, s.LeftToPolicy = time.Minute, tc.leftToPolicy
+		if _, err := s.Run(t.Context(), s.List); err != nil || patches != tc.wantPatches {
+			t.Errorf("%s: got %d patches and %v, want %d", name, patches, err, tc.wantPatches)
+		}
+	}
+}
+
 func TestAForbiddenCancelIsReportedWithoutAWait(t *testing.T) {
 	patches := 0
 	s := sweeper(func(client.Object) error { patches++; return errForbidden }, pool(t, inPhase(roll.Rolling), ""))

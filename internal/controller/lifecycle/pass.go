@@ -31,6 +31,8 @@ type pass struct {
 	policy policy.Policy
 	// poll is the object's own poll interval.
 	poll time.Duration
+	// freeWorker lets the pass go on without the controller's worker.
+	freeWorker func()
 
 	// Connect sets connection, and gives the engine its client.
 	connection *connection.Connection

@@ -72,6 +72,7 @@ func (r *reconciler) reconcile(ctx context.Context, req reconcile.Request, slow 
 	}
 
 	p := r.newPass(req, loaded)
+	p.freeWorker = slow
 	if p.memo.shouldWaitForCache(loaded.GetResourceVersion()) {
 		p.memo.waitsForCache++
 		longest := max(p.engine.Retry.Follow(), time.Second)

@@ -8,6 +8,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 
 	"github.com/providergke/provider-gke/internal/changelog"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/object"
@@ -16,6 +17,10 @@ import (
 // Save stores the records before the engine sends a write, along with the finalizer that no write
 // may go without. It fails if the object has changed since it was read.
 func (p *pass) Save(ctx context.Context, records journal.Records, step *gate.Step) error {
+	if step.Request.Method == fields.CancelOperation {
+		// In a stop of the fleet, the other cancels must not wait while this pass writes its status.
+		p.freeWorker()
+	}
 	if step.Purpose == gate.Create {
 		if err := p.saveFinalizer(ctx); err != nil {
 			return err

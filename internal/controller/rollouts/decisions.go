@@ -12,9 +12,9 @@ import (
 	"github.com/providergke/provider-gke/internal/rollout"
 )
 
-// grantedPriority is the work queue priority of an object that has been granted a slot.
-// The default priority is 0.
-const grantedPriority = 10
+// actingPriority is the work queue priority of an object that has a call to make on its
+// new decision. The default priority is 0.
+const actingPriority = 10
 
 type workQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
@@ -76,8 +76,8 @@ func (b *decisionBoard) publish(decisions map[string]*gate.RolloutDecision, obje
 	}
 }
 
-// wake asks for a reconcile of an object. An object with a grant goes ahead of the
-// thousands that only have a new refusal to show, because its slot is idle until it starts.
+// wake asks for a reconcile of an object. An object with a slot to use or a roll to cancel
+// goes ahead of the thousands that only have a new refusal to show.
 func (b *decisionBoard) wake(m *rollout.Member, decision *gate.RolloutDecision) {
 	b.mu.RLock()
 	q, started := b.queues[queueKey{kind: m.Kind, namespaced: m.Namespace != ""}]
@@ -87,10 +87,11 @@ func (b *decisionBoard) wake(m *rollout.Member, decision *gate.RolloutDecision) 
 	}
 
 	request := reconcile.Request{NamespacedName: refOf(m.Holder).ObjectKey}
-	granted := decision != nil && decision.Grant != nil
+	isGranted := decision != nil && decision.Grant != nil
+	mustCancel := decision != nil && decision.Stopped && m.IsDisrupting()
 	prioritized, hasPriorities := q.(priorityqueue.PriorityQueue[reconcile.Request])
-	if granted && hasPriorities {
-		prioritized.AddWithOpts(priorityqueue.AddOpts{Priority: new(grantedPriority)}, request)
+	if (isGranted || mustCancel) && hasPriorities {
+		prioritized.AddWithOpts(priorityqueue.AddOpts{Priority: new(actingPriority)}, request)
 		return
 	}
 	q.Add(request)
