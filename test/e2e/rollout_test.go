@@ -261,6 +261,9 @@ func TestAMemberThatLeavesInMidRoll(t *testing.T) {
 			pools[1].WaitFor(rolloutBlocked)
 
 			leave(pools[0])
+			if name == "Deleted" {
+				e.WaitUntil("the deletion has cancelled the roll", func() bool { return len(e.Writes().Of(gkesim.OperationsCancel)) > 0 })
+			}
 			e.WaitPolls(3)
 			e.WantLive(pools[1].Ref(), "config.machineType", oldMachine)
 			policy.Want("status.slots[0].name", pools[0].Name)
@@ -269,7 +272,6 @@ func TestAMemberThatLeavesInMidRoll(t *testing.T) {
 				pools[0].Annotate("crossplane.io/paused", "false")
 			}
 			if name == "Deleted" {
-				// The deletion has cancelled the roll.
 				halt := policy.WaitValue("status.halts[0].failures[0].cause", "Cancelled")
 				pools[0].WaitGone()
 				haltedAt := halt.String("status.halts[0].haltedAt")

@@ -45,6 +45,9 @@ type pass struct {
 	heir string
 	// unchanged is set if the engine was skipped, because nothing has changed since an idle pass.
 	unchanged bool
+
+	// statusIsStored is set by conclude, once the object has the status that follows from the outcome.
+	statusIsStored bool
 }
 
 // Connect gives the engine the object's credentials. A deleted object that leaves its resource

@@ -99,7 +99,8 @@ func (r *reconciler) reconcile(ctx context.Context, req reconcile.Request, slow 
 	if err := errors.Join(err, p.updateLedger(ctx)); err != nil {
 		return reconcile.Result{}, err
 	}
-	if result.Final || (p.policy.Paused && p.outcome.Err == nil) {
+	isRefusedForGood := result.Final && p.statusIsStored
+	if isRefusedForGood || (p.policy.Paused && p.outcome.Err == nil) {
 		// Only an edit can change anything, and an edit starts a pass by itself.
 		return reconcile.Result{}, nil
 	}

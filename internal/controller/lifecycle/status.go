@@ -51,6 +51,7 @@ func (p *pass) conclude(ctx context.Context, result adapter.Result) {
 	p.memo.idle = idleInputs{}
 	changed, err := p.saveStatus(ctx, result.Reason)
 	o.Err = errors.Join(o.Err, client.IgnoreNotFound(err))
+	p.statusIsStored = client.IgnoreNotFound(err) == nil
 	// Status is an input of the next plan. So after a change of status, one more pass must show
 	// that it stands, unless the object was idle and the status has only followed GKE.
 	if !changed || wasIdle {
