@@ -22,6 +22,7 @@ import (
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/status"
 	workloadclient "github.com/providergke/provider-gke/internal/workload/client"
 	"github.com/providergke/provider-gke/test/kubeapi"
@@ -458,5 +459,22 @@ func TestTheNodesTellWhatAPoolRuns(t *testing.T) {
 				t.Errorf("out of sight, the reason is %s and the capacity %v", after, web.Status.Capacity)
 			}
 		})
+	}
+}
+
+func TestAPoolProvesNoValueThatSomeOfItsNodesLack(t *testing.T) {
+	for cpusOfOneNode, want := range map[int64]shared.ValueState{2: shared.ValueDone, 8: shared.ValuePending} {
+		s := newShop(t)
+		s.AddNodes(1, kubeapi.Machine{Pool: "web", CPUs: 2})
+		s.AddNodes(1, kubeapi.Machine{Pool: "web", CPUs: cpusOfOneNode})
+		web := s.pool("web", `nodeCount: 2, nodeConfig: {machineType: e2-standard-2}`)
+		web.RolloutDecision = &gate.RolloutDecision{Policies: []string{"p"}}
+		web.settle()
+
+		targets := web.last.Plan.Rollout.Targets
+		at := slices.IndexFunc(targets, func(target plan.Target) bool { return target.Path == "nodeConfig.machineType" })
+		if got := targets[at].State; got != want {
+			t.Errorf("with a Node of %d CPUs: got %s, want %s", cpusOfOneNode, got, want)
+		}
 	}
 }

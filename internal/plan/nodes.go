@@ -168,6 +168,7 @@ func (p *Plan) reportMixedNodes(pool *gke.Pool) {
 		p.report(Finding{Severity: Note, Reason: RollingInGKE, Field: outdated.paths[0], Message: what + ", while GKE is at work on it"})
 		return
 	}
+	p.mixedPaths = outdated.paths
 	p.report(Finding{
 		Severity: Note, Reason: NodesNeedRebuilding, Field: outdated.paths[0],
 		Message: what + ". A roll has stopped part-way; finish it or roll it back in GKE, or make an edit that rolls the nodes",
@@ -182,6 +183,7 @@ func (p poolPlan) describeNodes() {
 		return
 	}
 	at := slices.IndexFunc(p.in.Status.Findings, func(f shared.Finding) bool { return f.Reason == string(NodesNeedRebuilding) })
+	p.mixedPaths = []string{p.in.Status.Findings[at].Field}
 	p.report(Finding{
 		Severity: Note, Reason: NodesNeedRebuilding, Field: p.in.Status.Findings[at].Field,
 		Message: "Some Nodes differed from the pool when they could last be read; see status.workloads",

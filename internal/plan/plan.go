@@ -92,6 +92,8 @@ type draft struct {
 	failureAt func(path string) (cause shared.FailureCause, message string)
 	// sizeIsUnknown is set if a pool's size could not be compared with nodeCount.
 	sizeIsUnknown bool
+	// mixedPaths are the fields in which some Nodes differ from their pool, although nothing is rolling them.
+	mixedPaths []string
 }
 
 // For makes the plan for one NodePool or Cluster.

@@ -232,7 +232,7 @@ func (p *Plan) mayBeMixed(t Target, failedBefore bool) bool {
 	// A failure stands until its retry is over. That retry may be a roll for only some of the
 	// fields, or the deletion of an old pool, during which the object already stands for the successor.
 	retryIsUnfinished := j.Draining != "" || (j.Roll != nil && t.Path != rowNodeCount.Path)
-	return inUnfinishedRoll || inWrite || (failedBefore && retryIsUnfinished)
+	return inUnfinishedRoll || inWrite || (failedBefore && retryIsUnfinished) || slices.Contains(p.mixedPaths, t.Path)
 }
 
 // touches reports whether any of the paths is at, above or below another.
