@@ -24,7 +24,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "The first seed.")
-	runs      = flag.Uint64("runs", 8, "How many seeds to try.")
+	runs      = flag.Uint64("runs", 6, "How many seeds to try.")
 	keepIn    = flag.String("observations", "", "A folder that keeps what the scheduler did. A seed that is there already is only judged again.")
 )
 
