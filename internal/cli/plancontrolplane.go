@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	legacy "github.com/providergke/provider-gke/apis/cluster/v1beta1"
+	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/namespaced/v1beta1"
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/forecast"
@@ -47,8 +48,26 @@ func (app *App) readControlPlane(ctx context.Context, in *forecast.Input, select
 	input.UseLiveNames(in.Objects, in.Before)
 	in.PoliciesBefore, err = kube.Policies(listings)
 	in.PoliciesForbidden = err != nil
+	keepStoredConsent(in.Policies, in.PoliciesBefore)
 	in.IsOutside = outsideTheChange(in.Objects, selected, namespace)
 	return app.readProjects(ctx, in)
+}
+
+// keepStoredConsent gives a policy from the files the stored approvals and resumptions, unless it has
+// its own. The approve and resume commands write those lists, and an apply leaves a field that its file lacks.
+func keepStoredConsent(fromFiles, stored []*fleet.RolloutPolicy) {
+	for _, policy := range fromFiles {
+		at := slices.IndexFunc(stored, func(p *fleet.RolloutPolicy) bool { return p.Name == policy.Name })
+		if at < 0 {
+			continue
+		}
+		if policy.Spec.Approved == nil {
+			policy.Spec.Approved = stored[at].Spec.Approved
+		}
+		if policy.Spec.Resumed == nil {
+			policy.Spec.Resumed = stored[at].Spec.Resumed
+		}
+	}
 }
 
 // labelComposite is the label with which Crossplane names the composite that made an object.

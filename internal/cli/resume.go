@@ -11,7 +11,9 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/approval"
 	"github.com/providergke/provider-gke/internal/cli/kube"
+	"github.com/providergke/provider-gke/internal/cli/stop"
 	"github.com/providergke/provider-gke/internal/cli/text"
+	"github.com/providergke/provider-gke/internal/objectindex"
 )
 
 func (app *App) resumeCommand() *cobra.Command {
@@ -67,17 +69,25 @@ func (app *App) resume(ctx context.Context, policy, change string) error {
 		fmt.Fprintf(app.Out, "Dropped %s from spec.resumed, which no halt matches any more.\n", text.Count(r.Dropped, "item"))
 	}
 	for _, f := range r.Halt.Failures {
-		if f.Cause != shared.CauseFailed && f.Cause != shared.CauseCancelled {
-			continue
+		// A member that has gone, or that cannot be read, needs no advice.
+		if mg, err := app.Kube.Find(ctx, strings.ToLower(f.Kind)+"/"+f.Name, f.Namespace); err == nil {
+			app.warnOfOwnRoll(mg)
 		}
-		command := "kubectl gke-pools roll resume " + strings.ToLower(f.Kind) + "/" + f.Name
-		if f.Namespace != "" {
-			command += " -n " + f.Namespace
-		}
-		fmt.Fprintln(app.Err, text.Line(fmt.Sprintf("Warning: if the roll of %s is halted, it stays so until you run: %s", f.Holder, command)))
 	}
 	app.printForGit(r.Policy, "resumed", approval.ResumptionYAML(r.Halt))
 	return nil
+}
+
+// warnOfOwnRoll says what a failed member's own roll does, which the end of a policy's halt leaves as it is.
+func (app *App) warnOfOwnRoll(mg shared.Managed) {
+	record, name := objectindex.Journal(mg).Roll, kube.Arguments(mg)
+	switch {
+	case record == nil, record.Phase.IsRollback() && !record.Phase.IsHalted():
+	case stop.StaysHalted(mg):
+		fmt.Fprintln(app.Err, text.Line("Warning: the roll of "+name+" stays halted until you run: kubectl gke-pools roll resume "+name))
+	default:
+		fmt.Fprintln(app.Err, text.Line("Warning: "+name+" is still trying the value, and its next failure halts the change again."))
+	}
 }
 
 // hintAtRollResume is for whoever has named a NodePool or a Cluster in place of a policy.

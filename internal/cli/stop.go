@@ -106,6 +106,11 @@ func (app *App) stop(ctx context.Context, scope stop.Scope, timeout time.Duratio
 	if apierrors.IsForbidden(sweepErr) {
 		sweepErr = fmt.Errorf("%w; for one namespace, run kubectl gke-pools roll cancel --all -n NAMESPACE", sweepErr)
 	}
+	if sweepErr == nil && scope.Selector() != "" {
+		var all []shared.Managed
+		all, sweepErr = app.Kube.List(ctx, "")
+		result.Work = append(result.Work, stop.WorkOfUncoveredClusters(scope, all)...)
+	}
 	if sweepErr == nil || len(result.Work) > 0 {
 		app.printWork(result)
 	}
@@ -114,6 +119,9 @@ func (app *App) stop(ctx context.Context, scope stop.Scope, timeout time.Duratio
 		if policyErr != nil {
 			// A provider that was only slow has read the policy by now.
 			policyErr = stop.AwaitProvider(ctx, c, scope, providerPatience)
+			if policyErr == nil {
+				fmt.Fprintf(app.Err, "The provider has now read rolloutpolicy/%s, so the stop is in force.\n", sweeper.Policy)
+			}
 		}
 	}
 	if policyErr != nil {

@@ -64,9 +64,18 @@ func TestAClusterObeysThePoliciesOfThePoolsThatItTouches(t *testing.T) {
 		"ACanaryClusterGoesWithItsProdPool": {
 			spec:    canaryThenProd(),
 			members: members{web, pool("prod", takesOut(map[string]int64{"web": 2}), func(o *object) { o.Labels["env"] = "canary" })},
-			want:    needsApproval("no member of stage canary"),
+			want:    needsApproval("so the Cluster counts for that stage; no member of stage canary"),
 		},
 	})
+}
+
+func TestAGuestThatWaitsShowsInItsPoolsStage(t *testing.T) {
+	s := canaryThenProd()
+	s.Selector = *selectEnv("web")
+	got := nextStatus(s, status{}, members{pool("web"), pool("prod", takesOut(map[string]int64{"web": 2}))})
+	if prod := got.Stages[1]; prod.Members != 1 || prod.Waiting != 1 || got.Waiting != 1 {
+		t.Errorf("got %+v, and %d waiting in all", prod, got.Waiting)
+	}
 }
 
 func TestAGuestsFailureHaltsOnlyWhatThePolicyFollows(t *testing.T) {

@@ -88,7 +88,10 @@ func emptyDecisions(fleets []*fleet) map[string]*gate.RolloutDecision {
 				decisions[m.UID] = decision
 			}
 			decision.Policies = append(decision.Policies, f.Name)
-			decision.Stopped = decision.Stopped || f.CancelsRolls()
+			// A guest's roll is of its default pool, which is no member.
+			if f.CancelsRolls() && !m.isGuest {
+				decision.Stopped = true
+			}
 		}
 	}
 	return decisions

@@ -222,14 +222,14 @@ func (f *fleet) describeHalt(target *targetValue) string {
 		text += ": " + strings.TrimSuffix(first.Message, ".")
 	}
 
-	recovery := "when that member has run it in good health for its stage's soak, "
+	recovery := "when the failed member has run it in good health for its stage's soak, "
 	switch {
 	case halt.OmittedUntil != "":
 		text += ". More members have failed than status.halts lists"
 		recovery = ""
 	case len(halt.Failures) > 1:
 		text += fmt.Sprintf(". status.halts lists %d members in all", len(halt.Failures))
-		recovery = "when each of them has run it in good health for its stage's soak, "
+		recovery = "when each failed member has run it in good health for its stage's soak, "
 	}
 
 	wantedBy := target.wantedBy.String() + " does"

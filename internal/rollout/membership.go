@@ -134,10 +134,15 @@ func (m stagedMember) share(request shared.SlotRequest) (shared.SlotRequest, boo
 // stageFor returns the stage in which the object takes a value of a path. A Cluster's setting for all
 // its pools goes with the latest of those, or a canary Cluster could rebuild prod's nodes.
 func (m stagedMember) stageFor(path string) int {
-	stage := m.stage
 	if len(m.pools) == 0 || !reachesAllPools(path) {
-		return stage
+		return m.stage
 	}
+	return m.latestStage()
+}
+
+// latestStage returns the latest of the stages of an object and of its pools.
+func (m stagedMember) latestStage() int {
+	stage := m.stage
 	for _, pool := range m.pools {
 		stage = max(stage, pool.stage)
 	}

@@ -44,7 +44,12 @@ func (f *fleet) refuseIfTargetNotReady(m stagedMember, id string) *refusal {
 		// The member goes back to the value that it last ran, which needs no proof.
 		return nil
 	}
-	return f.refuseIfStageClosed(target, m.stageFor(target.path))
+	stage := m.stageFor(target.path)
+	closed := f.refuseIfStageClosed(target, stage)
+	if closed != nil && stage != m.stage {
+		closed.message = fmt.Sprintf("the change rebuilds pools of stage %s, so the Cluster counts for that stage; %s", f.stages[stage].name, closed.message)
+	}
+	return closed
 }
 
 // refuseIfStageClosed refuses to let a target value start in a stage until every earlier stage has

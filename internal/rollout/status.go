@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
+	"github.com/providergke/provider-gke/apis/shared"
 )
 
 // maxListedSlots bounds status.slots. A policy can have more than MaxSlots slots if
@@ -60,6 +61,16 @@ func (f *fleet) stageStatuses() []v1alpha1.StageStatus {
 		case f.holdsSlot(m.Member):
 			s.Rolling++
 		case m.isWaiting():
+			s.Waiting++
+		}
+	}
+	for _, guest := range f.guests {
+		s := &statuses[guest.latestStage()]
+		awaitsValue := func(v shared.RolloutValue) bool { return v.State.IsUnfinished() && guest.counts(v.Path) }
+		switch {
+		case f.holdsSlot(guest.Member):
+			s.Rolling++
+		case slices.ContainsFunc(guest.values(), awaitsValue):
 			s.Waiting++
 		}
 	}

@@ -39,6 +39,9 @@ func warningsOn(p *fleet.RolloutPolicy, a fleet.Approval) []string {
 	if !listed {
 		warnings = append(warnings, "the policy's status lists no such change. The approval counts once a member has it.")
 	}
+	if hasBeenHalted(p, a.Change) {
+		warnings = append(warnings, "this change has been halted, so a member has tried the value and not got through. Find out why first.")
+	}
 	if len(a.Skip) > 0 {
 		warnings = append(warnings, fmt.Sprintf("this skips %s outright: %s will not wait for the value to run or soak there.", strings.Join(a.Skip, ", "), a.Stage))
 	}
@@ -66,4 +69,10 @@ func hasBegunSoak(p *fleet.RolloutPolicy, change, stage string) bool {
 	return slices.ContainsFunc(p.Status.Proofs, func(proof fleet.Proof) bool {
 		return proof.Change == change && slices.ContainsFunc(proof.Stages, func(s fleet.StageProof) bool { return s.Name == stage })
 	})
+}
+
+// hasBeenHalted also goes by spec.resumed, which is all that is left of a halt once the failed member is reverted.
+func hasBeenHalted(p *fleet.RolloutPolicy, change string) bool {
+	isHalted := slices.ContainsFunc(p.Status.Halts, func(h fleet.Halt) bool { return h.Change == change })
+	return isHalted || slices.ContainsFunc(p.Spec.Resumed, func(r fleet.Resumption) bool { return strings.EqualFold(strings.TrimSpace(r.Change), change) })
 }
