@@ -72,6 +72,10 @@ func TestApprovals(t *testing.T) {
 			warnings: []string{"approve web prod a --skip canary"},
 		},
 		"WaivesAnUnprovenStage": {give: `{stage: staging, change: a}`, want: `[{stage: staging, change: a}]`, warnings: []string{"no such change", "waives canary"}},
+		"AValueThatHasFailed": {
+			spec: `resumed: [{change: a, haltedAt: "2027-01-04T09:00:00Z"}]`, status: `changes: [{id: a, ` + awaits + `}]`,
+			give: `{stage: prod}`, want: `[{stage: prod, change: a}]`, warnings: []string{"has been halted"},
+		},
 		"WaivesNoStageThatSoaks": {
 			status: `changes: [{id: a, state: Soaking}], proofs: [{change: a, stages: [{name: canary, state: Soaking}]}]`,
 			give:   `{stage: staging, change: a}`, want: `[{stage: staging, change: a}]`,
