@@ -72,7 +72,7 @@ var mutants = map[string]struct {
 	"AClusterIgnoresPoolPolicies": {mutant.Patch{File: "internal/rollout/membership.go", Rule: "return request, request.Nodes > 0", Instead: "return request, false"}, judge.ClustersObeyPools},
 	"AnEmulationIsDone":           {mutant.Patch{File: "internal/plan/rollout.go", Rule: "if runsIt && newestFor(controlPlane) != controlPlane.Version {", Instead: "if false {"}, judge.EmulationProvesNothing},
 	"ARollbackTakesNoNodes":       {mutant.Patch{File: "internal/plan/rollsteer.go", Rule: "c.Nodes = r.nodesOutInRollback()", Instead: "c.Nodes = 0"}, judge.RollbacksCount},
-	"AGrowthHasNoWayBack":         {mutant.Patch{File: "internal/status/rollout.go", Rule: "case isDone && wasDone:", Instead: "case false:"}, judge.ReturnsSkipStages},
+	"AGrowthHasNoWayBack":         {mutant.Patch{File: "internal/status/rollout.go", Rule: "case slices.Contains(was.Previous, t.ID):", Instead: `case slices.Contains(was.Previous, t.ID) && t.Path != "nodeCount":`}, judge.ReturnsSkipStages},
 }
 
 func TestMutantsAreCaught(t *testing.T) {
