@@ -207,6 +207,14 @@ func (f *fleet) spanOfStage(s *stageProgress) (span, bool) {
 func (f *fleet) watchSoak(s *stageProgress, stage int) {
 	proof, soak := &s.proof, f.stages[stage].soak
 	watched, counts := f.spanOfStage(s)
+	// A soak that trouble has ended is stored with no watchedUntil. It starts again even if the
+	// unhealthy member is reverted or deleted, and so is never seen to recover.
+	if slices.ContainsFunc(s.participants, func(p participant) bool { return p.report.Health == shared.Unhealthy }) {
+		proof.watchedUntil = time.Time{}
+	}
+	if !proof.since.IsZero() && proof.watchedUntil.IsZero() {
+		watched.since = later(watched.since, f.Now.Truncate(time.Second))
+	}
 	switch {
 	case proof.lacksNodes:
 		proof.since, proof.watchedUntil = time.Time{}, time.Time{}

@@ -89,6 +89,25 @@ func TestARestartForgetsNoTroubleInASoak(t *testing.T) {
 	}
 }
 
+func TestASoakStartsAgainIfItsUnhealthyMemberLeaves(t *testing.T) {
+	for name, leave := range map[string]func(*story){
+		"ByDeletion": func(s *story) { s.remove("canary") },
+		"ByRevert":   func(s *story) { s.set("canary", s.done("old"), returning) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, ranX := soakingStory(t)
+			s.set("canary2", hasRun("x", 100*time.Hour))
+			s.set("canary", ranX, func(o *object) { o.report.Health, o.report.HealthySince = shared.Unhealthy, "" })
+			s.wait(time.Hour)
+			leave(s)
+			s.wait(time.Hour)
+			s.want(v1alpha1.Soaking, "")
+			s.wait(poll)
+			s.want(v1alpha1.Waiting, "prod")
+		})
+	}
+}
+
 func TestACanaryThatBreaksWhileTheProviderIsDownHalts(t *testing.T) {
 	s, ranX := soakingStory(t)
 	s.restartAfter(5 * time.Hour)
