@@ -33,6 +33,8 @@ type dryRun struct {
 	netNodesAdded int64
 	// judgedPools are those from which a step that was put to the gate takes pods, and disruptedPools those whose nodes a call has reached.
 	judgedPools, disruptedPools []string
+	// rolledBackPools are those that a call rolls back. The gate judges no rollback, so they need not be among judgedPools.
+	rolledBackPools []string
 
 	// mayBeReleased is set for a Cluster outside the edit, if the edit changes limits that may be holding it.
 	mayBeReleased bool

@@ -69,7 +69,8 @@ type Object struct {
 	// It includes the steps that are held for the sake of those workloads.
 	Workloads []workload.Impact
 	// WorkloadsUnseen says why Workloads is not known, if the object moves pods.
-	// MustSeeWorkloads is then set if its spec demands a check.
+	// MustSeeWorkloads is then set if its spec demands a check, or the provider has lost sight of the
+	// cluster. It is also set whenever the provider holds a step as WorkloadsUnseen.
 	WorkloadsUnseen  string
 	MustSeeWorkloads bool
 	Holds            []Hold

@@ -51,6 +51,9 @@ func (r *dryRun) addImpact(ctx context.Context, sent *engine.Sent, poolsBefore [
 		if impact.nodeEffects != (nodeEffects{}) {
 			r.disruptedPools = appendUnique(r.disruptedPools, before.Name)
 		}
+		if sent.Request.Method == fields.RollbackNodePool {
+			r.rolledBackPools = appendUnique(r.rolledBackPools, before.Name)
+		}
 		if impact.rolls {
 			r.overlay.rebuiltPools[before.Name] = true
 		}

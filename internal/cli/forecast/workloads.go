@@ -66,19 +66,31 @@ func (r *dryRun) providerIsBlind() bool {
 
 // poolsToJudge returns the pools from which the object's steps take pods.
 func (r *dryRun) poolsToJudge() []string {
-	if r.providerIsBlind() && r.state.Disruption.WorkloadChecks() != shared.ChecksNever {
+	switch {
+	case r.state.Disruption.WorkloadChecks() == shared.ChecksNever:
+		return nil
+	case r.providerIsBlind():
 		return r.disruptedPools
 	}
-	return r.judgedPools
+	return slices.Concat(r.judgedPools, r.rolledBackPools)
 }
 
-func (r *dryRun) movesPods() bool { return len(r.poolsToJudge()) > 0 }
+// isHeldUnseen reports whether the provider holds a step because it cannot read the cluster.
+func (r *dryRun) isHeldUnseen() bool {
+	return r.lastPlan != nil && hasFinding(r.lastPlan, plan.WorkloadsUnseen)
+}
+
+// movesPods reports whether a step takes pods from a pool, or would if it were not held.
+func (r *dryRun) movesPods() bool { return len(r.poolsToJudge()) > 0 || r.isHeldUnseen() }
 
 func (r *dryRun) recordBlindness(err error) {
-	if r.movesPods() {
-		r.result.WorkloadsUnseen = err.Error()
-		r.result.MustSeeWorkloads = r.state.Disruption.WorkloadChecks() == shared.ChecksAlways
+	if !r.movesPods() {
+		return
 	}
+	demandsCheck := r.state.Disruption.WorkloadChecks() == shared.ChecksAlways
+	providerHasLostSight := r.providerIsBlind() && r.lastPlan != nil && r.lastPlan.Memory.SeenCluster
+	r.result.WorkloadsUnseen = err.Error()
+	r.result.MustSeeWorkloads = demandsCheck || providerHasLostSight
 }
 
 // recordImpacts gives the result the impacts of the whole edit in which the object has a part, and those of a step that is held.
@@ -86,6 +98,7 @@ func (r *dryRun) recordImpacts(outlook *outlook) {
 	if !r.movesPods() {
 		return
 	}
+	r.result.MustSeeWorkloads = r.isHeldUnseen()
 	ignore, _ := plan.IgnoreRules(r.state.Disruption) // The plan has a note of the error.
 	ofEdit, err := outlook.judgeEdit(ignore)
 	if err != nil {
