@@ -153,6 +153,8 @@ func (p poolPlan) wasMixedWhenLastSeen() bool {
 	return toldOfIt && isAtRest && p.in.Status.Drift != nil && p.in.Disruption.WorkloadChecks() != shared.ChecksNever
 }
 
+const cureForMixedNodes = "A roll has stopped part-way; finish it or roll it back in GKE, or make an edit that rolls the nodes"
+
 // reportMixedNodes tells of Nodes that differ from their pool, where no roll of the object's own explains that.
 // They are not rebuilt, since a person may have stopped their roll on purpose.
 func (p *Plan) reportMixedNodes(pool *gke.Pool) {
@@ -171,7 +173,7 @@ func (p *Plan) reportMixedNodes(pool *gke.Pool) {
 	p.mixedPaths = outdated.paths
 	p.report(Finding{
 		Severity: Note, Reason: NodesNeedRebuilding, Field: outdated.paths[0],
-		Message: what + ". A roll has stopped part-way; finish it or roll it back in GKE, or make an edit that rolls the nodes",
+		Message: what + ". " + cureForMixedNodes,
 	})
 }
 
@@ -183,10 +185,11 @@ func (p poolPlan) describeNodes() {
 		return
 	}
 	at := slices.IndexFunc(p.in.Status.Findings, func(f shared.Finding) bool { return f.Reason == string(NodesNeedRebuilding) })
-	p.mixedPaths = []string{p.in.Status.Findings[at].Field}
+	path := p.in.Status.Findings[at].Field
+	p.mixedPaths = []string{path}
 	p.report(Finding{
-		Severity: Note, Reason: NodesNeedRebuilding, Field: p.in.Status.Findings[at].Field,
-		Message: "Some Nodes differed from the pool when they could last be read; see status.workloads",
+		Severity: Note, Reason: NodesNeedRebuilding, Field: path,
+		Message: fmt.Sprintf("Some Nodes of %s differed from the pool in %s when they could last be read. %s", p.serving.Name, path, cureForMixedNodes),
 	})
 }
 
