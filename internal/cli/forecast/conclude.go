@@ -51,6 +51,7 @@ func (r *dryRun) concludeFromPlans() {
 	result := r.result
 	result.Before = r.capacityIn(r.livePlan)
 	result.After = r.capacityIn(r.lastPlan)
+	r.correctCapacities()
 	if effect, _ := r.sideEffectOnPool(); effect.deleted {
 		r.concludeDeletedWithCluster(effect.cause)
 		return

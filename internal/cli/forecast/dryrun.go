@@ -35,6 +35,8 @@ type dryRun struct {
 	judgedPools, disruptedPools []string
 	// rolledBackPools are those that a call rolls back. The gate judges no rollback, so they need not be among judgedPools.
 	rolledBackPools []string
+	// mixedPools are those of the whole cluster, by name. It is nil unless the cluster's Nodes have been read.
+	mixedPools map[string]mixedPool
 
 	// mayBeReleased is set for a Cluster outside the edit, if the edit changes limits that may be holding it.
 	mayBeReleased bool

@@ -33,7 +33,9 @@ func (f *forecaster) runWithWorkloads(ctx context.Context, cluster gke.ClusterNa
 		return unjudged, runs
 	}
 	common, runs := f.runInTurns(ctx, cluster, objects, outlook)
+	mixedPools := outlook.mixedPools(ctx)
 	for _, run := range runs {
+		run.mixedPools = mixedPools
 		run.recordImpacts(outlook)
 	}
 	return common, runs

@@ -146,3 +146,34 @@ func TestAPlanSaysWhatToDoAboutNodesThatDiffer(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanTakesTheCapacityOfAHalfRolledPoolFromItsNodes(t *testing.T) {
+	const bytesPerCPU = 4 << 30
+	for name, tc := range map[string]struct {
+		edit string
+		// podCPUs is the request of a pod on the large Node.
+		podCPUs, wantCPUsAfter int64
+	}{
+		"ARollMakesAllNodesAlike": {edit: `machineType: e2-standard-8`, podCPUs: 1, wantCPUsAfter: 24},
+		"AHeldRollChangesNothing": {edit: `machineType: e2-standard-2`, podCPUs: 6, wantCPUsAfter: 16},
+		"ATaintRebuildsNoNode":    {edit: `machineType: e2-standard-4, taint: [{key: k, value: v, effect: NO_SCHEDULE}]`, wantCPUsAfter: 16},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newTwin(t, fields.NodePool())
+			w.Converge(t, threeNodesOf(t, "e2-standard-4"))
+			api, nodes := w.serveNodes(t, 8, 4, 4)
+			if tc.podCPUs > 0 {
+				api.Run("big", tc.podCPUs, nil, nodes[0])
+			}
+			edited := w.manifest(t, rows.Parse(t, `{nodeCount: 3, nodeConfig: {`+tc.edit+`}}`))
+
+			o := w.forecastEdit(t, w.stored(t, threeNodesOf(t, "e2-standard-4")), edited).Objects[0]
+			wantBefore := forecast.Capacity{Nodes: 3, CPUs: 16, MemoryBytes: 16 * bytesPerCPU}
+			wantAfter := forecast.Capacity{Nodes: 3, CPUs: tc.wantCPUsAfter, MemoryBytes: tc.wantCPUsAfter * bytesPerCPU}
+			if *o.Before != wantBefore || *o.After != wantAfter {
+				t.Errorf("got %+v -> %+v, want %+v -> %+v", *o.Before, *o.After, wantBefore, wantAfter)
+			}
+		})
+	}
+}
