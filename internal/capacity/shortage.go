@@ -12,14 +12,11 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 )
 
-// recentError is how old an instance group's error may be and still explain it. Compute keeps them for days.
-const recentError = time.Hour
-
 // Shortage says why Compute cannot start the machines of a pool's groups, or returns "".
 func Shortage(groups []gke.GroupName, errors map[gke.GroupName]gke.GroupError, now time.Time) string {
 	var parts []string
 	for _, group := range groups {
-		if e := errors[group]; now.Sub(e.At) < recentError {
+		if e := errors[group]; e.IsRecent(now) {
 			// Compute's own message names an instance, which is another each time.
 			parts = append(parts, fmt.Sprintf("Compute cannot start machines (%s). %s", e.Code, cmp.Or(e.Cause.Advice(group.Zone), "See the errors of instance group "+group.Name+" in "+group.Zone)))
 		}

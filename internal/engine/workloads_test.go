@@ -478,3 +478,16 @@ func TestAPoolProvesNoValueThatSomeOfItsNodesLack(t *testing.T) {
 		}
 	}
 }
+
+func TestNoStepCountsOnAPoolThatGetsNoMachines(t *testing.T) {
+	s := newShop(t)
+	s.Run("checkout", 3, nil, s.AddNodes(1, kubeapi.Machine{Pool: "web", Zone: zoneA, CPUs: 8})...)
+	web := s.pool("web", `nodeCount: 1, nodeConfig: {machineType: e2-standard-8}`)
+	s.pool("spare", `initialNodeCount: 0, autoscaling: {minNodeCount: 0, maxNodeCount: 2}, nodeConfig: {machineType: e2-standard-8}`)
+	s.must(s.sim.FailScaleUp(s.ref.WithPool("spare"), ""))
+	web.edit(`nodeConfig: {machineType: e2-standard-2}`)
+	web.wantHeld("WorkloadsAtRisk")
+
+	s.sim.Restock(s.ref.WithPool("spare"))
+	web.wantMade()
+}

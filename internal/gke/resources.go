@@ -72,6 +72,9 @@ type GroupError struct {
 	At    time.Time
 }
 
+// IsRecent reports whether the error may still explain why its group lacks machines. Compute keeps errors for days.
+func (e GroupError) IsRecent(now time.Time) bool { return now.Sub(e.At) < time.Hour }
+
 // A ControlPlane is the version of one. During an upgrade in two steps it still
 // acts as the older minor version, Emulated.
 type ControlPlane struct{ Version, Emulated string }

@@ -60,6 +60,8 @@ type Workloads struct {
 	Machines map[string]gke.Machine
 	// Busy has the type of the operation, or else the status, of each pool that GKE is at work on, by the pool's name.
 	Busy map[string]string
+	// ScaleUpErrors has the newest error of each pool that waits for machines, by the pool's name.
+	ScaleUpErrors map[string]gke.GroupError
 	// AutoProvisioning is set if GKE may create pools by itself.
 	AutoProvisioning bool
 	// Fit, if set, judges each step in the place of workload.Fit and the Summary. A forecast sets it.
@@ -254,6 +256,9 @@ func (r *reading) readWorkloads(ctx context.Context, podsAge time.Duration) erro
 	found := &Workloads{
 		Summary: summary, Access: shared.AccessOk, Machines: map[string]gke.Machine{}, Busy: busyPools(cluster.Pools, ops),
 		AutoProvisioning: doc.Flag("autoscaling.enableNodeAutoprovisioning"),
+	}
+	if found.ScaleUpErrors, err = ScaleUpErrors(ctx, r.GKE, cluster.Pools, r.SharedAge); err != nil {
+		return err
 	}
 	r.snapshot.Workloads = found
 	if wanted := r.snapshot.NewMachine; wanted.Zone != "" && wanted.Err == nil {

@@ -238,6 +238,7 @@ func (p *Plan) poolsAround(m *move) (before, after []workload.Pool) {
 	}
 	for _, pool := range in.Workloads.Pools {
 		if changed[pool.Name] == nil {
+			pool.LacksMachines = in.Workloads.ScaleUpErrors[pool.Name].IsRecent(in.Now)
 			before, after = append(before, pool), append(after, pool)
 		}
 	}

@@ -9,9 +9,9 @@ import (
 )
 
 // soakingStory has a canary that is 40 minutes into its soak of an hour, and prod waiting for it.
-func soakingStory(t *testing.T, options ...specOption) (_ *story, ranX memberOption) {
+func soakingStory(t *testing.T) (_ *story, ranX memberOption) {
 	t.Helper()
-	s := newStory(t, canaryThenProd(options...))
+	s := newStory(t, canaryThenProd())
 	s.set("canary", rolling("x", 1))
 	s.set("prod", requestsX)
 	s.wait(poll)

@@ -29,6 +29,8 @@ type cluster struct {
 	variants  map[*Node]*variant
 	classes   map[string]int
 	entangled map[*tenant]bool
+	// movesLingering is set if the pods that linger count as needing a node; see lingering.go.
+	movesLingering bool
 	// searchSteps is what is left of the steps for exact searches.
 	searchSteps int
 	// comparisons measures the work of all contests so far.

@@ -129,9 +129,13 @@ func (e *eviction) whyBlocked(budgetsOf map[*tenant][]*countedBudget) (why, cure
 			continue
 		}
 		budget := budgets[0]
-		cure = "set maxUnavailable: 1"
-		if budget.MinAvailable != nil && budget.MinAvailable.Type == intstr.Int {
-			cure = fmt.Sprintf("run %d replicas, or set maxUnavailable: 1", budget.mustStay()+1)
+		switch {
+		case budget.MinAvailable == nil:
+			cure = "set maxUnavailable: 1"
+		case budget.MinAvailable.Type == intstr.Int:
+			cure = fmt.Sprintf("run %d replicas, or replace minAvailable with maxUnavailable: 1", budget.mustStay()+1)
+		default:
+			cure = "replace minAvailable with maxUnavailable: 1"
 		}
 		return fmt.Sprintf("its PodDisruptionBudget %s never allows an eviction, and GKE waits an hour at most", budget), cure
 	}

@@ -14,14 +14,15 @@ import (
 // change in both, so that their autoscalers count; the nodes of a pool that is
 // in neither stay as they are. The only error is ErrTooLarge.
 func Fit(summary *Summary, before, after []Pool, options Options) ([]Impact, error) {
-	p, err := newCluster(summary, before, options).place(after)
+	c := newCluster(summary, before, options)
+	judged, err := c.judgePlacement(after)
 	if err != nil {
 		return nil, err
 	}
-	for _, d := range p.demands {
-		d.hasRoom = p.findsRoom(d)
+	impacts, err := c.addLingeringImpacts(slices.Concat(judged.impacts, judged.evictionImpacts()), before, after)
+	if err != nil {
+		return nil, err
 	}
-	impacts := slices.Concat(p.placementImpacts(newDoctor(p, after)), p.evictionImpacts())
 
 	// That a workload is interrupted says nothing more once it is held for something worse.
 	held := map[Workload]bool{}
@@ -84,6 +85,24 @@ func (c *cluster) place(after []Pool) (*placement, error) {
 		p.mergedInto[d] = known[id]
 	}
 	return p, nil
+}
+
+// A judgedPlacement is a placement with its Stranded and Uncertain workloads.
+type judgedPlacement struct {
+	*placement
+
+	impacts []Impact
+}
+
+func (c *cluster) judgePlacement(after []Pool) (judgedPlacement, error) {
+	p, err := c.place(after)
+	if err != nil {
+		return judgedPlacement{}, err
+	}
+	for _, d := range p.demands {
+		d.hasRoom = p.findsRoom(d)
+	}
+	return judgedPlacement{p, p.placementImpacts(newDoctor(p, after))}, nil
 }
 
 // findsRoom reports whether a demand's pods find room in whatever order they and their competitors are placed.

@@ -375,8 +375,8 @@ func TestFitJudgesEvictions(t *testing.T) {
 		"BudgetAllowsOne":         {build: withBudget(`{minAvailable: 2}`)},
 		"SmallPercentageRoundsUp": {build: withBudget(`{maxUnavailable: 1%}`)},
 		"NoneUnavailable":         {build: withBudget(`{maxUnavailable: 0}`), want: []string{never + "set maxUnavailable: 1"}},
-		"AllAvailable":            {build: withBudget(`{minAvailable: 3}`), want: []string{never + "run 4 replicas, or set maxUnavailable: 1"}},
-		"PercentageRoundsUpToAll": {build: withBudget(`{minAvailable: 80%}`), want: []string{never + "set maxUnavailable: 1"}},
+		"AllAvailable":            {build: withBudget(`{minAvailable: 3}`), want: []string{never + "run 4 replicas, or replace minAvailable with maxUnavailable: 1"}},
+		"PercentageRoundsUpToAll": {build: withBudget(`{minAvailable: 80%}`), want: []string{never + "replace minAvailable with maxUnavailable: 1"}},
 		"TwoBudgets": {
 			build: func(w *world) []Pool {
 				w.budget("other", "checkout", `{maxUnavailable: 1}`)
@@ -408,7 +408,7 @@ func TestFitJudgesEvictions(t *testing.T) {
 			want: []string{
 				"Stranded checkout 3 [web]: needs 3 CPUs, and a node would have 1.93 free | e2-standard-4 would fit",
 				"Blocked ledger 1 [web]: its PodDisruptionBudget shop/ledger never allows an eviction, and GKE waits an hour at most" +
-					" | run 2 replicas, or set maxUnavailable: 1",
+					" | run 2 replicas, or replace minAvailable with maxUnavailable: 1",
 				"Interrupted cache 2 [web]: loses the data in its emptyDir volumes",
 				"Interrupted admin 1 [web]: has one replica, and is down while that moves | run two replicas",
 				"Interrupted import 1 [web]: is a running Job, and starts over | wait until it has finished",

@@ -186,7 +186,7 @@ func (f *future) applyInZone(change *poolChange, predicted *prediction, zone str
 }
 
 func (f *future) addOnDemand(change *poolChange, predicted *prediction, count int64, zones ...string) {
-	if count > 0 {
+	if count > 0 && !change.after.LacksMachines {
 		f.addNew(change, predicted, count, zones...).onDemand = true
 	}
 }
@@ -290,6 +290,10 @@ func (f *future) keep(change *poolChange, node *Node, edited *variant) {
 			continue
 		}
 		how, isDisplaced := displacement(t, current, edited)
+		goesOnLingering := f.movesLingering && change != nil && f.lingers(t, node) && t.rules.judge(edited) != admitted
+		if !isDisplaced && goesOnLingering {
+			how, isDisplaced = disallowed, true
+		}
 		if !isDisplaced {
 			used.add(t.needs)
 			s.residents = append(s.residents, t)

@@ -21,6 +21,8 @@ type Pool struct {
 	Sizes map[string]int64
 	// MaxPerZone and MaxTotal are the autoscaler's limits. At most one is set, and none without autoscaling.
 	MaxPerZone, MaxTotal int64
+	// LacksMachines is set if Compute has lately failed to start the pool's machines. Its autoscaler then offers no room.
+	LacksMachines bool
 	// Machine is the size of the machine type. It may be zero if a Node of that type exists.
 	Machine gke.Machine
 

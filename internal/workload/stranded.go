@@ -138,6 +138,11 @@ func (p *placement) stranded(d *demand, short shortage, doctor *doctor) Impact {
 	if impact.Cure == "" {
 		impact.Cure = doctor.cure(d, workloads)
 	}
+	for _, change := range p.changes {
+		if change.after != nil && change.after.LacksMachines {
+			impact.Why += "; Compute cannot start machines for pool " + change.after.Name
+		}
+	}
 	if impact.Latent {
 		impact.Why += "; its pods run on until they are next created"
 	}

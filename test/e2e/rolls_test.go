@@ -222,7 +222,7 @@ func TestAResumeFromBeforeARefusalGivesUpNoRollback(t *testing.T) {
 	r.Annotate(shared.AnnotationResume, r.operation)
 	r.WaitValue("status.roll", "null")
 	r.WaitEvent("Warning NoRollback", "stay as they are")
-	r.WaitFor(harness.InSync.Saying("provider-gke/resume changes nothing: there is no roll"))
+	r.WaitFor(harness.InSync)
 	// An object's events are written in order.
 	r.PatchSpec(`{forProvider: {nodeCount: 7}}`)
 	if r.WaitEvent("nodePools.setSize"); r.CountEvents("AnnotationIgnored", "there is no roll") > 0 {

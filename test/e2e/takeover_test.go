@@ -60,6 +60,7 @@ func TestTakingOverFromProviderUpjetGCP(t *testing.T) {
 		want, got := takeoverValues(theirs), takeoverValues(ours.Doc)
 		if o.Kind.Kind == "Cluster" {
 			want[".labelFingerprint"] = e.Live(o.Ref()).String("labelFingerprint") // The simulator computes its own.
+			want[".endpoint"] = e.Live(o.Ref()).String("endpoint")                 // It also keeps every address on loopback.
 			// The recorded GKE left out the cluster's deprecated copy of its first pool's settings.
 			for path, value := range takeoverValues(theirs) {
 				if setting, ok := strings.CutPrefix(path, ".nodePool[0].nodeConfig."); ok {

@@ -201,7 +201,13 @@ func TestLateInitializedClusterSpecs(t *testing.T) {
 
 // lateInitialized copies an observation into a spec with every boolean and default spelt out.
 func lateInitialized(observed fields.Doc) fields.Doc {
-	return manifest.AtProvider(fields.Cluster(), observed, manifest.Spec{})
+	spec := manifest.AtProvider(fields.Cluster(), observed, manifest.Spec{})
+	// The simulator gives a loopback address here, where GKE gives a name of this form.
+	const dnsName = "controlPlaneEndpointsConfig.dnsEndpointConfig.endpoint"
+	if spec.Text(dnsName) != "" {
+		spec.Set(dnsName, "gke-0123abcd-1.us-central1-a.gke.goog")
+	}
+	return spec
 }
 
 // recordedCluster returns the cluster that an exchange read, or nil.

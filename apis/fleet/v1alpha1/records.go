@@ -100,6 +100,6 @@ type StageProof struct {
 	State ProofState `json:"state"`
 	// Since is when the span began, in RFC 3339.
 	Since string `json:"since"`
-	// WatchedUntil is how far it reaches, in RFC 3339.
+	// WatchedUntil is how far it reaches, in RFC 3339. It is empty once the soak has been interrupted.
 	WatchedUntil string `json:"watchedUntil"`
 }

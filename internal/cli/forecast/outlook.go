@@ -19,6 +19,8 @@ type outlook struct {
 	summary          *workload.Summary
 	autoProvisioning bool
 	today, final     []workload.Pool
+	// lacksMachines has the names of the pools whose machines Compute has lately failed to start.
+	lacksMachines map[string]bool
 	// ofEdit caches the answers of judgeEdit, since the pools of a cluster tend to ignore the same pods.
 	ofEdit map[string][]workload.Impact
 }
@@ -43,6 +45,14 @@ func (f *forecaster) outlookOf(ctx context.Context, final *overlay) (*outlook, e
 	o := &outlook{
 		live: f.live, cluster: final.name, summary: summary,
 		autoProvisioning: doc.Flag("autoscaling.enableNodeAutoprovisioning"), ofEdit: map[string][]workload.Impact{},
+	}
+	scaleUpErrors, err := observe.ScaleUpErrors(ctx, f.live.client, cluster.Pools, anyAge)
+	if err != nil {
+		return nil, err
+	}
+	o.lacksMachines = map[string]bool{}
+	for pool, failure := range scaleUpErrors {
+		o.lacksMachines[pool] = failure.IsRecent(f.Now)
 	}
 	if o.today, err = o.describePools(ctx, newOverlay(f.live, final.name), final); err != nil {
 		return nil, err
@@ -71,6 +81,8 @@ func (o *outlook) describePools(ctx context.Context, view, final *overlay) ([]wo
 		}
 		next := o.withMachine(ctx, workload.DescribePool(doc, sizes, gke.Machine{}))
 		next.Rebuilt, next.Replaces = view.rebuiltPools[pool.Name], view.predecessors[pool.Name]
+		// A pool that is rebuilt may get other machines.
+		next.LacksMachines = o.lacksMachines[pool.Name] && !next.Rebuilt
 		described = append(described, next)
 	}
 	return described, nil
