@@ -371,7 +371,7 @@ func (r *roller) proposeRollback() []candidate {
 	c.Nodes = r.nodesOutInRollback()
 	if r.rollbackIsRefused() {
 		c.verb += " (" + r.waysOutOfRollback() + ")"
-		if r.isOrdered(shared.AnnotationCancel) {
+		if r.isOrdered(shared.AnnotationCancel) && !r.wasObeyed(shared.AnnotationCancel) {
 			r.ignore(shared.AnnotationCancel, "the roll has stopped, and GKE refuses its rollback; see Synced")
 		}
 	}

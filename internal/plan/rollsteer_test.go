@@ -146,6 +146,7 @@ func TestSteeringARoll(t *testing.T) {
 		"AnObeyedResumeLeavesNoComplaint":        {story: "cancel stops resume succeeds wait", sent: "cancel e2-small", phase: roll.Over},
 		"AnObeyedRollbackLeavesNone":             {story: "rollback stops succeeds revert wait", sent: "cancel rollback", phase: roll.Over},
 		"AnObeyedCompleteLeavesNone":             {story: "soaks complete succeeds wait", upgradeSettings: "strategy: BLUE_GREEN", sent: "complete", phase: roll.Over},
+		"AnObeyedCancelIsNotBlamedForARefusal":   {story: "cancel stops refuses+revert", sent: "cancel rollback", phase: roll.Cancelled},
 		"ACancelThatCameTooLateSaysSo":           {story: "cancel+succeeds", phase: roll.Over, says: "there is no roll"},
 		"ACancelHalts":                           {story: "cancel stops wait", sent: "cancel", phase: roll.Cancelled, says: "was cancelled, and is halted"},
 		"AFleetStopHaltsPastItsLift":             {story: "fleetStop stops -fleetStop wait", sent: "cancel", phase: roll.Cancelled, says: "was cancelled, and is halted"},

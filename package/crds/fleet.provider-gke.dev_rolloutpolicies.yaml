@@ -688,7 +688,7 @@ spec:
                             type: string
                           watchedUntil:
                             description: WatchedUntil is how far it reaches, in RFC
-                              3339.
+                              3339. It is empty once the soak has been interrupted.
                             type: string
                         required:
                         - name

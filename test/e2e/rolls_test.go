@@ -349,7 +349,8 @@ func TestARevertAfterARollbackByHand(t *testing.T) {
 				r.Annotate(shared.AnnotationResume, r.operation)
 			}
 			r.WaitValue("status.roll", "null")
-			r.WaitFor(harness.InSync.Saying("provider-gke/cancel", "remove it"), harness.Synced)
+			r.WaitFor(harness.InSync, harness.Synced)
+			r.Want("status.findings", "null")
 			if rolled := e.Sim.Facts(r.Ref()).Rolled; rolled != 1 {
 				t.Errorf("got %d rolls", rolled)
 			}

@@ -42,7 +42,7 @@ const (
 	AnnotationHalts = "provider-gke/halts"
 )
 
-// LabelStop, with the value "true", marks a policy as a stop. While a stop is paused,
+// LabelStop marks a policy as a stop, if its value is "true". While a stop is paused,
 // the provider also cancels the running rolls of its members.
 const LabelStop = "provider-gke/stop"
 
