@@ -77,7 +77,8 @@ func (p poolPlan) planChanges() error {
 		p.comesOrGoes = p.serving.Status != gke.StatusReconciling
 	}
 	resize := p.findResize()
-	p.sizeIsUnknown = p.size == nil || p.sizeIsInFlux()
+	// During a resize of ours, the size that shows may be one that the pool is about to leave.
+	p.sizeIsUnknown = p.size == nil || p.sizeIsInFlux() || p.Journal.Write != nil
 	p.Changes = append(p.Changes, resize...)
 	p.followControlPlane()
 

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -31,7 +32,10 @@ func TestASizeInFluxIsNotDone(t *testing.T) {
 		"YetToShrink":     {[]int64{5}, func(*plan.Input) {}, shared.ValuePending},
 		"YetToGrow":       {[]int64{1}, func(*plan.Input) {}, shared.ValueNotApplied},
 		"AnOperationRuns": {[]int64{5}, func(in *plan.Input) { in.Running = &gke.Operation{} }, shared.ValueUnknown},
-		"Unreadable":      {[]int64{5}, func(in *plan.Input) { in.Sizes = nil }, shared.ValueUnknown},
+		"AGrowthOfOursRuns": {[]int64{2}, func(in *plan.Input) {
+			in.Journal.Write = &journal.Write{Method: fields.SetNodePoolSize, Fields: []string{"nodeCount"}, Operation: "op-1"}
+		}, shared.ValueUnknown},
+		"Unreadable": {[]int64{5}, func(in *plan.Input) { in.Sizes = nil }, shared.ValueUnknown},
 	} {
 		in := input(t, `{for: {nodeCount: 2}}`, `{initialNodeCount: 2}`, tc.nodes...)
 		governed(&in)

@@ -211,6 +211,10 @@ func (f *fleet) watchSoak(s *stageProgress, stage int) {
 	// unhealthy member is reverted or deleted, and so is never seen to recover.
 	if slices.ContainsFunc(s.participants, func(p participant) bool { return p.report.Health == shared.Unhealthy }) {
 		proof.watchedUntil = time.Time{}
+		if proof.since.IsZero() {
+			// The trouble was there from the start. Only a proof that has a start is stored.
+			proof.since = f.Now.Truncate(time.Second)
+		}
 	}
 	if !proof.since.IsZero() && proof.watchedUntil.IsZero() {
 		watched.since = later(watched.since, f.Now.Truncate(time.Second))

@@ -187,3 +187,16 @@ func TestAStageThatRelease498ca67HasPassedStaysProven(t *testing.T) {
 		}
 	}
 }
+
+func TestASoakCountsNoTimeBesideAMemberThatWasNeverHealthy(t *testing.T) {
+	s := newStory(t, canaryThenProd())
+	s.set("canary", s.done("x"), func(o *object) { o.report.Health, o.report.HealthySince = shared.Unhealthy, "" })
+	s.set("canary2", s.done("x"))
+	s.set("prod", requests("x", 1))
+	s.wait(2 * time.Hour)
+	s.remove("canary")
+	s.wait(time.Hour)
+	s.want(v1alpha1.Soaking, "")
+	s.wait(poll)
+	s.want(v1alpha1.Waiting, "prod")
+}
