@@ -19,9 +19,9 @@ import (
 const (
 	// listHeadStart is the longest that the first list of objects delays the policy.
 	listHeadStart = time.Second
-	// providerPatience is how long the cancels wait for the provider to read a stop's policy.
-	providerPatience = time.Second
-	// policyPatience is how long a policy that the provider has read gets to cancel the running rolls.
+	// providerPatience is how long the provider gets, after the cancels, to show that it has read a stop's policy.
+	providerPatience = 5 * time.Second
+	// policyPatience is how long the policy gets to cancel the running rolls.
 	policyPatience = 10 * time.Second
 	sweepInterval  = 500 * time.Millisecond
 )
@@ -94,9 +94,6 @@ func (app *App) stop(ctx context.Context, scope stop.Scope, timeout time.Duratio
 			verb = "already stands"
 		}
 		fmt.Fprintf(app.Out, "rolloutpolicy/%s %s: it lets nothing disruptive start on %s\n", sweeper.Policy, verb, scope)
-		policyErr = stop.AwaitProvider(ctx, c, scope, providerPatience)
-	}
-	if policyErr == nil {
 		sweeper.LeftToPolicy = min(policyPatience, timeout/2)
 	} else {
 		fmt.Fprintf(app.Err, "Warning: %s. Cancelling the running rolls all the same.\n", text.Line(policyErr.Error()))
@@ -116,13 +113,7 @@ func (app *App) stop(ctx context.Context, scope stop.Scope, timeout time.Duratio
 	}
 	if sweeper.Policy != "" {
 		fmt.Fprintf(app.Out, "\nTo end the stop: %s\n", scope.LiftCommand())
-		if policyErr != nil {
-			// A provider that was only slow has read the policy by now.
-			policyErr = stop.AwaitProvider(ctx, c, scope, providerPatience)
-			if policyErr == nil {
-				fmt.Fprintf(app.Err, "The provider has now read rolloutpolicy/%s, so the stop is in force.\n", sweeper.Policy)
-			}
-		}
+		policyErr = stop.AwaitProvider(ctx, c, scope, providerPatience)
 	}
 	if policyErr != nil {
 		policyErr = fmt.Errorf("new rolls may still start: %w", policyErr)

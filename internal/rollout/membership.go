@@ -41,6 +41,11 @@ func Governing[Object Labelled](policies []*Policy, objects ...Object) []string 
 	return names
 }
 
+// IsStopped reports whether an object is a member of a stop that is in force.
+func IsStopped(policies []*Policy, namespace string, objectLabels map[string]string) bool {
+	return slices.ContainsFunc(policies, func(p *Policy) bool { return p.CancelsRolls() && p.Governs(namespace, objectLabels) })
+}
+
 // StageForValue returns the index of the stage in which an object takes a value of a path. pools are, for a
 // Cluster, the NodePools of its cluster. It returns false if the policy does not govern that value.
 func (p *Policy) StageForValue(object Labelled, pools []Labelled, path string) (int, bool) {

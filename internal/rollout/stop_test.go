@@ -23,5 +23,8 @@ func TestOnlyAPausedStopCancelsRolls(t *testing.T) {
 		if got := rollout.Decide(policies, members{pool("web")}, watched).RolloutDecisions["web"].Stopped; got != tc.want {
 			t.Errorf("%s: got %t, want %t", name, got, tc.want)
 		}
+		if got := rollout.IsStopped(policies, "", nil); got != tc.want {
+			t.Errorf("%s, before any round: got %t, want %t", name, got, tc.want)
+		}
 	}
 }

@@ -33,6 +33,8 @@ type fleet struct {
 	size   int
 	// sizes holds the size in each zone that each pool was last given.
 	sizes map[int]int64
+	// checks is the manifests' spec.disruption.workloads.checks, or "" for the default.
+	checks string
 }
 
 func newFleet(b *testing.B, s shape) *fleet {
@@ -93,10 +95,14 @@ func (f *fleet) manifest(i int) *unstructured.Unstructured {
 	}}
 	if o.Object["spec"] = spec; f.full {
 		o.SetLabels(map[string]string{"tier": "web", "env": []string{"canary", "prod"}[min(i/f.perCluster, 1)]})
-		spec["disruption"] = map[string]any{"budgets": []any{
+		disruption := map[string]any{"budgets": []any{
 			map[string]any{"nodes": "20%"},
 			map[string]any{"nodes": "0", "reasons": []any{"Version"}, "schedule": "0 9 * * mon-fri", "duration": "8h", "timeZone": "Europe/Stockholm"},
 		}}
+		if f.checks != "" {
+			disruption["workloads"] = map[string]any{"checks": f.checks}
+		}
+		spec["disruption"] = disruption
 	}
 	return o
 }

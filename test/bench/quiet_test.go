@@ -2,6 +2,7 @@ package bench
 
 import (
 	"testing"
+	"time"
 
 	"github.com/providergke/provider-gke/test/kubeapi"
 )
@@ -11,12 +12,28 @@ const quietPools = 162
 
 // BenchmarkQuietFleet measures what looking at the clusters costs a realistic fleet that nobody edits.
 func BenchmarkQuietFleet(b *testing.B) {
-	b.Run("Unreachable", func(b *testing.B) { benchmarkQuietFleet(b, false) })
-	b.Run("Seen", func(b *testing.B) { benchmarkQuietFleet(b, true) })
+	const allowedRise = 1.2
+	var unchecked time.Duration
+	b.Run("Unchecked", func(b *testing.B) { unchecked = costOfQuietFleet(b, "Never", false) })
+	for _, variant := range []string{"Unreachable", "Seen"} {
+		b.Run(variant, func(b *testing.B) {
+			cost := costOfQuietFleet(b, "", variant == "Seen")
+			if unchecked == 0 {
+				return // The pattern has left the baseline out.
+			}
+			ratio := float64(cost) / float64(unchecked)
+			b.ReportMetric(ratio, "times-unchecked")
+			if ratio >= allowedRise {
+				b.Errorf("a poll takes %.2f times the CPU, want under %.1f", ratio, allowedRise)
+			}
+		})
+	}
 }
 
-func benchmarkQuietFleet(b *testing.B, seen bool) {
+// costOfQuietFleet returns the CPU time for each pool and poll.
+func costOfQuietFleet(b *testing.B, checks string, seen bool) time.Duration {
 	f := newFleet(b, realistic)
+	f.checks = checks
 	var apis []*kubeapi.API
 	if seen {
 		apis = f.serveAPIs(b, quietPools)
@@ -33,11 +50,12 @@ func benchmarkQuietFleet(b *testing.B, seen bool) {
 		return requests
 	}
 	before := count("nodes")
-	f.measure(b, p)
+	cost := f.measure(b, p)
 	b.ReportMetric(float64(count("nodes")-before)/float64(f.clusters()), "node-lists/cluster")
 	if pods := count("pods"); pods > 0 {
 		b.Errorf("a quiet fleet listed pods %d times", pods)
 	}
+	return cost
 }
 
 // serveAPIs gives the clusters of the first n pools an API, in which each pool has six Nodes.

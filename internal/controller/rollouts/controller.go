@@ -139,7 +139,7 @@ func (r *Rollouts) RolloutDecision(ctx context.Context, mg shared.Managed) *gate
 	decision := r.decisions.get(string(mg.GetUID()))
 	if decision == nil || !slices.Equal(decision.Policies, governing) {
 		// No round has decided for these policies yet. A decision with no grant makes the object wait.
-		return &gate.RolloutDecision{Policies: governing}
+		return &gate.RolloutDecision{Policies: governing, Stopped: rollout.IsStopped(policies, mg.GetNamespace(), mg.GetLabels())}
 	}
 	return decision
 }

@@ -76,6 +76,17 @@ func (b *decisionBoard) publish(decisions map[string]*gate.RolloutDecision, obje
 	}
 }
 
+// wakeNewlyStopped wakes each object that has a roll to cancel for a stop which no round has dealt with yet.
+func (b *decisionBoard) wakeNewlyStopped(policies []*rollout.Policy, objects map[string]*rollout.Member) {
+	for uid, m := range objects {
+		decision := b.get(uid)
+		knowsOfStop := decision != nil && decision.Stopped
+		if m.IsDisrupting() && !knowsOfStop && rollout.IsStopped(policies, m.Namespace, m.Labels) {
+			b.wake(m, &gate.RolloutDecision{Stopped: true})
+		}
+	}
+}
+
 // wake asks for a reconcile of an object. An object with a slot to use or a roll to cancel
 // goes ahead of the thousands that only have a new refusal to show.
 func (b *decisionBoard) wake(m *rollout.Member, decision *gate.RolloutDecision) {

@@ -94,6 +94,11 @@ func (r *Rollouts) turn(ctx context.Context, last loopState) (loopState, error) 
 		return loopState{}, err
 	}
 
+	if policyChanged {
+		// A new policy's first round lists every object, which can take seconds. A stop does not wait for that.
+		r.decisions.wakeNewlyStopped(policies, r.members.byUID)
+	}
+
 	retrying := last.failures > 0
 	timeIsUp := !last.roundDue.IsZero() && !r.clock.Now().Before(last.roundDue)
 	switch {
