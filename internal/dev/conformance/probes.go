@@ -23,6 +23,7 @@ var unprobed = map[string]string{
 	"maxOperations":     "Reaching the limit takes more than 100 pools with operations at once, and much of the project's write quota.",
 	"oldestErrorFirst":  "An instance group has errors only after a stock-out or a spent quota. Causing either could starve the project's other workloads.",
 	"operationDuration": "It sets the simulator's pace, and is no guess. The recordings have each operation's real times.",
+	"stepDuration":      "It sets the simulator's pace too.",
 	"endOfSupport":      "It sets a date, and is no guess. The recording of upgrade-info has the real one.",
 }
 

@@ -120,7 +120,7 @@ func (s *Sim) changeCluster(cl *cluster, kind string, change func(Doc)) (any, er
 		return nil, err
 	}
 	rolls := slices.ContainsFunc(rebuildNodes, func(path string) bool { return !reflect.DeepEqual(get(cl.doc, path), get(preview, path)) })
-	reply, err := s.begin(&operation{ref: cl.ref, cluster: cl, kind: kind, succeed: always(func() {
+	op := &operation{ref: cl.ref, cluster: cl, kind: kind, succeed: always(func() {
 		zones := items[string](cl.doc, "locations")
 		cl.edit(apply)
 		if slices.Equal(zones, items[string](cl.doc, "locations")) {
@@ -132,7 +132,11 @@ func (s *Sim) changeCluster(cl *cluster, kind string, change func(Doc)) (any, er
 			s.syncGroups(p)
 			s.settle(p)
 		}
-	})})
+	})}
+	if rolls && cl.tracked {
+		op.steps, op.nodes = int(cl.view().nodes), s.rebuildWork(op, preview)
+	}
+	reply, err := s.begin(op)
 	if err != nil {
 		return nil, err
 	}

@@ -111,6 +111,7 @@ type (
 		Ref
 		Settings
 		Duration textDuration `json:"operationDuration"`
+		Step     textDuration `json:"stepDuration"`
 	}
 	faultArguments struct {
 		Fault
@@ -133,7 +134,7 @@ var actions = map[string]action{
 	"ageDrains":   reports("aged", func(s *Sim, a ageArguments) int { return s.AgeDrains(a.Ref, time.Duration(a.By)) }),
 	"restock":     does((*Sim).Restock),
 	"configure": does(func(s *Sim, a settingsArguments) {
-		a.OperationDuration = time.Duration(a.Duration)
+		a.OperationDuration, a.StepDuration = time.Duration(a.Duration), time.Duration(a.Step)
 		s.Configure(a.Ref, a.Settings)
 	}),
 

@@ -26,8 +26,8 @@ const (
 type instance struct {
 	name  string
 	group *group
-	// built is the pool's settings when the machine was made.
-	built Doc
+	// built is the pool's settings when the machine was made, and builtIn the cluster's.
+	built, builtIn Doc
 	// predecessor must be gone before this machine starts, in a roll without a surge.
 	predecessor *instance
 
@@ -55,9 +55,10 @@ func (in *instance) up() bool {
 	return !in.stopped && (in.predecessor == nil || in.predecessor.gone())
 }
 
-// joined reports whether a roll has no more reason to wait for a new machine. GKE does not wait for Spot.
+// joined reports whether a roll has no more reason to wait for a new machine. GKE
+// does not wait for a Spot machine's Node at all, so it drains the old node even if the new one never comes.
 func (in *instance) joined() bool {
-	return in.node.Ready || in.stopped || isTrue(in.built, "config.spot") && in.node.Registered
+	return in.node.Ready || in.stopped || isTrue(in.built, "config.spot") && in.up()
 }
 
 // leave drains the instance, and then stops it.
@@ -110,6 +111,10 @@ func (p *pool) settingsFor(g *group) Doc {
 
 func (s *Sim) addInstance(g *group, settings Doc) *instance {
 	in := &instance{name: strings.TrimSuffix(g.name, "grp") + digest(6, g.name, s.nextSerial()), group: g, built: cloneDoc(settings)}
+	in.builtIn = g.pool.cluster.doc
+	if target := g.pool.cluster.target; target != nil {
+		in.builtIn = target
+	}
 	g.pool.instances = append(g.pool.instances, in)
 	return in
 }

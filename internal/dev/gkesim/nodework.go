@@ -103,6 +103,41 @@ func (s *Sim) surgeWork(op *operation, p *pool, target func() Doc) nodeWork {
 	}
 }
 
+// rebuildWork is an update of a cluster that recreates all its nodes: pool by pool, and one node in each step.
+func (s *Sim) rebuildWork(op *operation, target Doc) nodeWork {
+	cl := op.cluster
+	var old []*instance
+	var current *replacement
+	var currentStep int
+	replaceNext := func() *replacement {
+		next := slices.IndexFunc(old, func(in *instance) bool { return !in.leaving })
+		if next < 0 {
+			return nil
+		}
+		return s.replace(old[next], old[next].group.pool.doc)
+	}
+	return nodeWork{
+		enter: func() {
+			if op.step > 1 {
+				return
+			}
+			for _, p := range cl.pools {
+				s.syncInstances(p)
+				old = append(old, p.members(p.groups...)...)
+			}
+			cl.target = target
+		},
+		advance: func() bool {
+			if currentStep != op.step {
+				current, currentStep = replaceNext(), op.step
+			}
+			return current == nil || current.finished()
+		},
+		succeed: func() { cl.target = nil },
+		abandon: func() { cl.target = nil },
+	}
+}
+
 // blueGreenWork cordons, drains and deletes the blue nodes in the phases of those names.
 func (s *Sim) blueGreenWork(op *operation, p *pool, target func() Doc) nodeWork {
 	var blue []*instance

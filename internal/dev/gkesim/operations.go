@@ -1,6 +1,7 @@
 package gkesim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -107,10 +108,12 @@ func (s *Sim) launch(op *operation) json.RawMessage {
 	if !op.cluster.tracked {
 		op.nodes = nodeWork{}
 	}
+	op.due = op.started
 	if !op.instant {
-		op.interval = s.settings(op.ref).OperationDuration / time.Duration(op.steps+1)
+		settings := s.settings(op.ref)
+		share := settings.OperationDuration / time.Duration(op.steps+1)
+		op.due, op.interval = op.started.Add(share), cmp.Or(settings.StepDuration, share)
 	}
-	op.due = op.started.Add(op.interval)
 	if i := indexCovering(s.rules.failures, op.ref); i >= 0 && !op.manual && !op.instant {
 		op.doom = s.rules.failures[i].value
 		s.rules.failures = slices.Delete(s.rules.failures, i, i+1)

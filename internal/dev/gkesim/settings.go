@@ -15,6 +15,10 @@ type Settings struct {
 	// OperationDuration overrides the simulator's own. In JSON it is text, such as "2s".
 	OperationDuration time.Duration `json:"-"`
 
+	// StepDuration gives each RUNNING step of an operation this long, in place of a share of
+	// OperationDuration. A roll of more nodes then takes longer. In JSON it is text too.
+	StepDuration time.Duration `json:"-"`
+
 	// MaxOperations is how many operations a cluster runs at once. The default is 100.
 	MaxOperations int `json:"maxOperations,omitempty"`
 
@@ -146,6 +150,7 @@ func (s *Sim) settings(ref Ref) Settings {
 			continue
 		}
 		c.OperationDuration = cmp.Or(r.value.OperationDuration, c.OperationDuration)
+		c.StepDuration = cmp.Or(r.value.StepDuration, c.StepDuration)
 		_ = json.Unmarshal(encode(r.value), &c) // Overlays the fields that are set.
 	}
 	return c

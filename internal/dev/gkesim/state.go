@@ -36,6 +36,7 @@ type cluster struct {
 	ranges  int   // How many address ranges it has handed out.
 	api     *clusterAPI
 	tracked bool // It has a Tracker.
+	target  Doc  // What an update under way builds instances with.
 }
 
 type pool struct {

@@ -23,6 +23,9 @@ type Instance struct {
 	// Shape is replaced when the pool changes, and never changed in place.
 	*Shape
 
+	// BuiltIn is the cluster as it was when the machine was made. The caller must not change it.
+	BuiltIn Doc
+
 	// Cordoned is true if GKE has cordoned the Node.
 	Cordoned bool
 	// Drain is how GKE is taking pods off the Node now, if it is.
@@ -112,7 +115,7 @@ func (s *Sim) show(in *instance) Instance {
 	if in.shown.of != p.shown {
 		in.shown = shownInstance{s.shapeOf(p, in.built), p.shown}
 	}
-	shown := Instance{Name: in.name, Zone: in.group.zone, Ref: p.ref, Shape: in.shown.shape, Cordoned: in.cordoned}
+	shown := Instance{Name: in.name, Zone: in.group.zone, Ref: p.ref, Shape: in.shown.shape, BuiltIn: in.builtIn, Cordoned: in.cordoned}
 	if in.draining() && !in.drainOver(s.options.Now()) {
 		shown.Drain = in.drain
 	}
@@ -145,6 +148,18 @@ func (t *Tracker) Report(nodes map[string]NodeReport) {
 			in.node = report
 		}
 		t.sim.syncInstances(p)
+	}
+}
+
+// Preempt stops a machine at once, whatever its pods. Its instance group then makes another.
+func (t *Tracker) Preempt(name string) {
+	defer t.sim.lock()()
+	for _, p := range t.pools() {
+		for _, in := range p.instances {
+			if in.name == name {
+				in.leaving, in.stopped = true, true
+			}
+		}
 	}
 }
 

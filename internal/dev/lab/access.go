@@ -35,6 +35,8 @@ type access struct {
 	// groups has the group of each restricted identity.
 	groups   map[string]string
 	requests map[Request]int
+	// shown is the label selector that is added to each request, if there is one.
+	shown string
 }
 
 // admit counts a request, and returns the group that the caller is in.
@@ -52,6 +54,26 @@ func (a *access) setGroup(identity, group string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.groups[identity] = group
+}
+
+// narrow limits a list to the objects that the cluster shows.
+func (a *access) narrow(address *url.URL) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.shown == "" {
+		return
+	}
+	query := address.Query()
+	query.Set("labelSelector", strings.TrimPrefix(query.Get("labelSelector")+","+a.shown, ","))
+	address.RawQuery = query.Encode()
+}
+
+// ShowOnly limits the lists that go through the cluster's endpoints to the objects
+// with a label. Clusters that share a lab then look separate to their callers.
+func (c *Cluster) ShowOnly(key, value string) {
+	c.access.mu.Lock()
+	defer c.access.mu.Unlock()
+	c.access.shown = key + "=" + value
 }
 
 // apiHandler passes requests to the API server under the caller's Google identity, so that real RBAC decides.
@@ -74,6 +96,7 @@ func (c *Cluster) apiHandler() (http.Handler, error) {
 			maps.DeleteFunc(r.Out.Header, func(name string, _ []string) bool {
 				return name == "Authorization" || strings.HasPrefix(name, "Impersonate-")
 			})
+			c.access.narrow(r.Out.URL)
 			identity := gkesim.CallerOf(r.In).Identity
 			r.Out.Header.Set(authenticationv1.ImpersonateUserHeader, identity)
 			r.Out.Header.Set(authenticationv1.ImpersonateGroupHeader, c.access.admit(Request{identity, r.In.Method, r.In.URL.Path}))

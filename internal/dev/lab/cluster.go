@@ -36,6 +36,7 @@ type Cluster struct {
 //
 // Several clusters can share a lab. They then see each other's Nodes and pods,
 // so give each cluster's pools a label, and its pods a selector for that label.
+// ShowOnly hides the others from the cluster's callers.
 func (l *Lab) Attach(sim *gkesim.Sim, ref gkesim.Ref) (*Cluster, error) {
 	c := &Cluster{Lab: l, Ref: ref, registered: map[string]*registration{}}
 	handler, err := c.apiHandler()

@@ -30,7 +30,28 @@ type podState struct {
 	// waiting is the reason that its containers do not run, if they do not.
 	waiting string
 	ready   bool
+	// end is how the pod has ended, if it has.
+	end *ending
 }
+
+// An ending is what the kubelet reports of a pod that will not run again.
+type ending struct {
+	phase corev1.PodPhase
+	// exitCode and exitReason are each container's, and readyReason is that of the pod's Ready condition.
+	exitCode                int32
+	exitReason, readyReason string
+	// reason and message are the pod's own. It has them only if the kubelet ended it.
+	reason, message string
+}
+
+var (
+	completed  = &ending{phase: corev1.PodSucceeded, exitReason: "Completed", readyReason: "PodCompleted"}
+	failed     = &ending{phase: corev1.PodFailed, exitCode: 1, exitReason: "Error", readyReason: "PodFailed"}
+	terminated = &ending{
+		phase: corev1.PodFailed, exitCode: 137, exitReason: "Error", readyReason: "PodFailed",
+		reason: "Terminated", message: "Pod was terminated in response to imminent node shutdown.",
+	}
+)
 
 // revisit has the kubelets look at pods again.
 func (l *Lab) revisit(pods []*corev1.Pod) {
@@ -57,20 +78,30 @@ func (l *Lab) runPod(ctx context.Context, key string) error {
 		return l.deletePodNow(ctx, pod)
 	case err != nil:
 		return fmt.Errorf("cannot read the node of %s: %w", key, err)
-	case pod.DeletionTimestamp != nil && !l.podHas(NeverStops, pod, node):
+	}
+	symptoms, changesIn := l.symptomsOf(pod, node, l.ageOf(pod))
+	switch {
+	case pod.DeletionTimestamp != nil && !symptoms[NeverStops]:
 		return l.deletePodNow(ctx, pod)
 	case pod.DeletionTimestamp != nil || finished(pod):
 		return nil
 	}
-	state, err := l.stateOf(pod, node)
+	state, err := l.stateOf(pod, node, symptoms)
 	if err != nil {
 		return err
+	}
+	for _, wait := range changesIn {
+		l.podQueue.AddAfter(key, wait)
 	}
 	if state.waiting == crashLoopBackOff {
 		l.podQueue.AddAfter(key, time.Second)
 	}
 	updated := pod.DeepCopy()
-	showState(updated, state, metav1.Now().Rfc3339Copy())
+	now := metav1.Now().Rfc3339Copy()
+	showState(updated, state, now)
+	if state.end != nil {
+		showEnd(&updated.Status, state.end, now)
+	}
 	if equality.Semantic.DeepEqual(pod.Status, updated.Status) {
 		return nil
 	}
@@ -78,23 +109,32 @@ func (l *Lab) runPod(ctx context.Context, key string) error {
 	return client.IgnoreNotFound(err)
 }
 
-func (l *Lab) stateOf(pod *corev1.Pod, node *corev1.Node) (podState, error) {
+func (l *Lab) stateOf(pod *corev1.Pod, node *corev1.Node, symptoms map[Symptom]bool) (podState, error) {
+	if l.nodeHas(shutsDown, node) {
+		return podState{end: terminated}, nil
+	}
 	if pod.Status.Phase == corev1.PodPending {
 		volumes, err := l.volumesOf(pod)
 		if err != nil {
 			return podState{}, err
 		}
-		if !l.canAttach(node, volumes) || l.nodeHas(NodeNotReady, node) {
+		lacksVolume := !l.canAttach(node, volumes) || len(volumes) > 0 && symptoms[VolumeNeverAttaches]
+		if lacksVolume || l.nodeHas(NodeNotReady, node) {
 			return podState{waiting: containerCreating}, nil
 		}
-		if l.podHas(ImagePullFails, pod, node) {
+		if symptoms[ImagePullFails] {
 			return podState{waiting: imagePullBackOff}, nil
 		}
 	}
-	if l.podHas(CrashLoop, pod, node) {
+	switch {
+	case symptoms[Fails]:
+		return podState{end: failed}, nil
+	case symptoms[Completes]:
+		return podState{end: completed}, nil
+	case symptoms[CrashLoop]:
 		return podState{waiting: crashLoopBackOff}, nil
 	}
-	return podState{ready: !l.podHas(NeverReady, pod, node) && !l.nodeHas(NodeNotReady, node)}, nil
+	return podState{ready: !symptoms[NeverReady] && !l.nodeHas(NodeNotReady, node)}, nil
 }
 
 func showState(pod *corev1.Pod, state podState, now metav1.Time) {
@@ -124,6 +164,28 @@ func showState(pod *corev1.Pod, state podState, now metav1.Time) {
 			c.RestartCount++
 			c.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error", StartedAt: now, FinishedAt: now}
 		}
+	}
+}
+
+func showEnd(status *corev1.PodStatus, end *ending, now metav1.Time) {
+	status.Phase, status.Reason, status.Message = end.phase, end.reason, end.message
+	for i := range status.ContainerStatuses {
+		c := &status.ContainerStatuses[i]
+		c.Started = ptr.To(false)
+		c.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+			ExitCode: end.exitCode, Reason: end.exitReason, StartedAt: *status.StartTime, FinishedAt: now,
+		}}
+	}
+	for i, c := range status.Conditions {
+		if c.Type == corev1.PodReady || c.Type == corev1.ContainersReady {
+			status.Conditions[i].Reason = end.readyReason
+		}
+	}
+	if end == terminated {
+		status.Conditions = append(status.Conditions, corev1.PodCondition{
+			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: now,
+			Reason: corev1.PodReasonTerminationByKubelet, Message: end.message,
+		})
 	}
 }
 

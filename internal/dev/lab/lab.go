@@ -19,6 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	corelisters "k8s.io/client-go/listers/core/v1"
@@ -72,9 +73,11 @@ type Lab struct {
 	podQueue       workqueue.TypedRateLimitingInterface[string]
 	claimQueue     workqueue.TypedRateLimitingInterface[string]
 
-	mu       sync.Mutex
-	clusters []*Cluster
-	faults   []*Fault
+	mu        sync.Mutex
+	clusters  []*Cluster
+	faults    []*Fault
+	machines  map[string]startedMachine
+	podStarts map[types.UID]time.Time
 }
 
 // Available returns nil if Start has the programs that it needs.
@@ -113,7 +116,7 @@ func Start(ctx context.Context, options ...Option) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{ControlPlane: plane}
+	l := &Lab{ControlPlane: plane, machines: map[string]startedMachine{}, podStarts: map[types.UID]time.Time{}}
 	for _, apply := range options {
 		apply(l)
 	}
@@ -192,12 +195,22 @@ func (l *Lab) watch(ctx context.Context) error {
 	if l.claimQueue, err = l.control(core.PersistentVolumeClaims().Informer(), l.provision); err != nil {
 		return err
 	}
-	if _, err := core.Nodes().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(o any) {
+	// A Node's pods go with it, and a fault may select a Node by a label that changes in place.
+	revisitNode := func(o any) {
 		if name, err := cache.DeletionHandlingObjectToName(o); err == nil {
 			l.revisit(l.podsOn(name.Name))
 		}
-	}}); err != nil {
+	}
+	onChange := cache.ResourceEventHandlerFuncs{DeleteFunc: revisitNode, UpdateFunc: func(_, o any) { revisitNode(o) }}
+	if _, err := core.Nodes().Informer().AddEventHandler(onChange); err != nil {
 		return fmt.Errorf("cannot watch nodes: %w", err)
+	}
+	if _, err := pods.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(o any) {
+		if pod, ok := o.(*corev1.Pod); ok {
+			l.forgetPod(pod)
+		}
+	}}); err != nil {
+		return fmt.Errorf("cannot watch pods: %w", err)
 	}
 	factory.Start(l.ctx.Done())
 	for kind, synced := range factory.WaitForCacheSync(ctx.Done()) {

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"testing"
 	"time"
@@ -12,8 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 )
@@ -36,15 +33,21 @@ func TestASmallerMachineStrandsTheShopsCheckout(t *testing.T) {
 func TestAStoppedSurgeLeavesMixedNodesUntilARollback(t *testing.T) {
 	w := newWorld(t)
 	w.addPool("a", `{initialNodeCount: 3, config: {machineType: e2-standard-4}}`)
+	original := w.nodeUIDs()
 	w.sim.Hold(w.Ref)
 	w.call("PUT a", toSmall)
 	w.sim.Advance(w.Ref, 2)
 	w.sim.Fail(w.Ref, "")
 	w.waitNodes(MachineTypeLabel, tally{"e2-standard-2": 2, "e2-standard-4": 1})
+	w.wantKept(original, 1)
+	mixed := w.nodeUIDs()
 	w.sim.Release(w.Ref)
 	w.call("POST a:rollback", `{}`)
 	w.settle()
 	w.waitNodes(MachineTypeLabel, tally{"e2-standard-4": 3})
+	// The rollback rebuilds the two new nodes, and leaves the old one alone.
+	w.wantKept(mixed, 1)
+	w.wantKept(original, 1)
 }
 
 func TestABudgetHoldsADrainForAnHour(t *testing.T) {
@@ -90,6 +93,7 @@ func TestPodsCrashOnGreenNodesAndRecoverOnBlue(t *testing.T) {
 		upgradeSettings: {strategy: BLUE_GREEN, blueGreenSettings: {standardRolloutPolicy: {batchNodeCount: 1}}}}`)
 	w.deploy("web", 2, "100m")
 	w.waitPods(tally{"web Ready": 2})
+	blue := w.nodeUIDs()
 	cure := w.Inject(Fault{Symptom: CrashLoop, On: Labelled(MachineTypeLabel, "e2-standard-2"), PodLabels: map[string]string{"app": "web"}})
 	w.call("PUT a", toSmall)
 	w.waitPods(tally{"web Running CrashLoopBackOff, restarted again": 2})
@@ -100,6 +104,7 @@ func TestPodsCrashOnGreenNodesAndRecoverOnBlue(t *testing.T) {
 	w.waitPods(tally{"web Ready": 2})
 	w.settle()
 	w.waitNodes(MachineTypeLabel, tally{"e2-standard-4": 2})
+	w.wantKept(blue, 2)
 
 	cure()
 	w.sim.Configure(w.Ref, gkesim.Settings{})
@@ -149,12 +154,7 @@ func TestTheAutoscalerGrowsTheCheapestPoolThatFitsUpToItsLimit(t *testing.T) {
 func TestRBACDecidesWhatASimulatorTokenMayDo(t *testing.T) {
 	w := newWorld(t)
 	const identity = "ann@example.com"
-	doc, _ := w.sim.Get(w.Ref)
-	encodedCA, _ := doc["masterAuth"].(gkesim.Doc)["clusterCaCertificate"].(string)
-	ca, _ := base64.StdEncoding.DecodeString(encodedCA)
-	endpoint, _ := doc["endpoint"].(string)
-	kube, err := kubernetes.NewForConfig(&rest.Config{Host: "https://" + endpoint, BearerToken: w.sim.Token(identity), TLSClientConfig: rest.TLSClientConfig{CAData: ca}})
-	w.must(err)
+	kube := w.caller(identity)
 	list := func(ctx context.Context) (nodes, pods error) {
 		_, nodes = kube.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 		_, pods = kube.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
@@ -174,5 +174,37 @@ func TestRBACDecidesWhatASimulatorTokenMayDo(t *testing.T) {
 	w.sim.ExpireTokens(identity)
 	if nodes, _ := list(t.Context()); !apierrors.IsUnauthorized(nodes) {
 		t.Errorf("an expired token gave %v", nodes)
+	}
+}
+
+func TestAnUpdateOfTheClusterRebuildsEveryPoolsNodes(t *testing.T) {
+	w := newWorld(t)
+	w.addPool("a", twoLarge)
+	w.addPool("b", `{initialNodeCount: 1}`)
+	w.deploy("web", 1, "100m")
+	w.waitPods(tally{"web Ready": 1})
+	original := w.nodeUIDs()
+	w.Inject(Fault{Symptom: NeverReady, On: w.Built(func(m gkesim.Instance) bool {
+		return m.BuiltIn["networkConfig"].(gkesim.Doc)["enableIntraNodeVisibility"] == true
+	})})
+	w.send("PUT", w.Ref.Path(), `{update: {desiredIntraNodeVisibilityConfig: {enabled: true}}}`)
+	w.settle()
+	w.waitNodes(PoolLabel, tally{"a": 2, "b": 1})
+	w.wantKept(original, 0)
+	w.waitPods(tally{"web Running": 1})
+}
+
+func TestAClusterCanShowOnlyItsOwnObjects(t *testing.T) {
+	w := newWorld(t)
+	w.addPool("a", `{initialNodeCount: 1, config: {labels: {owner: us}}}`)
+	w.addPool("b", `{initialNodeCount: 1, config: {labels: {owner: us}}}`)
+	w.addPool("c", `{initialNodeCount: 1, config: {labels: {owner: them}}}`)
+	w.ShowOnly("owner", "us")
+	for selector, want := range map[string]int{"": 2, PoolLabel + "=a": 1, PoolLabel + "=c": 0} {
+		nodes, err := w.caller("ann@example.com").CoreV1().Nodes().List(t.Context(), metav1.ListOptions{LabelSelector: selector})
+		w.must(err)
+		if len(nodes.Items) != want {
+			t.Errorf("the selector %q gave %d Nodes, want %d", selector, len(nodes.Items), want)
+		}
 	}
 }

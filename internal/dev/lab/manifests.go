@@ -140,6 +140,7 @@ func (l *Lab) Reset(ctx context.Context) error {
 	l.detachAll()
 	l.mu.Lock()
 	l.faults = nil
+	clear(l.machines)
 	l.mu.Unlock()
 	namespaces, err := l.Kube.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
 	if err != nil {

@@ -32,11 +32,17 @@ type registration struct {
 }
 
 // nodeHealth is what faults have done to a Node.
-type nodeHealth struct{ notReady, noGPUs bool }
+type nodeHealth struct {
+	// whyNotReady is the kubelet's message, and is empty for a Ready Node.
+	whyNotReady string
+	noGPUs      bool
+}
+
+func (h nodeHealth) ready() bool { return h.whyNotReady == "" }
 
 // shownBy reports whether a cached Node has the lab's last write.
 func (r *registration) shownBy(node *corev1.Node) bool {
-	return r.applied != nil && node.ResourceVersion != r.version && takesPods(node) != r.health.notReady
+	return r.applied != nil && node.ResourceVersion != r.version && takesPods(node) == r.health.ready()
 }
 
 // takesPods reports whether a Node is Ready, and rid of the taint that says otherwise.
@@ -61,6 +67,11 @@ func (c *Cluster) syncNodes(ctx context.Context) error {
 	cordonsHold := errors.Join(errs...) == nil
 	for _, machine := range machines {
 		r := c.registered[machine.Name]
+		if r.applied == nil {
+			// A machine without a Node has no pods to drain.
+			reports[machine.Name] = gkesim.NodeReport{Drained: true}
+			continue
+		}
 		report := gkesim.NodeReport{Registered: true, Pods: len(movable(c.podsOn(machine.Name)))}
 		if node, err := c.nodes.Get(machine.Name); err == nil {
 			report.Ready = takesPods(node)
@@ -88,17 +99,27 @@ func (c *Cluster) syncNode(ctx context.Context, machine gkesim.Instance) error {
 	if r == nil {
 		r = &registration{}
 		c.registered[machine.Name] = r
+		c.noteMachine(machine)
 	}
 	if r.shape != machine.Shape || r.healthy.Spec.Unschedulable != machine.Cordoned {
 		r.shape, r.healthy = machine.Shape, nodeFor(machine)
 	}
-	health := nodeHealth{notReady: c.nodeHas(NodeNotReady, r.healthy), noGPUs: c.nodeHas(NoGPUs, r.healthy)}
+	if r.applied == nil && c.nodeHas(NeverJoins, r.healthy) {
+		return nil
+	}
+	health := nodeHealth{noGPUs: c.nodeHas(NoGPUs, r.healthy)}
+	switch {
+	case c.nodeHas(shutsDown, r.healthy):
+		health.whyNotReady = "node is shutting down"
+	case c.nodeHas(NodeNotReady, r.healthy):
+		health.whyNotReady = "container runtime network not ready"
+	}
 
 	// A kubelet registers its Node again if someone deletes it.
 	if _, err := c.nodes.Get(machine.Name); err != nil || r.applied == nil {
 		node := r.healthy.DeepCopy()
 		showHealth(node, r.healthy, health)
-		if health.notReady {
+		if !health.ready() {
 			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule})
 		}
 		_, err := c.Kube.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
@@ -168,8 +189,8 @@ func (c *Cluster) updateHealth(ctx context.Context, r *registration, health node
 func showHealth(node, healthy *corev1.Node, health nodeHealth) {
 	now := metav1.Now()
 	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: now, LastTransitionTime: now}
-	if health.notReady {
-		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", "container runtime network not ready"
+	if !health.ready() {
+		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", health.whyNotReady
 	}
 	node.Status.Conditions = []corev1.NodeCondition{ready}
 	node.Status.Capacity, node.Status.Allocatable = healthy.Status.Capacity.DeepCopy(), healthy.Status.Allocatable.DeepCopy()
@@ -185,5 +206,6 @@ func (c *Cluster) removeNode(ctx context.Context, name string) error {
 		return fmt.Errorf("cannot delete node %s: %w", name, err)
 	}
 	delete(c.registered, name)
+	c.forgetMachine(name)
 	return nil
 }

@@ -38,7 +38,8 @@ func (l *Lab) provision(ctx context.Context, key string) error {
 	zone, disk := node.Labels[diskZoneLabel], "pvc-"+string(claim.UID)
 	inZone := corev1.NodeSelectorRequirement{Key: diskZoneLabel, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}
 	_, err = l.Kube.CoreV1().PersistentVolumes().Create(ctx, &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: disk},
+		// With the claim's labels, the volume shows wherever the claim does: see ShowOnly.
+		ObjectMeta: metav1.ObjectMeta{Name: disk, Labels: claim.Labels},
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode,
 			StorageClassName:       ptr.Deref(claim.Spec.StorageClassName, ""),

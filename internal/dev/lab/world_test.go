@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/http"
@@ -13,6 +14,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
@@ -83,15 +88,20 @@ func (w *world) addPool(name, spec string) {
 func (w *world) call(request, body string) {
 	w.t.Helper()
 	method, target, _ := strings.Cut(request, " ")
+	w.send(method, w.Ref.Path()+"/nodePools/"+target, body)
+}
+
+func (w *world) send(method, path, body string) {
+	w.t.Helper()
 	content, err := yaml.YAMLToJSON([]byte(body))
 	w.must(err)
-	r := httptest.NewRequestWithContext(w.t.Context(), method, "/v1/"+w.Ref.Path()+"/nodePools/"+target, strings.NewReader(string(content)))
+	r := httptest.NewRequestWithContext(w.t.Context(), method, "/v1/"+path, strings.NewReader(string(content)))
 	r.Header.Set("Authorization", "Bearer "+w.sim.Token("tester"))
 	reply, err := w.sim.RoundTrip(r)
 	w.must(err)
 	w.must(reply.Body.Close())
 	if reply.StatusCode != http.StatusOK {
-		w.t.Fatalf("%s: %s", request, reply.Status)
+		w.t.Fatalf("%s %s: %s", method, path, reply.Status)
 	}
 }
 
@@ -106,6 +116,38 @@ func (w *world) deploy(name string, replicas int, cpu string) {
 	w.must(w.Apply(w.t.Context(), fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {replicas: %[2]d,
 		selector: {matchLabels: {app: %[1]s}}, template: {metadata: {labels: {app: %[1]s}},
 		spec: {containers: [{name: c, image: i, resources: {requests: {cpu: %[3]q}}}]}}}}`, name, replicas, cpu)))
+}
+
+// nodeUIDs returns the UIDs of all Nodes.
+func (w *world) nodeUIDs() sets.Set[types.UID] {
+	w.t.Helper()
+	var nodes corev1.NodeList
+	w.must(w.Client.List(w.t.Context(), &nodes))
+	uids := sets.New[types.UID]()
+	for _, node := range nodes.Items {
+		uids.Insert(node.UID)
+	}
+	return uids
+}
+
+// wantKept checks how many of some earlier Nodes are still there, as the same objects.
+func (w *world) wantKept(earlier sets.Set[types.UID], want int) {
+	w.t.Helper()
+	if got := w.nodeUIDs().Intersection(earlier).Len(); got != want {
+		w.t.Errorf("%d of the %d earlier Nodes are left, want %d", got, earlier.Len(), want)
+	}
+}
+
+// caller returns a client that goes through the cluster's endpoint, with a token of the simulator's.
+func (w *world) caller(identity string) kubernetes.Interface {
+	w.t.Helper()
+	doc, _ := w.sim.Get(w.Ref)
+	encodedCA, _ := doc["masterAuth"].(gkesim.Doc)["clusterCaCertificate"].(string)
+	ca, _ := base64.StdEncoding.DecodeString(encodedCA)
+	endpoint, _ := doc["endpoint"].(string)
+	kube, err := kubernetes.NewForConfig(&rest.Config{Host: "https://" + endpoint, BearerToken: w.sim.Token(identity), TLSClientConfig: rest.TLSClientConfig{CAData: ca}})
+	w.must(err)
+	return kube
 }
 
 func (w *world) protect(name string) {
@@ -164,6 +206,9 @@ func (w *world) waitPods(want tally) {
 func describe(pod *corev1.Pod) string {
 	if Unschedulable(pod) {
 		return "Unschedulable"
+	}
+	if finished(pod) {
+		return strings.TrimSpace(string(pod.Status.Phase) + " " + pod.Status.Reason)
 	}
 	for _, c := range pod.Status.ContainerStatuses {
 		switch {
