@@ -48,7 +48,7 @@ linters:
             - pkg: github.com/providergke/provider-gke
               desc: The explorer's judge goes by the simulator alone, so that it can contradict the provider.
         no-io:
-          files: ["**/internal/rollout/*.go", "**/internal/status/*.go", "**/internal/engine/*.go", "**/internal/plan/*.go", "**/internal/observe/*.go", "**/internal/object/*.go", "**/internal/roll/*.go", "**/internal/replace/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/journal/*.go", "**/internal/budget/*.go", "**/internal/capacity/*.go", "**/internal/workload/*.go", "**/internal/gke/*.go", "!$test"]
+          files: ["**/internal/rollout/*.go", "**/internal/status/*.go", "**/internal/engine/*.go", "**/internal/plan/*.go", "**/internal/observe/*.go", "**/internal/object/*.go", "**/internal/roll/*.go", "**/internal/replace/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/journal/*.go", "**/internal/budget/*.go", "**/internal/capacity/*.go", "**/internal/workload/*.go", "**/internal/health/*.go", "**/internal/gke/*.go", "!$test"]
           deny:
             - {pkg: net/http, desc: Only gke/client calls Google.}
             - {pkg: k8s.io/client-go, desc: Nothing from the engine down has a Kubernetes client.}
@@ -73,6 +73,14 @@ linters:
           deny:
             - pkg: github.com/providergke/provider-gke/internal
               desc: Imports point down; see docs/architecture.md.
+        health:
+          files: ["**/internal/health/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/providergke/provider-gke/internal/workload$
+          deny:
+            - pkg: github.com/providergke/provider-gke/internal
+              desc: Imports point down; see docs/architecture.md.
         formats:
           files: ["**/internal/journal/*.go", "**/internal/capacity/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/replace/*.go", "!$test"]
           list-mode: lax
@@ -81,6 +89,7 @@ linters:
             - github.com/providergke/provider-gke/internal/backoff$
             - github.com/providergke/provider-gke/internal/budget$
             - github.com/providergke/provider-gke/internal/gke$
+            - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/journal$
             - github.com/providergke/provider-gke/internal/roll$
           deny:
@@ -104,6 +113,7 @@ linters:
           allow:
             - github.com/providergke/provider-gke/internal/gke$
             - github.com/providergke/provider-gke/internal/gke/client$
+            - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/workload$
           deny:
             - pkg: github.com/providergke/provider-gke/internal
@@ -121,6 +131,7 @@ linters:
             - github.com/providergke/provider-gke/internal/object$
             - github.com/providergke/provider-gke/internal/policy$
             - github.com/providergke/provider-gke/internal/replace$
+            - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/workload$
           deny:
             - pkg: github.com/providergke/provider-gke/internal
@@ -141,6 +152,7 @@ linters:
             - github.com/providergke/provider-gke/internal/observe$
             - github.com/providergke/provider-gke/internal/replace$
             - github.com/providergke/provider-gke/internal/roll$
+            - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/workload$
           deny:
             - pkg: github.com/providergke/provider-gke/internal

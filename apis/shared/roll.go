@@ -39,7 +39,7 @@ type Roll struct {
 	// +optional
 	NodesTotal int64 `json:"nodesTotal,omitempty"`
 
-	// Cause is why it failed: StockOut, Quota, AddressesExhausted, OrgPolicy or Other.
+	// Cause is why it stopped: StockOut, Quota, AddressesExhausted, OrgPolicy, WorkloadRegression or Other.
 	// +optional
 	Cause string `json:"cause,omitempty"`
 

@@ -49,6 +49,11 @@ type Rollout struct {
 	// +listType=atomic
 	Values []RolloutValue `json:"values,omitempty"`
 
+	// Watches are the IDs of the values whose workloads are watched only in case a stage's soak needs that.
+	// +optional
+	// +listType=atomic
+	Watches []string `json:"watches,omitempty"`
+
 	// Requests are the calls that only need a slot to start.
 	// +optional
 	// +listType=atomic
@@ -64,9 +69,9 @@ const (
 	Healthy Health = "Healthy"
 	// Empty is a pool that is meant to have no nodes, or is getting its first. It proves nothing, and breaks no soak.
 	Empty Health = "Empty"
-	// Unhealthy is broken, not running, or has none of the nodes that it should have.
+	// Unhealthy is broken, is not running, has none of the nodes that it should have, or has workloads that a change has made worse.
 	Unhealthy Health = "Unhealthy"
-	// HealthUnknown is a pool whose nodes could not be counted.
+	// HealthUnknown is a pool whose nodes could not be counted, or a resource whose watched workloads are out of sight or have begun to fail.
 	HealthUnknown Health = "Unknown"
 )
 
@@ -100,6 +105,8 @@ const (
 	CauseCancelled FailureCause = "Cancelled"
 	// CauseBroke is a resource that GKE reported broken before its stage had proven the value.
 	CauseBroke FailureCause = "Broke"
+	// CauseRegressed is a change that has made workloads worse.
+	CauseRegressed FailureCause = "Regressed"
 	// CauseVanished is an object that went while its operation ran, so that nobody saw the end.
 	CauseVanished FailureCause = "Vanished"
 )
@@ -124,6 +131,23 @@ const (
 func (s ValueState) IsUnfinished() bool {
 	return s == ValuePending || s == ValueRolling || s == ValueFailed
 }
+
+// Evidence is what a resource's workloads have shown of a value. It is empty if the value came by no change that is watched.
+type Evidence string
+
+// The kinds of evidence.
+const (
+	// EvidencePending is for workloads that have yet to get through their grace.
+	EvidencePending Evidence = "Pending"
+	// EvidenceWell is for pods that have run on nodes with the value, and have stayed well.
+	EvidenceWell Evidence = "Well"
+	// EvidenceNoPods is for nodes that have run no pods but their own and GKE's.
+	EvidenceNoPods Evidence = "NoPods"
+	// EvidenceUnseen is for a value that came while the cluster could not be read, or while checks were off.
+	EvidenceUnseen Evidence = "Unseen"
+	// EvidenceAccepted is for a regression that a person has accepted.
+	EvidenceAccepted Evidence = "Accepted"
+)
 
 // A RolloutValue is what the spec asks of one disruptive field.
 type RolloutValue struct {
@@ -150,6 +174,10 @@ type RolloutValue struct {
 	// Returning is set if this is the value that the resource last ran, which skips the stages.
 	// +optional
 	Returning bool `json:"returning,omitempty"`
+
+	// Workloads is Pending, Well, NoPods, Unseen or Accepted. It is absent if the value came by no change that is watched.
+	// +optional
+	Workloads Evidence `json:"workloads,omitempty"`
 }
 
 // A SlotRequest is what one disruptive call asks its RolloutPolicies to allow.

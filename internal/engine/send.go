@@ -27,7 +27,8 @@ func (p *pass) send(ctx context.Context) error {
 	step := p.out.Plan.Next.Step()
 	write := journal.Write{
 		Calls: step.Calls, Method: step.Request.Method, Pool: step.Request.Target.PoolID(), Fields: step.Fields,
-		Generation: p.in.Generation, Etag: step.Etag, Nodes: step.Nodes, Rolls: step.Rolls, Roll: step.Roll, Slot: step.Slot, At: p.Clock.Now(),
+		Generation: p.in.Generation, Etag: step.Etag, Nodes: step.Nodes, Rolls: step.Rolls, Slot: step.Slot, At: p.Clock.Now(),
+		Roll: step.Roll, Watch: p.out.Plan.NextWatch,
 	}
 	sendKind := p.startOperation
 	if write.Method.Steers() {

@@ -63,6 +63,7 @@ func (p *pass) request(maxAge time.Duration) observe.Request {
 		Target:           p.out.Target,
 		MaxAge:           maxAge,
 		Journal:          p.in.Journal,
+		Poll:             p.Retry.Poll,
 		FollowsOperation: p.ownOperation != nil,
 		ProjectID:        p.in.Memory.ProjectID,
 		HasSeenCluster:   p.in.Memory.SeenCluster,

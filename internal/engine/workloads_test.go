@@ -228,7 +228,7 @@ func TestWhatTakesNothingReadsNoPods(t *testing.T) {
 	for _, edit := range []string{
 		`nodeCount: 3`,
 		`nodeLocations: [` + zoneA + `, ` + zoneB + `, us-central1-c]`,
-		`nodeConfig: {machineType: e2-standard-8, labels: {tier: web, team: a}, taint: [{key: k, value: v, effect: PREFER_NO_SCHEDULE}]}`,
+		`nodeConfig: {machineType: e2-standard-8, labels: {tier: web}, tags: [web]}`,
 	} {
 		web.edit(edit)
 		web.wantMade()

@@ -25,6 +25,8 @@ type RolloutDecision struct {
 
 	// KnownFailures are those of the object's failures that every policy has dealt with.
 	KnownFailures []journal.Failure
+	// OffTrial are those of the change IDs in the object's status.rollout.watches that no policy needs watched any longer.
+	OffTrial []string
 	// ReportsMaintenance asks the object to report its cluster's maintenance exclusions.
 	ReportsMaintenance bool
 }

@@ -32,6 +32,8 @@ type Journal struct {
 	// Overtaken is a stopped roll that waits while Roll changes the pool's zones, which may cure
 	// a stock-out. New zones rebuild no node that stays, so the stopped roll goes on afterwards.
 	Overtaken *Roll `json:"overtaken,omitempty"`
+	// Watch is the change whose workloads are being watched, or nil.
+	Watch *Watch `json:"watch,omitempty"`
 	// Calls holds the history of each call that has yet to show its effect, by the call's name.
 	Calls map[string]CallHistory `json:"setbacks,omitempty"`
 
@@ -88,6 +90,10 @@ func Parse(text string) (Journal, error) {
 	if j.Roll == nil {
 		j = j.PopRoll()
 	}
+	if j.Watch != nil && len(j.Watch.Fields) == 0 {
+		// Only an edit by hand leaves a watch of nothing.
+		j.Watch = nil
+	}
 	if j.Write != nil {
 		j.Write.Roll = repaired(j.Write.Roll)
 	}
@@ -109,7 +115,7 @@ func repaired(r *Roll) *Roll {
 // String returns the annotation's text, or "" if there is nothing to keep.
 func (j Journal) String() string {
 	if j.Settled() {
-		keepsFacts := j.FirstPool != "" || j.AutoscalerStopped || j.Draining != "" || j.Replacing != nil || len(j.Failures) > 0
+		keepsFacts := j.FirstPool != "" || j.AutoscalerStopped || j.Draining != "" || j.Replacing != nil || len(j.Failures) > 0 || j.Watch != nil
 		if !keepsFacts {
 			return ""
 		}
@@ -118,7 +124,7 @@ func (j Journal) String() string {
 	}
 
 	version := version1
-	if j.Roll != nil || (j.Write != nil && j.Write.Roll != nil) {
+	if j.Roll != nil || j.Watch != nil || (j.Write != nil && (j.Write.Roll != nil || j.Write.Watch != nil)) {
 		version = version2
 	}
 	return encode(struct {

@@ -34,8 +34,9 @@ type Write struct {
 	At    time.Time `json:"at"`
 	// Slot is what the object's RolloutPolicies allow the write to do. It is nil if the write needs no slot.
 	Slot *shared.SlotRequest `json:"slot,omitempty"`
-	// Roll moves to the journal once GKE has taken the request.
-	Roll *Roll `json:"roll,omitempty"`
+	// Roll and Watch move to the journal once GKE has taken the request.
+	Roll  *Roll  `json:"roll,omitempty"`
+	Watch *Watch `json:"watch,omitempty"`
 	// Operation is empty until GKE has answered.
 	Operation string `json:"operation,omitempty"`
 	// Guessed is set if Operation was found by a search, and so may be someone else's.
@@ -76,6 +77,10 @@ func (j Journal) Follow(operation string, guessed bool) Journal {
 		j = j.startRoll(started)
 		w.Roll = nil
 	}
+	if w.Watch != nil || w.Rolls {
+		// An unwatched roll ends an earlier watch, which would take the new nodes for its own.
+		j.Watch, w.Watch = w.Watch, nil
+	}
 	j.Write = &w
 	return j
 }
@@ -104,8 +109,8 @@ func (j Journal) End(op *gke.Operation, now time.Time, retry RetryPolicy) Journa
 	}
 
 	// The RolloutPolicy halts these target values for its other members. A cancel counts too,
-	// since whoever stops a roll does not want it to go on elsewhere.
-	if w.Slot != nil {
+	// since whoever stops a roll does not want it to go on elsewhere. A regression is on record already, and says more.
+	if w.Slot != nil && !j.Watch.HasRegressed() {
 		cause, message := shared.CauseFailed, op.Cause.Explain(op.Failure)
 		if wasCancelled {
 			cause, message = shared.CauseCancelled, ""

@@ -134,6 +134,16 @@ var gauges = [...]gauge{
 		},
 	},
 	{
+		desc: describe("workload_regressions", "Workloads or kinds of node fault that a change has made worse, up to five. Absent if there are none."), ofClusters: true,
+		read: func(s shared.PoolStatus, _ string) *int64 {
+			found := status.Regressions(s.Status)
+			if len(found) == 0 {
+				return nil
+			}
+			return new(int64(len(found)))
+		},
+	},
+	{
 		desc: describe("operation_start_time_seconds", "When the running GKE operation began. Absent when there is none, and during a blue-green soak."), ofClusters: true,
 		read: func(s shared.PoolStatus, _ string) *int64 {
 			if s.Operation == nil || s.Operation.Progress == gke.PhaseSoaking {

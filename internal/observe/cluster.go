@@ -53,12 +53,13 @@ func (r *reading) readCluster(ctx context.Context) error {
 	return ifPending(s.SizeErr)
 }
 
-// needsSizesOfCluster reports whether a budget or a RolloutPolicy may have to weigh one of the Cluster's steps.
+// needsSizesOfCluster reports whether a budget or a RolloutPolicy may have to weigh one of the Cluster's
+// steps, or a watch must count the machines.
 func (r *reading) needsSizesOfCluster() bool {
 	if r.Object.Deleting {
 		return false
 	}
-	if len(r.Object.Disruption.Budgets) > 0 || r.Object.RolloutDecision != nil {
+	if len(r.Object.Disruption.Budgets) > 0 || r.Object.RolloutDecision != nil || r.Journal.Watch.IsLooking() {
 		return true
 	}
 	for _, managers := range r.snapshot.Managers {

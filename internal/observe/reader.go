@@ -49,8 +49,10 @@ type Request struct {
 	// MaxAge is how old the read of the resource itself may be. gke.Fresh asks GKE now.
 	MaxAge time.Duration
 
-	// Journal is the object's. An unfinished roll can need more than the resource shows.
+	// Journal is the object's. An unfinished roll, or a watch, can need more than the resource shows.
 	Journal journal.Journal
+	// Poll is the object's poll interval. It is needed only if the journal has a watch.
+	Poll time.Duration
 	// FollowsOperation is set if the object's own operation is known to be running, so that no other need be looked for.
 	FollowsOperation bool
 	// ProjectID is the ID of the target's project, if an earlier read has shown it.
@@ -74,6 +76,7 @@ func (r Reader) Read(ctx context.Context, request Request) (Snapshot, error) {
 	if err := reading.readSight(ctx); err != nil {
 		return Snapshot{}, err
 	}
+	reading.readVitals(ctx)
 	if err := reading.readClusterExclusions(ctx); err != nil {
 		return Snapshot{}, err
 	}

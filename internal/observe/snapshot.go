@@ -37,6 +37,8 @@ type Snapshot struct {
 	Sight Sight
 	// Workloads is nil unless a plan has asked for it, since reading the pods is costly.
 	Workloads *Workloads
+	// Look is taken while the journal has a watch that has yet to reach its verdict.
+	Look Look
 
 	// Sizes holds the instance groups that could be read, and SizeErr says why others could not.
 	// For a Cluster they are read only if a budget or a RolloutPolicy may need them.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/health"
 	"github.com/providergke/provider-gke/internal/workload"
 )
 
@@ -17,6 +18,7 @@ import (
 type ClusterAPI interface {
 	Census(ctx context.Context, cluster gke.ClusterName, request workload.CensusRequest) (workload.Census, error)
 	Summary(ctx context.Context, cluster gke.ClusterName, epoch string, maxAge time.Duration) (*workload.Summary, error)
+	Vitals(ctx context.Context, cluster gke.ClusterName, question health.Question, maxAge time.Duration) (*health.Vitals, error)
 }
 
 // These say how many polls a count of the Nodes serves for while GKE is at work on no pool. A
@@ -261,6 +263,13 @@ func (r *reading) readWorkloads(ctx context.Context, podsAge time.Duration) erro
 		return err
 	}
 	r.snapshot.Workloads = found
+	if r.snapshot.Cluster != nil && r.snapshot.Sizes == nil {
+		// A baseline counts the machines that have no Node.
+		r.snapshot.Sizes, r.snapshot.SizeErr = r.GKE.GroupSizes(ctx, groupsOf(cluster.Pools), r.MaxAge)
+		if err := ifPending(r.snapshot.SizeErr); err != nil {
+			return err
+		}
+	}
 	if wanted := r.snapshot.NewMachine; wanted.Zone != "" && wanted.Err == nil {
 		if err := r.readMachine(ctx, wanted.Zone, wanted.Type); err != nil {
 			return err

@@ -65,7 +65,7 @@ func (p *Plan) choose(candidates ...candidate) {
 	}
 	// A candidate that met a busy cluster may have set this just now, and keeps the chosen one back too.
 	if !p.waiting {
-		p.Next = next
+		p.Next, p.NextWatch = next, p.watchFor(chosen)
 	}
 }
 

@@ -25,7 +25,7 @@ func planCluster(plan *Plan) error {
 	p := clusterPlan{Plan: plan, in: &plan.Input}
 	in := p.in
 	if in.Cluster == nil {
-		p.Journal.FirstPool, p.Journal.Roll, p.Journal.Overtaken = "", nil, nil
+		p.Journal.FirstPool, p.Journal.Roll, p.Journal.Overtaken, p.Journal.Watch = "", nil, nil, nil
 		p.choose(p.proposeCreation("cluster", p.requestCreation)...)
 		p.forgetResource()
 		return nil

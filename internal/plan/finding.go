@@ -79,9 +79,11 @@ const (
 	OverridesPools  Reason = "OverridesPools"
 	RolledBackInGKE Reason = "RolledBackInGKE"
 	StaleNodeCount  Reason = "StaleNodeCount"
-	WorkloadsAtRisk Reason = "WorkloadsAtRisk"
-	WorkloadsUnseen Reason = "WorkloadsUnseen"
-	WouldDowngrade  Reason = "WouldDowngrade"
+	// WorkloadRegression begins a token. The finding that has the token is RollHalted.
+	WorkloadRegression Reason = "WorkloadRegression"
+	WorkloadsAtRisk    Reason = "WorkloadsAtRisk"
+	WorkloadsUnseen    Reason = "WorkloadsUnseen"
+	WouldDowngrade     Reason = "WouldDowngrade"
 )
 
 // A Finding is one thing to tell the user. Conditions and events render these,

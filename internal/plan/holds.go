@@ -38,14 +38,7 @@ func (p *Plan) applyHold(h hold) bool {
 	if p.useToken(h.reason, h.subject) {
 		return false
 	}
-	// The very same hold can come back, as when GKE upgrades a pool a second time.
-	// It then gets a token of its own, with a number after the first one.
-	base := p.baseToken(h.reason, h.subject)
-	token := base
-	for n := 2; p.isSpent(token); n++ {
-		token = fmt.Sprintf("%s-%d", base, n)
-	}
-	given := p.givenTokens()
+	token, given := p.unspentToken(h.reason, h.subject), p.givenTokens()
 
 	f := Stall(h.reason, "%s. If that is meant, add %s to the annotation %s. Otherwise %s", h.danger, token, shared.AnnotationAccept, h.otherwise)
 	f.Accept = token
@@ -62,6 +55,17 @@ func (p *Plan) applyHold(h hold) bool {
 	p.unaccepted = append(p.unaccepted, held.paths()...)
 	p.report(f)
 	return true
+}
+
+// unspentToken returns the token to ask for. The very same hold can come back, as when GKE upgrades
+// a pool a second time. It then gets a token of its own, with a number after the first one.
+func (p *Plan) unspentToken(reason Reason, subject []string) string {
+	base := p.baseToken(reason, subject)
+	token := base
+	for n := 2; p.isSpent(token); n++ {
+		token = fmt.Sprintf("%s-%d", base, n)
+	}
+	return token
 }
 
 // baseToken returns the token of a hold that has not been accepted before.

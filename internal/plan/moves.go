@@ -6,6 +6,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/health"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/workload"
 )
@@ -44,6 +45,13 @@ type move struct {
 	// with edits, a successor, or nothing.
 	pools []*gke.Pool
 	apply func(workload.Pool) []workload.Pool
+
+	// reach says on which Nodes the workloads are watched. It is "" for a step that is not watched.
+	reach health.Reach
+	// successor is the pool that those Nodes are in, if the step ends a replacement.
+	successor string
+	// reachesAllPools is set for a Cluster's step that changes every pool.
+	reachesAllPools bool
 }
 
 // lossOf returns the most that any of some changes takes.
@@ -99,7 +107,7 @@ func subjectsByCall(changes Changes) [][]string {
 
 // updateMove starts the move of an update. The caller adds the pools, and what becomes of them.
 func updateMove(changes Changes) *move {
-	m := &move{loss: lossOf(changes), changes: changes}
+	m := &move{loss: lossOf(changes), changes: changes, reach: reachOf(changes)}
 	if m.loss != takesNothing {
 		m.action, m.otherwise = "The change of "+strings.Join(sortedSet(changes.paths()), ", "), "revert the edit"
 		m.subject, m.parts = subjectOf(changes), subjectsByCall(changes)
@@ -161,7 +169,7 @@ func (p clusterPlan) moveOfUpdate(changes Changes) *move {
 	ofAllPools := changes.where(func(c *Change) bool { return !c.Row.OfDefaultPool }).with(fields.RollsNodes, fields.EvictsPods)
 	m := updateMove(slices.Concat(ofDefaultPool, ofAllPools))
 	if len(ofAllPools) > 0 {
-		m.pools = p.in.Cluster.Pools
+		m.pools, m.reachesAllPools = p.in.Cluster.Pools, true
 	} else if p.defaultPool != nil {
 		m.pools = []*gke.Pool{p.defaultPool}
 	}
@@ -234,7 +242,9 @@ func (r replacer) moveOfReplacement(successor fields.Doc) *move {
 // moveOfPoolDeletion describes the deletion of either pool of a replacement.
 func (r replacer) moveOfPoolDeletion(pool *gke.Pool) *move {
 	if pool == r.serving {
-		return r.moveOfReplacement(nil)
+		m := r.moveOfReplacement(nil)
+		m.reach, m.successor = health.NewNodes, r.successor.Name
+		return m
 	}
 	return deletionMove("Deleting successor "+pool.Name, "restore the edit that it was built for", []string{"delete", pool.Name}, pool)
 }

@@ -51,6 +51,10 @@ type Plan struct {
 	Roll *shared.Roll
 	// RollsBackNext is set if the roll's next operation is to be its rollback.
 	RollsBackNext bool
+	// Health is set while the journal has a watch.
+	Health *Health
+	// NextWatch is to be the journal's watch once GKE has taken Next. It may be nil.
+	NextWatch *journal.Watch
 	// Rollout is set if a RolloutPolicy governs the object.
 	Rollout *Rollout
 	// Disposal is set for a deleted object whose resource exists.
@@ -75,6 +79,11 @@ type draft struct {
 	needsFreshRead bool
 	// successorNameTaken is set while another pool has the name that the successor needs.
 	successorNameTaken bool
+
+	// acceptsRegression is set if a person has given the token for the regression that stands.
+	acceptsRegression bool
+	// changesOnTrial are the change IDs that are watched only in case a RolloutPolicy needs that.
+	changesOnTrial []string
 
 	// accepted are the tokens that overrule a hold of this plan.
 	accepted []string
@@ -151,7 +160,7 @@ func (p *Plan) UnderWay() bool {
 // object changes, or the time reaches NextChangeAt.
 func (p *Plan) Idle() bool {
 	in := &p.Input
-	hasWork := in.Deleting || p.Next.Step() != nil || p.waiting || !p.RetryAt.IsZero() || !p.Journal.Settled()
+	hasWork := in.Deleting || p.Next.Step() != nil || p.waiting || !p.RetryAt.IsZero() || !p.Journal.Settled() || p.Journal.Watch != nil
 	// A fingerprint does not cover the cluster's other pools, its pods, or the objects that references name.
 	dependsOnOthers := p.successorNameTaken || p.judged.holdsStep || len(in.UnusedReferences) > 0 || len(in.Notes) > 0
 	return !hasWork && !dependsOnOthers

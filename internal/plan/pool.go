@@ -207,7 +207,7 @@ func (p poolPlan) planAroundObstacle(obstacle Finding) {
 // planCreation is for a NodePool that has no pool.
 func (p poolPlan) planCreation() {
 	j := &p.Journal
-	j.Roll, j.Overtaken = nil, nil
+	j.Roll, j.Overtaken, j.Watch = nil, nil, nil
 	j.AutoscalerStopped, j.Autoscaler, j.Draining = false, nil, ""
 	if p.in.Stop.Reason != "" {
 		p.report(p.in.Stop)

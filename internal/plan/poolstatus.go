@@ -9,7 +9,6 @@ import (
 	"github.com/providergke/provider-gke/internal/budget"
 	"github.com/providergke/provider-gke/internal/capacity"
 	"github.com/providergke/provider-gke/internal/fields"
-	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/observe"
 )
@@ -40,7 +39,7 @@ func (p poolPlan) describeSize(owner shared.SizeOwner) {
 	}
 	p.Pool = &Pool{
 		Name:         pool.Name,
-		BackingPools: collect(p.in.BackingPools, func(backing *gke.Pool) string { return backing.Name }),
+		BackingPools: namesOfPools(p.in.BackingPools),
 		Capacity: capacity.Of(capacity.Input{
 			Owner: owner, Pool: p.Live, Sizes: p.in.Sizes, SizeErr: p.in.SizeErr, Machine: machine.Machine, MachineErr: machine.Err,
 			Groups: pool.Groups, BlueGroups: pool.BlueGroups, GreenGroups: pool.GreenGroups, Idle: !pool.IsBusy(), Shortage: shortage,

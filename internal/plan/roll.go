@@ -114,21 +114,21 @@ func (r *roller) addUndoneChanges(ofOldNodes Changes) {
 const followedVersion = "follows"
 
 // hashOf returns a hash of what the spec asks of a path. It is the same for every spelling of a value.
-func (r *roller) hashOf(path string) string {
-	if r.follows && path == rowVersion.Path {
+func (p *Plan) hashOf(path string) string {
+	if p.follows && path == rowVersion.Path {
 		return followedVersion
 	}
-	value := r.Input.Spec.For.Get(path)
-	if row := r.Table.Row(path); row != nil && value != nil {
+	value := p.Input.Spec.For.Get(path)
+	if row := p.Table.Row(path); row != nil && value != nil {
 		value = manifest.Canonical(row, value)
 	}
 	return journal.Hash(value)
 }
 
-func (r *roller) hashesOf(paths []string) map[string]string {
+func (p *Plan) hashesOf(paths []string) map[string]string {
 	hashes := map[string]string{}
 	for _, path := range paths {
-		hashes[path] = r.hashOf(path)
+		hashes[path] = p.hashOf(path)
 	}
 	return hashes
 }
@@ -227,6 +227,10 @@ func (r *roller) recordOfRollback() *journal.Roll {
 		Phase: roll.RollingBack, Pool: last.Pool, Fields: last.Fields, Attempts: 1,
 		From: last.From, To: last.To, Followed: last.Followed, Seen: last.Seen, SeenAtStop: last.Seen, Handled: obeyedOrders(last),
 	}
+	if r.isUndoDue() && !r.reverted && !r.canObeyRollback() {
+		// New values that wait for this rollback go on after it.
+		back.SeenAtStop = journal.Hash(last.To)
+	}
 	if r.resumed {
 		back.Handled[shared.AnnotationResume] = r.obeyed(shared.AnnotationResume)
 	}
@@ -234,7 +238,7 @@ func (r *roller) recordOfRollback() *journal.Roll {
 		back.Handled[shared.AnnotationRollback] = r.obeyed(shared.AnnotationRollback)
 	}
 	failedBefore := last.Phase == roll.RollbackFailed || last.Phase == roll.RollbackExhausted
-	if failedBefore && !r.resumed && !r.isEdited() {
+	if failedBefore && !r.resumed && (!r.isEdited() || r.isUndoDue()) {
 		r.countAsRetry(back, last)
 	}
 	return back

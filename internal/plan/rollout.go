@@ -23,6 +23,8 @@ type Rollout struct {
 	ControlPlane string
 	// Maintenance is set if the policies have asked for it, and it has been read.
 	Maintenance *shared.Maintenance
+	// Watches are the change IDs whose workloads are watched only in case a stage needs that.
+	Watches []string
 }
 
 // A Target is the value that the spec asks of one field whose change can disrupt nodes.
@@ -31,6 +33,8 @@ type Target struct {
 	ID, LiveID  string
 	Path, Value string
 	State       shared.ValueState
+	// Workloads is "" unless the journal has a watch for the value.
+	Workloads shared.Evidence
 }
 
 // ChangeID returns the change ID of what the spec asks of a path.
@@ -41,6 +45,11 @@ func (p *Plan) changeIDs(changes Changes) []string {
 	if p.Input.RolloutDecision == nil {
 		return nil
 	}
+	return p.idsOf(changes)
+}
+
+// idsOf returns the change IDs of the disruptive ones among some changes.
+func (p *Plan) idsOf(changes Changes) []string {
 	return sortedSet(collect(p.targetRows(changes), func(row *fields.Field) string { return p.ChangeID(row.Path) }))
 }
 
@@ -101,7 +110,7 @@ func (p *Plan) describeRollout() {
 		p.Rollout.Nodes = in.sizes()[gate.WholeCluster]
 	}
 	if p.Exists() {
-		p.Rollout.Targets = p.targets()
+		p.Rollout.Targets, p.Rollout.Watches = p.targets(), p.changesOnTrial
 		p.Rollout.Maintenance = in.maintenance()
 		if in.ControlPlane != nil && (p.follows || !in.IsPool()) {
 			p.Rollout.ControlPlane = newestFor(*in.ControlPlane)
@@ -127,8 +136,8 @@ func (p *Plan) updateFailures() {
 }
 
 func (p *Plan) failureOfRoll(t Target) (cause shared.FailureCause, message string) {
-	if p.failureAt == nil {
-		return "", ""
+	if cause, message := p.regressionAt(t.ID); cause != "" || p.failureAt == nil {
+		return cause, message
 	}
 	return p.failureAt(t.Path)
 }
@@ -163,7 +172,7 @@ func (p *Plan) targets() []Target {
 			Value:  manifest.Show(row, p.Spec.Get(row.Path)),
 		}
 		differs := slices.ContainsFunc(differing, func(other *fields.Field) bool { return other.Path == row.Path })
-		t.State = p.stateOf(t, differs)
+		t.State, t.Workloads = p.stateOf(t, differs), p.EvidenceOn(t.ID)
 		if !differs && !t.State.IsUnfinished() {
 			t.State = p.stateWithoutCall(row)
 		}
@@ -200,6 +209,9 @@ func (p *Plan) stateOf(t Target, differs bool) shared.ValueState {
 	failsNow, _ := p.failureOfRoll(t)
 	isRolling := p.isRollingTo(t)
 	switch {
+	case failsNow == shared.CauseRegressed:
+		// That is so even if every node has the value.
+		return shared.ValueFailed
 	case !differs && !isRolling && !p.mayBeMixed(t, failedBefore):
 		return shared.ValueDone
 	case failedBefore, failsNow != "":

@@ -40,6 +40,9 @@ func (r *roller) describe() {
 		State: record.State(), Operation: record.Operation, Fields: record.Fields, StartedAt: Timestamp(record.StartedAt),
 		Attempts: record.Attempts, NodesDone: record.NodesDone, NodesTotal: record.NodesTotal, Cause: string(record.Cause),
 	}
+	if record.Phase == roll.Regressed || (r.Journal.Watch.HasRegressed() && r.watches(record.Fields)) {
+		shown.Cause = shared.RollCauseRegression
+	}
 	if op := r.Input.Running; op != nil && record.Running() {
 		shown.NodesDone, shown.NodesTotal = min(op.NodesDone, op.NodesTotal), op.NodesTotal
 	}

@@ -31,12 +31,14 @@ const (
 	callComplete = "complete"
 )
 
-// steer moves the roll through its phases. Call it after updater.classify has given the changes their states.
+// steer moves the roll, and the watch of its workloads, through their phases. Call it after updater.classify has given the changes their states.
 //
 // A cancel, or the end of a soak, is made the plan's next step at once, since it must not wait for
 // the running operation. A rollback is returned as the only candidate, for choose to consider along
 // with the updates. Another attempt at the roll itself is one of those updates.
 func (r *roller) steer() []candidate {
+	r.followWatch()
+	defer r.reportRegression()
 	defer r.rememberObeyedOrders()
 	defer r.noteOrdersWithoutRoll()
 	if r.record == nil {
@@ -125,6 +127,9 @@ func (r *roller) steerRunning() {
 	case op.Aborting:
 		// This comes before a revert. If the cancel is a person's, it must end in a halt even if the revert is taken back.
 		r.move(roll.OperationAborting)
+	case r.retreats():
+		r.move(roll.StopWithdrawn) // A person may have taken a cancel back.
+		r.move(roll.RegressionFound)
 	case goesBack:
 		r.move(roll.Reverted)
 	default:
@@ -160,7 +165,7 @@ func (r *roller) judgeStop() (cancels, goesBack bool) {
 	}
 	if r.blueGreenStage() != gke.PhaseDeletingBlue {
 		// A stop spares a rollback, and a roll that is on its way to one.
-		isCaughtByStop := r.isUnderStop() && !goesBack && !r.record.Phase.IsRollback()
+		isCaughtByStop := r.isUnderStop() && !goesBack && !r.record.Phase.IsRollback() && !r.retreats()
 		return cancels || isCaughtByStop, goesBack
 	}
 
@@ -220,6 +225,7 @@ func (r *roller) complete(isStopping bool) {
 // steerStopped decides whether a stopped roll halts, goes on, is rolled back or is forgotten.
 func (r *roller) steerStopped() []candidate {
 	cancelledNow := r.applyCancel()
+	r.applyRegression()
 	r.applyAttemptLimit()
 	timing := resumeIsInTime
 	if cancelledNow {
@@ -227,7 +233,7 @@ func (r *roller) steerStopped() []candidate {
 	}
 	r.resumed = r.judgeResume(timing)
 	r.answerUselessOrders()
-	if r.resumed || r.canObeyRollback() {
+	if r.resumed || r.canObeyRollback() || r.acceptsRegression {
 		r.endBackoffOfRoll()
 	}
 
@@ -235,6 +241,8 @@ func (r *roller) steerStopped() []candidate {
 	next, found := roll.Next(r.record.Phase, event)
 	hasRollback := r.kindWithoutRollback() == ""
 	switch {
+	case !found && r.isRegressionUnanswered() && r.isRollWatched():
+		// reportRegression halts the roll, and says more.
 	case !found:
 		r.halt(r.whyHalted() + ", and is halted. To go on, " + r.howToResume() + r.otherWaysOutOfHalt())
 	case next == roll.Over:
@@ -309,6 +317,10 @@ func (r *roller) wishForStoppedRoll() roll.Event {
 		return roll.Reverted
 	case r.resumed:
 		return roll.Resumed
+	case r.acceptsRegression && r.isRollWatched() && !r.isEdited() && r.record.Phase.Takes(roll.RegressionAccepted):
+		return roll.RegressionAccepted
+	case r.isUndoDue():
+		return roll.UndoDue
 	case r.isEdited():
 		return roll.Edited
 	}
@@ -329,6 +341,9 @@ func (r *roller) whyHalted() string {
 	if r.record.Phase == roll.RolledBack {
 		return subject + " was rolled back"
 	}
+	if r.record.Phase == roll.Regressed {
+		return subject + " was stopped, as it made workloads worse"
+	}
 	if r.record.Phase.IsRollback() {
 		subject = "The rollback of " + strings.Join(r.record.Fields, ", ")
 	}
@@ -338,12 +353,17 @@ func (r *roller) whyHalted() string {
 	return subject + " was cancelled"
 }
 
-// halt keeps back every roll of the pool, since any roll would carry the halted values to more nodes.
+// halt reports the roll as halted.
 func (r *roller) halt(message string) {
 	why := Finding{Severity: Stalled, Reason: RollHalted, Field: r.record.Fields[0], Message: message}
 	if r.record.Failure != "" {
 		why.Message += ". The last failure: " + r.record.Cause.Explain(r.record.Failure)
 	}
+	r.haltAllRolls(why)
+}
+
+// haltAllRolls keeps back every roll of the pool, since any roll would carry the halted values to more nodes.
+func (r *roller) haltAllRolls(why Finding) {
 	r.Changes.where(func(c *Change) bool { return c.Rolls() && c.State != Invalid }).set(Halted, why)
 	r.holdsAllRolls = true
 	r.report(why)
@@ -355,6 +375,9 @@ func (r *roller) forget(leavesNodesMixed bool) {
 		// GKE is at work, or the read is older than our last write. The roll stays on record until that is over.
 		r.holdsAllRolls = true
 		return
+	}
+	if r.isRollWatched() {
+		r.Journal.Watch, r.Health = nil, nil
 	}
 	r.Journal = r.Journal.PopRoll()
 	if leavesNodesMixed {

@@ -1,14 +1,11 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gate"
@@ -147,7 +144,7 @@ func (p *Plan) clearance(c candidate) gate.Fact[gate.Clearance] {
 func (p *Plan) verdictOn(m *move) verdict {
 	// A plan that waits sends nothing, and the step is judged once the wait is over. Judging it
 	// now would read the pods all through a roll, and weigh nodes that are half rebuilt.
-	if m.loss == takesNothing || p.waiting || p.Input.whyChecksAreOff() != "" {
+	if (m.loss == takesNothing && m.reach == "") || p.waiting || p.Input.whyChecksAreOff() != "" {
 		return verdict{clearance: gate.Cleared}
 	}
 	key := m.action + strings.Join(m.subject, " ")
@@ -170,6 +167,9 @@ func (p *Plan) judge(m *move) verdict {
 	case in.Workloads == nil && canAsk:
 		p.judged.needsWorkloads = true
 		return verdict{}
+	case m.loss == takesNothing:
+		// The pods were read only for the baseline of a watch.
+		return verdict{clearance: gate.Cleared}
 	}
 
 	problem := "the cluster's API was not asked"
@@ -303,32 +303,12 @@ func strandedPods(impacts []workload.Impact) (pods int) {
 }
 
 func (p *Plan) fitOptions() workload.Options {
-	ignore, _ := IgnoreRules(p.Input.Disruption) // noteInvalidIgnore reports the error.
+	ignore, _ := p.Input.IgnoreRules() // noteInvalidIgnore reports the error.
 	return workload.Options{Ignore: ignore, AutoProvisioning: p.Input.Workloads.AutoProvisioning}
 }
 
-// IgnoreRules returns the valid entries of spec.disruption.workloads.ignore, and an error for the first invalid one.
-func IgnoreRules(d shared.Disruption) (rules []workload.Ignore, invalid error) {
-	if d.Workloads == nil {
-		return nil, nil
-	}
-	for i, entry := range d.Workloads.Ignore {
-		rule := workload.Ignore{Namespace: entry.Namespace}
-		if entry.Selector != nil {
-			selector, err := metav1.LabelSelectorAsSelector(entry.Selector)
-			if err != nil {
-				invalid = cmp.Or(invalid, fmt.Errorf("spec.disruption.workloads.ignore[%d].selector is invalid, and ignores no pod: %w", i, err))
-				continue
-			}
-			rule.Selector = selector
-		}
-		rules = append(rules, rule)
-	}
-	return rules, invalid
-}
-
 func (p *Plan) noteInvalidIgnore() {
-	if _, invalid := IgnoreRules(p.Input.Disruption); invalid != nil {
+	if _, invalid := p.Input.IgnoreRules(); invalid != nil {
 		p.report(Finding{Severity: Note, Reason: NoEffect, Message: invalid.Error()})
 	}
 }

@@ -21,6 +21,8 @@ const (
 	Cancelling Phase = "Cancelling"
 	// Reverting is a roll that the provider is stopping, because the spec has gone back to the old values.
 	Reverting Phase = "Reverting"
+	// Retreating is a roll that the provider is stopping, because it makes workloads worse.
+	Retreating Phase = "Retreating"
 )
 
 // The phases in which the roll has stopped, with old and new nodes side by side.
@@ -33,6 +35,8 @@ const (
 	Cancelled Phase = "Cancelled"
 	// Interrupted was stopped by the provider, for a revert.
 	Interrupted Phase = "Interrupted"
+	// Regressed was stopped by the provider, because it made workloads worse.
+	Regressed Phase = "Regressed"
 )
 
 // The phases in which GKE runs a rollback.
@@ -60,8 +64,8 @@ const (
 
 // Phases lists every phase that can be stored.
 var Phases = []Phase{
-	Rolling, Cancelling, Reverting,
-	Failed, Exhausted, Cancelled, Interrupted,
+	Rolling, Cancelling, Reverting, Retreating,
+	Failed, Exhausted, Cancelled, Interrupted, Regressed,
 	RollingBack, CancellingRollback,
 	RollbackFailed, RollbackExhausted, RollbackCancelled,
 	RolledBack,
@@ -71,7 +75,7 @@ func (p Phase) in(phases ...Phase) bool { return slices.Contains(phases, p) }
 
 // IsRunning reports whether GKE is at work on the roll or on its rollback.
 func (p Phase) IsRunning() bool {
-	return p.in(Rolling, Cancelling, Reverting, RollingBack, CancellingRollback)
+	return p.in(Rolling, Cancelling, Reverting, Retreating, RollingBack, CancellingRollback)
 }
 
 // IsRollback reports whether the roll's latest operation is a rollback, running or ended.
@@ -79,8 +83,8 @@ func (p Phase) IsRollback() bool {
 	return p.in(RollingBack, CancellingRollback, RollbackFailed, RollbackExhausted, RollbackCancelled, RolledBack)
 }
 
-// IsBeingCancelled reports whether a person is stopping the running operation.
-func (p Phase) IsBeingCancelled() bool { return p.in(Cancelling, CancellingRollback) }
+// IsBeingCancelled reports whether the running operation is being stopped for good, by a person or for a regression.
+func (p Phase) IsBeingCancelled() bool { return p.in(Cancelling, Retreating, CancellingRollback) }
 
 // IsHalted reports whether the roll has stopped, and stays so until a person acts.
 func (p Phase) IsHalted() bool { return !p.IsRunning() && !p.Takes(NothingAsked) }

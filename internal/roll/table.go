@@ -19,6 +19,8 @@ const (
 	CancelOrdered   Event = "CancelOrdered"
 	RollbackOrdered Event = "RollbackOrdered"
 	Resumed         Event = "Resumed"
+	// RegressionAccepted means that a person has accepted what the roll does to workloads.
+	RegressionAccepted Event = "RegressionAccepted"
 	// Edited means that the spec asks for other values of the roll's fields than when the roll stopped.
 	Edited Event = "Edited"
 	// Reverted means that the spec asks for a value that the old nodes have.
@@ -37,6 +39,10 @@ const (
 	// AttemptsUsedUp and AttemptsLeft compare a roll's failures with maxRollAttempts.
 	AttemptsUsedUp Event = "AttemptsUsedUp"
 	AttemptsLeft   Event = "AttemptsLeft"
+	// RegressionFound means that the roll has made workloads worse.
+	RegressionFound Event = "RegressionFound"
+	// UndoDue means that the regression still stands, and that onRegression is Rollback.
+	UndoDue Event = "UndoDue"
 	// NothingAsked is the event of a stopped roll of which nobody asks anything. A phase with no row for it is a halt.
 	NothingAsked Event = "NothingAsked"
 )
@@ -59,26 +65,32 @@ func on(events ...Event) []Event { return events }
 // that is refused, and then taken back, leaves a halt as it was.
 var Table = []Transition{
 	// GKE runs the roll.
-	{from(Rolling, Cancelling, Reverting), on(OperationSucceeded), Over},
+	{from(Rolling, Cancelling, Reverting, Retreating), on(OperationSucceeded), Over},
 	{from(Rolling, Reverting), on(OperationFailed), Failed},
 	{from(Rolling), on(OperationCancelled), Cancelled},
 	{from(Rolling), on(OperationAborting), Cancelling},
-	{from(Rolling, Cancelling, Reverting), on(CancelOrdered, RollbackOrdered), Cancelling},
+	{from(Rolling, Cancelling, Reverting, Retreating), on(CancelOrdered, RollbackOrdered), Cancelling},
 	{from(Rolling, Cancelling), on(Reverted), Reverting},
-	{from(Cancelling, Reverting), on(StopWithdrawn), Rolling},
+	{from(Cancelling, Reverting, Retreating), on(StopWithdrawn), Rolling},
 	// GKE may report another error for an operation that was being cancelled. The cancel still stands.
 	{from(Cancelling), on(OperationCancelled, OperationFailed), Cancelled},
 	// The provider's own cancel is no person's decision, so it halts nothing.
 	{from(Reverting), on(OperationCancelled), Interrupted},
+	// A roll that a person is stopping has no row here, since a person's stop is final.
+	{from(Rolling, Reverting), on(RegressionFound), Retreating},
+	{from(Retreating), on(OperationCancelled, OperationFailed), Regressed},
 
 	// The roll has stopped.
 	{from(Failed), on(AttemptsUsedUp), Exhausted},
 	{from(Exhausted), on(AttemptsLeft), Failed},
-	{from(Failed, Exhausted, Interrupted), on(CancelOrdered), Cancelled},
+	{from(Failed, Exhausted, Interrupted, Regressed), on(CancelOrdered), Cancelled},
+	{from(Failed, Exhausted, Interrupted), on(RegressionFound), Regressed},
+	{from(Regressed), on(UndoDue), RollingBack},
+	{from(Regressed), on(RegressionAccepted), Rolling},
 	{from(Failed, Interrupted), on(NothingAsked), Rolling},
-	{from(Failed, Exhausted, Cancelled, Interrupted), on(Resumed, Edited), Rolling},
-	{from(Failed, Exhausted, Cancelled, Interrupted), on(RollbackOrdered, Reverted, RevertRenewed), RollingBack},
-	{from(Failed, Exhausted, Cancelled, Interrupted), on(GivenUp), Over},
+	{from(Failed, Exhausted, Cancelled, Interrupted, Regressed), on(Resumed, Edited), Rolling},
+	{from(Failed, Exhausted, Cancelled, Interrupted, Regressed), on(RollbackOrdered, Reverted, RevertRenewed), RollingBack},
+	{from(Failed, Exhausted, Cancelled, Interrupted, Regressed), on(GivenUp), Over},
 
 	// GKE runs a rollback.
 	{from(RollingBack, CancellingRollback), on(OperationSucceeded), RolledBack},
@@ -92,13 +104,14 @@ var Table = []Transition{
 	{from(RollbackFailed), on(AttemptsUsedUp), RollbackExhausted},
 	{from(RollbackExhausted), on(AttemptsLeft), RollbackFailed},
 	{from(RollbackFailed, RollbackExhausted), on(CancelOrdered), RollbackCancelled},
-	{from(RollbackFailed), on(NothingAsked, Reverted), RollingBack},
+	{from(RollbackFailed), on(NothingAsked, Reverted, UndoDue), RollingBack},
+	{from(RollbackFailed, RollbackExhausted), on(RegressionAccepted), Rolling},
 	{from(RollbackFailed, RollbackExhausted, RollbackCancelled), on(Resumed, Edited), Rolling},
 	{from(RollbackFailed, RollbackExhausted, RollbackCancelled), on(RollbackOrdered, RevertRenewed), RollingBack},
 	{from(RollbackFailed, RollbackExhausted, RollbackCancelled), on(GivenUp), Over},
 
 	// A rollback has finished.
-	{from(RolledBack), on(Resumed, Edited), Rolling},
+	{from(RolledBack), on(Resumed, Edited, RegressionAccepted), Rolling},
 	{from(RolledBack), on(Reverted, RevertRenewed, GivenUp), Over},
 }
 

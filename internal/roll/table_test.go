@@ -59,18 +59,26 @@ func TestEveryEndOfAnOperationStopsARunningPhase(t *testing.T) {
 
 func TestOnlyAPersonLiftsAHalt(t *testing.T) {
 	halts := slices.DeleteFunc(slices.Clone(roll.Phases), func(p roll.Phase) bool { return !p.IsHalted() })
-	if want := []roll.Phase{roll.Exhausted, roll.Cancelled, roll.RollbackExhausted, roll.RollbackCancelled, roll.RolledBack}; !slices.Equal(halts, want) {
+	if want := []roll.Phase{roll.Exhausted, roll.Cancelled, roll.Regressed, roll.RollbackExhausted, roll.RollbackCancelled, roll.RolledBack}; !slices.Equal(halts, want) {
 		t.Errorf("the halts are %v, want %v", halts, want)
 	}
 	// AttemptsLeft follows from an edit of maxRollAttempts.
 	byAPerson := []roll.Event{
 		roll.CancelOrdered, roll.RollbackOrdered, roll.Resumed, roll.Edited, roll.Reverted, roll.RevertRenewed, roll.GivenUp, roll.AttemptsLeft,
+		roll.RegressionAccepted,
 	}
+	var byTheProvider []string
 	for _, row := range roll.Table {
 		for _, event := range row.On {
-			if slices.ContainsFunc(row.From, roll.Phase.IsHalted) && !slices.Contains(byAPerson, event) {
-				t.Errorf("%s moves one of %v, which is halted", event, row.From)
+			for _, phase := range row.From {
+				if phase.IsHalted() && !slices.Contains(byAPerson, event) {
+					byTheProvider = append(byTheProvider, string(phase)+" to "+string(row.Next))
+				}
 			}
 		}
+	}
+	// These only take harmful values off the nodes, and neither overrules a person's cancel.
+	if want := []string{"Exhausted to Regressed", "Regressed to RollingBack"}; !slices.Equal(byTheProvider, want) {
+		t.Errorf("the provider moves a halted roll from %v, want %v", byTheProvider, want)
 	}
 }

@@ -74,6 +74,7 @@ func Decide(policies []*Policy, objects []*Member, at Moment) Decision {
 		}
 	}
 	acknowledgeFailures(fleets, objects, d.RolloutDecisions)
+	releaseWatches(fleets, objects, d.RolloutDecisions)
 	return d
 }
 

@@ -37,6 +37,8 @@
 // value may start in a stage once every earlier stage has proven it. A stage has
 // proven a value when all its members that have the value have finished it, and have
 // then been seen in good health for the stage soak. [Sightings] says what has been seen.
+// Their workloads must also have got through their grace. A proof that tells nothing of
+// workloads is blind, and counts unless its stage requires them (evidence.go).
 //
 // A stage in which no member has the value proves nothing, because the edit may
 // not have reached that stage yet. An approval can waive such a stage. A member

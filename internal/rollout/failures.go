@@ -128,6 +128,8 @@ func describeFailure(cause shared.FailureCause) string {
 	switch cause {
 	case shared.CauseCancelled:
 		return "had its roll cancelled"
+	case shared.CauseRegressed:
+		return "saw its workloads get worse"
 	case shared.CauseBroke:
 		return "broke while it soaked"
 	case shared.CauseVanished:

@@ -154,7 +154,8 @@ func (f *fleet) hasRecovered(target *targetValue, recorded v1alpha1.Failure) boo
 		s := &target.stages[stage]
 		for _, p := range s.participants {
 			_, stillFails := p.failureAt(p.value.ID)
-			if !isOf(recorded, p.UID, p.Resource) || stillFails || p.value.State != shared.ValueDone {
+			isUndecided := p.value.State != shared.ValueDone || p.value.Workloads == shared.EvidencePending
+			if !isOf(recorded, p.UID, p.Resource) || stillFails || isUndecided {
 				continue
 			}
 			// A read that changes no status starts no round.

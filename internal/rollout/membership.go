@@ -13,6 +13,7 @@ import (
 const (
 	pathControlPlaneVersion = "minMasterVersion"
 	pathNodeVersion         = "version"
+	pathNodeCount           = "nodeCount"
 )
 
 // Governs reports whether an object is a member of the policy. A namespaced object

@@ -37,6 +37,8 @@ type stage struct {
 	soak time.Duration
 	// alwaysNeedsApproval is set if a value needs an approval even after it is proven.
 	alwaysNeedsApproval bool
+	// requiresWorkloads is set if a blind proof counts for nothing.
+	requiresWorkloads bool
 }
 
 // A unit is what a limit counts.
@@ -106,6 +108,7 @@ func (p *Policy) addStage(index int, s v1alpha1.Stage) {
 		selector:            selector,
 		soak:                soak,
 		alwaysNeedsApproval: strings.EqualFold(s.Approval, v1alpha1.ApprovalAlways),
+		requiresWorkloads:   s.RequireWorkloads,
 	})
 }
 

@@ -20,6 +20,8 @@ type stageProof struct {
 	state v1alpha1.ProofState
 	// since is zero until the soak has begun to count.
 	since, watchedUntil time.Time
+	// blind says why the soak tells nothing of workloads. It is "" if it does.
+	blind v1alpha1.Blindness
 
 	// The rest says why a soak does not count now.
 
@@ -42,18 +44,19 @@ func (f *fleet) recallProofs() {
 		target.hasProof, target.beganAt = true, parseTime(stored.BeganAt)
 		for _, s := range stored.Stages {
 			if i := f.stageNamed(s.Name); i >= 0 {
-				target.stages[i].proof = f.recallStage(s, f.stages[i].soak)
+				target.stages[i].proof = recallStage(s, f.stages[i])
 			}
 		}
 	}
 	f.migrateProofs()
 }
 
-func (f *fleet) recallStage(stored v1alpha1.StageProof, soak time.Duration) stageProof {
-	proof := stageProof{state: v1alpha1.StageSoaking, since: parseTime(stored.Since), watchedUntil: parseTime(stored.WatchedUntil)}
-	// The soak may have been made longer since.
-	isLongEnough := proof.watchedUntil.Sub(proof.since) >= soak.Truncate(time.Second)
-	if stored.State == v1alpha1.StageProven && !proof.since.IsZero() && isLongEnough {
+func recallStage(stored v1alpha1.StageProof, s stage) stageProof {
+	proof := stageProof{state: v1alpha1.StageSoaking, since: parseTime(stored.Since), watchedUntil: parseTime(stored.WatchedUntil), blind: stored.Blind}
+	// The stage may have been made stricter since.
+	isLongEnough := proof.watchedUntil.Sub(proof.since) >= s.soak.Truncate(time.Second)
+	isVoid := s.requiresWorkloads && proof.blind != ""
+	if stored.State == v1alpha1.StageProven && !proof.since.IsZero() && isLongEnough && !isVoid {
 		proof.state = v1alpha1.StageProven
 	}
 	return proof
@@ -93,7 +96,7 @@ func (f *fleet) updateProofs() {
 func (f *fleet) mayNeedProofLater(target *targetValue) bool {
 	for i := range target.stages {
 		proof := target.stages[i].proof
-		isSoaking := proof.state == v1alpha1.StageSoaking && !proof.lacksNodes
+		isSoaking := proof.state == v1alpha1.StageSoaking && !proof.lacksNodes && !f.isVoid(target, i)
 		servesLaterStage := proof.state == v1alpha1.StageProven && i < len(f.stages)-1
 		if f.stages[i].soak > 0 && (isSoaking || servesLaterStage) {
 			return true
@@ -108,17 +111,18 @@ func (f *fleet) proofRecord(target *targetValue) v1alpha1.Proof {
 		if proof := target.stages[i].proof; !proof.since.IsZero() {
 			record.Stages = append(record.Stages, v1alpha1.StageProof{
 				Name: f.stages[i].name, State: proof.state, Since: formatTime(proof.since), WatchedUntil: formatTime(proof.watchedUntil),
+				Blind: proof.blind,
 			})
 		}
 	}
 	return record
 }
 
-// apply moves the proof through its table. A proof that ends forgets its times.
+// apply moves the proof through its table. A proof that ends forgets what it has seen.
 func (p *stageProof) apply(event ProofEvent) {
 	p.state = next(ProofTable, p.state, event)
 	if p.state == v1alpha1.StageUnproven {
-		p.since, p.watchedUntil = time.Time{}, time.Time{}
+		p.since, p.watchedUntil, p.blind = time.Time{}, time.Time{}, ""
 	}
 }
 
@@ -135,7 +139,8 @@ func (f *fleet) updateStage(target *targetValue, stage int) {
 		s.proof.apply(ValueAbsent)
 	}
 	if s.proof.state == v1alpha1.StageSoaking {
-		f.watchSoak(s, stage)
+		s.proof.blind = s.blindness()
+		f.watchSoak(target, stage)
 	}
 }
 
@@ -204,12 +209,15 @@ func (f *fleet) spanOfStage(s *stageProgress) (span, bool) {
 }
 
 // watchSoak brings a soak up to date with the sightings, and sets the time of the next look.
-func (f *fleet) watchSoak(s *stageProgress, stage int) {
+func (f *fleet) watchSoak(target *targetValue, stage int) {
+	s := &target.stages[stage]
 	proof, soak := &s.proof, f.stages[stage].soak
 	watched, counts := f.spanOfStage(s)
 	// A soak that trouble has ended is stored with no watchedUntil. It starts again even if the
-	// unhealthy member is reverted or deleted, and so is never seen to recover.
-	if slices.ContainsFunc(s.participants, func(p participant) bool { return p.report.Health == shared.Unhealthy }) {
+	// unhealthy member is reverted or deleted, and so is never seen to recover. A soak that
+	// is void likewise starts only when the first pods come.
+	isVoid := f.isVoid(target, stage)
+	if isVoid || slices.ContainsFunc(s.participants, func(p participant) bool { return p.report.Health == shared.Unhealthy }) {
 		proof.watchedUntil = time.Time{}
 		if proof.since.IsZero() {
 			// The trouble was there from the start. Only a proof that has a start is stored.
@@ -223,11 +231,13 @@ func (f *fleet) watchSoak(s *stageProgress, stage int) {
 	case proof.lacksNodes:
 		proof.since, proof.watchedUntil = time.Time{}, time.Time{}
 		return
+	case isVoid:
+		return
 	case !counts:
 		// A read that changes no status starts no round.
 		f.decideAgainBy(f.Now.Add(f.Poll / 2))
 		return
-	case watched.covers(soak) && f.unreported[stage] == nil: // An unread member may be yet to take the value.
+	case watched.covers(soak) && !s.awaitsEvidence() && f.unreported[stage] == nil: // An unread member may be yet to take the value.
 		proof.since, proof.watchedUntil = watched.since, later(watched.seenAt, watched.since)
 		proof.apply(SoakWatched)
 		return

@@ -57,7 +57,7 @@ func (f *fleet) refuseIfTargetNotReady(m stagedMember, id string) *refusal {
 func (f *fleet) refuseIfStageClosed(target *targetValue, stage int) *refusal {
 	approval := f.consentFor(stage, target.id)
 	// No approval is asked for while any earlier stage is still trying the value.
-	var lacking, withoutNodes []string
+	var lacking, withoutNodes, void []string
 	for i, earlier := range f.stages[:stage] {
 		if slices.Contains(approval.skipped, earlier.name) {
 			continue
@@ -70,13 +70,15 @@ func (f *fleet) refuseIfStageClosed(target *targetValue, stage int) *refusal {
 			lacking = append(lacking, earlier.name)
 		case proof.lacksNodes:
 			withoutNodes = append(withoutNodes, earlier.name)
+		case f.isVoid(target, i):
+			void = append(void, earlier.name)
 		}
 	}
 
 	asking := f.stages[stage]
-	refused := &refusal{state: v1alpha1.AwaitingApproval, stage: stage, stalled: true, needsSkip: withoutNodes}
+	refused := &refusal{state: v1alpha1.AwaitingApproval, stage: stage, stalled: true, needsSkip: slices.Concat(withoutNodes, void)}
 	if asking.alwaysNeedsApproval {
-		refused.needsSkip = slices.Concat(lacking, withoutNodes)
+		refused.needsSkip = slices.Concat(lacking, withoutNodes, void)
 	}
 	command := fmt.Sprintf("kubectl gke-pools approve %s %s %s", f.Name, asking.name, target.id)
 	switch {
@@ -87,7 +89,10 @@ func (f *fleet) refuseIfStageClosed(target *targetValue, stage int) *refusal {
 			"If the edit is not meant for that stage, kubectl gke-pools plan says what the change needs", lacking[0], target.id)
 	case len(withoutNodes) > 0:
 		refused.message = fmt.Sprintf("no member of stage %s that has the value of change %s has nodes to prove it. Give one a node, or go on without proof: %s --skip %s",
-			withoutNodes[0], target.id, command, strings.Join(withoutNodes, " --skip "))
+			withoutNodes[0], target.id, command, strings.Join(slices.Concat(withoutNodes, void), " --skip "))
+	case len(void) > 0:
+		refused.message = fmt.Sprintf("stage %s has requireWorkloads, and no proof of change %s: %s. To go on without proof: %s --skip %s",
+			void[0], target.id, explanations[target.stages[f.stageNamed(void[0])].proof.blind], command, strings.Join(void, " --skip "))
 	case asking.alwaysNeedsApproval && !approval.given:
 		refused.message = fmt.Sprintf("stage %s needs an approval for change %s. To let it go: %s", asking.name, target.id, command)
 	default:
@@ -128,13 +133,17 @@ func (f *fleet) refuseIfStageAtWork(target *targetValue, stage int) *refusal {
 // refuseIfSoaking gives a fault that shows late the time to halt the value.
 func (f *fleet) refuseIfSoaking(target *targetValue, stage int) *refusal {
 	proof, name := target.stages[stage].proof, f.stages[stage].name
-	if proof.state != v1alpha1.StageSoaking || proof.lacksNodes {
+	if proof.state != v1alpha1.StageSoaking || proof.lacksNodes || f.isVoid(target, stage) {
 		return nil
 	}
 	// A short gap in the reads breaks no soak. Telling every waiting member of it would cost each two writes.
 	mayGoOn := proof.unwatched == nil || (!proof.unwatched.isBroken() && f.Now.Sub(proof.watchedUntil) <= maxUnwatchedPolls*f.Poll)
+	end := proof.since.Add(f.stages[stage].soak)
+	if mayGoOn && target.stages[stage].awaitsEvidence() && !end.After(f.Now) {
+		message := fmt.Sprintf("change %s waits for the workloads of stage %s to get through their startupGrace", target.id, name)
+		return &refusal{state: v1alpha1.Soaking, stage: stage, message: message}
+	}
 	if mayGoOn {
-		end := proof.since.Add(f.stages[stage].soak)
 		return &refusal{state: v1alpha1.Soaking, stage: stage, until: end, message: fmt.Sprintf("change %s soaks in stage %s until %s", target.id, name, formatTime(end))}
 	}
 	return &refusal{
@@ -152,7 +161,7 @@ func whyUnwatched(m *Member) string {
 	case m.report.Health == shared.Unhealthy:
 		return "is not healthy"
 	case m.report.Health == shared.HealthUnknown:
-		return "has nodes that cannot be counted; see its status.capacity.message"
+		return "has nodes that cannot be counted, or workloads that are unseen or failing; see its status.capacity and status.workloads"
 	}
 	return "has yet to be read"
 }

@@ -28,6 +28,11 @@ func (f *fleet) listChanges() (entries []v1alpha1.Change, omitted int64) {
 			continue
 		}
 
+		// The proofs of a complete value may be gone.
+		if entry.State == v1alpha1.Complete {
+			entry.Blind = cmp.Or(entry.Blind, stored.Blind)
+		}
+
 		// Reached only moves forward, so that it outlasts the slot that moved it.
 		reached := f.stageNamed(stored.Reached)
 		if stage, found := slotStages[target.id]; found {
@@ -78,7 +83,7 @@ func truncateChanges(sorted []v1alpha1.Change) (kept []v1alpha1.Change, omitted 
 
 // entryFor returns the entry of status.changes for a target value, all but its Reached field.
 func (f *fleet) entryFor(target *targetValue) v1alpha1.Change {
-	entry := v1alpha1.Change{ID: target.id, Path: target.path, Value: target.value, State: v1alpha1.Complete}
+	entry := v1alpha1.Change{ID: target.id, Path: target.path, Value: target.value, State: v1alpha1.Complete, Blind: f.describeBlindness(target)}
 	for i := range target.stages {
 		s := &target.stages[i]
 		broken := countBroken(s, target.halt)

@@ -13,6 +13,7 @@ import (
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/health"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -61,6 +62,9 @@ func Transitions(in Input, next Status, failure string) []Event {
 	}
 	if in.Adopted {
 		events = append(events, Event{Reason: "Adopted", Message: "This object has adopted " + in.Target.String() + ", which it did not create. Deleting the object deletes that, unless managementPolicies leave out Delete"})
+	}
+	if found := Regressions(next.Status); len(found) > 0 && len(Regressions(was.Status)) == 0 {
+		events = append(events, Event{Warning: true, Reason: string(plan.WorkloadRegression), Message: "A change has made workloads worse: " + health.Describe(found)})
 	}
 	switch is := next.isTrue(TypeDrifted); {
 	case is && !was.isTrue(TypeDrifted):

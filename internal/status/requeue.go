@@ -38,6 +38,9 @@ func (s Schedule) Next(o engine.Outcome) (wait time.Duration, urgent bool) {
 	if p.UnderWay() {
 		times = append(times, s.Now.Add(s.Retry.Follow()))
 	}
+	if p.Health != nil {
+		times = append(times, p.Health.LookAt)
+	}
 	if p.Pool != nil {
 		times = append(times, p.Pool.BudgetsChangeAt)
 	}

@@ -37,6 +37,7 @@ func (b builder) report(was *shared.Rollout) *shared.Rollout {
 		ControlPlane: p.Rollout.ControlPlane,
 		Maintenance:  p.Rollout.Maintenance,
 		Values:       b.values(was.Values),
+		Watches:      p.Rollout.Watches,
 	}
 	r.Requests = slices.DeleteFunc(slices.Clone(p.Rollout.Requests), func(request shared.SlotRequest) bool {
 		return slices.ContainsFunc(r.Values, func(v shared.RolloutValue) bool {
@@ -68,10 +69,12 @@ func (b builder) since(isSo bool, earlier string) string {
 func (b builder) health(was shared.Health) shared.Health {
 	p := b.Plan
 	runs := p.Status == gke.StatusRunning || p.Status == gke.StatusReconciling
-	if !runs || Broken(b.status.Status) {
+	switch {
+	case !runs, Broken(b.status.Status), p.Journal.Watch.HasRegressed():
 		return shared.Unhealthy
-	}
-	if p.Pool == nil {
+	case p.Health != nil && p.Health.IsInDoubt:
+		return shared.HealthUnknown
+	case p.Pool == nil:
 		return shared.Healthy
 	}
 
@@ -105,7 +108,7 @@ func (b builder) values(earlier []shared.RolloutValue) (values []shared.RolloutV
 	for _, was := range earlier {
 		isListed := slices.ContainsFunc(values, func(v shared.RolloutValue) bool { return v.Path == was.Path })
 		if !isListed && was.ID == p.ChangeID(was.Path) && was.ID == manifest.ChangeID(was.Path, nil) {
-			values = append(values, b.value(plan.Target{ID: was.ID, Path: was.Path, State: shared.ValueDone}, was))
+			values = append(values, b.value(plan.Target{ID: was.ID, Path: was.Path, State: shared.ValueDone, Workloads: p.EvidenceOn(was.ID)}, was))
 		}
 	}
 	return values
@@ -130,6 +133,7 @@ func (b builder) value(t plan.Target, was shared.RolloutValue) shared.RolloutVal
 
 	v := shared.RolloutValue{ID: t.ID, Path: t.Path, State: t.State}
 	v.Previous, v.Returning = history(t, was)
+	v.Workloads = b.evidence(t, was)
 	switch {
 	case t.State != shared.ValueDone:
 		v.Value = t.Value
@@ -139,6 +143,22 @@ func (b builder) value(t plan.Target, was shared.RolloutValue) shared.RolloutVal
 		v.Since = plan.Timestamp(b.Now)
 	}
 	return v
+}
+
+// evidence returns what the workloads have shown of a target. It outlasts the watch that has found it.
+func (b builder) evidence(t plan.Target, was shared.RolloutValue) shared.Evidence {
+	isSame := t.ID == was.ID
+	wasUndecided := was.State.IsUnfinished() || was.Workloads == shared.EvidencePending
+	isUnseen := b.status.Workloads != nil && b.status.Workloads.Access != shared.AccessOk
+	switch {
+	case t.Workloads != "", t.State != shared.ValueDone, !isSame:
+		return t.Workloads
+	case !wasUndecided:
+		return was.Workloads
+	case isUnseen:
+		return shared.EvidenceUnseen
+	}
+	return ""
 }
 
 // history returns the IDs of what the resource ran before a target, and whether the target is a return to that.

@@ -20,6 +20,12 @@ func (b builder) workloads() {
 	if access := p.Access(); access != nil || !p.Exists() {
 		s.Workloads = access
 	}
+	if s.Workloads != nil {
+		s.Workloads = &shared.WorkloadsStatus{Access: s.Workloads.Access, Message: s.Workloads.Message}
+		if p.Health != nil {
+			s.Workloads.Health = &p.Health.WorkloadHealth
+		}
+	}
 
 	// A step is not judged again while it runs, so the impact that it started with stays until it ends.
 	judged := p
@@ -45,4 +51,12 @@ func HeldForWorkloads(s shared.Status) bool {
 	return slices.ContainsFunc(s.Findings, func(f shared.Finding) bool {
 		return f.Reason == string(plan.WorkloadsAtRisk) || f.Reason == string(plan.WorkloadsUnseen)
 	})
+}
+
+// Regressions returns what a status says that a change has made worse. It leaves out what a person has accepted.
+func Regressions(s shared.Status) []shared.Regression {
+	if s.Workloads == nil || s.Workloads.Health == nil || s.Workloads.Health.State != shared.WorkloadsRegressed {
+		return nil
+	}
+	return s.Workloads.Health.Regressions
 }

@@ -111,8 +111,7 @@ func (b *Builder) AddPods(page []corev1.Pod) error {
 	groupsBefore := len(b.groups)
 	for i := range page {
 		pod := &page[i]
-		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		if ended || pod.DeletionTimestamp != nil {
+		if !IsAlive(pod) {
 			continue
 		}
 		group := b.groupOf(pod)
@@ -122,7 +121,8 @@ func (b *Builder) AddPods(page []corev1.Pod) error {
 }
 
 func (b *Builder) groupOf(pod *corev1.Pod) *PodGroup {
-	workload := workloadOf(pod)
+	revision := RevisionOf(pod)
+	workload := revision.Workload
 	shape := shapeOf(pod)
 	if workload.RunsOnEachNode() {
 		shape.NodeAffinity = nil
@@ -137,7 +137,7 @@ func (b *Builder) groupOf(pod *corev1.Pod) *PodGroup {
 
 	b.key = b.key[:0].shape(&shape)
 	shapeEnd := len(b.key)
-	b.key = b.key.text(workload.Namespace, workload.Kind, workload.Name).labels(podLabels).text(claims...)
+	b.key = b.key.text(workload.Namespace, workload.Kind, workload.Name, revision.Template).labels(podLabels).text(claims...)
 	if group := b.groups[string(b.key)]; group != nil {
 		return group
 	}
@@ -146,7 +146,7 @@ func (b *Builder) groupOf(pod *corev1.Pod) *PodGroup {
 	if b.shapes[shapeKey] == nil {
 		b.shapes[shapeKey] = shape.clone()
 	}
-	group := &PodGroup{Workload: workload, Labels: b.sharedLabels(podLabels), Shape: b.shapes[shapeKey]}
+	group := &PodGroup{Workload: workload, Template: b.shared(revision.Template), Labels: b.sharedLabels(podLabels), Shape: b.shapes[shapeKey]}
 	b.groups[string(b.key)] = group
 	b.summary.Groups = append(b.summary.Groups, group)
 	if len(claims) > 0 {
@@ -156,25 +156,9 @@ func (b *Builder) groupOf(pod *corev1.Pod) *PodGroup {
 }
 
 func (b *Builder) podOf(pod *corev1.Pod) Pod {
-	result := Pod{Name: pod.Name, Node: b.shared(pod.Spec.NodeName)}
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodReady {
-			result.Ready = condition.Status == corev1.ConditionTrue
-		}
-	}
-	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
-		for i := range statuses {
-			result.Restarts += statuses[i].RestartCount
-			waiting := statuses[i].State.Waiting
-			if waiting != nil && slices.Contains(failingReasons, waiting.Reason) {
-				result.Failing = true
-			}
-		}
-	}
-	return result
+	ailment := AilmentOf(pod)
+	return Pod{Name: pod.Name, Node: b.shared(pod.Spec.NodeName), Ready: ailment == nil, Ailment: ailment}
 }
-
-var failingReasons = []string{"CrashLoopBackOff", "ImagePullBackOff", "ErrImagePull", "RunContainerError", "CreateContainerError"}
 
 func workloadOf(pod *corev1.Pod) Workload {
 	owner := metav1.GetControllerOfNoCopy(pod)

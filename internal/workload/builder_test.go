@@ -28,7 +28,7 @@ func TestBuilderGroupsLikePodsAndKeepsTheirPlaces(t *testing.T) {
 		got = append(got, group.Pods)
 	}
 	want := [][]Pod{
-		{{Name: "api-0", Node: "one", Ready: true}, {Name: "api-1", Node: "two", Failing: true, Restarts: 4}},
+		{{Name: "api-0", Node: "one", Ready: true}, {Name: "api-1", Node: "two", Ailment: &Ailment{Symptom: CrashLoop, Reason: "CrashLoopBackOff", Restarts: 4}}},
 		{{Name: "api-4", Ready: true}},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

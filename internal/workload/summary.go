@@ -48,10 +48,11 @@ func (w Workload) BelongsToGKE() bool {
 // RunsOnEachNode reports whether the workload's pods come and go with their nodes.
 func (w Workload) RunsOnEachNode() bool { return w.Kind == KindDaemonSet || w.Kind == KindStaticPod }
 
-// A PodGroup is the pods of one workload that have the same labels, shape and
-// claims. The labels include the hash of the template, so each revision has a group.
+// A PodGroup is the pods of one revision of a workload that have the same labels, shape and claims.
 type PodGroup struct {
 	Workload Workload
+	// Template is that of the pods' Revision.
+	Template string
 	Labels   map[string]string
 	Shape    *Shape
 	// Volumes are those bound to the pods' claims that not every node can use.
@@ -65,9 +66,8 @@ type Pod struct {
 	// Node is empty while the pod is not scheduled.
 	Node  string
 	Ready bool
-	// Failing is set while a container waits after a crash, or for an image that cannot be pulled.
-	Failing  bool
-	Restarts int32
+	// Ailment says why the pod is not Ready.
+	Ailment *Ailment
 }
 
 // A Shape is what the scheduler needs to know of a pod. Groups share shapes.

@@ -244,8 +244,8 @@ spec:
                         - Never
                         type: string
                       ignore:
-                        description: Ignore lists pods that never hold a change. They
-                          still take up room.
+                        description: Ignore lists pods that never hold or stop a change.
+                          They still take up room.
                         items:
                           description: IgnoredPods picks pods by namespace, by label,
                             or by both together.
@@ -307,6 +307,27 @@ spec:
                         maxItems: 50
                         type: array
                         x-kubernetes-list-type: atomic
+                      onRegression:
+                        description: |-
+                          OnRegression says what follows the cancel of a roll that makes workloads worse.
+                          Rollback, the default, gives the rebuilt nodes their old values again. Halt
+                          leaves them as they are.
+                        enum:
+                        - Rollback
+                        - Halt
+                        type: string
+                      startupGrace:
+                        description: |-
+                          StartupGrace is how long a new node, or a pod on one, may take to turn Ready,
+                          such as 10m. Workloads are also watched for that long after the last node. The
+                          default is five polls.
+                        maxLength: 20
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be from 1s to 24h, with a unit, such as 90s
+                            or 10m
+                          rule: self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self)
+                            >= duration('1s') && duration(self) <= duration('24h')
                     type: object
                 type: object
               forProvider:
@@ -4981,8 +5002,8 @@ spec:
                     format: int64
                     type: integer
                   cause:
-                    description: 'Cause is why it failed: StockOut, Quota, AddressesExhausted,
-                      OrgPolicy or Other.'
+                    description: 'Cause is why it stopped: StockOut, Quota, AddressesExhausted,
+                      OrgPolicy, WorkloadRegression or Other.'
                     type: string
                   fields:
                     description: Fields are the paths in forProvider that it changes.
@@ -5143,6 +5164,11 @@ spec:
                         value:
                           description: Value is shown until the state is Done.
                           type: string
+                        workloads:
+                          description: Workloads is Pending, Well, NoPods, Unseen
+                            or Accepted. It is absent if the value came by no change
+                            that is watched.
+                          type: string
                       required:
                       - id
                       - path
@@ -5154,6 +5180,13 @@ spec:
                     description: WaitingSince is present while a disruptive change
                       is ahead. Slots go to whoever has waited longest.
                     type: string
+                  watches:
+                    description: Watches are the IDs of the values whose workloads
+                      are watched only in case a stage's soak needs that.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - policies
                 type: object
@@ -5186,6 +5219,72 @@ spec:
                   access:
                     description: Access is Ok, Unreachable, Forbidden or Off.
                     type: string
+                  health:
+                    description: Health is present while the workloads are watched,
+                      during and after a change.
+                    properties:
+                      nodes:
+                        description: Nodes counts the Nodes that the change has reached.
+                        format: int64
+                        type: integer
+                      pods:
+                        description: Pods counts the pods on those Nodes, or on the
+                          50 of them that were last read.
+                        format: int64
+                        type: integer
+                      readyPods:
+                        description: ReadyPods counts those pods that are Ready.
+                        format: int64
+                        type: integer
+                      regressions:
+                        description: Regressions are what the change has made worse,
+                          gravest first. There are at most five.
+                        items:
+                          description: A Regression is something that was well before
+                            a change, and is worse because of it.
+                          properties:
+                            count:
+                              description: Count is how many pods, or nodes, show
+                                the symptom.
+                              format: int64
+                              type: integer
+                            nodes:
+                              description: Nodes are the names of up to three Nodes
+                                on which it shows.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            reason:
+                              description: Reason is the kubelet's word for it, such
+                                as OOMKilled.
+                              type: string
+                            symptom:
+                              description: |-
+                                Symptom is CrashLoop, ImagePullFails, NotReady or Unschedulable for a workload,
+                                and NodeNotReady, NoAccelerators or NeverJoined for nodes.
+                              type: string
+                            workload:
+                              description: Workload is its namespace, kind and name.
+                                It is absent if the nodes themselves fail.
+                              type: string
+                          required:
+                          - count
+                          - symptom
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      state:
+                        description: State is Well, Starting, Regressed, Unseen or
+                          Accepted.
+                        type: string
+                      until:
+                        description: Until is when the grace after the last node ends,
+                          in RFC 3339.
+                        type: string
+                    required:
+                    - state
+                    type: object
                   message:
                     description: Message says why the cluster cannot be read, and
                       what follows from that.

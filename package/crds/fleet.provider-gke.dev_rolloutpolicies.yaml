@@ -324,6 +324,11 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
+                    requireWorkloads:
+                      description: |-
+                        RequireWorkloads has the stage prove a value only if pods were seen to run well on it.
+                        Without it, a blind proof counts too.
+                      type: boolean
                     selector:
                       description: Selector picks the stage's members among the policy's.
                         Unset, it picks all that are left.
@@ -430,6 +435,10 @@ spec:
                   description: A Change is one disruptive field's path and target
                     value.
                   properties:
+                    blind:
+                      description: Blind says which stages have run the value with
+                        nothing learnt of workloads, and why.
+                      type: string
                     done:
                       description: Done counts the members that run the value.
                       format: int64
@@ -582,13 +591,15 @@ spec:
                               in RFC 3339.
                             type: string
                           cause:
-                            description: Cause is Failed, Cancelled, Broke or Vanished.
+                            description: Cause is Failed, Cancelled, Regressed, Broke
+                              or Vanished.
                             type: string
                           kind:
                             description: Kind is NodePool or Cluster.
                             type: string
                           message:
-                            description: Message is GKE's, cut if it is long.
+                            description: Message is GKE's, or names the workload that
+                              has regressed. It is cut if it is long.
                             type: string
                           name:
                             description: Name is the object's.
@@ -677,6 +688,10 @@ spec:
                         description: A StageProof is a span in which all the stage's
                           members that have a value were seen to be healthy.
                         properties:
+                          blind:
+                            description: Blind is present if the span says nothing
+                              of workloads. It is Unseen, Unwatched, NoPods or Accepted.
+                            type: string
                           name:
                             description: Name is the stage's.
                             type: string

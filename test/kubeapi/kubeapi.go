@@ -4,32 +4,28 @@ package kubeapi
 
 import (
 	"fmt"
-	"net/http"
-	"path"
-	"slices"
-	"strconv"
+	"hash/crc32"
 	"sync"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 )
 
 // An API is an http.Handler for gkesim.Sim.ServeAPI. The zero value is an empty cluster.
 type API struct {
-	mu       sync.Mutex
-	nodes    []corev1.Node
-	pods     []corev1.Pod
-	budgets  []policyv1.PodDisruptionBudget
-	requests map[string]int
+	mu      sync.Mutex
+	nodes   []corev1.Node
+	pods    []corev1.Pod
+	budgets []policyv1.PodDisruptionBudget
+	// requests and items count, by resource, the pages that were asked for and the objects in them.
+	requests, items map[string]int
 }
 
 // A Machine describes some Nodes of an e2-standard type.
@@ -81,19 +77,71 @@ func (a *API) Clear() {
 func (a *API) Run(deployment string, cpusEach int64, selector map[string]string, nodes ...string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	hash := fmt.Sprintf("%x", crc32.ChecksumIEEE([]byte(deployment)))
 	for _, node := range nodes {
 		a.pods = append(a.pods, corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: "shop", Name: fmt.Sprintf("%s-%d", deployment, len(a.pods)),
-				Labels:          map[string]string{"app": deployment, appsv1.DefaultDeploymentUniqueLabelKey: "hash"},
-				OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: deployment + "-hash", Controller: new(true)}},
+				Labels:          map[string]string{"app": deployment, appsv1.DefaultDeploymentUniqueLabelKey: hash},
+				OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: deployment + "-" + hash, Controller: new(true)}},
 			},
 			Spec: corev1.PodSpec{NodeName: node, NodeSelector: selector, Containers: []corev1.Container{
 				{Name: "main", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": cpus(cpusEach)}}},
 			}},
-			Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
+			Status: running(),
 		})
 	}
+}
+
+// Rebuild puts a new Node in the place of another, and returns its name. The pods move there, and are Ready.
+func (a *API) Rebuild(node string, at time.Time) (rebuilt string) {
+	rebuilt = node + "x"
+	a.EditNodes(func(n *corev1.Node) {
+		if n.Name == node {
+			n.Name, n.CreationTimestamp = rebuilt, metav1.NewTime(at)
+		}
+	})
+	a.EditPods(func(p *corev1.Pod) {
+		if p.Spec.NodeName == node {
+			p.Spec.NodeName, p.CreationTimestamp, p.Status = rebuilt, metav1.NewTime(at), running()
+		}
+	})
+	return rebuilt
+}
+
+// Crash puts a Deployment's pods on a Node into a crash loop.
+func (a *API) Crash(deployment, node string, at time.Time) {
+	a.EditPods(func(p *corev1.Pod) {
+		if p.Labels["app"] != deployment || p.Spec.NodeName != node {
+			return
+		}
+		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(at)}}
+		p.Status.ContainerStatuses = []corev1.ContainerStatus{{
+			RestartCount: 1, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+		}}
+	})
+}
+
+// EditNodes lets a test change each Node.
+func (a *API) EditNodes(edit func(*corev1.Node)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for i := range a.nodes {
+		edit(&a.nodes[i])
+	}
+}
+
+// EditPods lets a test change each pod.
+func (a *API) EditPods(edit func(*corev1.Pod)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for i := range a.pods {
+		edit(&a.pods[i])
+	}
+}
+
+func running() corev1.PodStatus {
+	return corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
 }
 
 // Forbid adds a PodDisruptionBudget that allows no eviction of a Deployment with so many pods.
@@ -107,65 +155,4 @@ func (a *API) Forbid(deployment string, pods int32) {
 		},
 		Status: policyv1.PodDisruptionBudgetStatus{ExpectedPods: pods},
 	})
-}
-
-// Requests counts the requests for a resource, such as pods. Each page is a request.
-func (a *API) Requests(resource string) int {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.requests[resource]
-}
-
-func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	list := a.list(r)
-	if list == nil {
-		http.NotFound(w, r)
-		return
-	}
-	kinds, _, err := scheme.Scheme.ObjectKinds(list)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	list.GetObjectKind().SetGroupVersionKind(kinds[0])
-	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
-	_ = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme).Encode(list, w) // The client has gone.
-}
-
-func (a *API) list(r *http.Request) runtime.Object {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	name := path.Base(r.URL.Path)
-	if a.requests == nil {
-		a.requests = map[string]int{}
-	}
-	a.requests[name]++
-	switch name {
-	case "nodes":
-		items, meta := page(r, a.nodes)
-		return &corev1.NodeList{ListMeta: meta, Items: items}
-	case "pods":
-		items, meta := page(r, a.pods)
-		return &corev1.PodList{ListMeta: meta, Items: items}
-	case "poddisruptionbudgets":
-		items, meta := page(r, a.budgets)
-		return &policyv1.PodDisruptionBudgetList{ListMeta: meta, Items: items}
-	case "persistentvolumes":
-		return &corev1.PersistentVolumeList{}
-	case "persistentvolumeclaims":
-		return &corev1.PersistentVolumeClaimList{}
-	case "daemonsets":
-		return &appsv1.DaemonSetList{}
-	}
-	return nil
-}
-
-func page[T any](r *http.Request, all []T) ([]T, metav1.ListMeta) {
-	start, _ := strconv.Atoi(r.FormValue("continue")) // The first page has none.
-	rest := all[min(start, len(all)):]
-	limit, err := strconv.Atoi(r.FormValue("limit"))
-	if err != nil || limit >= len(rest) {
-		return slices.Clone(rest), metav1.ListMeta{}
-	}
-	return slices.Clone(rest[:limit]), metav1.ListMeta{Continue: strconv.Itoa(start + limit)}
 }

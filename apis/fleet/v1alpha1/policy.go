@@ -174,6 +174,11 @@ type Stage struct {
 	// +optional
 	Soak string `json:"soak,omitempty"`
 
+	// RequireWorkloads has the stage prove a value only if pods were seen to run well on it.
+	// Without it, a blind proof counts too.
+	// +optional
+	RequireWorkloads bool `json:"requireWorkloads,omitempty"`
+
 	// Approval is IfUnproven, the default, or Always.
 	// +optional
 	// +kubebuilder:validation:Pattern=`^(?i:IfUnproven|Always)?$`

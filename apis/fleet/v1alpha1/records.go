@@ -59,10 +59,10 @@ type Failure struct {
 	// +optional
 	At string `json:"at,omitempty"`
 
-	// Cause is Failed, Cancelled, Broke or Vanished.
+	// Cause is Failed, Cancelled, Regressed, Broke or Vanished.
 	Cause shared.FailureCause `json:"cause"`
 
-	// Message is GKE's, cut if it is long.
+	// Message is GKE's, or names the workload that has regressed. It is cut if it is long.
 	// +optional
 	Message string `json:"message,omitempty"`
 }
@@ -102,4 +102,23 @@ type StageProof struct {
 	Since string `json:"since"`
 	// WatchedUntil is how far it reaches, in RFC 3339. It is empty once the soak has been interrupted.
 	WatchedUntil string `json:"watchedUntil"`
+
+	// Blind is present if the span says nothing of workloads. It is Unseen, Unwatched, NoPods or Accepted.
+	// +optional
+	Blind Blindness `json:"blind,omitempty"`
 }
+
+// A Blindness says why a stage's proof says nothing of workloads.
+type Blindness string
+
+// The kinds of blindness.
+const (
+	// BlindUnseen is for a member that took the value while its cluster could not be read, or its checks were off.
+	BlindUnseen Blindness = "Unseen"
+	// BlindUnwatched is for members that came by the value in some other way than a watched change, as by being created with it.
+	BlindUnwatched Blindness = "Unwatched"
+	// BlindNoPods is for members that ran no pods.
+	BlindNoPods Blindness = "NoPods"
+	// BlindAccepted is for a member whose regression a person has accepted.
+	BlindAccepted Blindness = "Accepted"
+)

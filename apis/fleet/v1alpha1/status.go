@@ -142,6 +142,10 @@ type Change struct {
 	// +listType=atomic
 	NeedsSkip []string `json:"needsSkip,omitempty"`
 
+	// Blind says which stages have run the value with nothing learnt of workloads, and why.
+	// +optional
+	Blind string `json:"blind,omitempty"`
+
 	// Done counts the members that run the value.
 	Done int64 `json:"done"`
 	// Rolling counts those that are taking it.

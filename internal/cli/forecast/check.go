@@ -11,7 +11,6 @@ import (
 	"github.com/providergke/provider-gke/internal/cli/cloud"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
-	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/workload"
 )
 
@@ -127,7 +126,7 @@ func (f *forecaster) checkPool(ctx context.Context, o *trackedObject, pool gke.P
 		checkup.Err = fmt.Errorf("cannot see the workloads: %w", err)
 		return checkup
 	}
-	ignore, _ := plan.IgnoreRules(o.state.Disruption) // An invalid rule ignores no pod, as in the provider.
+	ignore, _ := o.state.IgnoreRules() // An invalid rule ignores no pod, as in the provider.
 	checkup.Impacts, checkup.Err = outlook.judgeEdit(ignore)
 	return checkup
 }

@@ -19,6 +19,8 @@ import (
 type policyMember struct {
 	// hasReported is false while the member's target values are unknown.
 	hasReported bool
+	// isUnseen is set if the provider cannot read the member's cluster, or is not to.
+	isUnseen bool
 	// status is the object's status after its newest pass. The target values are in status.Rollout.
 	status shared.PoolStatus
 	// nodesBefore is the object's size before the edit, of which budgets take their percentages.
@@ -41,6 +43,7 @@ type timedRequest struct {
 func (m *policyMember) setStatus(newest shared.PoolStatus) {
 	m.status = newest
 	m.hasReported = newest.Rollout != nil
+	m.isUnseen = newest.Workloads != nil && newest.Workloads.Access != shared.AccessOk
 	if m.hasReported {
 		m.nodesBefore = cmp.Or(m.nodesBefore, newest.Rollout.Nodes)
 	}
@@ -73,7 +76,7 @@ func (m *policyMember) useStoredStatus(now time.Time, paused bool) {
 	}
 	for i, value := range m.status.Rollout.Values {
 		if value.State == shared.ValueRolling && !paused {
-			m.status.Rollout.Values[i] = asDone(value, now)
+			m.status.Rollout.Values[i] = m.asDone(value, now)
 		}
 	}
 }
@@ -85,6 +88,12 @@ func (m *policyMember) rewind(failures []journal.Failure) {
 	report := cmp.Or(m.status.Rollout.DeepCopy(), &shared.Rollout{})
 	report.Values = slices.DeleteFunc(report.Values, m.hasRequested)
 	report.Values = append(report.Values, m.requestedValues...)
+	for i, value := range report.Values {
+		// The workloads are taken to get through their grace.
+		if value.Workloads == shared.EvidencePending && !m.isUnseen {
+			report.Values[i].Workloads = shared.EvidenceWell
+		}
+	}
 	m.status = shared.PoolStatus{Status: shared.Status{Rollout: report}}
 }
 
@@ -94,7 +103,7 @@ func (m *policyMember) finishRequest(request shared.SlotRequest, now time.Time) 
 	m.failures = slices.DeleteFunc(m.failures, func(f journal.Failure) bool { return slices.Contains(request.Changes, f.Change) })
 	for _, changeID := range request.Changes {
 		if at := indexOfValue(report.Values, changeID); at >= 0 {
-			report.Values[at] = asDone(report.Values[at], now)
+			report.Values[at] = m.asDone(report.Values[at], now)
 		}
 	}
 	if report.Health == shared.Unhealthy {
@@ -157,8 +166,11 @@ func indexOfValue(values []shared.RolloutValue, changeID string) int {
 	return slices.IndexFunc(values, func(value shared.RolloutValue) bool { return value.ID == changeID })
 }
 
-func asDone(value shared.RolloutValue, at time.Time) shared.RolloutValue {
-	value.State = shared.ValueDone
-	value.Since = plan.Timestamp(at)
+// asDone takes the workloads to have stayed well, if the provider can see them.
+func (m *policyMember) asDone(value shared.RolloutValue, at time.Time) shared.RolloutValue {
+	value.State, value.Since, value.Workloads = shared.ValueDone, plan.Timestamp(at), shared.EvidenceWell
+	if m.isUnseen {
+		value.Workloads = shared.EvidenceUnseen
+	}
 	return value
 }

@@ -101,7 +101,7 @@ func (r *dryRun) recordImpacts(outlook *outlook) {
 		return
 	}
 	r.result.MustSeeWorkloads = r.isHeldUnseen()
-	ignore, _ := plan.IgnoreRules(r.state.Disruption) // The plan has a note of the error.
+	ignore, _ := r.state.IgnoreRules() // The plan has a note of the error.
 	ofEdit, err := outlook.judgeEdit(ignore)
 	if err != nil {
 		r.recordBlindness(err)

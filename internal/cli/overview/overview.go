@@ -23,7 +23,7 @@ import (
 
 const none = "-"
 
-type row struct{ cluster, namespace, name, ready, synced, nodes, drift, roll, progress string }
+type row struct{ cluster, namespace, name, ready, synced, nodes, drift, roll, progress, workloads string }
 
 // Table returns a row for each object, by cluster. A Cluster comes before its pools.
 func Table(objects []shared.Managed) string {
@@ -31,19 +31,23 @@ func Table(objects []shared.Managed) string {
 	for i, mg := range objects {
 		rows[i] = row{
 			cluster: clusterOf(mg), namespace: mg.GetNamespace(), name: kube.ShortName(mg), ready: ready(mg), synced: synced(mg),
-			nodes: nodes(mg), drift: drift(mg), roll: roll(mg), progress: progress(mg),
+			nodes: nodes(mg), drift: drift(mg), roll: roll(mg), progress: progress(mg), workloads: workloads(mg),
 		}
 	}
 	slices.SortFunc(rows, func(a, b row) int {
 		return cmp.Or(cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.name, b.name), cmp.Compare(a.namespace, b.namespace))
 	})
 	namespaced := slices.ContainsFunc(rows, func(r row) bool { return r.namespace != "" })
-	header := row{"CLUSTER", "NAMESPACE", "NAME", "READY", "SYNCED", "NODES", "DRIFT", "ROLL", "PROGRESS"}
+	watched := slices.ContainsFunc(rows, func(r row) bool { return r.workloads != "" })
+	header := row{"CLUSTER", "NAMESPACE", "NAME", "READY", "SYNCED", "NODES", "DRIFT", "ROLL", "PROGRESS", "WORKLOADS"}
 
 	var out strings.Builder
 	w := tabwriter.NewWriter(&out, 0, 0, 3, ' ', 0)
 	for _, r := range append([]row{header}, rows...) {
 		cells := []string{r.cluster, r.namespace, r.name, r.ready, r.synced, r.nodes, r.drift, r.roll, r.progress}
+		if watched {
+			cells = append(cells, r.workloads)
+		}
 		if !namespaced {
 			cells = slices.Delete(cells, 1, 2)
 		}
@@ -149,6 +153,21 @@ func progress(mg shared.Managed) string {
 		}
 	}
 	return ""
+}
+
+// workloads says how the pods fare under a change, for as long as they are watched.
+func workloads(mg shared.Managed) string {
+	s := mg.SharedStatus().Workloads
+	if s == nil || s.Health == nil {
+		return ""
+	}
+	switch h := s.Health; {
+	case len(h.Regressions) > 0:
+		return fmt.Sprintf("%s (%s)", h.State, join(" ", h.Regressions[0].Workload, h.Regressions[0].Symptom))
+	case h.Pods > 0:
+		return fmt.Sprintf("%s (%d/%d pods Ready)", h.State, h.ReadyPods, h.Pods)
+	}
+	return string(s.Health.State)
 }
 
 func replacement(mg shared.Managed) *shared.ReplacementStatus {

@@ -84,6 +84,9 @@ func writePolicy(out *strings.Builder, p *fleet.RolloutPolicy, held map[string][
 		if c.Message != "" {
 			notes = append(notes, c.ID+": "+c.Message)
 		}
+		if c.Blind != "" {
+			notes = append(notes, c.ID+": its proof says nothing of workloads: "+c.Blind)
+		}
 	}
 	if len(s.Changes) > 0 {
 		writeRows(out, rows)

@@ -100,6 +100,9 @@ func assessRoll(mg shared.Managed, j journal.Journal) Work {
 		return Work{Outcome: Stopped, Detail: subject + " is not tried again while the object is paused or may not update"}
 	case goesBack:
 		return Work{Outcome: Spared, Detail: subject}
+	case record.Phase == roll.Retreating && j.Calls[callCancel].Error == "":
+		// An order to cancel would take its rollback away.
+		return Work{Outcome: Stopped, Detail: subject + " is being cancelled, as it has made workloads worse"}
 	case allowed.Paused:
 		return Work{Outcome: Unstoppable, Detail: subject + ", as the object is paused; lift its pause, and stop again"}
 	case !allowed.Update:
@@ -110,7 +113,7 @@ func assessRoll(mg shared.Managed, j journal.Journal) Work {
 		return Work{Outcome: Unstoppable, Detail: subject + " is in the last phase of blue-green, which deletes the old nodes"}
 	case record.Phase == roll.Cancelling && isOrdered(shared.AnnotationRollback):
 		return Work{Outcome: Spared, Detail: subject + " is being cancelled for a rollback"}
-	case record.Phase == roll.Cancelling && j.Calls[callCancel].Error != "":
+	case record.Phase.IsBeingCancelled() && j.Calls[callCancel].Error != "":
 		return Work{Outcome: Unstopped, Detail: subject + " runs on, as its cancel failed: " + j.Calls[callCancel].Error}
 	case record.Phase == roll.Cancelling:
 		return Work{Outcome: Stopped, Detail: subject + " is cancelled; GKE first finishes the nodes that it is at"}

@@ -73,10 +73,12 @@ type Client struct {
 	*Shared
 	google Google
 
-	// mu guards every clusterState.
+	// mu guards every clusterState and vitalsRead.
 	mu sync.Mutex
 	// clusters holds a *clusterState for each gke.ClusterName.
 	clusters *cache.Expiring
+	// watches holds a *vitalsRead for each watchKey.
+	watches *cache.Expiring
 }
 
 // A clusterState is all that a Client knows of one cluster.
@@ -97,7 +99,7 @@ type clusterState struct {
 
 // New returns a client for one credential. It makes no request.
 func New(shared *Shared, google Google) *Client {
-	return &Client{Shared: shared, google: google, clusters: cache.NewExpiring()}
+	return &Client{Shared: shared, google: google, clusters: cache.NewExpiring(), watches: cache.NewExpiring()}
 }
 
 // stateOf returns what is known of a cluster. The caller holds c.mu.

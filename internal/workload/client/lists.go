@@ -31,9 +31,10 @@ const (
 // A resource is something that is listed.
 type resource struct {
 	// name is for messages, and permission is the one that IAM has for the list.
-	name, permission    string
-	path, fieldSelector string
-	accept              string
+	name, permission string
+	path, accept     string
+	// The selectors may be empty.
+	fieldSelector, labelSelector string
 }
 
 var (
@@ -134,6 +135,9 @@ func eachPage(ctx context.Context, s *session, what resource, take func(body []b
 	query := url.Values{"limit": {pageSize}}
 	if what.fieldSelector != "" {
 		query.Set("fieldSelector", what.fieldSelector)
+	}
+	if what.labelSelector != "" {
+		query.Set("labelSelector", what.labelSelector)
 	}
 	for {
 		body, err := s.get(ctx, what, query)
