@@ -40,13 +40,14 @@ linters:
             - pkg: github.com/providergke/provider-gke
               desc: The simulator shares no code with the provider, so that it can contradict it.
         judge:
-          files: ["**/test/explore/judge/*.go"]
+          files: ["**/test/explore/judge/*.go", "**/test/explore/pods/*.go"]
           list-mode: lax
           allow:
             - github.com/providergke/provider-gke/internal/dev/gkesim$
+            - github.com/providergke/provider-gke/test/explore/pods$
           deny:
             - pkg: github.com/providergke/provider-gke
-              desc: The explorer's judge goes by the simulator alone, so that it can contradict the provider.
+              desc: The explorer's judge goes by the simulator and the model of pods alone, so that it can contradict the provider.
         no-io:
           files: ["**/internal/rollout/*.go", "**/internal/status/*.go", "**/internal/engine/*.go", "**/internal/plan/*.go", "**/internal/observe/*.go", "**/internal/object/*.go", "**/internal/roll/*.go", "**/internal/replace/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/journal/*.go", "**/internal/budget/*.go", "**/internal/capacity/*.go", "**/internal/workload/*.go", "**/internal/health/*.go", "**/internal/gke/*.go", "!$test"]
           deny:

@@ -11,4 +11,7 @@
 //
 // The files named fleet do the same for many objects under RolloutPolicies, with
 // two providers that take turns. Their rows are in fleetActions and fleetStories.
+//
+// The files named workloads add the Nodes and pods of package pods, to single objects and to
+// fleets. Their rows are in workloadDeck and fleetWorkloadActions, and in the openings beside those.
 package explore

@@ -15,19 +15,23 @@ import (
 )
 
 var (
-	firstSeed   = flag.Uint64("seed", 1, "the first run's seed")
-	runs        = flag.Uint64("runs", 1000, "how many scripts to run")
-	fleets      = flag.Uint64("fleets", 200, "how many scripts to run for a fleet under RolloutPolicies")
-	maxFailures = flag.Int64("failures", 1, "stop after so many failures")
-	onlyLaw     = flag.String("law", "", "report only breaches of the laws whose names begin with this")
-	withMutants = flag.Bool("mutants", false, "put known faults back, and check that each is caught")
+	firstSeed      = flag.Uint64("seed", 1, "the first run's seed")
+	runs           = flag.Uint64("runs", 1000, "how many scripts to run")
+	fleets         = flag.Uint64("fleets", 200, "how many scripts to run for a fleet under RolloutPolicies")
+	runsWithPods   = flag.Uint64("runs-with-pods", 100, "how many scripts to run with a model of pods")
+	fleetsWithPods = flag.Uint64("fleets-with-pods", 30, "how many scripts to run for a fleet with a model of pods")
+	maxFailures    = flag.Int64("failures", 1, "stop after so many failures")
+	onlyLaw        = flag.String("law", "", "report only breaches of the laws whose names begin with this")
+	withMutants    = flag.Bool("mutants", false, "put known faults back, and check that each is caught")
 )
 
-// A rule that no script reaches any more would pass for ever. These say in how many of 1,000 runs,
-// and of 200 fleets, each rule must apply.
+// A rule that no script reaches any more would pass for ever. These say in how many of so many runs,
+// or fleets, each rule must apply.
 const (
-	floorPer1000Runs  = 4
-	floorPer200Fleets = 4
+	floorPer1000Runs         = 4
+	floorPer200Fleets        = 4
+	floorPer100RunsWithPods  = 4
+	floorPer30FleetsWithPods = 2
 )
 
 func TestExplore(t *testing.T) {
@@ -43,6 +47,16 @@ func TestExplore(t *testing.T) {
 func TestExploreFleet(t *testing.T) {
 	counts := search(t, *fleets, newFleetScript)
 	counts.report(t, judge.FleetRules, int(*fleets/200*floorPer200Fleets))
+}
+
+func TestExploreWorkloads(t *testing.T) {
+	counts := search(t, *runsWithPods, newWorkloadScript)
+	counts.report(t, judge.WorkloadRules, int(*runsWithPods/100*floorPer100RunsWithPods))
+}
+
+func TestExploreFleetWorkloads(t *testing.T) {
+	counts := search(t, *fleetsWithPods, newFleetWorkloadScript)
+	counts.report(t, judge.FleetWorkloadRules, int(*fleetsWithPods/30*floorPer30FleetsWithPods))
 }
 
 // A tally counts runs.

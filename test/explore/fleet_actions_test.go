@@ -126,7 +126,14 @@ var (
 	failRunning = &fleetAction{"the running operations fail", 3, func(w *fleetWorld, _ *judge.Member, _ int) { w.sim.Fail(judge.Project, "Internal error.") }}
 	failNext    = &fleetAction{"the next operation is to fail", 3, func(w *fleetWorld, _ *judge.Member, _ int) { w.sim.FailNext(judge.Project, "Internal error.") }}
 	failMember  = &fleetAction{"the member's next operation is to fail", 2, func(w *fleetWorld, m *judge.Member, _ int) { w.sim.FailNext(m.Ref, "Internal error.") }}
-	cancelRolls = &fleetAction{"cancel the rolls in GKE", 3, func(w *fleetWorld, _ *judge.Member, _ int) { w.sim.Cancel(judge.Project) }}
+	cancelRolls = &fleetAction{"cancel the rolls in GKE", 3, func(w *fleetWorld, _ *judge.Member, _ int) {
+		for _, m := range w.members {
+			if w.judge.IsBusy(m) {
+				w.judge.Ordered(m, judge.Cancel)
+			}
+		}
+		w.sim.Cancel(judge.Project)
+	}}
 
 	breakPool = &fleetAction{"the pool breaks, for a while", 4, func(w *fleetWorld, m *judge.Member, n int) {
 		if w.breakDown(m) {
@@ -321,6 +328,7 @@ func (w *fleetWorld) resumeRoll(m *judge.Member) {
 	case roll.State == shared.RollCancelled, roll.State == shared.RollFailed && stalledFor(r.status) != "":
 		w.trace("== resume the roll of %s", m.Name)
 		w.update(m, func(r *revision) { r.annotations[shared.AnnotationResume] = roll.Operation })
+		w.judge.Ordered(m, judge.Resume)
 	}
 }
 

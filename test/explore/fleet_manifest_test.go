@@ -41,6 +41,7 @@ func (r *revision) object() managed.Object {
 			wanted.Set(c.Path, jsonValue(c))
 		}
 	}
+	o.Disruption.Workloads = workloadsOf(r.HaltsOnRegression, r.StartupGrace)
 	if r.triesForEver {
 		o.Disruption.MaxRollAttempts = new(int64(0))
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/providergke/provider-gke/internal/observe"
 	"github.com/providergke/provider-gke/internal/rollout"
 	"github.com/providergke/provider-gke/internal/status"
+	workloadclient "github.com/providergke/provider-gke/internal/workload/client"
 	"github.com/providergke/provider-gke/test/explore/judge"
 )
 
@@ -41,6 +42,9 @@ const (
 	sendWrite    point = "send a write"
 	saveOutcome  point = "save an outcome"
 	saveStatus   point = "save a member's status"
+
+	// lockCluster is not among the points at which a provider dies, since few passes come to it.
+	lockCluster point = "lock a cluster"
 )
 
 var points = []point{listPolicies, readMembers, saveDecision, saveMetadata, saveWrite, readSlot, takeSlot, sendWrite, saveOutcome, saveStatus}
@@ -59,6 +63,9 @@ type provider struct {
 	decisions map[string]*gate.RolloutDecision
 	sightings *rollout.Sightings
 	memos     map[*judge.Member]*memo
+	// clusterAPI is nil unless pods are modelled.
+	clusterAPI     *workloadclient.Client
+	lockedClusters map[gke.ClusterName]bool
 	// roundAt is zero if no round is due. None starts before rested.
 	roundAt, rested time.Time
 	tasks           []*task
@@ -111,6 +118,9 @@ func (p *provider) restart() {
 	var err error
 	p.client, err = newClient(p.w.ctx, p.w.sim, judge.Admin)
 	p.w.judge.Must(err)
+	if p.w.pods != nil {
+		p.clusterAPI, p.lockedClusters = newClusterAPI(p.w.pods), map[gke.ClusterName]bool{}
+	}
 	p.cache, p.observed, p.decisions, p.memos = map[*judge.Member]*revision{}, map[string]*rollout.Member{}, nil, map[*judge.Member]*memo{}
 	for _, m := range p.w.members {
 		p.memos[m] = &memo{}
@@ -132,7 +142,8 @@ func (p *provider) hear(r *revision) {
 		p.roundBy(time.Now())
 		return
 	}
-	if was == nil || was.generation != r.generation || was.paused != r.paused || was.annotations[shared.AnnotationResume] != r.annotations[shared.AnnotationResume] {
+	isAnnotated := func(key string) bool { return was.annotations[key] != r.annotations[key] }
+	if was == nil || was.generation != r.generation || was.paused != r.paused || isAnnotated(shared.AnnotationResume) || isAnnotated(shared.AnnotationAccept) {
 		p.memos[r.Member].wake = time.Now()
 	}
 	if m := r.observed(); !reflect.DeepEqual(m, p.observed[r.Name]) {
@@ -257,6 +268,9 @@ func (t *task) pass() {
 	e := engine.Engine{
 		GKE: t, Host: t, Clock: clock.RealClock{}, Retry: retry, SharedAge: sharedAge, Project: judge.Project.Project, Credentials: judge.Admin,
 		TakeSlot: func(ctx context.Context) error { return rollout.Start(ctx, t, decision.Slots, first.Name) },
+	}
+	if t.clusterAPI != nil {
+		e.ClusterAPI = turnTaker{t.clusterAPI, t}
 	}
 	if first.gone || t.staysIdle(&e, decision) {
 		return

@@ -15,6 +15,7 @@ import (
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 	"github.com/providergke/provider-gke/test/explore/judge"
+	"github.com/providergke/provider-gke/test/explore/pods"
 )
 
 // A fleetScript is all that a seed decides about a fleet.
@@ -25,9 +26,11 @@ type fleetScript struct {
 	rules    []judge.Policy
 	settings gkesim.Settings
 	// lags has one entry for each provider.
-	lags  []time.Duration
-	slow  bool
-	steps []fleetStep
+	lags []time.Duration
+	slow bool
+	// workloads is nil unless the members' pods are modelled.
+	workloads *pods.Settings
+	steps     []fleetStep
 }
 
 // A fleetStep is an action on the nth member, and how long the providers then run.
@@ -42,7 +45,11 @@ type fleetStep struct {
 func (s fleetScript) String() string {
 	var text strings.Builder
 	for _, m := range s.members {
-		fmt.Fprintf(&text, "%s in %s, env %d, web %v, %d nodes, outgrown %v, follows %v, emulates %v\n", m.Name, m.Ref.Cluster, m.Env, m.Web, m.Nodes, m.Outgrown, m.Follows, m.Emulates)
+		fmt.Fprintf(&text, "%s in %s, env %d, web %v, %d nodes, outgrown %v, follows %v, emulates %v, halts %v\n",
+			m.Name, m.Ref.Cluster, m.Env, m.Web, m.Nodes, m.Outgrown, m.Follows, m.Emulates, m.HaltsOnRegression)
+	}
+	if s.workloads != nil {
+		fmt.Fprintf(&text, "workloads %+v\n", *s.workloads)
 	}
 	for _, r := range s.rules {
 		fmt.Fprintf(&text, "%+v\n", r)
@@ -60,8 +67,13 @@ func (s fleetScript) play(t *testing.T, trace *strings.Builder) (r result) {
 			for _, p := range w.providers {
 				p.stop()
 			}
+			awaitReads()
 		}()
 		w.run(time.Now().Add(5*time.Second), never)
+		if w.pods != nil {
+			// The pods start, and are then well for a poll.
+			w.run(time.Now().Add(90*time.Second), never)
+		}
 		for _, st := range s.steps {
 			m, writes := w.members[st.member], w.judge.Verdict().Writes
 			w.trace("== %s (%d), %s", st.action.name, st.n, m.Name)
@@ -106,6 +118,9 @@ func (s fleetScript) begin(t *testing.T, trace judge.Tracer) *fleetWorld {
 		w.policies[i].Name, w.policies[i].UID = r.Name, types.UID(r.Name)
 		w.editPolicy(i, func(*judge.Policy) {})
 	}
+	if s.workloads != nil {
+		w.addWorkloads(*s.workloads)
+	}
 	for i, lag := range s.lags {
 		w.providers = append(w.providers, &provider{w: w, id: i, lag: lag, rested: time.Now()})
 		w.providers[i].restart()
@@ -144,7 +159,9 @@ func (w *fleetWorld) finish() {
 	began := time.Now()
 	for w.judge.Verdict().Breach == nil {
 		for _, m := range w.members {
-			w.resumeRoll(m)
+			if !w.awaitsAcceptance(m) {
+				w.resumeRoll(m)
+			}
 			w.growSuccessor(m)
 			if w.judge.IsTroubled() || m.Emulates {
 				w.repair(m)
@@ -161,6 +178,9 @@ func (w *fleetWorld) finish() {
 }
 
 func (w *fleetWorld) allowAll() {
+	for _, m := range w.members {
+		w.accept(m)
+	}
 	for i, r := range w.rules {
 		w.resumeHalts(i)
 		for _, m := range w.members {

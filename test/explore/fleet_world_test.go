@@ -17,6 +17,7 @@ import (
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/status"
 	"github.com/providergke/provider-gke/test/explore/judge"
+	"github.com/providergke/provider-gke/test/explore/pods"
 )
 
 // A revision is one version of a member, as the API server has it. A stored one never changes.
@@ -47,10 +48,12 @@ func stalledFor(s status.Status) plan.Reason {
 // A fleetWorld stands in for Kubernetes around one or two providers. Their rounds and
 // passes take turns at every call to the API server, in an order that the seed decides.
 type fleetWorld struct {
-	judge  *judge.Fleet
-	trace  judge.Tracer
-	ctx    context.Context
-	sim    *gkesim.Sim
+	judge *judge.Fleet
+	trace judge.Tracer
+	ctx   context.Context
+	sim   *gkesim.Sim
+	// pods is nil unless the script models them.
+	pods   *pods.Model
 	random *rand.Rand
 	// slow makes calls take time.
 	slow bool
@@ -152,6 +155,12 @@ func (w *fleetWorld) run(until time.Time, done func() bool) {
 		next := earliest(until, now.Add(longestSleep))
 		for _, t := range w.timers {
 			next = earliest(next, t.at)
+		}
+		if w.pods != nil {
+			if !w.pods.NextStep().After(now) {
+				w.pods.Step()
+			}
+			next = earliest(next, w.pods.NextStep())
 		}
 		var ready []*task
 		for _, p := range w.providers {

@@ -39,6 +39,9 @@ func (w *world) reconcile(o *object, retry journal.RetryPolicy) engine.Outcome {
 	e := engine.Engine{
 		GKE: w.client(o.Account), Host: w, Clock: clock.RealClock{}, Retry: retry, SharedAge: sharedAge, Project: judge.Project.Project, Credentials: o.Account,
 	}
+	if w.pods != nil {
+		e.ClusterAPI = w.clusterAPI
+	}
 	outcome := e.Pass(w.ctx, stored)
 	o.search = outcome.Search
 	return outcome

@@ -24,6 +24,7 @@ func objectOf(m judge.Manifest) managed.Object {
 	set("nodeConfig.machineType", m.Machine, m.Machine != "")
 	set("nodeLocations", m.NodeLocations(), m.Zones > 0)
 	o.Disruption.MaxRollAttempts = new(m.Attempts)
+	o.Disruption.Workloads = workloadsOf(m.HaltsOnRegression, m.StartupGrace)
 	if m.Budget != "" {
 		o.Disruption.Budgets = []shared.Budget{{Nodes: m.Budget}}
 	}

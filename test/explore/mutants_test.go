@@ -2,7 +2,7 @@ package explore
 
 import (
 	"regexp"
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/providergke/provider-gke/test/explore/judge"
@@ -73,17 +73,37 @@ var mutants = map[string]struct {
 	"AnEmulationIsDone":           {mutant.Patch{File: "internal/plan/rollout.go", Rule: "if runsIt && newestFor(controlPlane) != controlPlane.Version {", Instead: "if false {"}, judge.EmulationProvesNothing},
 	"ARollbackTakesNoNodes":       {mutant.Patch{File: "internal/plan/rollsteer.go", Rule: "c.Nodes = r.nodesOutInRollback()", Instead: "c.Nodes = 0"}, judge.RollbacksCount},
 	"AGrowthHasNoWayBack":         {mutant.Patch{File: "internal/status/rollout.go", Rule: "case slices.Contains(was.Previous, t.ID):", Instead: `case slices.Contains(was.Previous, t.ID) && t.Path != "nodeCount":`}, judge.ReturnsSkipStages},
+
+	"ARegressionCancelsNothing": {mutant.Patch{File: "internal/plan/regression.go", Rule: "return r.hasRollRegressed() && !r.record.Phase.IsRollback()", Instead: "return false && !r.record.Phase.IsRollback()"}, judge.HarmIsStopped},
+	"ARegressionIsNotUndone":    {mutant.Patch{File: "internal/roll/table.go", Rule: "{from(Regressed), on(UndoDue), RollingBack},", Instead: ""}, judge.HarmIsUndone},
+	"HaltRollsBack":             {mutant.Patch{File: "internal/plan/regression.go", Rule: "r.Input.Disruption.RollsBackOnRegression() &&", Instead: "true &&"}, judge.RollbackHasACause},
+	"OldNodesExcuseNothing":     {mutant.Patch{File: "internal/health/compare.go", Rule: "if ailingElsewhere == 0 && !ailedBefore {", Instead: "if !ailedBefore {"}, judge.HarmlessRollGoesOn},
+	"TheLastNodeEndsTheWatch":   {mutant.Patch{File: "internal/plan/watch.go", Rule: "!vitals.At.Before(graceEnds) &&", Instead: "true &&"}, judge.LateHarmIsReported},
+	"TheNextRollStartsAtOnce":   {mutant.Patch{File: "internal/plan/watch.go", Rule: "\tr.awaitGrace()\n", Instead: ""}, judge.NextRollWaits},
+	"AGraceIsProof":             {mutant.Patch{File: "internal/plan/watch.go", Rule: "case watch.Phase != journal.WatchSoaking:", Instead: "case false:"}, judge.HarmStaysInItsStage},
+	"ASoakIsNotWatched":         {mutant.Patch{File: "internal/plan/watch.go", Rule: "return decision == nil || !slices", Instead: "return true || !slices"}, judge.SoaksWatchWorkloads},
+}
+
+// searchFor returns the name of the test whose scripts lead to a rule.
+func searchFor(rule judge.Rule) string {
+	switch {
+	case slices.Contains(judge.WorkloadRules, rule):
+		return "TestExploreWorkloads"
+	case slices.Contains(judge.FleetWorkloadRules, rule):
+		return "TestExploreFleetWorkloads"
+	case slices.Contains(judge.FleetRules, rule):
+		return "TestExploreFleet"
+	}
+	return "TestExplore"
 }
 
 func TestMutantsAreCaught(t *testing.T) {
 	for name, m := range mutants {
 		t.Run(name, func(t *testing.T) {
 			// This much always runs, so that a rule cannot move unnoticed.
-			test, breaks := "-run=^TestExplore$", string(m.breaks)
-			if strings.HasPrefix(breaks, judge.OfTheFleet) {
-				test = "-run=^TestExploreFleet$"
-			}
-			explore := m.Command(t, "test", "-vet=off", "-count=1", "-timeout=30m", "./test/explore", test, "-runs=100000", "-fleets=3000", "-law="+breaks)
+			breaks := string(m.breaks)
+			explore := m.Command(t, "test", "-vet=off", "-count=1", "-timeout=30m", "./test/explore", "-run=^"+searchFor(m.breaks)+"$", "-law="+breaks,
+				"-runs=100000", "-fleets=3000", "-runs-with-pods=1000", "-fleets-with-pods=300")
 			if !*withMutants {
 				t.Skip("the patch applies; `make explore-mutants` explores it")
 			}

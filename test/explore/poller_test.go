@@ -57,6 +57,9 @@ func (w *world) staysIdle(o *object) bool {
 		return false
 	}
 	e := engine.Engine{GKE: w.client(o.Account), SharedAge: sharedAge}
+	if w.pods != nil {
+		e.ClusterAPI = w.clusterAPI
+	}
 	fingerprint, err := e.Fingerprint(w.ctx, idle.target)
 	switch {
 	case err != nil:

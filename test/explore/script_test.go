@@ -11,6 +11,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 	"github.com/providergke/provider-gke/test/explore/judge"
+	"github.com/providergke/provider-gke/test/explore/pods"
 )
 
 // A script is all that a seed decides.
@@ -23,7 +24,9 @@ type script struct {
 	// adopts has the first object find its resource in GKE.
 	adopts   bool
 	settings gkesim.Settings
-	steps    []step
+	// workloads is nil unless the pods of the first object are modelled.
+	workloads *pods.Settings
+	steps     []step
 }
 
 // A step is an action on the nth object, and how long the provider then runs. If
@@ -148,6 +151,10 @@ func (s script) play(t *testing.T, trace *strings.Builder) (r result) {
 		if s.first.Freezes {
 			w.run(judge.FreezeEnds(), never)
 		}
+		if w.pods != nil {
+			defer awaitReads()
+			w.outlastWatch(s.first)
+		}
 		w.rest()
 		w.judge.AtRest()
 		w.judge.CheckAskedIsDone()
@@ -169,6 +176,9 @@ func (s script) begin(w *world) {
 	o := w.create(&object{Manifest: s.first})
 	w.judge.AppliedFirst(o.uid, o.Manifest)
 	w.trace("== apply %s", o.Manifest)
+	if s.workloads != nil {
+		w.addWorkloads(*s.workloads, o)
+	}
 	w.run(time.Now().Add(judge.Poll), func() bool { return o.claims.AtRest })
 	for _, pool := range s.pools {
 		w.trace("== apply %s", pool)
@@ -211,5 +221,9 @@ func (s script) simpler() (tries []playable) {
 
 func (s script) length() int { return len(s.steps) }
 func (s script) String() string {
-	return fmt.Sprintf("adopts %v, poller %v, %+v", s.adopts, s.usesPoller, s.settings)
+	text := fmt.Sprintf("adopts %v, poller %v, %+v", s.adopts, s.usesPoller, s.settings)
+	if s.workloads != nil {
+		text += fmt.Sprintf("\nworkloads %+v", *s.workloads)
+	}
+	return text
 }

@@ -21,7 +21,9 @@ import (
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/status"
+	workloadclient "github.com/providergke/provider-gke/internal/workload/client"
 	"github.com/providergke/provider-gke/test/explore/judge"
+	"github.com/providergke/provider-gke/test/explore/pods"
 )
 
 // An object is what the API server and the controller keep of one.
@@ -64,10 +66,12 @@ var errCrashed = errors.New("the provider has died")
 // A world stands in for Kubernetes and the controllers around the engine.
 type world struct {
 	engine.Alone
-	judge   *judge.Judge
-	trace   judge.Tracer
-	ctx     context.Context
-	sim     *gkesim.Sim
+	judge *judge.Judge
+	trace judge.Tracer
+	ctx   context.Context
+	sim   *gkesim.Sim
+	// pods is nil unless the script models them.
+	pods    *pods.Model
 	objects []*object
 	serial  int
 	// crd is what a read of the objects' CRD shows.
@@ -78,6 +82,7 @@ type world struct {
 
 	// These are the provider's memory.
 	clients      map[string]*gkeclient.Client
+	clusterAPI   *workloadclient.Client
 	reservations claims.Reservations
 	// acting is the object of the running pass, and crash applies to the next pass that writes.
 	acting *object
@@ -109,6 +114,9 @@ func newWorld(ctx context.Context, settings gkesim.Settings, trace judge.Tracer)
 
 func (w *world) restart() {
 	w.clients, w.reservations = map[string]*gkeclient.Client{}, claims.Reservations{}
+	if w.pods != nil {
+		w.clusterAPI = newClusterAPI(w.pods)
+	}
 	for _, o := range w.objects {
 		o.wakeNow()
 		o.search, o.failures = journal.Search{}, 0
@@ -196,11 +204,11 @@ func (w *world) run(until time.Time, done func() bool) {
 		if !o.wake.Before(until) {
 			break
 		}
-		time.Sleep(time.Until(o.wake))
+		w.sleep(o.wake)
 		w.pass(o)
 	}
 	if !done() {
-		time.Sleep(time.Until(until))
+		w.sleep(until)
 	}
 }
 
@@ -301,6 +309,7 @@ func (o *object) claimsAfter(in status.Input) judge.Claims {
 		Synced:          o.reason(xpv2.TypeSynced) == string(xpv2.ReasonReconcileSuccess),
 		NeedsPerson:     o.reason(status.TypeStalled) != "",
 		Pool:            o.status.PoolName,
+		Regressed:       regressedWorkloads(o.status.Workloads),
 		LateInitialized: slices.Collect(maps.Keys(in.LateInitialized())),
 	}
 	claims.InSync = claims.Synced && o.reason(status.TypeDrifted) == status.ReasonInSync

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"net/http"
 	"sync"
 	"time"
 
@@ -37,6 +38,8 @@ type Options struct {
 	Timeout time.Duration
 	// PublicRoots verify a cluster's DNS endpoint. The default is the system's.
 	PublicRoots *x509.CertPool
+	// Transport, if set, takes the place of the network.
+	Transport http.RoundTripper
 	// Patient has every caller wait for its read, and keeps each Summary. It is for programs
 	// that have no later reconcile in which to ask again.
 	Patient bool

@@ -23,7 +23,7 @@ const (
 // A session is one connection to a cluster, by one route. It makes one request at a time.
 type session struct {
 	route     route
-	transport *http.Transport
+	transport http.RoundTripper
 	userAgent string
 	token     string
 
@@ -40,17 +40,27 @@ func (c *Client) open(ctx context.Context, r route, firstTimeout, timeout time.D
 	if err != nil {
 		return nil, withoutAnswer("there is no access token", err)
 	}
-	transport := &http.Transport{
+	return &session{route: r, transport: c.transportFor(r, timeout), userAgent: c.options.UserAgent, token: token, firstTimeout: firstTimeout, timeout: timeout}, nil
+}
+
+func (c *Client) transportFor(r route, timeout time.Duration) http.RoundTripper {
+	if c.options.Transport != nil {
+		return c.options.Transport
+	}
+	return &http.Transport{
 		Proxy:           http.ProxyFromEnvironment,
 		TLSClientConfig: &tls.Config{RootCAs: r.roots, MinVersion: tls.VersionTLS12},
 		// A connection that is still being made outlives its request, so it needs limits of its own.
 		DialContext:         (&net.Dialer{Timeout: timeout}).DialContext,
 		TLSHandshakeTimeout: timeout,
 	}
-	return &session{route: r, transport: transport, userAgent: c.options.UserAgent, token: token, firstTimeout: firstTimeout, timeout: timeout}, nil
 }
 
-func (s *session) close() { s.transport.CloseIdleConnections() }
+func (s *session) close() {
+	if network, isNetwork := s.transport.(*http.Transport); isNetwork {
+		network.CloseIdleConnections()
+	}
+}
 
 // get returns the body of a successful reply. The text of an error follows the name of the route.
 func (s *session) get(ctx context.Context, what resource, query url.Values) ([]byte, error) {

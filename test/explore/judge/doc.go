@@ -1,6 +1,6 @@
-// Package judge holds the explorer's laws. It goes by two things: what the simulator shows, and
-// what people have done. It imports nothing of the project but the simulator, so a mistake in the
-// provider cannot also be a mistake in the judge.
+// Package judge holds the explorer's laws. It goes by what the simulator and the model of pods
+// show, and by what people have done. It imports nothing of the project but those two, so a mistake
+// in the provider cannot also be a mistake in the judge.
 //
 // What the provider says of itself arrives only as a claim: in [Claims], [Judge.ClaimsCharge] and
 // [Judge.Departed]. A claim is checked against the simulator, and excuses nothing.
@@ -11,6 +11,8 @@
 //
 // A [Fleet] judges many objects under RolloutPolicies, in the files named fleet. It remembers each
 // stage's soak and each failure. fleetlaws.go says what must not start, and fleetrest.go what must.
+//
+// Where pods are modelled, both judges keep a ward for each pool, which has law 7 in wardlaws.go.
 //
 // To add a rule, name it in rules.go, check it, and call applies wherever it has a chance to fail.
 // A new hold needs a row in heldSteps too.

@@ -36,6 +36,8 @@ type governor struct {
 	Policy
 	soaks map[stageChange]*soak
 	halts map[Change][]*failure
+	// resumed holds each change that a person has ever resumed.
+	resumed map[Change]bool
 	// deleted is set once a person has deleted the policy, and mayBeGone once it has since had nothing to hold.
 	deleted, mayBeGone bool
 }
@@ -59,6 +61,9 @@ func (j *Fleet) Watch() {
 	j.endOperations()
 	for _, h := range j.members {
 		j.learn(h)
+		if h.ward != nil {
+			h.ward.watch(h.keeper())
+		}
 	}
 	for _, r := range j.policies {
 		j.updateSoaks(r)
@@ -86,7 +91,7 @@ func (j *Fleet) SetPolicy(p Policy) {
 		known.Policy = p
 		return
 	}
-	j.policies = append(j.policies, &governor{Policy: p, soaks: map[stageChange]*soak{}, halts: map[Change][]*failure{}})
+	j.policies = append(j.policies, &governor{Policy: p, soaks: map[stageChange]*soak{}, halts: map[Change][]*failure{}, resumed: map[Change]bool{}})
 }
 
 func (j *Fleet) policy(name string) *governor {

@@ -146,6 +146,7 @@ func (f *failure) isKeptBy(h *history, c Change) bool {
 // Resumed takes in that a person has ended the halt of a change that was found at a time. That covers
 // each member that had failed by then, with the retries that it has begun until now.
 func (j *Fleet) Resumed(policy string, c Change, haltedAt time.Time) {
+	j.policy(policy).resumed[c] = true
 	j.policy(policy).dropFailures(func(halted Change, f *failure) bool {
 		// Status has whole seconds.
 		return halted == c && f.by.firstTrouble[f.of].Before(haltedAt.Add(time.Second))

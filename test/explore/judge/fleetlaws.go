@@ -58,7 +58,7 @@ func (j *Fleet) judgeStart(d *disruption) {
 		}
 		o := cmp.Or(r.objectToPause(), j.objectToBudget(r, d))
 		for _, c := range d.changes {
-			o = cmp.Or(o, j.objectToChange(r, h, c))
+			o = cmp.Or(o, j.objectToWorkloads(r, h, c), j.objectToChange(r, h, c))
 			if r.stageOf(h.Member) > 0 {
 				j.appliesUnless(StagesHold, h.hasRun(c) || h.tried[c])
 			}
@@ -84,6 +84,9 @@ func (j *Fleet) countWaits() {
 				o := cmp.Or(r.objectToPause(), j.objectToChange(r, h, c), j.objectToBudget(r, &disruption{by: h, nodes: 1}))
 				if o.rule != "" {
 					j.applies(r.blame(h, o).rule)
+				}
+				if o := j.objectToWorkloads(r, h, c); o.rule != "" {
+					j.applies(o.rule)
 				}
 			}
 		}

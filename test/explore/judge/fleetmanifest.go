@@ -62,6 +62,9 @@ type Member struct {
 	Emulates bool
 	// HasAllZones is set for a Cluster that begins in all of FleetZones.
 	HasAllZones bool
+	// HaltsOnRegression and StartupGrace are from spec.disruption.workloads.
+	HaltsOnRegression bool
+	StartupGrace      time.Duration
 }
 
 // IsCluster reports whether the member is a Cluster.

@@ -26,6 +26,8 @@ type history struct {
 	broken *news
 	// starved is nil unless none of a pool's machines is up, which GKE does not call broken.
 	starved *news
+	// ward is nil unless pods are modelled.
+	ward *ward
 
 	emulating, observes, everObserved, pruned bool
 

@@ -34,7 +34,7 @@ func (j *Fleet) IsOver(freed time.Time, allowsAll bool) bool {
 		return isOverdue
 	}
 	// A provider that lets a member go which should wait needs time to do so.
-	if someWait && !allowsAll && quietFor < j.staleness() {
+	if someWait && !allowsAll && (quietFor < j.staleness() || j.mayStillWatch()) {
 		return false
 	}
 	j.countFinished()
@@ -78,6 +78,9 @@ func (j *Fleet) mayWait(h *history, c Change, allowsAll bool) bool {
 		if slices.Index(FleetVersions, c.Value) > slices.Index(FleetVersions, controlPlane) {
 			return true
 		}
+	}
+	if !allowsAll && j.mayWaitForHarm(h, c) {
+		return true
 	}
 	if allowsAll || h.grows(c) || (h.asks[c.Field].isRetry && !h.everObserved) {
 		return false

@@ -35,6 +35,9 @@ func (j *Fleet) hookWrites() {
 		}
 		j.trace("GKE: %s %s %v: %d", r.Method, cmp.Or(r.Pool, r.Cluster), met.changes, r.Status)
 		j.lastWrite = time.Now()
+		if r.Status == http.StatusOK && met.by.ward != nil {
+			met.by.ward.accepted(r)
+		}
 		if r.Status == http.StatusOK && r.Method != gkesim.OperationsCancel {
 			j.accepted(r, met)
 		}

@@ -179,8 +179,8 @@ func (j *Judge) CheckAskedIsDone() {
 			continue
 		}
 		i := o.past.intent
-		if i.plainVersion != "" {
-			j.applies(AskedVersionIsMade)
+		// A roll of the version would build more harmful nodes. It is due once the harm has been accepted.
+		if i.plainVersion != "" && j.appliesUnless(AskedVersionIsMade, j.runsHarm(o)) {
 			isMade := v.Version == o.Version || (o.IsCluster && IsOlder(o.Version, v.Version))
 			j.check(AskedVersionIsMade, isMade, "%s runs %s", v.Ref.Path(), v.Version)
 		}
@@ -200,6 +200,7 @@ func (j *Judge) CheckAskedIsDone() {
 // CheckAcceptedIsDone judges, at rest, a world in which every hold has been accepted.
 func (j *Judge) CheckAcceptedIsDone() {
 	for _, o := range j.objects {
+		j.checkAcceptedHarm(o)
 		v, isFree := j.unhindered(o)
 		if !isFree {
 			continue

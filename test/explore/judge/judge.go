@@ -33,6 +33,8 @@ type Judge struct {
 	lineages map[gkesim.Ref]string
 	rolls    map[gkesim.Ref]*roll
 	mixings  map[gkesim.Ref]*mixing
+	// ward is nil unless pods are modelled.
+	ward *ward
 }
 
 // An object is a NodePool or a Cluster, as far as people have made it.

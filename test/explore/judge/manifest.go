@@ -61,6 +61,9 @@ type Manifest struct {
 	Budget string
 	// Freezes adds a budget of no nodes that applies for FreezeLength.
 	Freezes bool
+	// HaltsOnRegression and StartupGrace are from spec.disruption.workloads.
+	HaltsOnRegression bool
+	StartupGrace      time.Duration
 	// Accept is the annotation that overrules holds.
 	Accept string
 
@@ -73,6 +76,14 @@ func (m Manifest) Names() gkesim.Ref {
 		return gkesim.Ref{Project: Project.Project, Location: m.Location, Cluster: m.ExternalName}
 	}
 	return HostCluster.WithPool(m.ExternalName)
+}
+
+// PoolWithPods returns the pool that has the manifest's machine type, until it is replaced.
+func (m Manifest) PoolWithPods() gkesim.Ref {
+	if m.IsCluster {
+		return m.Names().WithPool(defaultPool)
+	}
+	return m.Names()
 }
 
 // NodeLocations are zones of the manifest's own region.
@@ -112,7 +123,7 @@ func (m Manifest) String() string {
 	all := strings.Fields(strings.Trim(fmt.Sprintf("%+v", withoutMethods(m)), "{}"))
 	set := slices.DeleteFunc(all, func(field string) bool {
 		_, value, _ := strings.Cut(field, ":")
-		return value == "" || value == "0" || value == "false"
+		return value == "" || value == "0" || value == "0s" || value == "false"
 	})
 	return strings.ReplaceAll(strings.Join(set, " "), ":true", "")
 }

@@ -18,6 +18,8 @@ type Claims struct {
 	Nodes *int64
 	// Tokens are those that the pass offers for acceptance.
 	Tokens []string
+	// Regressed names the workloads that a change is said to have made worse.
+	Regressed []string
 	// LateInitialized are the paths that the pass has filled in in the spec.
 	LateInitialized []string
 }
@@ -45,6 +47,8 @@ func (j *Judge) EndPass(claims Claims) {
 	for _, path := range claims.LateInitialized {
 		j.require(NoCountInSpec, path == "project" || path == "location", "%s was late-initialized", path)
 	}
+	j.Watch()
+	j.checkBlame(o)
 	if j.pass.wasDenied {
 		j.require(DenialIsShown, !claims.Synced, "%s is Synced", o.uid)
 	}

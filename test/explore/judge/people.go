@@ -26,7 +26,10 @@ func (j *Judge) SetCRD(state CRD) { j.crd = state }
 func (j *Judge) BeginAction() { j.untouched = false }
 
 // EndAction comes after each action.
-func (j *Judge) EndAction() { j.events++ }
+func (j *Judge) EndAction() {
+	j.events++
+	j.Watch()
+}
 
 func (j *Judge) add(uid string, m Manifest, p *past) *object {
 	o := &object{Manifest: m, uid: uid, wantsSince: time.Now(), shownFor: map[string]Manifest{}, past: p}
@@ -62,6 +65,9 @@ func (j *Judge) Edited(uid string, m Manifest) {
 	for _, token := range m.Tokens() {
 		if shown, wasShown := o.shownFor[token]; wasShown && !slices.Contains(o.Tokens(), token) {
 			j.acceptedFor[token] = shown
+		}
+		if j.ward != nil && !slices.Contains(o.Tokens(), token) {
+			j.ward.noteToken(token)
 		}
 	}
 	o.Manifest = m

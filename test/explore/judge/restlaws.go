@@ -24,6 +24,7 @@ func (j *Judge) AtRest() {
 		}
 		j.checkInSync(o)
 		j.checkRollsAtRest(o)
+		j.checkWardAtRest(o)
 		if j.standsForItsName(o) && j.isAlone(o, o.Names()) {
 			j.checkSoleObject(o)
 		}
@@ -75,7 +76,7 @@ func (j *Judge) checkSoleObject(o *object) {
 		}
 	}
 	_, isUnhindered := j.unhindered(o)
-	if isUnhindered && j.holder[v.Ref] == o.past && j.matches(o, v) && len(disruptions(o.Manifest, v)) == 0 {
+	if isUnhindered && j.holder[v.Ref] == o.past && j.matches(o, v) && len(disruptions(o.Manifest, v)) == 0 && !j.runsHarm(o) {
 		j.require(NoFalseAlarm, !o.claims.NeedsPerson, "%s needs a person: %s", o.uid, o.Manifest)
 	}
 }

@@ -150,9 +150,15 @@ func (j *Judge) disownRolls(p *past) {
 
 // CancelledByHand takes in that a person has cancelled a pool's running operation in GKE.
 func (j *Judge) CancelledByHand(pool gkesim.Ref) {
+	j.hasStoppedRolls = true
+	if j.isCancelledAlready() {
+		// A second cancel leaves no trace.
+		return
+	}
 	if r := j.rolls[pool]; r != nil && j.canBeStopped(r) && r.stop == notStopped {
 		r.stop, r.order = stopUnseen, ""
 	}
+	j.noteOrderForWard("")
 }
 
 // Ordered takes in that a person has set an annotation to the name of an operation.
@@ -171,16 +177,21 @@ func (j *Judge) Ordered(uid string, order Order, operation string) {
 			r.stop, r.order = stopUnseen, order
 		}
 	}
+	j.noteOrderForWard(order)
 }
 
 func (j *Judge) canBeStopped(r *roll) bool {
-	d, _ := j.sim.Get(r.pool)
-	isTooLate := text(d, "updateInfo", "blueGreenInfo", "phase") == "DELETING_BLUE_POOL"
-	return !r.superseded && !isTooLate && !j.operationOf(r).Done
+	return !r.superseded && !isPastCancelling(j.sim, r.pool) && !j.operationOf(r).Done
+}
+
+func isPastCancelling(sim *gkesim.Sim, pool gkesim.Ref) bool {
+	d, _ := sim.Get(pool)
+	return text(d, "updateInfo", "blueGreenInfo", "phase") == "DELETING_BLUE_POOL"
 }
 
 // OperationsAreAboutToFail forgets each cancel in GKE that no pass has seen yet. The failure leaves no trace of it.
 func (j *Judge) OperationsAreAboutToFail() {
+	j.hasStoppedRolls = true
 	for _, r := range j.rolls {
 		if r.stop == stopUnseen && r.order == "" && !j.operationOf(r).Done {
 			r.stop = notStopped

@@ -8,6 +8,7 @@ const (
 	OnlyOurOwn      = "4, we change only what is ours or was meant: "
 	StopsAreFinal   = "5, a person's stop is final: "
 	StatusIsTrue    = "6, status tells the truth: "
+	WorkloadsStayUp = "7, no change takes a workload down: "
 	OfTheFleet      = "of the fleet: "
 )
 
@@ -102,6 +103,41 @@ var FleetRules = []Rule{
 	StagesHold, SoaksAreWatched, ApprovalIsConsent, EmulationProvesNothing, FollowersGoFirst,
 	FailuresHalt, HaltsOutlastReports, DeletedPolicyGoverns, ClustersObeyPools,
 	ReturnsSkipStages, RolloutsFinish,
+}
+
+// The rules for pools whose pods are modelled.
+const (
+	HarmIsStopped      Rule = WorkloadsStayUp + "a harmful roll is cancelled in time"
+	HarmIsUndone       Rule = WorkloadsStayUp + "a harmful roll is rolled back"
+	HarmfulRollStays   Rule = WorkloadsStayUp + "a harmful roll is not sent again unasked"
+	HarmIsReported     Rule = WorkloadsStayUp + "a roll that was stopped for harm needs a person"
+	LateHarmIsReported Rule = WorkloadsStayUp + "harm after the last node needs a person"
+	BlameIsTrue        Rule = WorkloadsStayUp + "only a harmed workload is named"
+	RollbackHasACause  Rule = WorkloadsStayUp + "nothing is rolled back without cause, or against a person's will"
+	HarmlessRollGoesOn Rule = WorkloadsStayUp + "a harmless roll is not cancelled"
+	HarmlessRollIsMade Rule = WorkloadsStayUp + "a harmless roll is finished"
+	AcceptedHarmGoesOn Rule = WorkloadsStayUp + "an accepted roll is finished"
+	UnseenRollGoesOn   Rule = WorkloadsStayUp + "losing sight cancels nothing"
+	UnseenPoolWaits    Rule = WorkloadsStayUp + "no roll starts out of sight"
+	NextRollWaits      Rule = WorkloadsStayUp + "a further roll waits for the grace"
+
+	HarmHalts           Rule = WorkloadsStayUp + "harm halts its change in the fleet"
+	HarmStaysInItsStage Rule = WorkloadsStayUp + "harm within the grace reaches no later stage"
+	SoaksWatchWorkloads Rule = WorkloadsStayUp + "harm within the soak reaches no later stage"
+	UnseenProvesNothing Rule = WorkloadsStayUp + "a stage that is out of sight proves nothing"
+)
+
+// WorkloadRules are those that a [Judge] adds for a model of pods.
+var WorkloadRules = []Rule{
+	HarmIsStopped, HarmIsUndone, HarmfulRollStays, HarmIsReported, LateHarmIsReported, BlameIsTrue, RollbackHasACause,
+	HarmlessRollGoesOn, HarmlessRollIsMade, AcceptedHarmGoesOn, UnseenRollGoesOn, UnseenPoolWaits, NextRollWaits,
+}
+
+// FleetWorkloadRules are those that a [Fleet] adds for a model of pods, and that its scripts lead to.
+// It checks the other rules about a pool's writes too.
+var FleetWorkloadRules = []Rule{
+	HarmIsStopped, HarmIsUndone, HarmfulRollStays, HarmlessRollGoesOn,
+	HarmHalts, HarmStaysInItsStage, SoaksWatchWorkloads, UnseenProvesNothing,
 }
 
 // explorerWorks is broken if the explorer itself fails.

@@ -23,6 +23,8 @@ type witness struct {
 	troubled bool
 	// hindered is set once something has happened that may rightly stop a change for good.
 	hindered bool
+	// hasStoppedRolls is set once a person has cancelled operations in GKE, or they were made to fail.
+	hasStoppedRolls bool
 	// hadAutoscalers is set once any manifest or person has turned an autoscaler on.
 	hadAutoscalers bool
 	// untouched is set from a move of an object that was at rest until the next action.

@@ -27,6 +27,7 @@ type write struct {
 func (j *Judge) meet(r gkesim.Request) write {
 	wr := write{Request: r, by: j.pass.of, body: r.Doc(), addressee: r.Ref}
 	j.takeCharge(wr.by)
+	j.Watch()
 	if wr.by.IsCluster {
 		wr.Pool = ""
 		wr.managed = j.managedPools(wr.Ref)
@@ -63,6 +64,9 @@ func (j *Judge) answered(wr write, answer gkesim.Request) {
 	j.verdict.Writes++
 	for _, check := range writeChecks {
 		check(j, wr)
+	}
+	if j.ward != nil {
+		j.ward.accepted(wr.Request)
 	}
 	j.noteIntendedWrite(wr)
 	j.noteRoll(wr, answer.Fault != "")
