@@ -11,6 +11,13 @@ groups:
       summary: GKE reports NodePool {{ $labels.object_namespace }}/{{ $labels.object_name }} in an error state.
       description: The Ready condition gives the cause, and what to try.
       runbook_url: https://github.com/providergke/provider-gke/blob/main/docs/runbook.md#gkenodepoolbroken
+  - alert: GKEWorkloadRegression
+    expr: provider_gke_workload_regressions > 0
+    labels: {severity: critical}
+    annotations:
+      summary: A change to {{ $labels.kind }} {{ $labels.object_namespace }}/{{ $labels.object_name }} has made workloads worse.
+      description: The Stalled condition names the workloads and their nodes, and says whether the change has been undone.
+      runbook_url: https://github.com/providergke/provider-gke/blob/main/docs/runbook.md#gkeworkloadregression
   - alert: GKERollHalted
     expr: provider_gke_roll_halted == 1
     for: 15m

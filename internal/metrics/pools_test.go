@@ -73,6 +73,15 @@ func TestSeriesFollowTheirObject(t *testing.T) {
 	pools.Observe(web, working, "Updating")
 	expect("with the ends of support", quiet)
 
+	health := &shared.WorkloadHealth{State: shared.WorkloadsAccepted, Regressions: make([]shared.Regression, 2)}
+	working.Workloads, quiet["workloads_visible NodePool web team"] = &shared.WorkloadsStatus{Access: shared.AccessOk, Health: health}, 1
+	pools.Observe(web, working, "Updating")
+	expect("with regressions that are accepted", quiet)
+
+	health.State, quiet["workload_regressions NodePool web team"] = shared.WorkloadsRegressed, 2
+	pools.Observe(web, working, "RollHalted")
+	expect("with regressions that stand", quiet)
+
 	pools.Observe(Object{Kind: "Cluster", Name: "web"}, shared.PoolStatus{Status: drift}, "NotConverging")
 	pools.Forget(web)
 	expect("only a cluster left", map[string]float64{"drifted_fields Cluster web": 5, "node_pool_held Cluster web": 0, "not_converging Cluster web": 1})

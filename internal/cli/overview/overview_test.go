@@ -51,3 +51,29 @@ p/us-east1/prod   nodepool/web       True       False    6 / 9   RollHalted (1 f
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
+
+func TestTableShowsWorkloadsWhileTheyAreWatched(t *testing.T) {
+	var objects []shared.Managed
+	for name, health := range map[string]string{
+		"a": `null`,
+		"b": `{state: Starting, pods: 14, readyPods: 12}`,
+		"c": `{state: Regressed, regressions: [{workload: shop/Deployment/checkout, symptom: CrashLoop, count: 1}]}`,
+		"d": `{state: Unseen}`,
+	} {
+		pool := &clusterscoped.NodePool{}
+		if err := yaml.UnmarshalStrict([]byte(`{metadata: {name: `+name+`}, status: {workloads: {access: Ok, health: `+health+`}}}`), pool); err != nil {
+			t.Fatal(err)
+		}
+		objects = append(objects, pool)
+	}
+
+	want := `CLUSTER   NAME         READY   SYNCED   NODES   DRIFT   ROLL   PROGRESS   WORKLOADS
+-         nodepool/a   -       -        -       -       -      -          -
+-         nodepool/b   -       -        -       -       -      -          Starting (12/14 pods Ready)
+-         nodepool/c   -       -        -       -       -      -          Regressed (shop/Deployment/checkout CrashLoop)
+-         nodepool/d   -       -        -       -       -      -          Unseen
+`
+	if diff := cmp.Diff(want, overview.Table(objects)); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}

@@ -130,3 +130,9 @@ tests:
   promql_expr_test:
   - {eval_time: 14m, exp_samples: [], expr: &GKEHeldForWorkloads 'count by (object_name) (ALERTS{alertname="GKEHeldForWorkloads", alertstate="firing"})'}
   - {eval_time: 16m, exp_samples: [{labels: '{object_name="bad"}', value: 1}], expr: *GKEHeldForWorkloads}
+- interval: 1m
+  input_series:
+  - {series: 'provider_gke_workload_regressions{object_name="bad"}', values: '_x5 1+0x5'}
+  promql_expr_test:
+  - {eval_time: 4m, exp_samples: [], expr: &GKEWorkloadRegression 'count by (object_name) (ALERTS{alertname="GKEWorkloadRegression", alertstate="firing"})'}
+  - {eval_time: 6m, exp_samples: [{labels: '{object_name="bad"}', value: 1}], expr: *GKEWorkloadRegression}
