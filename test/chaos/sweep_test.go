@@ -93,7 +93,7 @@ type sweep struct {
 func newSweep(t *testing.T, binary string, runs int) *sweep {
 	t.Helper()
 	t.Setenv("GOGC", "400") // The API server's CPU is what limits a sweep.
-	stack, err := localstack.Start(t.Context(), localstack.Options{})
+	stack, err := localstack.Start(t.Context(), localstack.Options{QuickCRDs: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -87,10 +87,11 @@ func New(t *testing.T, options ...Option) *Env {
 
 // Private is New on a stack of the test's own, for a test that removes CRDs,
 // stops the API server or counts across all objects. It costs several seconds
-// of CPU. Its provider is not started: call e.Provider().Start.
+// of CPU, even though it always has QuickCRDs. Its provider is not started: call e.Provider().Start.
 func Private(t *testing.T, stack localstack.Options, options ...Option) *Env {
 	t.Helper()
 	RequireControlPlane(t)
+	stack.QuickCRDs = true
 	s, err := startSuite(stack)
 	if err != nil {
 		t.Fatal(err)

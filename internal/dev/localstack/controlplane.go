@@ -69,7 +69,8 @@ func (c *ControlPlane) start(ctx context.Context, extraFlags []string) error {
 	c.etcd, err = c.Run("etcd", "--data-dir="+c.path("etcd"), "--unsafe-no-fsync", "--quota-backend-bytes=8589934592",
 		"--listen-client-urls="+etcdURL, "--advertise-client-urls="+etcdURL,
 		"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL, "--initial-cluster=default="+peerURL,
-		"--heartbeat-interval=20", "--election-timeout=200")
+		// The one member still waits for an election, which may not be shorter than five heartbeats. Quicker heartbeats cost CPU.
+		"--heartbeat-interval=80", "--election-timeout=400")
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,21 +38,33 @@ func ReadCRDs() ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	return crds, nil
 }
 
+// shippedCRDs spares all but the first stack of a process the parsing.
+var shippedCRDs = sync.OnceValues(ReadCRDs)
+
 // InstallCRDs creates CRDs, with their conversion webhook pointed at whichever
 // provider runs, and waits until they are served.
 func (s *Stack) InstallCRDs(ctx context.Context, crds ...*apiextensionsv1.CustomResourceDefinition) error {
 	for _, crd := range crds {
-		crd = crd.DeepCopy()
-		if c := crd.Spec.Conversion; c != nil && c.Webhook != nil {
-			c.Webhook.ClientConfig = &apiextensionsv1.WebhookClientConfig{
-				URL:      new("https://" + s.webhooks.address() + "/convert"),
-				CABundle: s.Config.CAData,
-			}
-		}
-		if err := s.Client.Create(ctx, crd); err != nil {
+		if err := s.Client.Create(ctx, s.withOurWebhook(crd)); err != nil {
 			return fmt.Errorf("cannot create CRD %s: %w", crd.Name, err)
 		}
 	}
+	return s.waitServed(ctx, crds)
+}
+
+// withOurWebhook returns a copy of a CRD whose conversions go to the stack's providers.
+func (s *Stack) withOurWebhook(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
+	crd = crd.DeepCopy()
+	if c := crd.Spec.Conversion; c != nil && c.Webhook != nil {
+		c.Webhook.ClientConfig = &apiextensionsv1.WebhookClientConfig{
+			URL:      new("https://" + s.webhooks.address() + "/convert"),
+			CABundle: s.Config.CAData,
+		}
+	}
+	return crd
+}
+
+func (s *Stack) waitServed(ctx context.Context, crds []*apiextensionsv1.CustomResourceDefinition) error {
 	for _, crd := range crds {
 		if err := retry(ctx, func(ctx context.Context) error { return s.served(ctx, crd) }); err != nil {
 			return fmt.Errorf("CRD %s is not served: %w", crd.Name, err)

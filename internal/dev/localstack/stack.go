@@ -30,6 +30,9 @@ type Options struct {
 	Bare bool
 	// WithoutCRDs names CRDs to leave out, as if they were not yet activated.
 	WithoutCRDs []string
+	// QuickCRDs halves the cost of starting: the CRDs go straight into etcd, without
+	// descriptions. The API server does not check them, and kubectl explain says little.
+	QuickCRDs bool
 	// APIServerFlags override those of kube-apiserver.
 	APIServerFlags []string
 	// Sim are the simulator's options.
@@ -45,7 +48,7 @@ type Stack struct {
 	Sim *gkesim.Sim
 	// Key is a service account key that only Sim accepts.
 	Key []byte
-	// CRDs are all that package/crds holds, installed or not.
+	// CRDs are all that package/crds holds, installed or not. Stacks share them, so change only a copy.
 	CRDs []*apiextensionsv1.CustomResourceDefinition
 	// Account has the rights that Crossplane grants the provider, and no others.
 	Account *rest.Config
@@ -67,7 +70,7 @@ func Start(ctx context.Context, o Options) (*Stack, error) {
 }
 
 func (s *Stack) start(ctx context.Context, o Options) (err error) {
-	if s.CRDs, err = ReadCRDs(); err != nil {
+	if s.CRDs, err = shippedCRDs(); err != nil {
 		return err
 	}
 	if s.Sim, err = gkesim.Start("", o.Sim); err != nil {
@@ -92,17 +95,21 @@ func (s *Stack) start(ctx context.Context, o Options) (err error) {
 	if o.Bare {
 		return nil
 	}
-	return s.install(ctx, o.WithoutCRDs)
+	return s.install(ctx, o)
 }
 
-func (s *Stack) install(ctx context.Context, without []string) (err error) {
+func (s *Stack) install(ctx context.Context, o Options) (err error) {
 	crds := slices.DeleteFunc(slices.Clone(s.CRDs), func(crd *apiextensionsv1.CustomResourceDefinition) bool {
-		return slices.Contains(without, crd.Name)
+		return slices.Contains(o.WithoutCRDs, crd.Name)
 	})
-	if len(crds)+len(without) != len(s.CRDs) {
-		return fmt.Errorf("cannot leave out %q: not all are CRDs of ours", without)
+	if len(crds)+len(o.WithoutCRDs) != len(s.CRDs) {
+		return fmt.Errorf("cannot leave out %q: not all are CRDs of ours", o.WithoutCRDs)
 	}
-	if err := s.InstallCRDs(ctx, crds...); err != nil {
+	installCRDs := s.InstallCRDs
+	if o.QuickCRDs {
+		installCRDs = s.storeCRDs
+	}
+	if err := installCRDs(ctx, crds...); err != nil {
 		return err
 	}
 	if s.Account, err = s.NewAccount(ctx, "provider-gke", ProviderRules(s.CRDs, true)); err != nil {
