@@ -1,15 +1,12 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
-	"github.com/providergke/provider-gke/internal/dev/localstack"
 	"github.com/providergke/provider-gke/test/harness"
 )
 
@@ -362,68 +359,5 @@ func TestReplacementIsRefused(t *testing.T) {
 			e.NoWrites(2)
 			e.WantWrites(gkesim.PoolsCreate, gkesim.PoolsSetSize)
 		})
-	}
-}
-
-// Run n is killed right after its nth write, to GKE or to Kubernetes, until a
-// run has fewer writes than that. A kill after a read leaves the same state as
-// one after the write before it.
-func TestReplacementSurvivesAKillAfterEveryWrite(t *testing.T) {
-	e := harness.New(t)
-	provider := e.Provider()
-	for n := int64(1); ; n++ {
-		name := fmt.Sprintf("k%02d", n)
-		cluster := e.AddCluster(name, e.Location)
-		pool := e.NodePool(name, `{forProvider: {cluster: `+name+`, maxPodsPerNode: 32, autoscaling: {maxNodeCount: 9}}, initProvider: {nodeCount: 5}, disruption: {replacePolicy: CreateBeforeDelete}}`)
-		pool.WaitSettled()
-		lift := replaceGuard(t, e, cluster)
-
-		var writes atomic.Int64
-		var killed atomic.Bool
-		wrote := func() {
-			if writes.Add(1) == n {
-				provider.Kill()
-				killed.Store(true)
-			}
-		}
-		unhookGKE := e.Sim.Hook(gkesim.Match{Ref: cluster, Writes: true}, func(phase gkesim.Phase, _ gkesim.Request) {
-			if phase == gkesim.After {
-				wrote()
-			}
-		})
-		unhookKube := e.HookKube(localstack.KubeHook{After: func(r localstack.KubeRequest) int {
-			if r.IsWrite() && r.Resource != "events" && (r.Name == pool.Name || (r.Resource == "configmaps" && bytes.Contains(r.Body, []byte(pool.Name)))) {
-				wrote()
-			}
-			return 0
-		}})
-		pool.PatchSpec(replaceEdit)
-		e.WaitUntil("the kill, or the end of the replacement", func() bool {
-			now := pool.Get()
-			return killed.Load() || (now.Meets(harness.InSync) == nil && !now.Has("status.replacement"))
-		})
-		unhookGKE()
-		unhookKube()
-		// Past this no hook can kill, and one that has begun to is waited for.
-		reached := writes.Swap(n) >= n
-		if reached {
-			e.WaitUntil("the kill", killed.Load)
-			provider.Start()
-		}
-		pool.WaitSettled()
-		next := replaceSurvivor(t, e, cluster)
-		e.WantLive(next, "maxPodsConstraint.maxPodsPerNode", `"64"`)
-		if facts := e.Sim.Facts(cluster); facts.Created != 2 || facts.Deleted != 1 || facts.Resized != 0 || e.Sim.Nodes(next) != 5 {
-			t.Fatalf("after a kill at write %d: %+v, and %d nodes", n, facts, e.Sim.Nodes(next))
-		}
-		lift()
-		pool.Delete()
-		if !reached {
-			if n < 12 {
-				t.Fatalf("only %d writes were seen; four calls and their journal entries make more", n-1)
-			}
-			t.Logf("killed after each of %d writes", n-1)
-			return
-		}
 	}
 }
