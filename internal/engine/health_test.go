@@ -188,6 +188,21 @@ var storiesOfHealth = map[string]func(*testing.T, *watchedPool){
 		w.wantCalls(1, 0, 2)
 		w.wantAtRest()
 	},
+	"AnAcceptanceOutlastsAChangeOfZones": func(_ *testing.T, w *watchedPool) {
+		// The zones go first where GKE already shows the halted value.
+		w.shop.sim.Configure(w.shop.ref, gkesim.Settings{ChangeAtStart: true})
+		w.disruption(`workloads: {onRegression: Halt}`)
+		w.regress()
+		w.letGKEFinish()
+		w.edit(`nodeLocations: [us-central1-a, us-central1-b, us-central1-c]`)
+		w.run(time.Minute)
+		w.accept()
+		w.shop.sim.Hold(w.shop.ref)
+		w.run(time.Minute)
+		w.letGKEFinish()
+		w.wantCalls(1, 0, 3)
+		w.wantAtRest()
+	},
 	"ARollbackOfAnAcceptedRollStands": func(_ *testing.T, w *watchedPool) {
 		w.regress()
 		w.letGKEFinish()

@@ -38,8 +38,8 @@ func (r *roller) considerAcceptance(watch *journal.Watch) {
 		return
 	}
 	r.acceptsRegression = r.useToken(WorkloadRegression, subjectOfWatch(watch))
-	needsNoRequest := !r.isRollWatched() || r.record.Phase == roll.Rolling
-	if r.acceptsRegression && needsNoRequest {
+	needsRequest := r.isOvertakenRollWatched() || (r.isRollWatched() && r.record.Phase != roll.Rolling)
+	if r.acceptsRegression && !needsRequest {
 		watch.Phase = journal.WatchAccepted
 	}
 }

@@ -90,6 +90,11 @@ func (p *Plan) watches(paths []string) bool {
 // isRollWatched reports whether the journal has a roll, and a watch for it.
 func (r *roller) isRollWatched() bool { return r.record != nil && r.watches(r.record.Fields) }
 
+// isOvertakenRollWatched reports whether the watch is for a stopped roll that waits for a change of zones.
+func (p *Plan) isOvertakenRollWatched() bool {
+	return p.Journal.Overtaken != nil && p.watches(p.Journal.Overtaken.Fields)
+}
+
 func (p *Plan) isWatchedWriteInFlight() bool {
 	write := p.Journal.Write
 	return write != nil && (p.watches(write.Fields) || slices.Contains(write.Calls, journal.CallDeleteBackingPool))
@@ -98,9 +103,8 @@ func (p *Plan) isWatchedWriteInFlight() bool {
 // isWatchedChangeUnfinished reports whether some nodes have yet to get the watched change.
 func (r *roller) isWatchedChangeUnfinished() bool {
 	j := r.Journal
-	isOvertaken := j.Overtaken != nil && r.watches(j.Overtaken.Fields)
 	oldPoolIsLeft := j.Draining != "" && len(r.Input.BackingPools) > 1
-	return r.isWatchedWriteInFlight() || r.isRollWatched() || isOvertaken || oldPoolIsLeft
+	return r.isWatchedWriteInFlight() || r.isRollWatched() || r.isOvertakenRollWatched() || oldPoolIsLeft
 }
 
 // look compares the snapshot's vitals with the baseline.
