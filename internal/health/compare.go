@@ -131,10 +131,20 @@ func (v *Vitals) judge(revision workload.Revision, found *siblings) (_ shared.Re
 	// Pods that a scale-up has added may well find no room. So it takes fewer pods with a node than before.
 	stuck := v.overdue(pods.unplaced, workload.Unschedulable)
 	hasLostGround := found.areAll && len(found.pods)-len(stuck) < past.mustBePlaced
-	if len(stuck) > 0 && hasLostGround {
+	if len(stuck) > 0 && hasLostGround && !v.hasNewReleaseOnChangedNodes(revision) {
 		return regressionOf(stuck), true
 	}
 	return shared.Regression{}, false
+}
+
+// hasNewReleaseOnChangedNodes reports whether a revision's workload has put pods of a new template on the changed
+// Nodes. They have the room that was made for the revision's own pods, and keep it if the release is stuck.
+func (v *Vitals) hasNewReleaseOnChangedNodes(revision workload.Revision) bool {
+	return slices.ContainsFunc(v.pods, func(p pod) bool {
+		n := v.nodes[p.node]
+		isOtherTemplate := p.revision.Workload == revision.Workload && p.revision != revision
+		return isOtherTemplate && n != nil && n.isChanged && !v.Baseline.lookUp(p.revision).wasRunning
+	})
 }
 
 // overdue returns the pods that have had a symptom for too long.

@@ -47,6 +47,17 @@ var cases = map[string]struct {
 		want: "in shop/Deployment/api, 1 pod cannot be scheduled",
 	},
 	"AScaleUpFindsNoRoom": {after: func(c *cluster) { c.run("api", "new1"); c.run("api", "", waitsFor("")) }, wait: time.Hour},
+	"AReleaseTakesTheRoom": {
+		after: func(c *cluster) {
+			c.run("api", "new1", template("v2"), waitsFor("ImagePullBackOff"))
+			c.run("api", "", waitsFor(""))
+		},
+		wait: time.Hour,
+	},
+	"AReleaseFindsNoRoomEither": {
+		after: func(c *cluster) { c.run("api", "", template("v2"), waitsFor("")); c.run("api", "", waitsFor("")) }, wait: grace,
+		want: "in shop/Deployment/api, 1 pod cannot be scheduled",
+	},
 	"ItCrashesOnOldNodesToo": {
 		after: func(c *cluster) { c.run("api", "new1", crashes); c.run("api", "old2", crashes) }, wait: time.Hour,
 	},
