@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	lua "github.com/yuin/gopher-lua"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
@@ -97,7 +98,9 @@ func TestHealthAsFluxAndArgoCDSeeIt(t *testing.T) {
 		held := harness.Drifted.Because("BudgetBlocked")
 		pool.PatchSpec(`{forProvider: {nodeConfig: {machineType: e2-standard-8}}, disruption: {budgets: [{nodes: "0"}]}}`)
 		failed(pool.WaitFor(held))
-		pool.PatchSpec(`{disruption: {budgets: [{nodes: "0", schedule: "0 0 1 1 *", duration: 8759h}]}}`)
+		// This hold began at midnight and has an end, at least a day from now.
+		today := time.Now().UTC().Weekday()
+		pool.PatchSpec(fmt.Sprintf(`{disruption: {budgets: [{nodes: "0", schedule: "0 0 * * %d", duration: 48h}]}}`, today))
 		progressing(pool.WaitFor(held))
 		pool.PatchSpec(`{managementPolicies: [Observe]}`)
 		current(pool.WaitFor(harness.Drifted.Because("UpdatesNotAllowed")))
