@@ -30,9 +30,10 @@ bin/localstack:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/localstack
 
 # With Go's default, the API server spends a quarter of its time collecting garbage.
+# Vetting is left to `make vet`, which makes every check that go test would.
 test: export GOGC ?= 400
 test: ## Run the tests, with a real API server and the GKE simulator.
-	$(WITH_CONTROL_PLANE) PROMTOOL=$$(hack/tools.sh promtool) go test -count=1 -timeout=45m $(TEST_FLAGS) $(PACKAGES)
+	$(WITH_CONTROL_PLANE) PROMTOOL=$$(hack/tools.sh promtool) go test -vet=off -count=1 -timeout=45m $(TEST_FLAGS) $(PACKAGES)
 
 test-unit: ## Run the quick tests, which need no API server.
 	go test -short $(TEST_FLAGS) $$(go list ./apis/... ./config/... ./internal/... | grep -v /internal/dev/)

@@ -37,10 +37,13 @@ func (p *Provider) Metrics() Metrics {
 	return Metrics{Text: text, families: families}
 }
 
+// plainClient asks for no compression, which is half of what a scrape costs the provider.
+var plainClient = &http.Client{Transport: &http.Transport{DisableCompression: true}}
+
 // HTTPGet returns the status and body of a page.
 func (e *Env) HTTPGet(url string) (status int, body string) {
 	e.t.Helper()
-	resp, err := http.Get(url)
+	resp, err := plainClient.Get(url)
 	e.Must(err)
 	defer resp.Body.Close() //nolint:errcheck // It was only read.
 	content, err := io.ReadAll(resp.Body)

@@ -55,4 +55,10 @@ func Under(leaf, path string) bool {
 
 var index = regexp.MustCompile(`\[\d*\]`)
 
-func withoutIndexes(path string) string { return index.ReplaceAllString(path, "") }
+func withoutIndexes(path string) string {
+	// Most paths have no index, and the sweeps compare every pair of them.
+	if !strings.Contains(path, "[") {
+		return path
+	}
+	return index.ReplaceAllString(path, "")
+}

@@ -21,7 +21,7 @@ import (
 // TestStack shares one stack among its parts, since starting one is the slow bit.
 func TestStack(t *testing.T) {
 	ctrllog.SetLogger(logr.Discard())
-	s, err := Start(t.Context(), Options{})
+	s, err := Start(t.Context(), Options{QuickCRDs: true})
 	if errors.Is(err, ErrNoAssets) {
 		t.Skip(err)
 	}

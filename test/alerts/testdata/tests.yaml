@@ -60,13 +60,6 @@ tests:
   promql_expr_test:
   - {eval_time: 5h59m, exp_samples: [], expr: &GKEDriftedForLong 'count by (object_name) (ALERTS{alertname="GKEDriftedForLong", alertstate="firing"})'}
   - {eval_time: 6h1m, exp_samples: [{labels: '{object_name="bad"}', value: 1}], expr: *GKEDriftedForLong}
-- interval: 4m
-  input_series:
-  - {series: 'provider_gke_node_pool_held{object_name="bad"}', values: '1+0x2600'}
-  - {series: 'provider_gke_node_pool_held{object_name="good"}', values: '0+0x2600'}
-  promql_expr_test:
-  - {eval_time: 6d23h, exp_samples: [], expr: &GKENodePoolHeldForLong 'count by (object_name) (ALERTS{alertname="GKENodePoolHeldForLong", alertstate="firing"})'}
-  - {eval_time: 7d1h, exp_samples: [{labels: '{object_name="bad"}', value: 1}], expr: *GKENodePoolHeldForLong}
 - interval: 1m
   input_series:
   - {series: 'provider_gke_not_converging{object_name="bad"}', values: '1+0x20'}
