@@ -47,8 +47,8 @@ test-race: ## Run the tests, and the provider under them, with the race detector
 demo: build bin/localstack ## Take a NodePool through its life on a local control plane.
 	@$(WITH_LAB) bin/localstack demo
 
-demo-fleet: build bin/localstack ## Take a good commit through a canary and prod, and stop a bad one.
-	@$(WITH_CONTROL_PLANE) bin/localstack demo-fleet
+demo-fleet: build bin/localstack ## Take a good commit through a canary and prod, and undo one that crashes pods.
+	@$(WITH_LAB) bin/localstack demo-fleet
 
 dev: build bin/localstack ## Run a local control plane, the simulator, the lab and the provider until Ctrl-C.
 	@$(WITH_LAB) exec bin/localstack dev

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/dev/lab"
 	"github.com/providergke/provider-gke/internal/dev/localstack"
 	"github.com/providergke/provider-gke/internal/dev/localstack/demo"
 	"github.com/providergke/provider-gke/test/harness"
@@ -41,7 +42,11 @@ func TestDemoFleet(t *testing.T) {
 	if err := demo.RunFleet(t.Context(), e.Stack, &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, line := range []string{"Order: canary (1 of 1) -> soak 3s -> prod (2 of 2)", "nodepool/prod-a, nodepool/prod-b", "RolloutPolicy web: Halted"} {
+	ofBadCommit := []string{"CrashLoopBackOff", "RolloutPolicy web: Halted", "ok: imageType of canary in GKE: COS_CONTAINERD"}
+	if lab.Available() != nil {
+		ofBadCommit = []string{"This part is left out"}
+	}
+	for _, line := range append(ofBadCommit, "Order: canary (1 of 1) -> soak 3s -> prod (2 of 2)", "nodepool/prod-a, nodepool/prod-b") {
 		if !strings.Contains(out.String(), line) {
 			t.Errorf("the demo never showed %q:\n%s", line, &out)
 		}

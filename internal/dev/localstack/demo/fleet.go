@@ -3,11 +3,13 @@ package demo
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/dev/lab"
 	"github.com/providergke/provider-gke/internal/dev/localstack"
 )
 
@@ -20,31 +22,52 @@ var fleetManifests string
 const (
 	policy, pools, inFleet = "rolloutpolicy/web", "nodepools.container.gcp.upbound.io", "--selector=demo=fleet"
 
-	firstMachine, goodMachine, badMachine = "e2-medium", "e2-standard-4", "e2-standard-32"
+	firstMachine, goodMachine = "e2-medium", "e2-standard-4"
+	goodImage, badImage       = "COS_CONTAINERD", "UBUNTU_CONTAINERD"
 )
 
 // A fleetStory takes two commits to three pools under one RolloutPolicy.
-type fleetStory struct{ *story }
+type fleetStory struct {
+	*story
 
-// RunFleet is Run for the story of a fleet.
-func RunFleet(ctx context.Context, stack *localstack.Stack, out io.Writer) error {
-	s := fleetStory{&story{ctx: ctx, stack: stack, out: out, err: stack.Sim.AddCluster(FleetCluster, nil)}}
-	return s.tell(s.create, s.goodCommit, s.badCommit, s.revert)
+	// cluster is nil without the lab's programs. The pools then have no Nodes and no pods.
+	cluster *lab.Cluster
+}
+
+// RunFleet is Run for the story of a fleet. Its bad commit needs the lab, and is left out without its programs.
+func RunFleet(ctx context.Context, stack *localstack.Stack, out io.Writer) (err error) {
+	s := fleetStory{story: &story{ctx: ctx, stack: stack, out: out, err: stack.Sim.AddCluster(FleetCluster, nil)}}
+	l, err := lab.Start(ctx, lab.Lean)
+	if errors.Is(err, lab.ErrUnavailable) {
+		leaveOut := func() {
+			s.step("The next commit makes pods crash.")
+			fmt.Fprintf(out, "This part is left out, because %v.\n", lab.ErrUnavailable)
+		}
+		return s.tell(s.create, s.rollOut, leaveOut)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot start the fleet's cluster: %w", err)
+	}
+	defer func() { err = errors.Join(err, l.Stop()) }()
+	if s.cluster, err = l.Attach(stack.Sim, FleetCluster); err != nil {
+		return err
+	}
+	return s.tell(s.create, s.deployWeb, s.rollOut, s.crashCanary, s.revert)
 }
 
 func (s fleetStory) create() {
 	s.step("A canary and two prod pools. The policy takes the canary first, and one pool in a cluster at a time.")
-	s.apply(firstMachine)
+	s.apply(firstCommit)
 	s.kubectl("wait", pools, inFleet, "--for=condition=Ready", timeout)
 	s.awaitPools(".status.rollout.policies[0]", "web")
 	s.awaitPolicy(".status.members", "3")
 	s.status()
 }
 
-func (s fleetStory) goodCommit() {
+func (s fleetStory) rollOut() {
 	canary, prodA, prodB := FleetCluster.WithPool("canary"), FleetCluster.WithPool("prod-a"), FleetCluster.WithPool("prod-b")
 	s.step("One commit changes the machine type of all three. Plan it first.")
-	source, manifests := commit(goodMachine)
+	source, manifests := goodCommit.render()
 	report := s.plugin(source, manifests, "plan", "-f", "-", "--control-plane", inFleet)
 
 	s.step("Apply it. The canary rolls, and prod waits.")
@@ -52,7 +75,7 @@ func (s fleetStory) goodCommit() {
 	s.stack.Sim.Hold(canary)
 	s.stack.Sim.Hold(prodA)
 	s.stack.Sim.Hold(prodB)
-	s.apply(goodMachine)
+	s.apply(goodCommit)
 	s.awaitPolicy(".status.changes[0].rolling", "1")
 	s.awaitProdHeld()
 	s.status()
@@ -69,54 +92,36 @@ func (s fleetStory) goodCommit() {
 	s.stack.Sim.Release(prodB)
 	s.awaitPolicy(".status.changes[0].state", "Complete")
 	s.status()
-	s.expectMachines(goodMachine, "canary", "prod-a", "prod-b")
+	s.expectConfig("machineType", goodMachine, "canary", "prod-a", "prod-b")
 }
 
-func (s fleetStory) badCommit() {
-	canary := FleetCluster.WithPool("canary")
-	s.step("The next commit asks for machines that the zone is out of. It fails on the canary, and stops there.")
-	s.stack.Sim.Hold(canary)
-	s.apply(badMachine)
-	s.kubectl("wait", pools+"/canary", "--for=jsonpath={.status.roll.state}=Running", timeout)
-	s.stack.Sim.Advance(canary, 1)
-	s.stack.Sim.Fail(canary, "The zone does not have enough resources available to fulfill the request (ZONE_RESOURCE_POOL_EXHAUSTED).")
-	s.stack.Sim.Release(canary)
-	s.awaitPolicy(".status.state", "Halted")
-	s.kubectl("wait", pools, inFleet, "--for=condition=Stalled", timeout)
-	s.status()
-	s.expectMachines(goodMachine, "prod-a", "prod-b")
-}
+// A commit is the fleet's manifests after some edits.
+type commit []struct{ from, to string }
 
-func (s fleetStory) revert() {
-	s.step("Revert the commit. The canary goes back, and prod was never touched.")
-	s.apply(goodMachine)
-	s.awaitPools(`.status.conditions[?(@.type=="Drifted")].status`, "False")
-	s.awaitPolicy(".status.state", "Idle")
-	s.show("get", policy)
-	s.expectMachines(goodMachine, "canary", "prod-a", "prod-b")
-	var rolled []string
-	for _, write := range s.stack.Sim.Writes(FleetCluster) {
-		if write.Method == gkesim.PoolsUpdate {
-			env, _, _ := strings.Cut(write.Pool, "-")
-			rolled = append(rolled, env)
-		}
+var (
+	firstCommit = commit{}
+	goodCommit  = commit{{firstMachine, goodMachine}}
+	badCommit   = commit{{firstMachine, goodMachine}, {goodImage, badImage}}
+)
+
+// render returns the manifests, and the start of a pipe that makes them.
+func (c commit) render() (source, manifests string) {
+	if len(c) == 0 {
+		return "cat fleet.yaml | ", fleetManifests
 	}
-	s.expect("All rolls", rolled, []string{"canary", "prod", "prod", "canary"})
-}
-
-// commit returns the fleet with another machine type, and the start of a pipe that makes it.
-func commit(machine string) (source, manifests string) {
-	if source = "cat fleet.yaml | "; machine != firstMachine {
-		source = fmt.Sprintf("sed s/%s/%s/ fleet.yaml | ", firstMachine, machine)
+	source, manifests = "sed", fleetManifests
+	for _, edit := range c {
+		source += fmt.Sprintf(" -e s/%s/%s/", edit.from, edit.to)
+		manifests = strings.ReplaceAll(manifests, edit.from, edit.to)
 	}
-	return source, strings.ReplaceAll(fleetManifests, firstMachine, machine)
+	return source + " fleet.yaml | ", manifests
 }
 
-func (s fleetStory) apply(machine string) {
+func (s fleetStory) apply(c commit) {
 	if s.err != nil {
 		return
 	}
-	source, manifests := commit(machine)
+	source, manifests := c.render()
 	out, err := s.stack.Kubectl(s.ctx, manifests, "apply", "-f", "-")
 	fmt.Fprintf(s.out, "$ %skubectl apply -f -\n%s", source, out)
 	s.do(err)
@@ -136,9 +141,10 @@ func (s fleetStory) awaitProdHeld() {
 	s.kubectl("wait", pools, inFleet+",env=prod", `--for=jsonpath={.status.conditions[?(@.type=="Drifted")].reason}=RolloutBlocked`, timeout)
 }
 
-func (s fleetStory) expectMachines(want string, names ...string) {
+// expectConfig checks one field of some pools' config in GKE.
+func (s fleetStory) expectConfig(field, want string, names ...string) {
 	for _, name := range names {
 		s.pool = FleetCluster.WithPool(name)
-		s.expect("Machine type of "+name+" in GKE", s.live("config", "machineType"), want)
+		s.expect(field+" of "+name+" in GKE", s.live("config", field), want)
 	}
 }

@@ -18,13 +18,12 @@ metadata:
   name: canary
   labels: {demo: fleet, env: canary}
 spec:
-  disruption: {maxRollAttempts: 1}
   forProvider:
     project: demo-project
     location: europe-north1-a
     cluster: fleet
-    nodeCount: 2
-    nodeConfig: {machineType: e2-medium}
+    nodeCount: 4
+    nodeConfig: {machineType: e2-medium, imageType: COS_CONTAINERD}
 ---
 apiVersion: container.gcp.upbound.io/v1beta2
 kind: NodePool
@@ -32,13 +31,12 @@ metadata:
   name: prod-a
   labels: {demo: fleet, env: prod}
 spec:
-  disruption: {maxRollAttempts: 1}
   forProvider:
     project: demo-project
     location: europe-north1-a
     cluster: fleet
     nodeCount: 2
-    nodeConfig: {machineType: e2-medium}
+    nodeConfig: {machineType: e2-medium, imageType: COS_CONTAINERD}
 ---
 apiVersion: container.gcp.upbound.io/v1beta2
 kind: NodePool
@@ -46,10 +44,9 @@ metadata:
   name: prod-b
   labels: {demo: fleet, env: prod}
 spec:
-  disruption: {maxRollAttempts: 1}
   forProvider:
     project: demo-project
     location: europe-north1-a
     cluster: fleet
     nodeCount: 2
-    nodeConfig: {machineType: e2-medium}
+    nodeConfig: {machineType: e2-medium, imageType: COS_CONTAINERD}
