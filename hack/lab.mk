@@ -1,9 +1,13 @@
 # Put this before a command that also wants kube-scheduler and kube-controller-manager.
 WITH_LAB = assets=$$(hack/tools.sh lab) && KUBEBUILDER_ASSETS=$$assets
 
-.PHONY: test-fit
+.PHONY: test-fit gauntlet
 
 # With Go's default, the control plane spends a quarter of its time collecting garbage.
 test-fit: export GOGC ?= 400
 test-fit: ## Compare Fit with the real scheduler on 1,000 seeded clusters; SEED and RUNS choose others.
 	$(WITH_LAB) go test -count=1 -timeout=0 -v ./test/lab -seed=$(or $(SEED),1) -runs=$(or $(RUNS),1000) $(TEST_FLAGS)
+
+gauntlet: export GOGC ?= 400
+gauntlet: ## Roll harmful and harmless changes past real pods, with workload checks on and off.
+	$(WITH_LAB) go test -count=1 -timeout=60m -parallel=24 -v ./test/gauntlet -all $(TEST_FLAGS)

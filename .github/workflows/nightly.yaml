@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test-race, test-oracle, test-install, test-fit, chaos, chaos-mutants, explore, explore-mutants]
+        target: [test-race, test-oracle, test-install, test-fit, gauntlet, chaos, chaos-mutants, explore, explore-mutants]
     steps:
     - uses: actions/checkout@v5
       with:
