@@ -275,10 +275,14 @@ func (r *roller) applyCancel() (cancelledNow bool) {
 	if !r.isOrdered(shared.AnnotationCancel) {
 		return false
 	}
-	r.handle(shared.AnnotationCancel, journal.Obeyed)
 	if !r.record.Phase.Takes(roll.CancelOrdered) {
+		// A cancel does not end the retries of a rollback that GKE refuses, so it is not obeyed then.
+		if !r.rollbackIsRefused() {
+			r.handle(shared.AnnotationCancel, journal.Obeyed)
+		}
 		return false
 	}
+	r.handle(shared.AnnotationCancel, journal.Obeyed)
 	r.move(roll.CancelOrdered)
 	// This is the roll's stop now. An edit from before it lifts no halt, and status shows the cancel in place of the failure.
 	r.record.SeenAtStop = r.record.Seen
