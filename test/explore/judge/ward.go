@@ -68,7 +68,7 @@ type trial struct {
 	succeeded    bool
 	// isWatched is set if the victim was well before the roll, and the provider had to see that.
 	isWatched bool
-	// isHarmful is set if the roll builds nodes of the harmful machine type.
+	// isHarmful is set if the roll, or an earlier attempt at it, builds nodes of the harmful machine type.
 	isHarmful bool
 
 	// onset is when the victim's first pod began to fail, or is going to. It is zero until such a pod is there.
@@ -165,10 +165,18 @@ func (w *ward) noteRoll(machine, version string) {
 		next.accepted = last.accepted
 		next.isWatched = next.isWatched || (last.isWatched && w.keeper.remembers && !w.isSuperseded())
 	}
-	if _, sightChanged := w.pods.Sight(w.pool.Cluster); w.mayGoUnseen && !sightChanged.IsZero() {
-		next.isWatched = false
+	if last := w.trial; last != nil && !last.succeeded && machine == "" && last.version == version && !w.isSuperseded() {
+		// A request that has failed is tried again field by field, beside the nodes that it has built.
+		next.isHarmful = next.isHarmful || last.isHarmful
 	}
+	next.isWatched = next.isWatched && !w.mayGoUnchecked()
 	w.trial = next
+}
+
+// mayGoUnchecked reports whether the cluster has been out of sight, and a roll need not have waited for that to end.
+func (w *ward) mayGoUnchecked() bool {
+	_, sightChanged := w.pods.Sight(w.pool.Cluster)
+	return w.mayGoUnseen && !sightChanged.IsZero()
 }
 
 // buildsHarm reports whether a roll builds harmful nodes. One that sets no machine type takes the one that GKE shows.

@@ -80,7 +80,7 @@ func (w *ward) droppedVersionSince(since time.Time) bool {
 // isSettling reports whether the grace after the last node of a watched change of machine type is surely running.
 func (w *ward) isSettling() bool {
 	t := w.trial
-	if t == nil || !t.succeeded || !t.isWatched || t.machine == "" || !w.keeper.remembers || w.isLifted() {
+	if t == nil || !t.succeeded || !t.isWatched || t.machine == "" || !w.keeper.remembers || w.isLifted() || w.mayGoUnchecked() {
 		return false
 	}
 	// The judge sees an operation's end only at the model's next step.

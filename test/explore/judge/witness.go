@@ -23,7 +23,7 @@ type witness struct {
 	troubled bool
 	// hindered is set once something has happened that may rightly stop a change for good.
 	hindered bool
-	// hasStoppedRolls is set once a person has cancelled operations in GKE, or they were made to fail.
+	// hasStoppedRolls is set once a person has stopped a roll in GKE or by a deletion, or operations were made to fail.
 	hasStoppedRolls bool
 	// hadAutoscalers is set once any manifest or person has turned an autoscaler on.
 	hadAutoscalers bool

@@ -65,6 +65,7 @@ func (j *Judge) answered(wr write, answer gkesim.Request) {
 	for _, check := range writeChecks {
 		check(j, wr)
 	}
+	j.hasStoppedRolls = j.hasStoppedRolls || (wr.Method == gkesim.OperationsCancel && wr.by.deleting)
 	if j.ward != nil {
 		j.ward.accepted(wr.Request)
 	}

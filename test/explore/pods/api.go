@@ -90,7 +90,7 @@ func (c *cluster) list(resource string, wanted selection) runtime.Object {
 	case "poddisruptionbudgets":
 		return &policyv1.PodDisruptionBudgetList{TypeMeta: kind("policy/v1", "PodDisruptionBudgetList")}
 	case "daemonsets":
-		return &appsv1.DaemonSetList{TypeMeta: kind("apps/v1", "DaemonSetList")}
+		return &appsv1.DaemonSetList{TypeMeta: kind("apps/v1", "DaemonSetList"), Items: c.listDaemonSets()}
 	}
 	return nil
 }
@@ -104,6 +104,15 @@ func (c *cluster) listNodes(wanted selection) (items []corev1.Node) {
 		object := n.object()
 		if wanted.labels.Matches(labels.Set(object.Labels)) && wanted.fields.Matches(fields.Set{"metadata.name": n.name}) {
 			items = append(items, object)
+		}
+	}
+	return items
+}
+
+func (c *cluster) listDaemonSets() (items []appsv1.DaemonSet) {
+	for _, w := range c.workloads {
+		if w.isDaemonSet {
+			items = append(items, w.daemonSet())
 		}
 	}
 	return items

@@ -13,8 +13,11 @@ import (
 
 // This file has the model's Nodes and pods as Kubernetes shows them.
 
-// namespace holds all pods.
-const namespace = "shop"
+const (
+	// namespace holds all pods.
+	namespace = "shop"
+	poolLabel = "cloud.google.com/gke-nodepool"
+)
 
 var conditionStatuses = map[bool]corev1.ConditionStatus{true: corev1.ConditionTrue, false: corev1.ConditionFalse}
 
@@ -37,7 +40,7 @@ func (n *node) object() corev1.Node {
 		return object
 	}
 	maps.Copy(object.Labels, n.shape.Pool.Config.Labels)
-	object.Labels["cloud.google.com/gke-nodepool"] = n.pool
+	object.Labels[poolLabel] = n.pool
 	object.Labels[corev1.LabelTopologyZone] = n.zone
 	object.Labels[corev1.LabelInstanceTypeStable] = n.machine
 	object.Status.NodeInfo.KubeletVersion = "v" + n.shape.Pool.Version
@@ -58,6 +61,15 @@ func (w *workload) owner() metav1.OwnerReference {
 	}
 	owner.UID = types.UID(owner.Name)
 	return owner
+}
+
+func (w *workload) daemonSet() appsv1.DaemonSet {
+	return appsv1.DaemonSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.name, UID: w.owner().UID},
+		Spec: appsv1.DaemonSetSpec{Template: corev1.PodTemplateSpec{
+			Spec: corev1.PodSpec{NodeSelector: map[string]string{poolLabel: w.pool}, Containers: []corev1.Container{{Name: "main"}}},
+		}},
+	}
 }
 
 func (p *pod) object() corev1.Pod {
