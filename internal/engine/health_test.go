@@ -321,6 +321,20 @@ var storiesOfHealth = map[string]func(*testing.T, *watchedPool){
 		w.run(2 * time.Minute)
 		w.wantCalls(0, 0, 2)
 	},
+	"ARollThatWasRefusedWaitsForTheGraceToo": func(_ *testing.T, w *watchedPool) {
+		_, err := w.shop.sim.Inject(gkesim.Fault{Match: gkesim.Match{Writes: true}, Kind: gkesim.FaultDenied, Count: 1})
+		w.shop.must(err)
+		w.shop.sim.Hold(w.shop.ref)
+		// This takes two rolls. The first is refused, and the second starts while the first backs off.
+		w.edit(`nodeLocations: [us-central1-a, us-central1-c], ` + badImage)
+		w.pass()
+		w.pass()
+		w.finishRoll()
+		w.run(grace - 2*time.Minute)
+		w.wantCalls(0, 0, 2)
+		w.run(2 * time.Minute)
+		w.wantCalls(0, 0, 3)
+	},
 	"ARevertWaitsForNoGrace": func(_ *testing.T, w *watchedPool) {
 		w.startRoll(badImage)
 		w.finishRoll()

@@ -206,7 +206,7 @@ func (r *roller) awaitGrace() {
 	if !isSettlingRoll || !isSeen || r.isWatchEdited() {
 		return
 	}
-	next := r.Changes.in(Due).where(func(c *Change) bool { return c.Rolls() && c.disrupts() && !r.watches([]string{c.Row.Path}) })
+	next := r.Changes.in(Due, Failing).where(func(c *Change) bool { return c.Rolls() && c.disrupts() && !r.watches([]string{c.Row.Path}) })
 	if len(next) > 0 {
 		next.set(Postponed, Finding{})
 		r.mentionWait("the workloads to get through their startupGrace after the last roll; see status.workloads.health")
