@@ -74,7 +74,8 @@ func (r *run) revive() {
 
 func TestAHarmfulRollIsUndoneThoughTheProviderIsKilledAtEachStep(t *testing.T) {
 	skipUnlessAll(t)
-	r := prepare(t, imageCrashesPods.scenario, checksOn)
+	t.Parallel()
+	r := prepare(t, privateEnv(t), imageCrashesPods.scenario, checksOn)
 	r.startAndKillAt(baselineStored, rollRunning, regressionFound, cancelling, rollingBack)
 	r.revive()
 	imageCrashesPods.wantStop(r)
@@ -85,7 +86,8 @@ func TestAHarmfulRollIsUndoneThoughTheProviderIsKilledAtEachStep(t *testing.T) {
 
 func TestAHarmlessRollGoesThroughThoughTheProviderIsKilledAtEachStep(t *testing.T) {
 	skipUnlessAll(t)
-	r := prepare(t, scenario{canaryNodes: 1}, checksOn)
+	t.Parallel()
+	r := prepare(t, privateEnv(t), scenario{canaryNodes: 1}, checksOn)
 	r.startAndKillAt(baselineStored, rollRunning, settling, soaking)
 	r.revive()
 	r.wantNoStop()
@@ -93,8 +95,9 @@ func TestAHarmlessRollGoesThroughThoughTheProviderIsKilledAtEachStep(t *testing.
 
 func TestACrashThatBeginsInTheSoakWhileTheProviderIsDeadHaltsTheChange(t *testing.T) {
 	skipUnlessAll(t)
+	t.Parallel()
 	h := harm{scenario: scenario{canaryNodes: 1}, want: canaryOnly, symptoms: crashLoop, victim: "Deployment/web"}
-	r := prepare(t, h.scenario, checksOn)
+	r := prepare(t, privateEnv(t), h.scenario, checksOn)
 	r.startAndKillAt(settling, soaking)
 	t.Cleanup(r.canary.inject(crashOnUbuntu))
 	r.canary.waitPods("crash", 1, hasCrashed)

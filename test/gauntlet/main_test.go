@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/internal/dev/lab"
+	"github.com/providergke/provider-gke/internal/dev/localstack"
 	"github.com/providergke/provider-gke/test/harness"
 )
 
@@ -26,18 +27,21 @@ func polls(n int) time.Duration { return time.Duration(n) * harness.Poll }
 
 // shared is the one lab behind all clusters, and the clock that follows its load.
 var shared struct {
-	once  sync.Once
+	labOnce, clockOnce sync.Once
+
 	lab   *lab.Lab
-	clock *pollClock
 	err   error
+	clock *pollClock
 }
 
 func TestMain(m *testing.M) {
 	// Kubernetes' timestamps have whole seconds, which would blur any shorter poll.
 	harness.Poll = max(harness.Poll, time.Second)
 	code := harness.Main(m)
-	if shared.lab != nil {
+	if shared.clock != nil {
 		shared.clock.stop()
+	}
+	if shared.lab != nil {
 		if err := shared.lab.Stop(); err != nil {
 			fmt.Fprintln(os.Stderr, "FAIL:", err)
 			code = 1
@@ -46,19 +50,32 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// newEnv gives a test its share of the stack, and starts the lab if need be.
-func newEnv(t *testing.T) *harness.Env {
+func requireLab(t *testing.T) {
 	t.Helper()
 	if err := lab.Available(); err != nil {
 		t.Skip(err)
 	}
+	shared.labOnce.Do(func() { shared.lab, shared.err = lab.Start(context.Background()) })
+	if shared.err != nil {
+		t.Fatal(shared.err)
+	}
+}
+
+// sharedEnv gives a test its share of the one provider.
+func sharedEnv(t *testing.T) *harness.Env {
+	t.Helper()
+	requireLab(t)
 	e := harness.New(t, harness.NoCluster)
-	shared.once.Do(func() {
-		if shared.lab, shared.err = lab.Start(context.Background()); shared.err == nil {
-			shared.clock = startPollClock(shared.lab.Client, e.Client)
-		}
-	})
-	e.Must(shared.err)
+	shared.clockOnce.Do(func() { shared.clock = startPollClock(shared.lab.Client, e.Client) })
+	return e
+}
+
+// privateEnv gives a test a provider of its own, which it may kill.
+func privateEnv(t *testing.T) *harness.Env {
+	t.Helper()
+	requireLab(t)
+	e := harness.Private(t, localstack.Options{}, harness.NoCluster)
+	e.Provider().Start()
 	return e
 }
 

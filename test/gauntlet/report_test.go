@@ -84,7 +84,7 @@ func (rep *report) add(sc scenario, play func(*run) result) {
 	for _, m := range modes {
 		rep.t.Run(sc.name+"/"+string(m), func(t *testing.T) {
 			t.Parallel()
-			res := play(prepare(t, sc, m))
+			res := play(prepare(t, sharedEnv(t), sc, m))
 			rep.mu.Lock()
 			defer rep.mu.Unlock()
 			rep.results[m][sc.name] = res

@@ -80,9 +80,9 @@ type run struct {
 }
 
 // prepare sets a scenario up as far as its edit.
-func prepare(t *testing.T, sc scenario, m mode) *run {
+func prepare(t *testing.T, e *harness.Env, sc scenario, m mode) *run {
 	t.Helper()
-	r := &run{Env: newEnv(t), scenario: sc.withDefaults(), t: t, mode: m}
+	r := &run{Env: e, scenario: sc.withDefaults(), t: t, mode: m}
 	canaryStage := fmt.Sprintf(`{name: canary, selector: {matchLabels: {stage: canary}}, soak: %s}`, polls(r.soak))
 	r.policy = r.Apply(fmt.Sprintf(`
 		apiVersion: fleet.provider-gke.dev/v1alpha1

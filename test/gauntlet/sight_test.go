@@ -13,7 +13,7 @@ import (
 // rollOutOfSight takes the provider's rights in the canary's cluster away after the first node, and lets the roll end.
 func rollOutOfSight(t *testing.T) *run {
 	t.Helper()
-	r := prepare(t, scenario{canaryNodes: 2, midRoll: func(s *site) { s.Must(s.cluster.Restrict(s.ctx, localstack.Identity)) }}, checksOn)
+	r := prepare(t, sharedEnv(t), scenario{canaryNodes: 2, midRoll: func(s *site) { s.Must(s.cluster.Restrict(s.ctx, localstack.Identity)) }}, checksOn)
 	r.start()
 	r.canary.member.WaitValue("status.workloads.health.state", "Unseen")
 	r.canary.waitDone()
@@ -49,7 +49,7 @@ func TestACanaryWithNoPodsGivesABlindProof(t *testing.T) {
 	for name, required := range map[string]bool{"which counts": false, "which requireWorkloads refuses": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := prepare(t, scenario{canaryNodes: 1, apps: []app{}, stage: fmt.Sprintf(`{requireWorkloads: %t}`, required)}, checksOn)
+			r := prepare(t, sharedEnv(t), scenario{canaryNodes: 1, apps: []app{}, stage: fmt.Sprintf(`{requireWorkloads: %t}`, required)}, checksOn)
 			r.start()
 			r.policy.Eventually(func(status harness.Snapshot) error {
 				if !status.Has("status.changes[0].blind") {
