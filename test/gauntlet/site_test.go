@@ -34,8 +34,6 @@ type site struct {
 	writesBefore int
 }
 
-func (s *site) pool() gkesim.Ref { return s.cluster.Ref.WithPool(s.name) }
-
 func (s *site) addNamespace(name string) {
 	s.Must(shared.lab.Client.Create(s.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 }
