@@ -56,8 +56,9 @@ func (c *cluster) goesDown(name string) {
 	c.node(name).Status.Conditions[0] = corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(c.now)}
 }
 
-// rebuild removes a Node with its pods, and adds another.
-func (c *cluster) rebuild(old, rebuilt string) {
+// rebuildFirstNode removes old1 with its pods, and adds new1.
+func (c *cluster) rebuildFirstNode() {
+	const old, rebuilt = "old1", "new1"
 	c.now = c.now.Add(poll)
 	c.nodes = slices.DeleteFunc(c.nodes, func(n corev1.Node) bool { return n.Name == old })
 	c.pods = slices.DeleteFunc(c.pods, func(p corev1.Pod) bool { return p.Spec.NodeName == old })
@@ -82,9 +83,10 @@ func (c *cluster) run(name, node string, options ...podOption) {
 	c.pods = append(c.pods, p)
 }
 
-func (c *cluster) runMany(count int, name, node string, options ...podOption) {
+// runMany adds pods to the Deployment api.
+func (c *cluster) runMany(count int, node string, options ...podOption) {
 	for range count {
-		c.run(name, node, options...)
+		c.run("api", node, options...)
 	}
 }
 

@@ -79,7 +79,7 @@ func (c *Comparison) count(v *Vitals, p pod) {
 	if p.ailment == nil {
 		c.ReadyPods++
 		w := p.revision.Workload
-		c.ServesPods = c.ServesPods || !(w.RunsOnEachNode() || w.BelongsToGKE())
+		c.ServesPods = c.ServesPods || (!w.RunsOnEachNode() && !w.BelongsToGKE())
 	}
 }
 

@@ -87,11 +87,11 @@ var cases = map[string]struct {
 		want: "in shop/DaemonSet/agent, 1 pod crashes (CrashLoopBackOff) on new1",
 	},
 	"OneOfManyFails": {
-		after: func(c *cluster) { c.runMany(10, "api", "new1"); c.run("api", "new1", crashes) }, wait: time.Hour,
+		after: func(c *cluster) { c.runMany(10, "new1"); c.run("api", "new1", crashes) }, wait: time.Hour,
 	},
 	"OneFailureElsewhereExcusesNoGeneralFault": {
-		before: func(c *cluster) { c.runMany(20, "api", "old2"); c.run("api", "old2", crashes) },
-		after:  func(c *cluster) { c.runMany(3, "api", "new1", crashes) }, wait: poll,
+		before: func(c *cluster) { c.runMany(20, "old2"); c.run("api", "old2", crashes) },
+		after:  func(c *cluster) { c.runMany(3, "new1", crashes) }, wait: poll,
 		want: "in shop/Deployment/api, 3 pods crash (CrashLoopBackOff) on new1",
 	},
 	"ANodeNeverTurnsReady": {
@@ -131,7 +131,7 @@ func TestWhatCountsAsARegression(t *testing.T) {
 				tc.before(c)
 			}
 			baseline := c.baseline()
-			c.rebuild("old1", "new1")
+			c.rebuildFirstNode()
 			tc.after(c)
 			if got := health.Describe(c.compareAfter(tc.wait, baseline).Regressions); got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)
@@ -148,7 +148,7 @@ func TestABaselineStaysSmallAndStillProtectsLargeWorkloads(t *testing.T) {
 			c.run(fmt.Sprint("small", i), "old2", crashes)
 		}
 	}
-	c.runMany(5, "api", "old2")
+	c.runMany(5, "old2")
 	stored, err := json.Marshal(c.baseline())
 	if err != nil || len(stored) > 7<<10 {
 		t.Fatalf("the baseline has %d bytes: %v", len(stored), err)
@@ -158,7 +158,7 @@ func TestABaselineStaysSmallAndStillProtectsLargeWorkloads(t *testing.T) {
 	if err := json.Unmarshal(stored, &baseline); err != nil || !baseline.Partial {
 		t.Fatalf("the baseline is not partial: %v", err)
 	}
-	c.rebuild("old1", "new1")
+	c.rebuildFirstNode()
 	c.run("api", "new1", crashes)
 	if got := c.compareAfter(poll, baseline).Regressions; len(got) != 1 || got[0].Workload != "shop/Deployment/api" {
 		t.Errorf("got %v, want a regression of api", got)
@@ -168,7 +168,7 @@ func TestABaselineStaysSmallAndStillProtectsLargeWorkloads(t *testing.T) {
 func TestASecondAttemptIsNotExcusedByTheFirst(t *testing.T) {
 	c := newCluster(t)
 	first := c.baseline()
-	c.rebuild("old1", "new1")
+	c.rebuildFirstNode()
 	c.run("api", "new1", crashes)
 	second := c.baseline()
 	if got := c.compareAfter(poll, second).Regressions; len(got) > 0 {
@@ -182,7 +182,7 @@ func TestASecondAttemptIsNotExcusedByTheFirst(t *testing.T) {
 func TestOnlySomeonesOwnPodsAreEvidence(t *testing.T) {
 	c := newCluster(t)
 	baseline := c.baseline()
-	c.rebuild("old1", "new1")
+	c.rebuildFirstNode()
 	c.run("agent", "new1", ownedBy("DaemonSet"))
 	c.run("kube-dns", "new1", func(p *corev1.Pod, _ time.Time) { p.Namespace = "kube-system" })
 	if got := c.compareAfter(poll, baseline); got.ServesPods || got.ReadyPods != 2 {

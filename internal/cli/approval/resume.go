@@ -100,6 +100,7 @@ func DescribeHalt(h fleet.Halt) string {
 var failureVerbs = map[shared.FailureCause]string{
 	shared.CauseFailed:    "failed",
 	shared.CauseCancelled: "was cancelled",
+	shared.CauseRegressed: "saw its workloads get worse",
 	shared.CauseBroke:     "broke",
 	shared.CauseVanished:  "vanished while its operation ran",
 }
