@@ -49,7 +49,7 @@ linters:
             - pkg: github.com/providergke/provider-gke
               desc: The explorer's judge goes by the simulator and the model of pods alone, so that it can contradict the provider.
         no-io:
-          files: ["**/internal/rollout/*.go", "**/internal/status/*.go", "**/internal/engine/*.go", "**/internal/plan/*.go", "**/internal/observe/*.go", "**/internal/object/*.go", "**/internal/roll/*.go", "**/internal/replace/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/journal/*.go", "**/internal/budget/*.go", "**/internal/capacity/*.go", "**/internal/workload/*.go", "**/internal/health/*.go", "**/internal/gke/*.go", "!$test"]
+          files: ["**/internal/rollout/*.go", "**/internal/status/*.go", "**/internal/engine/*.go", "**/internal/plan/*.go", "**/internal/observe/*.go", "**/internal/object/*.go", "**/internal/roll/*.go", "**/internal/replace/*.go", "**/internal/gate/*.go", "**/internal/manifest/*.go", "**/internal/journal/*.go", "**/internal/budget/*.go", "**/internal/capacity/*.go", "**/internal/workload/*.go", "**/internal/health/*.go", "**/internal/drain/*.go", "**/internal/gke/*.go", "!$test"]
           deny:
             - {pkg: net/http, desc: Only gke/client calls Google.}
             - {pkg: k8s.io/client-go, desc: Nothing from the engine down has a Kubernetes client.}
@@ -74,8 +74,8 @@ linters:
           deny:
             - pkg: github.com/providergke/provider-gke/internal
               desc: Imports point down; see docs/architecture.md.
-        health:
-          files: ["**/internal/health/*.go", "!$test"]
+        health-and-drain:
+          files: ["**/internal/health/*.go", "**/internal/drain/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/providergke/provider-gke/internal/workload$
@@ -90,8 +90,10 @@ linters:
             - github.com/providergke/provider-gke/internal/backoff$
             - github.com/providergke/provider-gke/internal/budget$
             - github.com/providergke/provider-gke/internal/gke$
+            - github.com/providergke/provider-gke/internal/drain$
             - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/journal$
+            - github.com/providergke/provider-gke/internal/replace$
             - github.com/providergke/provider-gke/internal/roll$
           deny:
             - pkg: github.com/providergke/provider-gke/internal
@@ -112,8 +114,10 @@ linters:
           files: ["**/internal/workload/client/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$
             - github.com/providergke/provider-gke/internal/gke/client$
+            - github.com/providergke/provider-gke/internal/drain$
             - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/workload$
           deny:
@@ -132,6 +136,7 @@ linters:
             - github.com/providergke/provider-gke/internal/object$
             - github.com/providergke/provider-gke/internal/policy$
             - github.com/providergke/provider-gke/internal/replace$
+            - github.com/providergke/provider-gke/internal/drain$
             - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/workload$
           deny:
@@ -153,6 +158,7 @@ linters:
             - github.com/providergke/provider-gke/internal/observe$
             - github.com/providergke/provider-gke/internal/replace$
             - github.com/providergke/provider-gke/internal/roll$
+            - github.com/providergke/provider-gke/internal/drain$
             - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/workload$
           deny:
@@ -162,6 +168,7 @@ linters:
           files: ["**/internal/engine/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/providergke/provider-gke/internal/drain$
             - github.com/providergke/provider-gke/internal/fields$
             - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$

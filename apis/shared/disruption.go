@@ -10,6 +10,16 @@ const (
 	ReplaceCreateBeforeDelete ReplacePolicy = "CreateBeforeDelete"
 )
 
+// RollBy says who rebuilds a pool's nodes for a change that needs that.
+// +kubebuilder:validation:Enum=GKE;Replacement
+type RollBy string
+
+// The ways to roll.
+const (
+	RollByGKE         RollBy = "GKE"
+	RollByReplacement RollBy = "Replacement"
+)
+
 // Disruption limits when and how the provider may take nodes away.
 type Disruption struct {
 	// ReplacePolicy says what happens when a field that GKE cannot change is
@@ -17,6 +27,12 @@ type Disruption struct {
 	// pool, then deletes the old one.
 	// +optional
 	ReplacePolicy ReplacePolicy `json:"replacePolicy,omitempty"`
+
+	// RollBy says how a change that rebuilds nodes is made. With GKE, the default,
+	// GKE rolls the pool as upgradeSettings say. Replacement builds a new pool, and
+	// moves the pods to it. That can be undone until the old pool is deleted.
+	// +optional
+	RollBy RollBy `json:"rollBy,omitempty"`
 
 	// DeletionProtection keeps the pool running when the object is deleted. It
 	// does not stop a replacement. Unset, it follows the provider's flag
@@ -121,10 +137,59 @@ type DisruptionStatus struct {
 // ReplacementStatus shows how far a replacement has come.
 type ReplacementStatus struct {
 	// Step is CreatingSuccessor, WaitingForSuccessor, WaitingForBudget,
-	// WaitingForWorkloads, DeletingPredecessor, DeletingSuccessor or Stopped.
+	// WaitingForWorkloads, Draining, Watching, DeletingPredecessor,
+	// DrainingSuccessor, DeletingSuccessor, Cancelled, RolledBack or Stopped.
 	Step string `json:"step"`
 
 	// Successor is the name in GKE of the pool that takes over.
 	// +optional
 	Successor string `json:"successor,omitempty"`
+
+	// DrainedBy is Provider or GKE. GKE cordons every node at once, and respects
+	// PodDisruptionBudgets for one hour.
+	// +optional
+	DrainedBy Drainer `json:"drainedBy,omitempty"`
+
+	// ID is the value for the annotations that cancel, resume or roll back the
+	// replacement. It changes with each order, and is absent if none can be obeyed.
+	// +optional
+	ID string `json:"id,omitempty"`
+
+	// PodsLeft counts the pods that have yet to leave the pool that is being drained.
+	// +optional
+	PodsLeft *int64 `json:"podsLeft,omitempty"`
+
+	// CordonedNodes counts the Nodes that the provider keeps new pods off, with a
+	// taint or a cordon.
+	// +optional
+	CordonedNodes int64 `json:"cordonedNodes,omitempty"`
+
+	// WaitingFor names what keeps the next pod from moving.
+	// +optional
+	WaitingFor string `json:"waitingFor,omitempty"`
 }
+
+// A Drainer is who moves the pods off a pool that is to go.
+type Drainer string
+
+// The drainers.
+const (
+	DrainedByProvider Drainer = "Provider"
+	DrainedByGKE      Drainer = "GKE"
+)
+
+// The steps of a replacement.
+const (
+	StepCreatingSuccessor   = "CreatingSuccessor"
+	StepWaitingForSuccessor = "WaitingForSuccessor"
+	StepWaitingForBudget    = "WaitingForBudget"
+	StepWaitingForWorkloads = "WaitingForWorkloads"
+	StepDraining            = "Draining"
+	StepWatching            = "Watching"
+	StepDeletingPredecessor = "DeletingPredecessor"
+	StepDrainingSuccessor   = "DrainingSuccessor"
+	StepDeletingSuccessor   = "DeletingSuccessor"
+	StepCancelled           = "Cancelled"
+	StepRolledBack          = "RolledBack"
+	StepStopped             = "Stopped"
+)

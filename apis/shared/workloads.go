@@ -90,6 +90,11 @@ type WorkloadsStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
+	// CanDrain says whether the provider may cordon the cluster's Nodes and evict its
+	// pods. It is absent while the cluster cannot be read.
+	// +optional
+	CanDrain *bool `json:"canDrain,omitempty"`
+
 	// Health is present while the workloads are watched, during and after a change.
 	// +optional
 	Health *WorkloadHealth `json:"health,omitempty"`

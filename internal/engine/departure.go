@@ -36,8 +36,7 @@ func (p *pass) considerDeletion(ctx context.Context) error {
 
 	p.in.Now = p.Clock.Now()
 	disposal := p.in.Disposal(p.in.IsProtected())
-	owesAutoscaler := p.in.Journal.AutoscalerStopped
-	if disposal == plan.HandOver || (disposal.Leaves() && !owesAutoscaler) {
+	if disposal == plan.HandOver || (disposal.Leaves() && !p.in.Journal.OwesCleanup()) {
 		p.out.Disposal = disposal
 		return errStays
 	}

@@ -35,6 +35,12 @@ func (p *pass) observeAndPlan(ctx context.Context) error {
 	if p.in.ReconcileRequested || p.out.Ended != nil || hasUnusedSlot {
 		maxAge = gke.Fresh
 	}
+	// Two drains in one cluster must not each take a pod of the same workload, by reads from before the other's eviction.
+	if record := p.in.Journal.Drain; record != nil && record.Pool != "" && p.ClusterAPI != nil && p.unlockCluster == nil {
+		if err := p.lockCluster(ctx); err != nil {
+			return err
+		}
+	}
 	for {
 		if err := p.observe(ctx, maxAge); err != nil {
 			return err

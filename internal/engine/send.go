@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,7 +14,7 @@ import (
 )
 
 // Sent is a write, and GKE's answer. That is an operation or an error, or neither if the write
-// acts on a running operation.
+// acts on a running operation, or is a step of a drain.
 type Sent struct {
 	*gate.Step
 	// Plan is the plan that chose the step.
@@ -31,8 +32,11 @@ func (p *pass) send(ctx context.Context) error {
 		Roll: step.Roll, Watch: p.out.Plan.NextWatch,
 	}
 	sendKind := p.startOperation
-	if write.Method.Steers() {
+	switch {
+	case write.Method.Steers():
 		sendKind = p.steerOperation
+	case write.Method.WritesToCluster():
+		sendKind = p.writeToCluster
 	}
 	if err := sendKind(ctx, step, write); err != nil {
 		return err
@@ -91,6 +95,32 @@ func (p *pass) steerOperation(ctx context.Context, step *gate.Step, write journa
 	_, refusal := p.GKE.Write(ctx, admitted)
 	p.out.Sent = &Sent{Step: step, Plan: p.out.Plan, Err: refusal}
 	p.setJournal(p.in.Journal.Steered(write, gke.AsError(p.blame(refusal)), p.Clock.Now(), p.Retry))
+	return nil
+}
+
+// writeToCluster sends a step of a drain. It starts no operation, and the cluster shows what became of it.
+func (p *pass) writeToCluster(ctx context.Context, step *gate.Step, write journal.Write) error {
+	j := p.in.Journal
+	j.Watch = cmp.Or(write.Watch, j.Watch)
+	// A replacement takes its slot once, and keeps it from one step to the next.
+	takesSlot := step.Slot != nil && j.Replacing == nil
+	j.Replacing = cmp.Or(step.Slot, j.Replacing)
+	p.setJournal(j)
+	admitted, err := p.save(ctx, step)
+	if err != nil {
+		return err
+	}
+	if takesSlot && p.TakeSlot(ctx) != nil {
+		j.Replacing = nil
+		p.setJournal(j)
+		p.in.RolloutDecision = &gate.RolloutDecision{Policies: p.in.RolloutDecision.Policies}
+		return nil //nolint:nilerr // The grant has been taken back, and the object asks again.
+	}
+
+	refused, failure := p.ClusterAPI.Write(ctx, admitted)
+	p.out.Sent = &Sent{Step: admitted.Step(), Plan: p.out.Plan, Err: failure}
+	write.Watch = nil
+	p.setJournal(p.in.Journal.WroteToCluster(write, refused, gke.AsError(failure), p.Clock.Now(), p.Retry))
 	return nil
 }
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/providergke/provider-gke/internal/drain"
+	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/observe"
 )
@@ -13,6 +15,7 @@ import (
 type ClusterAPI interface {
 	observe.ClusterAPI
 	Lock(ctx context.Context, cluster gke.ClusterName) (unlock func(), err error)
+	Write(ctx context.Context, step gate.Admitted) ([]drain.RefusedEviction, error)
 }
 
 // planOnWorkloads reads the pods and plans again, if the plan has a step that cannot be judged without them.
@@ -68,5 +71,6 @@ func (p *pass) request(maxAge time.Duration) observe.Request {
 		ProjectID:        p.in.Memory.ProjectID,
 		HasSeenCluster:   p.in.Memory.SeenCluster,
 		NodesHaveChanged: isFirstRead && (p.out.Ended != nil || p.in.ReconcileRequested),
+		Earlier:          p.in.Snapshot,
 	}
 }

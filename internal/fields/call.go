@@ -23,6 +23,20 @@ const (
 	SetLegacyAbac          Method = "clusters.setLegacyAbac"
 )
 
+// The methods of a drain. They go to the cluster's own API, and not to GKE's.
+const (
+	// CordonNodes taints or cordons Nodes.
+	CordonNodes Method = "nodes.cordon"
+	// ReleaseNodes undoes that. It also tells the autoscaler which Nodes to keep.
+	ReleaseNodes Method = "nodes.release"
+	EvictPods    Method = "pods.evict"
+)
+
+// WritesToCluster reports whether a method is one of a drain's.
+func (m Method) WritesToCluster() bool {
+	return m == CordonNodes || m == ReleaseNodes || m == EvictPods
+}
+
 // A Call is one kind of update request. The planner overlays the live resource
 // with the fields that differ, which gives the desired resource, and copies
 // parts of that into the request. It adds the etag where the method takes one.

@@ -21,7 +21,7 @@ func checkBudgets(step Step, facts Facts) *Hold {
 	demand := demand{sizes: sizes, reasons: step.reasons(), now: facts.Now.value}
 
 	if exceeded := demand.exceeds(facts.Budgets.value, step.Request.Target.PoolID(), step.nodesOut(sizes)); exceeded != nil {
-		exceeded.DeletesPool, exceeded.FollowsUpgradeSettings = step.deletes(), step.FollowsUpgradeSettings
+		exceeded.DeletesPool, exceeded.FollowsUpgradeSettings = step.deletes() && step.DrainsAtOnce == 0, step.FollowsUpgradeSettings
 		return exceeded.hold()
 	}
 	// A Cluster's step can take nodes out of several pools, and must fit the budgets of each pool's NodePool.

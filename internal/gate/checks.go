@@ -12,15 +12,15 @@ func checkPolicy(step Step, facts Facts) *Hold {
 	if !facts.Policy.known || !facts.Deleting.known {
 		return missing("the object's policies, or whether it is deleted")
 	}
-	if !step.Purpose.covers(step.Request.Method) {
+	if !step.Purpose.covers(step.Request.Method) || !step.keepsToMethod() {
 		// Otherwise a deletion that was labelled as an update would need only the Update policy.
 		return &Hold{Law: ByPolicy, Message: "held, as the method does not suit the step's purpose"}
 	}
 
 	var suitsObject bool
 	switch {
-	case step.Purpose == RestoreAutoscaler:
-		// A pool that stays gets its autoscaler back, whether or not its object is deleted.
+	case step.Purpose.in(RestoreAutoscaler, ReleaseNodes):
+		// A pool that stays gets its autoscaler and its Nodes back, whether or not its object is deleted.
 		suitsObject = true
 	case facts.Deleting.value:
 		suitsObject = step.Purpose.isForDeletedObject()
@@ -48,14 +48,14 @@ func checkAutoscaler(step Step, facts Facts) *Hold {
 	return nil
 }
 
-// checkOwnership refuses every write by a stranger, and the deletion of any pool or cluster that is not
+// checkOwnership refuses every write by a stranger, and the deletion or drain of any pool or cluster that is not
 // known to be the object's. Without it, a resource that only shares a name could be changed or deleted.
 func checkOwnership(step Step, facts Facts) *Hold {
 	if !facts.Stranger.known || !facts.Own.known {
 		return missing("whose the resource is")
 	}
-	deletesAnother := step.deletes() && !slices.Contains(facts.Own.value, step.Request.Target)
-	if facts.Stranger.value || deletesAnother {
+	harmsAnother := (step.deletes() || step.drains()) && !slices.Contains(facts.Own.value, step.Request.Target)
+	if facts.Stranger.value || harmsAnother {
 		return &Hold{Law: ByOwnership, Message: "held, as nothing shows that the resource is this object's"}
 	}
 	return nil
@@ -86,8 +86,8 @@ func checkHalt(step Step, facts Facts) *Hold {
 		return missing("whether a roll is halted")
 	}
 	halt := facts.Halt.value
-	buildsNodes := step.Rolls || step.Replaces != ""
-	if (halt.AllRolls && buildsNodes) || overlap(slices.Concat(step.Brings, step.Fields), halt.Fields) {
+	spreadsValues := step.Rolls || step.Replaces != "" || step.drains()
+	if (halt.AllRolls && spreadsValues) || overlap(slices.Concat(step.Brings, step.Fields), halt.Fields) {
 		return &Hold{Law: ByHalt, Message: "held, as a roll has stopped"}
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package gate is the one way to a write in GKE. The client sends only an Admitted, and only
+// Package gate is the one way to a write in GKE, or in a cluster. The clients send only an Admitted, and only
 // Admit makes one. The gate is a package of its own, so that the compiler holds every caller to that.
 //
 // Admit puts a step through a list of checks, one for each law. A check that lacks one of its

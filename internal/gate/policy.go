@@ -38,10 +38,14 @@ const (
 	Collect
 	// Steer cancels a roll, rolls it back, or ends its blue-green soak.
 	Steer
-	// PrepareDeletion makes a pool that is about to be deleted respect PodDisruptionBudgets.
+	// PrepareDeletion drains a pool that is about to be deleted, or makes it respect PodDisruptionBudgets.
 	PrepareDeletion
-	// PrepareCollection is PrepareDeletion for a pool whose object is gone.
+	// PrepareCollection makes a pool whose object is gone respect PodDisruptionBudgets.
 	PrepareCollection
+	// DrainBack takes the pods off a successor that is no longer wanted.
+	DrainBack
+	// ReleaseNodes gives back Nodes that a drain has taken out, even for a deleted object, or keeps Nodes for the pods to come.
+	ReleaseNodes
 )
 
 func (p Purpose) in(purposes ...Purpose) bool { return slices.Contains(purposes, p) }
@@ -55,9 +59,9 @@ func (p Purpose) appliesSpecValues() bool { return p.in(Update, Replace) }
 // obeysBudgets reports whether budgets and RolloutPolicies apply to the step.
 //
 // They do not apply when an object is deleted, since whoever deletes it means its nodes to go.
-// Nor may the way out of a roll, or the end of a cluster's creation, wait for a window.
+// Nor may the way out of a roll or a drain, or the end of a cluster's creation, wait for a window.
 func (p Purpose) obeysBudgets() bool {
-	return !p.isForDeletedObject() && !p.in(Steer, RemoveBootstrapPool)
+	return !p.isForDeletedObject() && !p.in(Steer, DrainBack, ReleaseNodes, RemoveBootstrapPool)
 }
 
 // Allows reports whether the policy permits steps of a purpose.
@@ -68,11 +72,11 @@ func (p Policy) Allows(purpose Purpose) bool {
 	switch purpose {
 	case Create:
 		return p.Create
-	case Update, RestoreAutoscaler, Steer:
+	case Update, RestoreAutoscaler, ReleaseNodes, Steer:
 		return p.Update
 	case Delete, Collect:
 		return p.Delete
-	case Replace:
+	case Replace, DrainBack:
 		return p.Create && p.Update && p.Delete && !p.Orphan
 	case RemoveBootstrapPool:
 		return p.Create || p.Update
@@ -100,7 +104,11 @@ func (p Purpose) covers(method fields.Method) bool {
 	case fields.UpdateNodePool:
 		return p.in(Update, Replace, PrepareDeletion, PrepareCollection)
 	case fields.SetNodePoolAutoscaling:
-		return p.in(Update, Replace, RestoreAutoscaler)
+		return p.in(Update, Replace, RestoreAutoscaler, DrainBack, PrepareDeletion)
+	case fields.CordonNodes, fields.EvictPods:
+		return p.in(Replace, DrainBack, PrepareDeletion)
+	case fields.ReleaseNodes:
+		return p == ReleaseNodes
 	}
 	return p.in(Update, Replace)
 }

@@ -49,6 +49,9 @@ type Refusal struct {
 
 // checkRollout refuses a disruptive step unless the object's RolloutPolicies have granted a slot for it.
 func checkRollout(step Step, facts Facts) *Hold {
+	if step.Purpose == PrepareDeletion && step.drains() {
+		return checkStop(facts)
+	}
 	if !step.Purpose.obeysBudgets() {
 		return nil
 	}
@@ -76,6 +79,18 @@ func checkRollout(step Step, facts Facts) *Hold {
 	return hold
 }
 
+// checkStop holds the drain of a deleted object's pool during a stop of the fleet. No other policy holds a deletion.
+func checkStop(facts Facts) *Hold {
+	if !facts.RolloutDecision.known {
+		return missing("which RolloutPolicies govern the object")
+	}
+	if decision := facts.RolloutDecision.value; decision == nil || !decision.Stopped {
+		return nil
+	}
+	const message = "held by a stop of the fleet"
+	return &Hold{Law: ByRollout, Message: message, Refusal: Refusal{Message: message}}
+}
+
 // slotFor returns the slot that a step needs, or nil if it needs none. d is nil if no policy governs the object.
 func (d *RolloutDecision) slotFor(step Step, sizes Sizes) *shared.SlotRequest {
 	if d == nil {
@@ -84,7 +99,7 @@ func (d *RolloutDecision) slotFor(step Step, sizes Sizes) *shared.SlotRequest {
 	nodes := step.nodesOut(sizes)
 	if step.Replaces != "" {
 		// Creating a successor takes no node out, but commits to deleting the whole old pool.
-		nodes = sizes.all(step.Replaces)
+		nodes = step.nodesOutOfWhole(step.Replaces, sizes)
 	}
 	// A change needs a slot even on a pool that is empty now, since the pool's next nodes will have it.
 	if nodes == 0 && len(step.Changes) == 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/drain"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
@@ -25,6 +26,12 @@ type Step struct {
 
 	// Nodes is how many nodes an update takes out at once. The gate counts a deletion's nodes itself.
 	Nodes int64
+	// DrainsAtOnce is set for the steps of a replacement whose pods we move ourselves. It is how many nodes the
+	// drain takes out at once, and counts in the place of the whole pool.
+	DrainsAtOnce int64
+	// Patches and Evictions are what a step of a drain sends, to the Nodes and pods of its target.
+	Patches   []drain.Patch
+	Evictions []drain.Eviction
 	// Touches holds, for an update of a cluster, how many nodes it takes out of each pool.
 	Touches map[string]int64
 	// FollowsUpgradeSettings is set if the pool's upgradeSettings decide how many nodes go at once.
@@ -49,11 +56,28 @@ func (s Step) deletes() bool {
 	return s.Request.Method == fields.DeleteNodePool || s.Request.Method == fields.DeleteCluster
 }
 
-// reasons returns the names under which budgets match the step. The deletion of a pool whose
+// drains reports whether the step cordons Nodes or evicts pods.
+func (s Step) drains() bool {
+	return s.Request.Method == fields.CordonNodes || s.Request.Method == fields.EvictPods
+}
+
+// keepsToMethod reports whether the step's patches and evictions do only what its method says, and take out only Nodes of its target.
+func (s Step) keepsToMethod() bool {
+	oversteps := func(p drain.Patch) bool {
+		takesOut := (p.Marks.Closed && !p.Node.Marks.Closed) || (p.Marks.Cordoned && !p.Node.Marks.Cordoned)
+		if s.Request.Method == fields.CordonNodes {
+			return p.Node.Pool != s.Request.Target.PoolID()
+		}
+		return takesOut || s.Request.Method != fields.ReleaseNodes
+	}
+	return !slices.ContainsFunc(s.Patches, oversteps) && (len(s.Evictions) == 0 || s.Request.Method == fields.EvictPods)
+}
+
+// reasons returns the names under which budgets match the step. The drain or deletion of a pool whose
 // object stays always counts as a replacement.
 func (s Step) reasons() []fields.Reason {
 	reasons := slices.Clone(s.Reasons)
-	if s.deletes() {
+	if s.deletes() || s.drains() {
 		reasons = append(reasons, fields.ReasonReplacement)
 	}
 	return reasons
@@ -62,10 +86,18 @@ func (s Step) reasons() []fields.Reason {
 // nodesOut returns how many nodes the step takes out of its target at once. It may return UnknownNodes.
 func (s Step) nodesOut(sizes Sizes) int64 {
 	pool := s.Request.Target.PoolID()
-	if s.deletes() {
-		return sizes.all(pool)
+	if s.deletes() || s.drains() {
+		return s.nodesOutOfWhole(pool, sizes)
 	}
 	return sizes.atMost(pool, s.Nodes)
+}
+
+// nodesOutOfWhole returns how many nodes are out at once while a whole pool goes.
+func (s Step) nodesOutOfWhole(pool string, sizes Sizes) int64 {
+	if s.DrainsAtOnce > 0 {
+		return sizes.atMost(pool, s.DrainsAtOnce)
+	}
+	return sizes.all(pool)
 }
 
 // clone returns a copy that shares nothing with the step.
@@ -75,6 +107,7 @@ func (s Step) clone() Step {
 	}
 	s.Fields, s.Brings = slices.Clone(s.Fields), slices.Clone(s.Brings)
 	s.Reasons, s.Changes, s.Calls = slices.Clone(s.Reasons), slices.Clone(s.Changes), slices.Clone(s.Calls)
+	s.Patches, s.Evictions = slices.Clone(s.Patches), slices.Clone(s.Evictions)
 	s.Touches = maps.Clone(s.Touches)
 	s.Slot = s.Slot.DeepCopy()
 	s.Roll = s.Roll.Clone()

@@ -25,7 +25,7 @@ const (
 func (s Step) mayMovePods() bool {
 	deletesPool := s.Request.Method == fields.DeleteNodePool && !s.Purpose.in(RemoveBootstrapPool, Collect)
 	createsSuccessor := s.Replaces != ""
-	return deletesPool || createsSuccessor || s.Purpose.in(Update, PrepareDeletion)
+	return deletesPool || createsSuccessor || s.drains() || s.Purpose.in(Update, PrepareDeletion)
 }
 
 // checkWorkloads refuses a step that has not been cleared. Without it, a smaller machine or a

@@ -10,7 +10,7 @@ import (
 const (
 	// version1 is that of ManagedFields, of Memory, and of a Journal that has no roll.
 	version1 = 1
-	// version2 is that of a Journal that has a roll or a watch. It stores their phases. A release that
+	// version2 is that of a Journal that has a roll, a watch or a drain. It stores their phases. A release that
 	// knows only version 1 refuses such a journal, and so cannot overlook a halt.
 	version2 = 2
 )

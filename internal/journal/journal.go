@@ -47,6 +47,8 @@ type Journal struct {
 	Autoscaler *Autoscaler `json:"autoscaler,omitempty"`
 	// Draining names the pool of a replacement whose deletion GKE has begun.
 	Draining string `json:"draining,omitempty"`
+	// Drain is our own drain, or nil.
+	Drain *Drain `json:"drain,omitempty"`
 	// Replacing is the RolloutPolicy's slot that a replacement keeps between its steps.
 	Replacing *shared.SlotRequest `json:"replacing,omitempty"`
 
@@ -115,7 +117,7 @@ func repaired(r *Roll) *Roll {
 // String returns the annotation's text, or "" if there is nothing to keep.
 func (j Journal) String() string {
 	if j.Settled() {
-		keepsFacts := j.FirstPool != "" || j.AutoscalerStopped || j.Draining != "" || j.Replacing != nil || len(j.Failures) > 0 || j.Watch != nil
+		keepsFacts := j.FirstPool != "" || j.AutoscalerStopped || j.Draining != "" || j.Replacing != nil || len(j.Failures) > 0 || j.Watch != nil || j.Drain != nil
 		if !keepsFacts {
 			return ""
 		}
@@ -124,7 +126,7 @@ func (j Journal) String() string {
 	}
 
 	version := version1
-	if j.Roll != nil || j.Watch != nil || (j.Write != nil && (j.Write.Roll != nil || j.Write.Watch != nil)) {
+	if j.Roll != nil || j.Watch != nil || j.Drain != nil || (j.Write != nil && (j.Write.Roll != nil || j.Write.Watch != nil)) {
 		version = version2
 	}
 	return encode(struct {
@@ -143,6 +145,7 @@ func (j Journal) Forgets(next Journal) bool {
 		len(next.Failures) < len(j.Failures) ||
 		(j.Roll != nil && next.Roll == nil) ||
 		(j.AutoscalerStopped && !next.AutoscalerStopped) ||
+		(j.Drain != nil && next.Drain == nil) ||
 		(j.Draining != "" && next.Draining == "") ||
 		(j.Replacing != nil && next.Replacing == nil)
 }

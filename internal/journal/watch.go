@@ -35,6 +35,8 @@ type Watch struct {
 	To     map[string]string `json:"to"`
 	// Followed is the version that the change brings a pool which follows its control plane. To has no hash of that.
 	Followed string `json:"followed,omitempty"`
+	// Successor is the pool that brings the change, if it comes by a replacement.
+	Successor string `json:"successor,omitempty"`
 	// From holds each field's value before the change, as people are shown it.
 	From map[string]string `json:"from,omitempty"`
 	// Changes are the change IDs that a regression halts in the object's RolloutPolicies.

@@ -14,6 +14,12 @@ func (c Change) Evicts() bool { return c.Row.Effect == fields.EvictsPods }
 
 func (c Change) replaces() bool { return c.Row.Effect == fields.Replace }
 
+// ByReplacement returns the change as one that takes a new pool, for a reason that its row does not know of.
+func (c Change) ByReplacement(why string) Change {
+	c.escalate(fields.Replace, why)
+	return c
+}
+
 func (c *Change) escalate(to fields.Effect, why string) {
 	c.Row, c.Escalation = c.Row.Escalated(to), why
 }

@@ -76,7 +76,8 @@ func (r *reading) readBackingPools(ctx context.Context) error {
 // and is not about to get a successor.
 func (r *reading) hasOnePlainPool(ctx context.Context) bool {
 	o := r.Object
-	if o.Deleting || o.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete || o.Status.Replacement != nil {
+	mayReplace := o.Disruption.ReplacePolicy == shared.ReplaceCreateBeforeDelete || o.Disruption.RollBy == shared.RollByReplacement
+	if o.Deleting || mayReplace || o.Status.Replacement != nil {
 		return false
 	}
 	listed, err := r.GKE.Pools(ctx, r.Target.InCluster(), r.SharedAge)

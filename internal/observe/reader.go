@@ -61,6 +61,8 @@ type Request struct {
 	HasSeenCluster bool
 	// NodesHaveChanged asks for a fresh count of the Nodes.
 	NodesHaveChanged bool
+	// Earlier is the last snapshot of the same pass, if any. What it has read for a drain is not read again.
+	Earlier Snapshot
 }
 
 // Read takes a snapshot. A resource that does not exist is no error.
@@ -74,6 +76,9 @@ func (r Reader) Read(ctx context.Context, request Request) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	if err := reading.readSight(ctx); err != nil {
+		return Snapshot{}, err
+	}
+	if err := reading.readDrain(ctx); err != nil {
 		return Snapshot{}, err
 	}
 	reading.readVitals(ctx)

@@ -39,6 +39,8 @@ type Snapshot struct {
 	Workloads *Workloads
 	// Look is taken while the journal has a watch that has yet to reach its verdict.
 	Look Look
+	// Drain is read while our own drain is under way, or may begin.
+	Drain DrainSight
 
 	// Sizes holds the instance groups that could be read, and SizeErr says why others could not.
 	// For a Cluster they are read only if a budget or a RolloutPolicy may need them.

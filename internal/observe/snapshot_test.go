@@ -45,6 +45,7 @@ func TestEachFieldOfASnapshotIsAccountedForInItsFingerprint(t *testing.T) {
 		"Operation":         {func(s *observe.Snapshot) { s.Operation = &gke.Operation{} }, none},
 		"ControlPlane":      {func(s *observe.Snapshot) { s.ControlPlane = &gke.ControlPlane{} }, none},
 		"NewMachine":        {func(s *observe.Snapshot) { s.NewMachine.Err = failure }, none},
+		"Drain":             {func(s *observe.Snapshot) { s.Drain.Problem = "down" }, none},
 		"Look":              {func(s *observe.Snapshot) { s.Look.Problem = "down" }, none},
 		"SizeErr":           {func(s *observe.Snapshot) { s.SizeErr = failure }, none},
 		"ClusterMissing":    {func(s *observe.Snapshot) { s.ClusterMissing = true }, none},

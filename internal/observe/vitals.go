@@ -17,7 +17,8 @@ type Look struct {
 
 // LookInterval returns how often the vitals are read for a journal's watch. A soak and a stopped roll can last for days.
 func LookInterval(j journal.Journal, poll time.Duration) time.Duration {
-	if j.Write != nil || j.Watch.Phase == journal.WatchSettling {
+	isMovingPods := j.Drain != nil && len(j.Drain.Progress.Moves) > 0
+	if j.Write != nil || isMovingPods || j.Watch.Phase == journal.WatchSettling {
 		return poll / 3
 	}
 	return poll

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/drain"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/health"
 	"github.com/providergke/provider-gke/internal/workload"
@@ -19,6 +20,8 @@ type ClusterAPI interface {
 	Census(ctx context.Context, cluster gke.ClusterName, request workload.CensusRequest) (workload.Census, error)
 	Summary(ctx context.Context, cluster gke.ClusterName, epoch string, maxAge time.Duration) (*workload.Summary, error)
 	Vitals(ctx context.Context, cluster gke.ClusterName, question health.Question, maxAge time.Duration) (*health.Vitals, error)
+	MayDrain(cluster gke.ClusterName) bool
+	DrainView(ctx context.Context, cluster gke.ClusterName, question drain.Question) (*drain.View, error)
 }
 
 // These say how many polls a count of the Nodes serves for while GKE is at work on no pool. A
@@ -42,6 +45,8 @@ type Sight struct {
 	Answered bool
 	// Pending is set if the cluster has yet to answer. Access is then the one in the object's status, if any.
 	Pending bool
+	// MayDrain is set if the credentials may cordon Nodes and evict pods.
+	MayDrain bool
 
 	// Cohorts are the Nodes of each backing pool, or of a Cluster's default pool, by the pool's name.
 	Cohorts map[string][]workload.Cohort
@@ -66,6 +71,8 @@ type Workloads struct {
 	ScaleUpErrors map[string]gke.GroupError
 	// AutoProvisioning is set if GKE may create pools by itself.
 	AutoProvisioning bool
+	// AssumesDrain is set by a forecast if the provider may drain. Its drains then count as over at once.
+	AssumesDrain bool
 	// Fit, if set, judges each step in the place of workload.Fit and the Summary. A forecast sets it.
 	Fit func(before, after []workload.Pool, options workload.Options) ([]workload.Impact, error)
 }
@@ -126,6 +133,7 @@ func (r *reading) readSight(ctx context.Context) error {
 		return nil
 	}
 	r.snapshot.Sight = Sight{Access: shared.AccessOk, Answered: true, Cohorts: make(map[string][]workload.Cohort, len(pools))}
+	r.snapshot.Sight.MayDrain = r.ClusterAPI.MayDrain(r.Target.InCluster())
 	for _, pool := range pools {
 		r.snapshot.Sight.Cohorts[pool.Name] = census[pool.Name]
 		if err := r.readOtherMachines(ctx, pool); err != nil {
@@ -202,6 +210,7 @@ func accessOf(err error) shared.WorkloadAccess {
 // hash adds what a sight shows of one pool to a fingerprint.
 func (s Sight) hash(h *maphash.Hash, pool string) {
 	maphash.WriteComparable(h, s.Access)
+	maphash.WriteComparable(h, s.MayDrain)
 	for _, cohort := range s.Cohorts[pool] {
 		maphash.WriteComparable(h, cohort)
 		maphash.WriteComparable(h, s.OtherMachines[cohort.MachineType].Machine)
@@ -217,6 +226,9 @@ func (r Reader) ReadWorkloads(ctx context.Context, snapshot Snapshot, request Re
 		return Snapshot{}, err
 	}
 	if err := reading.readSight(ctx); err != nil {
+		return Snapshot{}, err
+	}
+	if err := reading.readDrain(ctx); err != nil {
 		return Snapshot{}, err
 	}
 	return reading.snapshot, nil

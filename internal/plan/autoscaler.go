@@ -11,10 +11,10 @@ import (
 	"github.com/providergke/provider-gke/internal/journal"
 )
 
-// A replacement turns the old pool's autoscaler off just before it deletes that pool. This file
-// makes sure that the autoscaler is turned on again if the old pool stays after all.
+// A pool's autoscaler is turned off before the pool is drained, as it would add nodes for the very pods
+// that are evicted. This file makes sure that it is turned on again if the pool stays after all.
 
-// recallAutoscaler finds out whether the serving pool's autoscaler is off because we have stopped
+// recallAutoscaler finds out whether a pool's autoscaler is off because we have stopped
 // it, and forgets a stop that is over. live is the serving pool.
 func (p *poolPlan) recallAutoscaler(live fields.Doc) error {
 	if err := p.recoverAutoscalerRecord(live); err != nil {
@@ -25,16 +25,28 @@ func (p *poolPlan) recallAutoscaler(live fields.Doc) error {
 		return nil
 	}
 
-	poolExists := slices.ContainsFunc(p.in.BackingPools, func(pool *gke.Pool) bool { return pool.Name == j.Autoscaler.Pool })
-	poolServes := j.Autoscaler.Pool == p.serving.Name
+	pools := p.in.BackingPools
+	at := slices.IndexFunc(pools, func(pool *gke.Pool) bool { return pool.Name == j.Autoscaler.Pool })
 	noLongerWanted := p.in.autoscalingRemoved() && p.in.Stop.Reason == ""
-	// While the plan waits, the read may be from before the stop.
-	isOnAgain := poolServes && autoscaled(live) && !p.waiting
-
-	switch {
-	case !poolExists, noLongerWanted, isOnAgain:
+	if at < 0 || noLongerWanted {
 		j.AutoscalerStopped, j.Autoscaler = false, nil
-	case poolServes && !autoscaled(live) && j.Autoscaler.Limits.Flag(rowAutoscaling.Switch):
+		return nil
+	}
+
+	pool := pools[at]
+	if isOnItsWayOut := pool != p.serving && p.in.isBeingDeleted(pool); isOnItsWayOut {
+		return nil
+	}
+	doc, err := pool.Doc()
+	switch {
+	case err != nil:
+		return err
+	case autoscaled(doc) && !p.waiting: // While the plan waits, the read may be from before the stop.
+		j.AutoscalerStopped, j.Autoscaler = false, nil
+	case !autoscaled(doc) && j.Autoscaler.Limits.Flag(rowAutoscaling.Switch):
+		p.stoppedPool = pool
+	}
+	if p.stoppedPool == p.serving {
 		p.stoppedAutoscaling = j.Autoscaler.Limits
 	}
 	return nil
@@ -62,9 +74,29 @@ func (p *poolPlan) recoverAutoscalerRecord(live fields.Doc) error {
 	return nil
 }
 
-// restoreAutoscaler proposes to undo our own stop of the serving pool's autoscaler.
+// stopAutoscaler proposes to turn off the autoscaler of a pool that is about to be drained, if it has one that can be.
+// GKE refuses a flex-start or queued pool without an autoscaler, and may refuse any update of a broken pool.
+func (p poolPlan) stopAutoscaler(pool *gke.Pool, purpose gate.Purpose) []candidate {
+	live, _ := pool.Doc() // It has been decoded before.
+	mayGoWithout := purpose != gate.Replace && (MayRefuseUpdates(pool) || p.history(callStopAutoscaler).NotConverging(false))
+	if !autoscaled(live) || startsEmpty(live) || mayGoWithout {
+		return nil
+	}
+	c := p.setAutoscaling(callStopAutoscaler, purpose, pool, fields.Doc{rowAutoscaling.Switch: false})
+	c.move = &move{}
+	return []candidate{c}
+}
+
+func (p poolPlan) recordAutoscalerStop(name string) {
+	at := slices.IndexFunc(p.in.BackingPools, func(pool *gke.Pool) bool { return pool.Name == name })
+	live, _ := p.in.BackingPools[at].Doc() // It has been decoded before.
+	p.Journal.AutoscalerStopped = true
+	p.Journal.Autoscaler = &journal.Autoscaler{Pool: name, Limits: live.Object(rowAutoscaling.APIPath)}
+}
+
+// restoreAutoscaler proposes to undo our own stop of an autoscaler.
 func (p poolPlan) restoreAutoscaler() []candidate {
-	if p.stoppedAutoscaling == nil || !p.in.Policy.Allows(gate.RestoreAutoscaler) || p.Memory.Stranger {
+	if p.stoppedPool == nil || !p.in.Policy.Allows(gate.RestoreAutoscaler) || p.Memory.Stranger {
 		return nil
 	}
 	if p.history(callRestoreAutoscaler).NotConverging(false) {
@@ -72,24 +104,24 @@ func (p poolPlan) restoreAutoscaler() []candidate {
 		p.report(Stall(NotConverging, "GKE accepts the request to turn the autoscaler back on, to no effect; edit the spec to try again"))
 		return nil
 	}
-	return []candidate{p.setAutoscaling(callRestoreAutoscaler, gate.RestoreAutoscaler, p.stoppedAutoscaling)}
+	return []candidate{p.setAutoscaling(callRestoreAutoscaler, gate.RestoreAutoscaler, p.stoppedPool, p.Journal.Autoscaler.Limits)}
 }
 
-func (p poolPlan) setAutoscaling(name string, purpose gate.Purpose, autoscaling fields.Doc) candidate {
+func (p poolPlan) setAutoscaling(name string, purpose gate.Purpose, pool *gke.Pool, autoscaling fields.Doc) candidate {
 	request := gke.Request{
 		Method: fields.SetNodePoolAutoscaling,
-		Target: p.in.PoolName(p.serving),
+		Target: p.in.PoolName(pool),
 		Body:   fields.Doc{rowAutoscaling.APIPath: map[string]any(autoscaling)},
 	}
-	c := call(name, "change the old pool's autoscaler", purpose, request)
-	c.Etag = p.serving.Etag
+	c := call(name, "change the autoscaler of pool "+pool.Name, purpose, request)
+	c.Etag = pool.Etag
 	return c
 }
 
 // explainAutoscaler reports a stopped autoscaler for as long as it is stopped.
 func (p poolPlan) explainAutoscaler() {
 	// The plan that first proposes the stop says nothing, since the call has yet to be sent.
-	isOnlyProposed := !p.in.Journal.AutoscalerStopped && p.stoppedAutoscaling == nil
+	isOnlyProposed := !p.in.Journal.AutoscalerStopped && p.stoppedPool == nil
 	if !p.Journal.AutoscalerStopped || isOnlyProposed {
 		return
 	}
@@ -117,6 +149,10 @@ func describeStop(j journal.Journal) string {
 	if pool.Number(rowTotalMaxNodes.APIPath) > 0 {
 		least, most, where = rowTotalMinNodes, rowTotalMaxNodes, "in all"
 	}
-	return fmt.Sprintf("the provider stopped the autoscaler of %s (%v to %v nodes %s) for a replacement",
-		j.Autoscaler.Pool, pool.Number(least.APIPath), pool.Number(most.APIPath), where)
+	purpose := "a replacement"
+	if j.Drain != nil && len(j.Drain.Fields) == 0 {
+		purpose = "its deletion"
+	}
+	return fmt.Sprintf("the provider stopped the autoscaler of %s (%v to %v nodes %s) for %s",
+		j.Autoscaler.Pool, pool.Number(least.APIPath), pool.Number(most.APIPath), where, purpose)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
@@ -15,7 +16,7 @@ import (
 )
 
 // planDeletion is for a deleted NodePool whose pool is still there. A pool that
-// stays, for whatever reason, gets its autoscaler back.
+// stays, for whatever reason, gets its autoscaler and its Nodes back.
 func (p poolPlan) planDeletion() {
 	if p.in.FirstSight {
 		changes := changesOf(p.Comparison)
@@ -27,12 +28,10 @@ func (p poolPlan) planDeletion() {
 	p.dispose()
 	switch {
 	case p.Disposal == HandOver:
-		p.leavesResource = true
-	case p.Disposal.Leaves():
-		p.choose(p.restoreAutoscaler()...)
-		p.leave()
+		p.leavesResource, p.drain.isLeftAlone = true, true
 	case p.Disposal == AwaitSync:
-		// An heir would go on with a replacement, so the autoscaler stays as it is for now.
+		// An heir would go on with a replacement, so the autoscaler and the Nodes stay as they are for now.
+		p.drain.isLeftAlone = true
 	case p.Disposal != Destroy:
 		p.choose(p.restoreAutoscaler()...)
 	case p.awaitsFinalizers():
@@ -42,7 +41,11 @@ func (p poolPlan) planDeletion() {
 		if !p.in.IsProtected() {
 			p.roller.cancel(gate.Delete)
 		}
-		p.choose(append(p.proposeDeletion(), p.restoreAutoscaler()...)...)
+		steps := p.proposeDeletion()
+		if !p.drain.isWanted {
+			steps = append(steps, p.restoreAutoscaler()...)
+		}
+		p.choose(steps...)
 	}
 }
 
@@ -50,6 +53,7 @@ func (p poolPlan) planDeletion() {
 func (p poolPlan) proposeDeletion() []candidate {
 	for _, pool := range slices.Backward(p.in.BackingPools) {
 		if pool.Status == gke.StatusStopping {
+			p.holdDrain(pool, nil)
 			continue
 		}
 		deletion := call(journal.CallDelete, "delete the node pool", gate.Delete, gke.Request{Method: fields.DeleteNodePool, Target: p.in.PoolName(pool)})
@@ -57,29 +61,59 @@ func (p poolPlan) proposeDeletion() []candidate {
 		if p.in.IsProtected() {
 			return []candidate{deletion}
 		}
-		return p.afterRespectingPDBs(pool, deletion)
+		if !p.drainsBeforeDeleting(pool) {
+			return p.afterRespectingPDBs(pool, deletion)
+		}
+		job := p.newDrainJob(pool, nil, gate.PrepareDeletion, deletion)
+		if !p.isDrained(job) {
+			return p.proposeDrain(job)
+		}
+		p.holdDrain(pool, nil)
+		return p.afterRespectingPDBs(pool, job.deletion)
 	}
 	p.waitFor("the pool, which is %s", gke.StatusStopping)
 	return nil
+}
+
+// drainsBeforeDeleting reports whether we move the pods off a deleted object's pool ourselves.
+func (p poolPlan) drainsBeforeDeleting(pool *gke.Pool) bool {
+	in := p.in
+	hasNowhereToGo := len(in.Listed) <= 1 || in.ClusterObject.DeletionBegun || p.awaitsClusterObject()
+	if hasNowhereToGo || WaivesPDBs(in.Spec) || in.areEmpty([]*gke.Pool{pool}) {
+		return false
+	}
+	why := p.whyGKEDrains()
+	if why != "" && in.Policy.Allows(gate.PrepareDeletion) {
+		p.noteDrainByGKE(pool, why)
+	}
+	return why == ""
+}
+
+// awaitsClusterObject reports whether the pool's Cluster was deleted too, and may yet delete its cluster or hand it over.
+func (p *Plan) awaitsClusterObject() bool {
+	return p.Input.ClusterObject.Fate == object.ClusterGoes && p.Input.Now.Before(p.clusterDecidesBy())
+}
+
+// clusterDecidesBy returns when a Cluster that was deleted in the same sync has had its own wait.
+func (p *Plan) clusterDecidesBy() time.Time {
+	return p.Input.Deletion.Seen.Add(2 * SyncWait(p.Input.Retry.Poll))
 }
 
 // afterRespectingPDBs proposes a deletion, or first the update that makes GKE respect
 // PodDisruptionBudgets during it. By default GKE evicts every pod at once.
 func (p poolPlan) afterRespectingPDBs(pool *gke.Pool, deletion candidate) []candidate {
 	size, cluster := p.in.SizeOf(pool), p.in.ClusterObject
-	// A Cluster that was deleted in the same sync has had its own wait by then.
-	clusterDecidesBy := p.in.Deletion.Seen.Add(2 * SyncWait(p.in.Retry.Poll))
 	switch {
 	case RespectsPDBs(pool), WaivesPDBs(p.in.Spec):
 		return []candidate{deletion}
 	case size != nil && size.Total() == 0 && p.in.RunningNodes(pool) == 0, cluster.DeletionBegun:
 		// The pool has no pods, or they have nowhere to go.
 		return []candidate{deletion}
-	case cluster.Fate == object.ClusterGoes && p.in.Now.Before(clusterDecidesBy):
+	case p.awaitsClusterObject():
 		// An heir may yet take the cluster over, and the pods then need their PodDisruptionBudgets. But if
 		// the cluster goes, waiting for those would only hold its deletion up for an hour.
 		p.mentionWait(cluster.Name + ", which was deleted too, to delete its cluster or hand it over")
-		p.retryBy(clusterDecidesBy)
+		p.retryBy(p.clusterDecidesBy())
 		p.retrySoon()
 		return nil
 	case !p.in.Policy.Allows(gate.PrepareDeletion):
@@ -123,8 +157,12 @@ func (p poolPlan) unprotected(deletion candidate, why string) []candidate {
 }
 
 // leave lets an object go that leaves its pool running, but not before it has restored an autoscaler
-// that it stopped. It reports what stays unfinished.
+// that it stopped, and given back Nodes that it marked. It reports what stays unfinished.
 func (p poolPlan) leave() {
+	if p.sendsRelease() || p.mayYetReleaseNodes() {
+		p.retrySoon()
+		return
+	}
 	owes := p.Journal.AutoscalerStopped && (p.waiting || len(p.restoreAutoscaler()) > 0)
 	if owes && p.in.Policy.Allows(gate.RestoreAutoscaler) {
 		return
@@ -135,6 +173,17 @@ func (p poolPlan) leave() {
 	}
 }
 
+// pollsToRelease is how long an object that leaves its pool waits for a cluster that does not answer.
+const pollsToRelease = 5
+
+// mayYetReleaseNodes reports whether marks are left, and another try at removing them is worth waiting for. An uninstall cannot wait.
+func (p poolPlan) mayYetReleaseNodes() bool {
+	in := p.in
+	isForbidden := in.Drain.IsDenied || (in.Drain.View != nil && in.whyCannotPatch() != "") || !in.Policy.Allows(gate.ReleaseNodes)
+	hasTime := p.Disposal != LeaveOnUninstall && in.Now.Before(in.Deletion.Seen.Add(pollsToRelease*in.Retry.Poll))
+	return p.Journal.Drain.HasMarks() && in.Drain.WasAsked() && !isForbidden && hasTime
+}
+
 // Unfinished says what an object would leave undone if it went now, or returns "".
 func Unfinished(pools []string, j journal.Journal) string {
 	var parts []string
@@ -143,6 +192,9 @@ func Unfinished(pools []string, j journal.Journal) string {
 	}
 	if j.AutoscalerStopped {
 		parts = append(parts, describeStop(j)+", and it is still off")
+	}
+	if j.Drain.HasMarks() {
+		parts = append(parts, describeMarks(j.Drain))
 	}
 	return strings.Join(parts, "; ")
 }

@@ -46,6 +46,9 @@ type move struct {
 	pools []*gke.Pool
 	apply func(workload.Pool) []workload.Pool
 
+	// isDrained is set if we move the pods ourselves, and so wait for every PodDisruptionBudget.
+	isDrained bool
+
 	// reach says on which Nodes the workloads are watched. It is "" for a step that is not watched.
 	reach health.Reach
 	// successor is the pool that those Nodes are in, if the step ends a replacement.

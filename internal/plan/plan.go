@@ -94,6 +94,10 @@ type draft struct {
 	// budgetHold is, of the budgets' refusals, the one that ends first.
 	budgetHold *gate.Hold
 
+	// drainOrders are the annotations that this plan has obeyed for a replacement.
+	drainOrders []string
+
+	drain  drainDraft
 	judged judgements
 	slots  slotRequests
 	// failureAt says how a roll or a successor has failed at the spec's value of a path. The cause
@@ -160,7 +164,7 @@ func (p *Plan) UnderWay() bool {
 // object changes, or the time reaches NextChangeAt.
 func (p *Plan) Idle() bool {
 	in := &p.Input
-	hasWork := in.Deleting || p.Next.Step() != nil || p.waiting || !p.RetryAt.IsZero() || !p.Journal.Settled() || p.Journal.Watch != nil
+	hasWork := in.Deleting || p.Next.Step() != nil || p.waiting || !p.RetryAt.IsZero() || !p.Journal.Settled() || p.Journal.Watch != nil || p.Journal.Drain != nil
 	// A fingerprint does not cover the cluster's other pools, its pods, or the objects that references name.
 	dependsOnOthers := p.successorNameTaken || p.judged.holdsStep || len(in.UnusedReferences) > 0 || len(in.Notes) > 0
 	return !hasWork && !dependsOnOthers

@@ -24,7 +24,9 @@ type poolPlan struct {
 	size    observe.Size
 	// stoppedAutoscaling is the serving pool's autoscaling if a replacement has turned that off, or nil.
 	stoppedAutoscaling fields.Doc
-	roller             *roller
+	// stoppedPool is the backing pool whose autoscaler we have turned off, and owe to it if it stays. It may be nil.
+	stoppedPool *gke.Pool
+	roller      *roller
 }
 
 // planPool fills in the plan of a NodePool.
@@ -47,6 +49,7 @@ func planPool(plan *Plan) error {
 	if err := p.compareServingPool(); err != nil {
 		return err
 	}
+	p.recallDrain()
 	p.roller = newRoller(p.Plan, p.serving)
 	p.roller.describe()
 
@@ -65,8 +68,25 @@ func planPool(plan *Plan) error {
 			return err
 		}
 	}
+	p.releaseNodes()
+	p.recordNextStep()
+	if p.Disposal.Leaves() {
+		p.leave()
+	}
+	p.describeDrain()
 	p.explainAutoscaler()
 	return nil
+}
+
+// recordNextStep puts in the journal what must be stored before the next step is sent, so that no crash can lose it.
+func (p poolPlan) recordNextStep() {
+	switch next := p.Next.Step(); {
+	case next == nil:
+	case slices.Contains(next.Calls, callStopAutoscaler):
+		p.recordAutoscalerStop(next.Request.Target.PoolID())
+	case next.Request.Method.WritesToCluster():
+		p.recordDrainStep(next)
+	}
 }
 
 // planChanges is for a live object whose pool exists.
@@ -98,6 +118,7 @@ func (p poolPlan) planChanges() error {
 		resize.set(Halted, Finding{})
 	}
 	p.keepCapacity()
+	p.applyRollBy(p.Changes)
 
 	if !p.Memory.Stranger {
 		if err := p.replaceOrUpdate(updates); err != nil {
@@ -113,7 +134,7 @@ func (p poolPlan) planChanges() error {
 	}
 
 	advice := "revert the edit, or replace the pool with spec.disruption.replacePolicy: CreateBeforeDelete"
-	if p.in.replacesPool() {
+	if p.mayReplace() {
 		advice = "that is what the replacement is for"
 	}
 	p.explainChanges(advice)
@@ -208,7 +229,7 @@ func (p poolPlan) planAroundObstacle(obstacle Finding) {
 func (p poolPlan) planCreation() {
 	j := &p.Journal
 	j.Roll, j.Overtaken, j.Watch = nil, nil, nil
-	j.AutoscalerStopped, j.Autoscaler, j.Draining = false, nil, ""
+	j.AutoscalerStopped, j.Autoscaler, j.Draining, j.Drain = false, nil, "", nil
 	if p.in.Stop.Reason != "" {
 		p.report(p.in.Stop)
 	} else {

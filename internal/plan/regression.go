@@ -9,6 +9,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/health"
 	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/replace"
 	"github.com/providergke/provider-gke/internal/roll"
 )
 
@@ -105,6 +106,9 @@ func (r *roller) reportRegression() {
 
 // fateOfRegressedChange is a sentence on what has been done about a regression.
 func (r *roller) fateOfRegressedChange() string {
+	if r.course() != replace.AsSpecified {
+		return "The replacement " + r.fateOfDrain()
+	}
 	if !r.isRollWatched() {
 		if r.isWatchedWriteInFlight() {
 			return "GKE can neither stop nor undo it"

@@ -61,6 +61,8 @@ type situation struct {
 	// deletion is that of the pool which is to go next, and hold is the gate's refusal of it, if any.
 	deletion candidate
 	hold     *gate.Hold
+	// drain is set if we take the pods off that pool ourselves.
+	drain *drainJob
 	// granted are the slots that the policies have given for deletions. They must outlast the calls that prepare a deletion.
 	granted []*shared.SlotRequest
 }
@@ -87,6 +89,10 @@ func (p poolPlan) replaceOrUpdate(updates updater) error {
 		if err := r.compareSuccessor(pools[1]); err != nil {
 			return err
 		}
+		if p.whyGKEDrains() == "" && p.in.Policy.Allows(gate.Replace) {
+			p.openDrain()
+			r.noteFieldsOfDrain()
+		}
 	}
 
 	phase := r.phase()
@@ -100,11 +106,6 @@ func (p poolPlan) replaceOrUpdate(updates updater) error {
 		// The replacement has not begun, so status shows none.
 		p.Pool.Replacement = nil
 	}
-	if next != nil && slices.Contains(next.Calls, callStopAutoscaler) {
-		// The limits are stored before the call is sent, so that no crash can lose them.
-		p.Journal.AutoscalerStopped = true
-		p.Journal.Autoscaler = &journal.Autoscaler{Pool: p.serving.Name, Limits: p.Live.Object(rowAutoscaling.APIPath)}
-	}
 	return nil
 }
 
@@ -116,6 +117,8 @@ func (r *replacer) compareSuccessor(pool *gke.Pool) error {
 	const skipDefaultPool = false // That is only for a Cluster.
 	s := &successor{Pool: pool, comparison: manifest.Compare(r.in.Table, r.in.Spec, r.in.ManagedFields, live, skipDefaultPool)}
 	s.lacks = changesOf(s.comparison)
+	// A control plane that moves on in mid-replacement is no reason to start again.
+	r.applyRollBy(s.lacks.where(func(c *Change) bool { return !r.follows || c.Row.Path != rowVersion.Path }))
 	// The hash leaves out fields that need a new pool only for some values, such as a machine type of another architecture.
 	s.isCurrent = r.wasBuiltForSpec(pool) && !builtForOtherValues(s.lacks)
 	r.successor = s
@@ -162,7 +165,7 @@ func (r replacer) deletionOf(pool *gke.Pool) replace.Deletion {
 	return replace.NotBegun
 }
 
-// examine finds the event in a phase. It changes nothing.
+// examine finds the event in a phase. It changes nothing but the progress of a drain.
 func (r replacer) examine(phase replace.Phase) situation {
 	switch {
 	case phase == replace.OnePool:
@@ -177,6 +180,10 @@ func (r replacer) examine(phase replace.Phase) situation {
 		return r.examineWithdrawal(situation{})
 	case phase == replace.OldPoolGoing:
 		return r.examineInterruptedHandover()
+	case r.course() == replace.Cancelled:
+		return situation{event: replace.Halted}
+	case r.course() == replace.Undone:
+		return r.examineWithdrawal(situation{})
 	}
 	return r.examineTwoPools()
 }
@@ -190,7 +197,7 @@ func (r replacer) wasBuiltForSpec(pool *gke.Pool) bool {
 }
 
 func (r replacer) examineOnePool() situation {
-	if !r.needsNewPool() || !r.in.replacesPool() || !r.in.Policy.Update {
+	if !r.needsNewPool() || !r.mayReplace() || !r.in.Policy.Update {
 		return situation{event: replace.NotNeeded}
 	}
 	// A change is Postponed if it waits for the control plane, or for the end of a maintenance exclusion.
@@ -232,7 +239,7 @@ func (r replacer) examineTwoPools() situation {
 	editedSinceCreation := r.history(callCreateSuccessor).Tries == 0
 
 	switch {
-	case !r.needsNewPool() && s.isCurrent:
+	case !r.needsNewPool() && s.isCurrent && !r.isSuccessorKnownToBeSpare():
 		// A revert would leave the successor differing. So someone has made a new pool under the old name, and the successor may be the one in use.
 		return stuck("both %s and its successor %s match the spec; delete the one that is not wanted", r.serving.Name, s.Name)
 	case r.Changes.Any(Invalid):
@@ -243,7 +250,7 @@ func (r replacer) examineTwoPools() situation {
 	case needsAnotherSuccessor && !s.isCurrent:
 		// The edit has been changed to other values.
 		return r.examineWithdrawal(situation{})
-	case !r.in.replacesPool():
+	case !r.mayReplace():
 		return stuck("replacePolicy is no longer CreateBeforeDelete; restore it, or revert the fields to drop the successor")
 	case needsAnotherSuccessor:
 		return stuck("successor %s was built for this spec and still differs; correct or revert the fields", s.Name)
@@ -252,10 +259,21 @@ func (r replacer) examineTwoPools() situation {
 	case editedSinceCreation && !r.successorIsReady() && !s.IsBusy() && s.lacks.rollNodes():
 		// The successor cannot get its nodes, and the spec has made a new choice, such as of a machine that can be had.
 		return r.examineWithdrawal(situation{})
+	case r.Journal.Drain.IsOf(r.serving.Name) && !isBroken(s.Pool):
+		// The successor may be growing for the pods that have come.
+		return r.examineHandover()
 	case !r.successorIsReady():
 		return r.examineUnreadySuccessor()
 	}
 	return r.examineHandover()
+}
+
+// isSuccessorKnownToBeSpare is for a successor that has the spec's immutable values, beside an old pool that has them too. It
+// reports whether the successor was built for a roll, which has since been reverted or left to GKE.
+func (r replacer) isSuccessorKnownToBeSpare() bool {
+	wasBuiltForRoll := r.Journal.Drain != nil && len(r.Journal.Drain.Fields) > 0
+	lacksWhatSuccessorHas := r.Changes.paced() && !r.successor.lacks.paced()
+	return wasBuiltForRoll || lacksWhatSuccessorHas || (r.rollsByReplacement() && r.successorHasAbandonedValue())
 }
 
 // successorHasAbandonedValue reports whether the successor was built with a value that the spec has
@@ -302,8 +320,18 @@ func (r replacer) examineHandover() situation {
 	built := r.brought().where(func(c *Change) bool { return len(r.successor.lacks.at([]string{c.Row.Path})) == 0 })
 	deletion.Changes = r.changeIDs(built)
 
-	found := r.consultGate(situation{event: replace.SuccessorReady}, deletion)
-	if found.event == replace.SuccessorReady && r.successorIsTooSmall() {
+	found := situation{event: replace.SuccessorReady}
+	if r.whyGKEDrains() == "" {
+		found.drain = new(r.newDrainJob(r.serving, r.successor.Pool, gate.Replace, deletion))
+		deletion = found.drain.deletion
+		if !r.isDrained(*found.drain) {
+			found.event = replace.PodsOnOldPool
+		}
+	}
+	found = r.consultGate(found, deletion)
+	hasBegun := r.Journal.Drain.IsOf(r.serving.Name)
+	if found.event != replace.DeletionHeld && !hasBegun && r.successorIsTooSmall() {
+		found.drain = nil
 		return r.examineWithdrawal(found)
 	}
 	return found
@@ -351,7 +379,11 @@ func (r replacer) examineInterruptedHandover() situation {
 			r.serving.Name, r.successor.Name)
 	}
 	// The deletion names no changes this time. The pods have begun to move, so only the budgets for a replacement as such apply.
-	return r.consultGate(situation{event: replace.SuccessorReady}, r.deletion(r.serving))
+	deletion := r.deletion(r.serving)
+	if r.Journal.Drain.IsOf(r.serving.Name) {
+		deletion = r.newDrainJob(r.serving, r.successor.Pool, gate.Replace, deletion).deletion
+	}
+	return r.consultGate(situation{event: replace.SuccessorReady}, deletion)
 }
 
 // examineWithdrawal is for a successor that is not wanted. It is deleted before another is
@@ -366,8 +398,22 @@ func (r replacer) examineWithdrawal(sofar situation) situation {
 		found.granted = sofar.granted
 		return found
 	}
+
 	sofar.event = replace.SuccessorUnwanted
-	return r.consultGate(sofar, r.deletion(r.successor.Pool))
+	deletion := r.deletion(r.successor.Pool)
+	if r.whyGKEDrains() != "" || inSuccessor == 0 {
+		return r.consultGate(sofar, deletion)
+	}
+	if r.course() == replace.Undone {
+		// Nothing holds a rollback. A pod that finds no room is awaited, and named.
+		deletion.move = &move{}
+	}
+	sofar.drain = new(r.newDrainJob(r.successor.Pool, r.serving, gate.DrainBack, deletion))
+	if r.phase() == replace.TwoPools && !r.isDrained(*sofar.drain) {
+		sofar.event = replace.PodsOnSuccessor
+		return sofar
+	}
+	return r.consultGate(sofar, sofar.drain.deletion)
 }
 
 // consultGate asks about a deletion ahead of time, so that nothing is prepared for a deletion
@@ -392,6 +438,9 @@ func (r replacer) creation(request gke.Request) candidate {
 	c.makes, c.move = r.brought(), r.moveOfReplacement(request.Body.Object("nodePool"))
 	c.Replaces, c.Brings = r.serving.Name, c.makes.paths()
 	c.Reasons, c.Changes = c.makes.reasons(), r.changeIDs(c.makes)
+	if r.whyGKEDrains() == "" {
+		c.DrainsAtOnce, c.move.isDrained = r.nodesAtOnce(r.serving, c.Reasons), true
+	}
 	return c
 }
 

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
@@ -11,20 +12,12 @@ import (
 	"github.com/providergke/provider-gke/internal/replace"
 )
 
-// The values of status.replacement.step.
-const (
-	stepCreating            = "CreatingSuccessor"
-	stepWaiting             = "WaitingForSuccessor"
-	stepHeld                = "WaitingForBudget"
-	stepHeldForWorkloads    = "WaitingForWorkloads"
-	stepDeletingPredecessor = "DeletingPredecessor"
-	stepDeletingSuccessor   = "DeletingSuccessor"
-	stepStopped             = "Stopped"
-)
-
 // DeletesSuccessor reports whether a successor that is no longer wanted is on its way out.
 func (p *Plan) DeletesSuccessor() bool {
-	return p.Pool != nil && p.Pool.Replacement != nil && p.Pool.Replacement.Step == stepDeletingSuccessor
+	if p.Pool == nil || p.Pool.Replacement == nil {
+		return false
+	}
+	return p.Pool.Replacement.Step == shared.StepDrainingSuccessor || p.Pool.Replacement.Step == shared.StepDeletingSuccessor
 }
 
 // act carries out an action of the replacement's table, and returns the candidates for the next step.
@@ -44,6 +37,15 @@ func (r replacer) act(phase replace.Phase, action replace.Action, found situatio
 		return r.awaitSuccessor()
 	case replace.AwaitBudget:
 		return r.awaitBudget(found.deletion, found.hold)
+	case replace.Halt:
+		r.show(shared.StepCancelled)
+		r.drain.to = r.successor.Name
+		return r.keepServing()
+	case replace.DrainOldPool:
+		return r.drainOldPool(*found.drain)
+	case replace.DrainSuccessor:
+		r.show(shared.StepDrainingSuccessor)
+		return r.proposeDrain(*found.drain)
 	case replace.DeleteOldPool:
 		return r.deleteOldPool(phase, found.deletion)
 	case replace.DeleteSuccessor:
@@ -58,12 +60,16 @@ func (r replacer) act(phase replace.Phase, action replace.Action, found situatio
 
 // keepServing proposes what the old pool needs while it stays in service, which may be for a long time yet.
 func (r replacer) keepServing() []candidate {
+	if r.drain.from != "" {
+		// The drain is only held, and its pool is on the way out.
+		return nil
+	}
 	return append(r.restoreAutoscaler(), r.updates.propose()...)
 }
 
 func (r replacer) createSuccessor(b blueprint) []candidate {
 	r.noteSuccessor(b)
-	r.show(stepCreating)
+	r.show(shared.StepCreatingSuccessor)
 	r.Pool.Replacement.Successor = b.name
 	r.outstanding = append(r.outstanding, callCreateSuccessor)
 	// The successor is a copy of the old pool. So what can change in place does that first, and is then in both pools.
@@ -76,8 +82,9 @@ func (r replacer) createSuccessor(b blueprint) []candidate {
 }
 
 func (r replacer) awaitSuccessor() []candidate {
-	r.show(stepWaiting)
+	r.show(shared.StepWaitingForSuccessor)
 	s := r.successor
+	r.drain.to = s.Name
 	if aim := r.in.SizeOf(s.Pool); aim != nil && !s.IsBusy() {
 		// Machines that cannot be had may take days to come, so the next poll is soon enough.
 		r.mentionWait(fmt.Sprintf("successor %s, which runs %d of its %d nodes", s.Name, r.in.RunningNodes(s.Pool), aim.Total()))
@@ -89,14 +96,24 @@ func (r replacer) awaitSuccessor() []candidate {
 
 // awaitBudget is for a deletion that a budget, a RolloutPolicy or the workloads hold.
 func (r replacer) awaitBudget(deletion candidate, hold *gate.Hold) []candidate {
+	if deletion.Request.Target.PoolID() == r.serving.Name {
+		r.holdDrain(r.serving, r.successor.Pool)
+	} else {
+		r.holdDrain(r.successor.Pool, nil)
+	}
+	if r.drain.from != "" {
+		// The time of a hold does not count towards a blocked drain.
+		r.Journal.Drain.Progress.AdvancedAt = time.Time{}
+	}
+
 	if hold.Law == gate.ByWorkloads {
-		r.show(stepHeldForWorkloads)
+		r.show(shared.StepWaitingForWorkloads)
 		r.noteHold(deletion, hold)
 		return r.keepServing()
 	}
 	if hold.Law == gate.ByRollout {
 		r.slots.requestEvenWhileWaiting(&hold.SlotRequest)
-		r.show(stepHeld)
+		r.show(shared.StepWaitingForBudget)
 		deletion.makes = r.brought()
 		r.noteRolloutHold(deletion, hold)
 		// The policies will answer in a moment, which is no reason to turn the autoscaler back on.
@@ -106,7 +123,7 @@ func (r replacer) awaitBudget(deletion candidate, hold *gate.Hold) []candidate {
 		return r.keepServing()
 	}
 
-	r.Pool.Replacement = &shared.ReplacementStatus{Step: stepHeld, Successor: r.successor.Name}
+	r.Pool.Replacement = &shared.ReplacementStatus{Step: shared.StepWaitingForBudget, Successor: r.successor.Name}
 	// If the hold will end, the successor brings every disruptive change. If it will not, the old
 	// pool stays, and may as well be rolled for the changes that need no new pool.
 	deletion.makes = r.immutable()
@@ -117,32 +134,65 @@ func (r replacer) awaitBudget(deletion candidate, hold *gate.Hold) []candidate {
 	return r.keepServing()
 }
 
+// drainOldPool proposes the next step of our own drain, once the successor is up to date.
+func (r replacer) drainOldPool(job drainJob) []candidate {
+	step := shared.StepDraining
+	if record := r.Journal.Drain; record.IsOf(job.from.Name) && record.Progress.IsOver {
+		step = shared.StepWatching
+	}
+	r.show(step)
+	r.holdDrain(job.from, job.to)
+	if updates, isBehind := r.updateSuccessor(); isBehind {
+		return updates
+	}
+	steps := r.proposeDrain(job)
+	if len(steps) > 0 && steps[0].Calls[0] == callStopAutoscaler {
+		return r.unlessIneffective(steps[0])
+	}
+	return steps
+}
+
+// updateSuccessor proposes the edits that the successor has missed. The pods may need labels and taints
+// that were added to the spec after the successor was created.
+func (r replacer) updateSuccessor() (_ []candidate, isBehind bool) {
+	if r.stoppedPool == r.successor.Pool {
+		// A way back has been turned round.
+		return r.restoreAutoscaler(), true
+	}
+	s := r.successor
+	missed := r.updater(s.Pool, s.comparison, s.lacks.with(fields.InPlace, fields.EvictsPods))
+	missed.classify()
+	r.outstanding = append(r.outstanding, missed.changes.callNames()...)
+	if !missed.changes.Any(Due, Failing) {
+		return nil, false
+	}
+	r.Findings = append(r.Findings, missed.changes.in(Failing).explained("cannot update %s on the successor: %s")...)
+	return missed.propose(), true
+}
+
 // deleteOldPool proposes the next of up to four calls: bring the successor up to date, stop the
 // old pool's autoscaler, make the old pool respect PodDisruptionBudgets, and delete it.
 func (r replacer) deleteOldPool(phase replace.Phase, deletion candidate) []candidate {
-	r.show(stepDeletingPredecessor)
+	r.show(shared.StepDeletingPredecessor)
+	if r.whyGKEDrains() == "" {
+		r.holdDrain(r.serving, r.successor.Pool)
+	}
 	if phase == replace.TwoPools {
-		// The pods may need labels and taints that were added to the spec after the successor was created.
-		s := r.successor
-		missed := r.updater(s.Pool, s.comparison, s.lacks.with(fields.InPlace, fields.EvictsPods))
-		missed.classify()
-		r.outstanding = append(r.outstanding, missed.changes.callNames()...)
-		if missed.changes.Any(Due, Failing) {
-			r.Findings = append(r.Findings, missed.changes.in(Failing).explained("cannot update %s on the successor: %s")...)
-			return missed.propose()
+		if updates, isBehind := r.updateSuccessor(); isBehind {
+			return updates
 		}
 	}
-
-	// The autoscaler would add nodes for the very pods that the deletion evicts. But GKE refuses a
-	// flex-start or queued pool without an autoscaler, so such a pool keeps it.
-	if autoscaled(r.Live) && r.stoppedAutoscaling == nil && !startsEmpty(r.Live) {
-		return r.unlessIneffective(r.setAutoscaling(callStopAutoscaler, gate.Replace, fields.Doc{rowAutoscaling.Switch: false}))
+	if stop := r.stopAutoscaler(r.serving, gate.Replace); len(stop) > 0 {
+		return r.unlessIneffective(stop[0])
 	}
-	return r.drain(r.serving, deletion)
+	return r.deleteGently(r.serving, deletion)
 }
 
 func (r replacer) deleteSuccessor(deletion candidate) []candidate {
-	r.show(stepDeletingSuccessor)
+	r.show(shared.StepDeletingSuccessor)
+	if r.whyGKEDrains() == "" {
+		r.holdDrain(r.successor.Pool, nil)
+	}
 	if r.stoppedAutoscaling != nil {
 		// The old pool must be able to grow before the successor's pods come back to it.
 		return r.restoreAutoscaler()
@@ -155,12 +205,12 @@ func (r replacer) deleteSuccessor(deletion candidate) []candidate {
 		// A broken pool may not take the update for PodDisruptionBudgets, and must go all the same.
 		return r.unlessIneffective(deletion)
 	}
-	return r.drain(s.Pool, deletion)
+	return r.deleteGently(s.Pool, deletion)
 }
 
-// drain proposes a deletion, or first the update that makes GKE respect PodDisruptionBudgets
+// deleteGently proposes a deletion, or first the update that makes GKE respect PodDisruptionBudgets
 // during it. Even then, GKE waits for those for one hour at most.
-func (r replacer) drain(pool *gke.Pool, deletion candidate) []candidate {
+func (r replacer) deleteGently(pool *gke.Pool, deletion candidate) []candidate {
 	if RespectsPDBs(pool) {
 		return r.unlessIneffective(deletion)
 	}
@@ -168,11 +218,12 @@ func (r replacer) drain(pool *gke.Pool, deletion candidate) []candidate {
 }
 
 func (r replacer) awaitDeletion(phase replace.Phase) {
-	step, pool := stepDeletingPredecessor, r.in.BackingPools[0]
+	step, pool := shared.StepDeletingPredecessor, r.in.BackingPools[0]
 	if phase == replace.SuccessorGoing {
-		step, pool = stepDeletingSuccessor, r.successor.Pool
+		step, pool = shared.StepDeletingSuccessor, r.successor.Pool
 	}
 	r.show(step)
+	r.holdDrain(pool, nil)
 	r.waitFor("pool %s to be deleted", pool.Name)
 }
 
@@ -182,6 +233,7 @@ func (r replacer) unlessIneffective(c candidate) []candidate {
 		return []candidate{c}
 	}
 	r.outstanding = append(r.outstanding, c.Calls...)
+	r.drain.from, r.drain.to = "", ""
 	r.reportStop("GKE accepts the request to " + c.verb + ", to no effect; edit the spec to try again")
 	return nil
 }
@@ -199,7 +251,7 @@ func (r replacer) show(step string) {
 // stop reports why the replacement cannot go on. In-place changes are still made. Rolls are not
 // if the replacement is still wanted, since a roll may carry the very value that the successor failed at.
 func (r replacer) stop(why string) []candidate {
-	if r.needsNewPool() && r.in.replacesPool() && r.in.Policy.Allows(gate.Replace) {
+	if r.needsNewPool() && r.mayReplace() && r.in.Policy.Allows(gate.Replace) {
 		r.disruptive().set(Replacing, Finding{})
 	}
 	r.reportStop(why)
@@ -211,7 +263,7 @@ func (r replacer) reportStop(why string) {
 		r.Pool.Replacement = &shared.ReplacementStatus{Successor: r.successor.Name}
 	}
 	if r.Pool.Replacement != nil {
-		r.Pool.Replacement.Step = stepStopped
+		r.Pool.Replacement.Step = shared.StepStopped
 	}
 	r.immutable().set(Immutable, Finding{})
 	r.report(Stall(ReplacementStopped, "cannot replace the pool: %s", why))
@@ -221,6 +273,6 @@ func (r replacer) reportStop(why string) {
 // replacement. Claims and the ledger learn of the second pool from there.
 func (p poolPlan) showStoppedReplacement() {
 	if pools := p.in.BackingPools; len(pools) > 1 {
-		p.Pool.Replacement = &shared.ReplacementStatus{Step: stepStopped, Successor: pools[1].Name}
+		p.Pool.Replacement = &shared.ReplacementStatus{Step: shared.StepStopped, Successor: pools[1].Name}
 	}
 }

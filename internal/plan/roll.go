@@ -9,6 +9,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/replace"
 	"github.com/providergke/provider-gke/internal/roll"
 )
 
@@ -276,6 +277,9 @@ func (r *roller) isBlueGreen(record *journal.Roll) bool {
 // failureAt says how the roll, or the successor, has failed at what the spec asks of a path. The cause is ""
 // if neither has. A roll counts as cancelled from when it is told to stop, since GKE may take long over that.
 func (r *roller) failureAt(path string) (cause shared.FailureCause, message string) {
+	if r.course() != replace.AsSpecified && touches(r.Journal.Drain.Fields, path) && len(r.Changes.at([]string{path})) > 0 {
+		return shared.CauseCancelled, ""
+	}
 	if r.successorIsBroken {
 		// A successor is built at the old pool's size, so it says nothing about nodeCount.
 		if path != rowNodeCount.Path && len(r.Changes.at([]string{path})) > 0 {

@@ -19,7 +19,7 @@ func (p poolPlan) checkRolls() {
 	blueGreen := p.Changes.in(Due, Failing).where(func(c *Change) bool { return goesBlueGreen(c.Change, p.Live) })
 	// New settings are sent before any roll, and a successor's nodes are not rolled at all.
 	settingsChange := len(p.Changes.at([]string{rowUpgradeSettings.Path, rowAutoscaling.Path}).in(Due)) > 0
-	replaced := len(p.Changes.with(fields.Replace)) > 0 && p.in.replacesPool()
+	replaced := p.rollsByReplacement() || (len(p.Changes.with(fields.Replace)) > 0 && p.in.replacesPool())
 	if len(blueGreen) == 0 || settingsChange || replaced || !p.in.Policy.Update {
 		return
 	}
@@ -69,7 +69,7 @@ func (p poolPlan) noteShortLived() {
 // noteReleasedMachines tells of the rolls that give each machine up before they ask for the next.
 // Only the version upgrade of an ordinary CPU pool keeps its machines.
 func (p poolPlan) noteReleasedMachines() {
-	if p.Live.Number(rowMaxUnavailable.APIPath) == 0 {
+	if p.Live.Number(rowMaxUnavailable.APIPath) == 0 || p.rollsByReplacement() {
 		return
 	}
 	machine := machineOf(p.Live)

@@ -83,9 +83,19 @@ func (r *roller) noteOrdersWithoutRoll() {
 	}
 	for _, order := range orders {
 		if r.operationNamedBy(order) != "" && !r.isIgnored(order) && !r.isOrdered(order) && !r.wasObeyed(order) {
-			r.ignore(order, "there is no roll; remove it")
+			r.ignore(order, "%s", r.whyNothingToSteer())
 		}
 	}
+}
+
+func (r *roller) whyNothingToSteer() string {
+	switch {
+	case !r.isDrainSteerable():
+		return "there is no roll; remove it"
+	case !r.Input.Policy.Update:
+		return "it needs Update in managementPolicies"
+	}
+	return "it does not name status.replacement.id, " + r.Journal.Drain.ID
 }
 
 // isIgnored reports whether the plan has said that an annotation changes nothing.
@@ -93,10 +103,10 @@ func (r *roller) isIgnored(order string) bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Field == order })
 }
 
-// wasObeyed reports whether an earlier pass has acted on the value that an annotation has now.
+// wasObeyed reports whether an earlier pass, or a replacement in this one, has acted on the value that an annotation has now.
 func (r *roller) wasObeyed(order string) bool {
 	named := r.operationNamedBy(order)
-	return named != "" && r.Input.Memory.Orders[order] == named
+	return named != "" && (r.Input.Memory.Orders[order] == named || slices.Contains(r.drainOrders, order))
 }
 
 // rememberObeyedOrders keeps, past the end of the roll, which annotations have been obeyed. The plugin

@@ -38,6 +38,7 @@ const (
 // with the updates. Another attempt at the roll itself is one of those updates.
 func (r *roller) steer() []candidate {
 	r.followWatch()
+	r.steerDrain()
 	defer r.reportRegression()
 	defer r.rememberObeyedOrders()
 	defer r.noteOrdersWithoutRoll()

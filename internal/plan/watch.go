@@ -71,9 +71,20 @@ func (p *Plan) unchangedFieldsOfWatch() []string {
 	watch := p.Journal.Watch
 	return slices.DeleteFunc(slices.Clone(watch.Fields), func(path string) bool {
 		// A field that leaves the spec may keep its value in GKE, and with it whatever harm that does.
-		keepsValue := p.Input.Spec.For.Get(path) == nil && len(p.Changes.at([]string{path})) == 0 && p.Journal.Roll == nil
+		keepsValue := p.Input.Spec.For.Get(path) == nil && len(p.Changes.at([]string{path})) == 0 && p.Journal.Roll == nil && !p.isWatchAheadOfPool()
 		return watch.To[path] != p.hashOf(path) && !keepsValue
 	})
+}
+
+// isWatchAheadOfPool reports whether the watch is of a successor that has yet to take the old pool's place.
+func (p *Plan) isWatchAheadOfPool() bool {
+	watch := p.Journal.Watch
+	return watch.Successor != "" && p.Pool != nil && p.Pool.Name != watch.Successor
+}
+
+// awaitsSuccessor reports whether the watch is of a replacement that is still wanted, and has yet to delete its old pool.
+func (p *Plan) awaitsSuccessor() bool {
+	return p.isWatchAheadOfPool() && len(p.Changes.at(p.Journal.Watch.Fields)) > 0
 }
 
 // isWatchEdited reports whether an edit is taking one of the watched fields to another value.
@@ -104,7 +115,8 @@ func (p *Plan) isWatchedWriteInFlight() bool {
 func (r *roller) isWatchedChangeUnfinished() bool {
 	j := r.Journal
 	oldPoolIsLeft := j.Draining != "" && len(r.Input.BackingPools) > 1
-	return r.isWatchedWriteInFlight() || r.isRollWatched() || r.isOvertakenRollWatched() || oldPoolIsLeft
+	podsAreLeft := r.awaitsSuccessor() && (!j.Drain.IsOf(r.Pool.Name) || !j.Drain.Progress.IsOver)
+	return r.isWatchedWriteInFlight() || r.isRollWatched() || r.isOvertakenRollWatched() || oldPoolIsLeft || podsAreLeft
 }
 
 // look compares the snapshot's vitals with the baseline.
@@ -170,6 +182,9 @@ func (r *roller) isWatchOver() bool {
 // watchAwaitsPolicies reports whether only a RolloutPolicy can have any more use for the watch.
 func (r *roller) watchAwaitsPolicies() bool {
 	phase := r.Journal.Watch.Phase
+	if r.awaitsSuccessor() || (r.Journal.Watch.Successor != "" && len(r.Input.BackingPools) > 1) {
+		return false
+	}
 	return phase == journal.WatchSoaking || (phase == journal.WatchAccepted && !r.isWatchedChangeUnfinished())
 }
 

@@ -45,8 +45,8 @@ func (p *Plan) watchFor(c candidate) *journal.Watch {
 	case m.reach == "", overtakes:
 		// New zones rebuild no node.
 		return earlier
-	case m.reach == health.AllNodes && (unfinished != nil || (earlier.HasRegressed() && !p.isWatchEdited())):
-		// An edit of labels or taints must not take the place of a roll's watch, or of a regression.
+	case m.reach == health.AllNodes && (unfinished != nil || (earlier != nil && p.outranksLabels())):
+		// An edit of labels or taints must not take the place of a roll's watch.
 		return nil
 	case !p.isAnotherAttempt(m):
 		return p.newWatch(m)
@@ -69,10 +69,15 @@ func (p *Plan) watchFor(c candidate) *journal.Watch {
 	return &next
 }
 
+// outranksLabels reports whether the journal's watch is of a replacement that is under way, or has a regression that stands.
+func (p *Plan) outranksLabels() bool {
+	return p.awaitsSuccessor() || (p.Journal.Watch.HasRegressed() && !p.isWatchEdited())
+}
+
 // isAnotherAttempt reports whether a move brings the very values that the journal's watch is for, and has no verdict on.
 func (p *Plan) isAnotherAttempt(m *move) bool {
 	watch := p.Journal.Watch
-	if watch == nil || watch.Phase == journal.WatchSoaking || p.isWatchEdited() {
+	if watch == nil || watch.Phase == journal.WatchSoaking || watch.Successor != m.successor || p.isWatchEdited() {
 		return false
 	}
 	followsAnother := watch.Followed != "" && watch.Followed != p.Spec.Text(rowVersion.Path)
@@ -89,7 +94,7 @@ func (p *Plan) newWatch(m *move) *journal.Watch {
 	paths := sortedSet(m.changes.paths())
 	watch := &journal.Watch{
 		Phase: journal.WatchChanging, Baseline: baseline, Fields: paths, To: p.hashesOf(paths), From: map[string]string{},
-		Changes: p.idsOf(m.changes),
+		Changes: p.idsOf(m.changes), Successor: m.successor,
 	}
 	for _, c := range m.changes {
 		watch.From[c.Row.Path] = manifest.Clip(manifest.Show(c.Row, p.valueBeforeRoll(c.Row.Path)), maxWatchedValue)

@@ -10,7 +10,6 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
-	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/workload"
 )
 
@@ -126,7 +125,11 @@ func (p *Plan) Access() *shared.WorkloadsStatus {
 	}
 	switch {
 	case access == shared.AccessOk:
-		return &shared.WorkloadsStatus{Access: access}
+		status := &shared.WorkloadsStatus{Access: access}
+		if in.IsPool() && in.Sight.Answered {
+			status.CanDrain = new(in.Sight.MayDrain)
+		}
+		return status
 	case p.mustSee():
 		return &shared.WorkloadsStatus{Access: access, Message: problem + ". Disruptive changes are held meanwhile"}
 	}
@@ -207,6 +210,9 @@ func (p *Plan) judgeFit(m *move) (verdict, error) {
 	impacts, err := fit(before, after, p.fitOptions())
 	if err != nil {
 		return verdict{}, err
+	}
+	if m.isDrained {
+		impacts = workload.UnderOwnDrain(impacts)
 	}
 	busy := p.otherBusyPools(m)
 	atRisk := slices.ContainsFunc(impacts, func(i workload.Impact) bool { return i.Effect.Holds() })
@@ -335,11 +341,9 @@ func (p *Plan) noteWorkloadHold(c candidate) {
 	p.judged.holdsStep = true
 	m, in := c.move, &p.Input
 	judged := p.verdictOn(m)
-	// A Cluster that was deleted in the same sync has had its own wait by then.
-	clusterDecidesBy := in.Deletion.Seen.Add(2 * SyncWait(in.Retry.Poll))
 
 	switch {
-	case in.Deleting && in.ClusterObject.Fate == object.ClusterGoes && in.Now.Before(clusterDecidesBy):
+	case in.Deleting && p.awaitsClusterObject():
 		p.mentionWait(in.ClusterObject.Name + ", which was deleted too, to delete its cluster or hand it over")
 		p.retrySoon()
 	case judged.clearance == gate.RoomUnsettled:

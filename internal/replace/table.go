@@ -39,6 +39,12 @@ const (
 	Postponed Event = "Postponed"
 	// SuccessorNotReady means that the successor does not run enough nodes yet.
 	SuccessorNotReady Event = "SuccessorNotReady"
+	// PodsOnOldPool means that the successor is ready, and that our own drain of the old pool is not over.
+	PodsOnOldPool Event = "PodsOnOldPool"
+	// PodsOnSuccessor means that the successor is not wanted, and that our own drain of it is not over.
+	PodsOnSuccessor Event = "PodsOnSuccessor"
+	// Halted means that the course is Cancelled.
+	Halted Event = "Halted"
 	// SuccessorReady means that the successor can take the old pool's pods.
 	SuccessorReady Event = "SuccessorReady"
 	// SuccessorUnwanted means that the edit was reverted or changed, or that the successor is too small.
@@ -54,7 +60,7 @@ const (
 // An Action is what the provider does about an event.
 type Action string
 
-// The actions. In all but the last three, ordinary updates of the pool in service go on.
+// The actions. In all but the last five, ordinary updates of the pool in service go on.
 const (
 	Serve           Action = "Serve"
 	Postpone        Action = "Postpone"
@@ -62,6 +68,9 @@ const (
 	AwaitSuccessor  Action = "AwaitSuccessor"
 	AwaitBudget     Action = "AwaitBudget"
 	Stop            Action = "Stop"
+	Halt            Action = "Halt"
+	DrainOldPool    Action = "DrainOldPool"
+	DrainSuccessor  Action = "DrainSuccessor"
 	DeleteOldPool   Action = "DeleteOldPool"
 	DeleteSuccessor Action = "DeleteSuccessor"
 	AwaitDeletion   Action = "AwaitDeletion"
@@ -83,6 +92,9 @@ var Table = []Transition{
 	{OnePool, Stuck, Stop, OnePool},
 
 	{TwoPools, SuccessorNotReady, AwaitSuccessor, TwoPools},
+	{TwoPools, PodsOnOldPool, DrainOldPool, TwoPools},
+	{TwoPools, PodsOnSuccessor, DrainSuccessor, TwoPools},
+	{TwoPools, Halted, Halt, TwoPools},
 	{TwoPools, SuccessorReady, DeleteOldPool, OldPoolGoing},
 	{TwoPools, SuccessorUnwanted, DeleteSuccessor, SuccessorGoing},
 	{TwoPools, DeletionHeld, AwaitBudget, TwoPools},

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
@@ -140,7 +141,7 @@ func (b builder) progress(findings []plan.Finding) {
 	case slices.Contains([]xpv2.ConditionReason{ReasonBudgetBlocked, ReasonRolloutBlocked, ReasonWaitingForControlPlane, ReasonWaitingForNodePools, ReasonMaintenanceExclusion}, drifted.Reason):
 		b.only(false, string(drifted.Reason), drifted.Message)
 	case s.Replacement != nil && p.Input.Policy.Update:
-		b.only(false, "Replacing", "Replacing the pool with "+s.Replacement.Successor+": "+s.Replacement.Step)
+		b.only(false, "Replacing", "Replacing the pool with "+s.Replacement.Successor+": "+s.Replacement.Step+waitingFor(s.Replacement))
 	case drifted.Reason == ReasonUpdating:
 		b.only(false, ReasonUpdating, drifted.Message)
 	case p.Next.Step() != nil, p.Journal.Write != nil, p.Find(plan.InProgress).Reason != "" && !p.RetryAt.IsZero():
@@ -148,6 +149,13 @@ func (b builder) progress(findings []plan.Finding) {
 	default:
 		b.remove(TypeStalled, TypeReconciling)
 	}
+}
+
+func waitingFor(r *shared.ReplacementStatus) string {
+	if r.WaitingFor == "" {
+		return ""
+	}
+	return ", waiting for " + r.WaitingFor
 }
 
 func (b builder) only(stalled bool, reason, message string) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/engine"
@@ -14,6 +15,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/health"
+	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -36,6 +38,9 @@ var announced = map[plan.Reason]*Event{
 	plan.Broken:               {Reason: "Broken", Warning: true},
 	plan.MachinesUnavailable:  {Reason: "MachinesUnavailable", Warning: true},
 	plan.ClientKeyMissing:     {Reason: "ClientKeyMissing", Warning: true},
+	plan.DrainBlocked:         {Reason: "DrainBlocked", Warning: true},
+	plan.DrainedByGKE:         {Reason: "DrainedByGKE"},
+	plan.NodesNotReleased:     {Reason: "NodesNotReleased", Warning: true},
 	plan.NoRollback:           {Reason: "NoRollback", Warning: true},
 	plan.RollHalted:           {Reason: "RollHalted", Warning: true},
 	plan.NoLongerManaged:      {Reason: "NoLongerManaged"},
@@ -57,6 +62,7 @@ func Transitions(in Input, next Status, failure string) []Event {
 	was, findings := in.Previous, in.findings()
 	// What ended comes first, as the rest follows from it.
 	events := endEvents(in, was.Roll)
+	events = append(events, drainEvents(in)...)
 	if in.InheritedFrom != "" {
 		events = append(events, Event{Reason: "TookOver", Message: "This object has taken the resource over from " + in.InheritedFrom + ", which was deleted"})
 	}
@@ -119,6 +125,31 @@ func endEvents(in Input, was *shared.Roll) []Event {
 		return []Event{{Reason: "RollFinished", Message: "GKE has finished rolling the nodes for " + what + ", in " + w.Operation}}
 	}
 	return nil
+}
+
+// drainEvents tell when our own drain of a pool begins, has emptied it, or is given up.
+func drainEvents(in Input) []Event {
+	if in.Plan == nil || (in.Plan.Input.Journal.Drain == nil && in.Plan.Journal.Drain == nil) {
+		return nil
+	}
+	// The plan that follows a write is not stored, so this goes by the records.
+	drainIn := func(records map[string]string) journal.Drain {
+		j, _ := journal.Parse(records[shared.AnnotationJournal]) // A damaged journal counts as none.
+		return ptr.Deref(j.Drain, journal.Drain{})
+	}
+	was, is := drainIn(in.Previous.Records), drainIn(in.Records)
+
+	var events []Event
+	if was.Pool != "" && was.Pool != is.Pool && !was.Progress.IsOver {
+		events = append(events, Event{Reason: "DrainStopped", Message: "The provider has stopped draining pool " + was.Pool + ", and gives its Nodes back"})
+	}
+	if is.Pool != "" && is.Pool != was.Pool {
+		events = append(events, Event{Reason: "DrainStarted", Message: "The provider has begun to drain pool " + is.Pool})
+	}
+	if is.Progress.IsOver && !was.Progress.IsOver {
+		events = append(events, Event{Reason: "DrainFinished", Message: "The pods have left pool " + is.Pool + ", and their replacements are Ready"})
+	}
+	return events
 }
 
 // Verb says what a write does to the object's resource: Create, Update or Delete.

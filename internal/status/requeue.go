@@ -38,6 +38,10 @@ func (s Schedule) Next(o engine.Outcome) (wait time.Duration, urgent bool) {
 	if p.UnderWay() {
 		times = append(times, s.Now.Add(s.Retry.Follow()))
 	}
+	if sent := o.Sent; sent != nil && sent.Err == nil && len(sent.Patches) > 0 {
+		// A patch has its effect at once, and the evictions that follow it need not wait.
+		times = append(times, s.Now.Add(s.Retry.Follow()/4))
+	}
 	if p.Health != nil {
 		times = append(times, p.Health.LookAt)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/plan"
 )
@@ -21,7 +22,7 @@ func (b builder) workloads() {
 		s.Workloads = access
 	}
 	if s.Workloads != nil {
-		s.Workloads = &shared.WorkloadsStatus{Access: s.Workloads.Access, Message: s.Workloads.Message}
+		s.Workloads = &shared.WorkloadsStatus{Access: s.Workloads.Access, Message: s.Workloads.Message, CanDrain: s.Workloads.CanDrain}
 		if p.Health != nil {
 			s.Workloads.Health = &p.Health.WorkloadHealth
 		}
@@ -30,8 +31,8 @@ func (b builder) workloads() {
 	// A step is not judged again while it runs, so the impact that it started with stays until it ends.
 	judged := p
 	switch {
-	case p.Journal.Write == nil:
-	case b.Sent != nil && b.Sent.Operation != nil:
+	case p.Journal.Write == nil && !isDraining(p.Journal):
+	case b.Sent != nil && (b.Sent.Operation != nil || len(b.Sent.Plan.Impacts()) > 0) && !isDraining(b.Sent.Plan.Input.Journal):
 		judged = b.Sent.Plan
 	default:
 		return
@@ -45,6 +46,8 @@ func (b builder) workloads() {
 		})
 	}
 }
+
+func isDraining(j journal.Journal) bool { return j.Drain != nil && j.Drain.Pool != "" }
 
 // HeldForWorkloads reports whether a status says that a step is held as WorkloadsAtRisk or WorkloadsUnseen.
 func HeldForWorkloads(s shared.Status) bool {

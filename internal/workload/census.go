@@ -23,6 +23,8 @@ type Traits struct {
 type Cohort struct {
 	Traits
 	Nodes, Ready, Cordoned int64
+	// Marked counts the Nodes that have the taint or the annotation of a drain.
+	Marked int64
 }
 
 // A Census counts a cluster's Nodes, by the name of their pool. Unlike a Summary, it is small
@@ -52,6 +54,9 @@ func (c *Cohort) count(node *corev1.Node) {
 	c.Nodes++
 	if node.Spec.Unschedulable {
 		c.Cordoned++
+	}
+	if node.Annotations[KeyDrain] != "" || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == KeyDrain }) {
+		c.Marked++
 	}
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue {

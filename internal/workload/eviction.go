@@ -137,7 +137,7 @@ func (e *eviction) whyBlocked(budgetsOf map[*tenant][]*countedBudget) (why, cure
 		default:
 			cure = "replace minAvailable with maxUnavailable: 1"
 		}
-		return fmt.Sprintf("its PodDisruptionBudget %s never allows an eviction, and GKE waits an hour at most", budget), cure
+		return fmt.Sprintf("its PodDisruptionBudget %s never allows an eviction%s", budget, gkesPatience), cure
 	}
 	return "", ""
 }

@@ -11,6 +11,9 @@ import (
 // LabelPool is the label in which GKE gives each node the name of its pool.
 const LabelPool = "cloud.google.com/gke-nodepool"
 
+// KeyDrain is the key of the taint, and of the annotation, with which the provider marks a Node during a drain.
+const KeyDrain = "provider-gke/drain"
+
 // A Node is what is kept of a Kubernetes Node.
 type Node struct {
 	Name string

@@ -52,3 +52,8 @@ func IsAlive(pod *corev1.Pod) bool {
 	hasEnded := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	return !hasEnded && pod.DeletionTimestamp == nil
 }
+
+// IsUnsafeToEvict reports whether a pod has the annotation with which it keeps the autoscaler from evicting it.
+func IsUnsafeToEvict(pod *corev1.Pod) bool {
+	return pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false"
+}

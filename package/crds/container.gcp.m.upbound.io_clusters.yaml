@@ -10286,6 +10286,11 @@ spec:
                   access:
                     description: Access is Ok, Unreachable, Forbidden or Off.
                     type: string
+                  canDrain:
+                    description: |-
+                      CanDrain says whether the provider may cordon the cluster's Nodes and evict its
+                      pods. It is absent while the cluster cannot be read.
+                    type: boolean
                   health:
                     description: Health is present while the workloads are watched,
                       during and after a change.

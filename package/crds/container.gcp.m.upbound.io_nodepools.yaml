@@ -228,6 +228,15 @@ spec:
                     - Never
                     - CreateBeforeDelete
                     type: string
+                  rollBy:
+                    description: |-
+                      RollBy says how a change that rebuilds nodes is made. With GKE, the default,
+                      GKE rolls the pool as upgradeSettings say. Replacement builds a new pool, and
+                      moves the pods to it. That can be undone until the old pool is deleted.
+                    enum:
+                    - GKE
+                    - Replacement
+                    type: string
                   workloads:
                     description: Workloads says how a change is checked against the
                       pods that it would move.
@@ -4981,14 +4990,39 @@ spec:
               replacement:
                 description: Replacement is present while the pool is being replaced.
                 properties:
+                  cordonedNodes:
+                    description: |-
+                      CordonedNodes counts the Nodes that the provider keeps new pods off, with a
+                      taint or a cordon.
+                    format: int64
+                    type: integer
+                  drainedBy:
+                    description: |-
+                      DrainedBy is Provider or GKE. GKE cordons every node at once, and respects
+                      PodDisruptionBudgets for one hour.
+                    type: string
+                  id:
+                    description: |-
+                      ID is the value for the annotations that cancel, resume or roll back the
+                      replacement. It changes with each order, and is absent if none can be obeyed.
+                    type: string
+                  podsLeft:
+                    description: PodsLeft counts the pods that have yet to leave the
+                      pool that is being drained.
+                    format: int64
+                    type: integer
                   step:
                     description: |-
                       Step is CreatingSuccessor, WaitingForSuccessor, WaitingForBudget,
-                      WaitingForWorkloads, DeletingPredecessor, DeletingSuccessor or Stopped.
+                      WaitingForWorkloads, Draining, Watching, DeletingPredecessor,
+                      DrainingSuccessor, DeletingSuccessor, Cancelled, RolledBack or Stopped.
                     type: string
                   successor:
                     description: Successor is the name in GKE of the pool that takes
                       over.
+                    type: string
+                  waitingFor:
+                    description: WaitingFor names what keeps the next pod from moving.
                     type: string
                 required:
                 - step
@@ -5219,6 +5253,11 @@ spec:
                   access:
                     description: Access is Ok, Unreachable, Forbidden or Off.
                     type: string
+                  canDrain:
+                    description: |-
+                      CanDrain says whether the provider may cordon the cluster's Nodes and evict its
+                      pods. It is absent while the cluster cannot be read.
+                    type: boolean
                   health:
                     description: Health is present while the workloads are watched,
                       during and after a change.

@@ -1,10 +1,11 @@
-// Package kubeapi stands in for a cluster's Kubernetes API, for tests that only read it. It lists
+// Package kubeapi stands in for a cluster's Kubernetes API. It lists
 // what a test has put there, in pages of protobuf. Tests that need a scheduler use internal/dev/lab.
 package kubeapi
 
 import (
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +27,12 @@ type API struct {
 	budgets []policyv1.PodDisruptionBudget
 	// requests and items count, by resource, the pages that were asked for and the objects in them.
 	requests, items map[string]int
+
+	mayDrain bool
+	webhook  string
+	now      func() time.Time
+	// version counts the writes.
+	version int
 }
 
 // A Machine describes some Nodes of an e2-standard type.
@@ -120,6 +127,18 @@ func (a *API) Crash(deployment, node string, at time.Time) {
 			RestartCount: 1, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
 		}}
 	})
+}
+
+// RemoveNodes removes the Nodes that match, and the pods on them.
+func (a *API) RemoveNodes(matches func(corev1.Node) bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, node := range a.nodes {
+		if matches(node) {
+			a.pods = slices.DeleteFunc(a.pods, func(p corev1.Pod) bool { return p.Spec.NodeName == node.Name })
+		}
+	}
+	a.nodes = slices.DeleteFunc(a.nodes, matches)
 }
 
 // EditNodes lets a test change each Node.

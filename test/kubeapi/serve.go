@@ -32,6 +32,9 @@ func (a *API) Items(resource string) int {
 }
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if a.write(w, r) {
+		return
+	}
 	q, err := queryOf(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)

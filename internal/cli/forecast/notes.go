@@ -13,7 +13,7 @@ var (
 	failureReasons = []plan.Reason{plan.Broken, plan.OperationFailed, plan.WriteRefused}
 	// transientReasons are those of the notes that a later call can make untrue, as by giving a
 	// setting an effect or by rebuilding a pool. Only the last plan can tell whether they hold.
-	transientReasons = []plan.Reason{plan.NoEffect, plan.NodeCountNotEnforced, plan.ServiceAccountUnused, plan.NodesNeedRebuilding, plan.AutoscalerStopped}
+	transientReasons = []plan.Reason{plan.NoEffect, plan.NodeCountNotEnforced, plan.ServiceAccountUnused, plan.NodesNeedRebuilding, plan.AutoscalerStopped, plan.DrainedByGKE}
 )
 
 // recordFindings keeps those findings of a plan that may become notes. Later passes word the

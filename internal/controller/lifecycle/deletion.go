@@ -29,10 +29,10 @@ import (
 //
 // An object with no Delete policy gets only step 3 from crossplane-runtime, so Release runs the
 // first two itself. The outcome has no disposal if the object had no resource left.
-// An object "owes an autoscaler" if a replacement has turned its pool's autoscaler off.
+// An object "owes cleanup" if it has turned a pool's autoscaler off, or has marked Nodes for a drain.
 
 // errNotYet makes crossplane-runtime keep the finalizer of a deleted object that has no Delete policy.
-// The object must wait until its heir has the records, or its pool has its autoscaler back. The
+// The object must wait until its heir has the records, or its pool has its autoscaler and Nodes back. The
 // error is never shown: the plan's findings say what the object waits for.
 var errNotYet = errors.New("the object may not go yet")
 
@@ -186,14 +186,14 @@ func (p *pass) leftBehind(what string) {
 
 // runEngineDespiteOrphaning runs the engine on a deleted object that may update its resource, but not
 // delete it. crossplane-runtime would let such an object go at once, although it may have an heir,
-// or owe its pool an autoscaler.
+// or owe cleanup.
 func (p *pass) runEngineDespiteOrphaning(ctx context.Context) error {
 	if !p.policy.Update || !meta.FinalizerExists(p.object, managed.FinalizerName) {
 		return nil
 	}
 	if err := p.Connect(ctx); err != nil {
 		// Orphaning must work without credentials, and handing the records over needs none.
-		if !objectindex.Journal(p.object.Stored).AutoscalerStopped {
+		if !objectindex.Journal(p.object.Stored).OwesCleanup() {
 			return p.awaitHeir(ctx)
 		}
 		_, unfinished := objectindex.Unfinished(p.object.Stored)

@@ -56,14 +56,14 @@ func (p *pass) Connect(ctx context.Context) error {
 	if !meta.WasDeleted(p.object) {
 		return p.connect(ctx)
 	}
-	if !objectindex.Journal(p.object.Stored).AutoscalerStopped {
+	if !objectindex.Journal(p.object.Stored).OwesCleanup() {
 		if goes := p.tryToGoWithoutGKE(ctx); goes {
 			return nil
 		}
 		return p.connect(ctx)
 	}
 
-	// The object should restore the autoscaler first, and goes without that only if it cannot connect.
+	// The object should give the autoscaler and the Nodes back first, and goes without that only if it cannot connect.
 	err := p.connect(ctx)
 	if err == nil {
 		return nil
@@ -85,7 +85,8 @@ func (p *pass) connect(ctx context.Context) error {
 	}
 	p.connection = c
 	p.engine.GKE, p.engine.Project, p.engine.Credentials = c.Client, c.Project, c.Source
-	if shared.DisruptionOf(p.object.Stored).WorkloadChecks() != shared.ChecksNever {
+	// Checks can be turned off in mid-drain, and the cordons must still be lifted.
+	if shared.DisruptionOf(p.object.Stored).WorkloadChecks() != shared.ChecksNever || objectindex.Journal(p.object.Stored).Drain != nil {
 		p.engine.ClusterAPI = c.ClusterAPI
 	}
 	p.engine.Retry.BaseDelay, p.engine.Retry.MaxDelay = c.BaseDelay, c.MaxDelay

@@ -156,7 +156,8 @@ func (r *reconciler) forget(req reconcile.Request) {
 // finish comes at the end of every pass, however that ends.
 func (p *pass) finish() {
 	// The event for a write comes after the events of status, which say what led to the write.
-	if sent := p.outcome.Sent; sent != nil && sent.Err == nil {
+	// A drain has too many steps for an event each. The recorder would drop the warnings that follow.
+	if sent := p.outcome.Sent; sent != nil && sent.Err == nil && !sent.Request.Method.WritesToCluster() {
 		p.emit(status.Started(sent))
 	}
 

@@ -1,5 +1,5 @@
 // Package client reads the Kubernetes API of GKE clusters, with the Google credentials of whoever
-// manages them. It only lists, and it goes only to addresses that GKE has returned.
+// manages them, and makes the writes of a drain. It goes only to addresses that GKE has returned.
 //
 // A failure is a *gke.Error, whose text is fit for status: it is the same from one try to the
 // next, and quotes nothing that the cluster has sent. Its kind is Denied if the cluster or GKE
@@ -95,6 +95,9 @@ type clusterState struct {
 	// pools is what callers have last said of each pool, and changes counts how often that outdated the census.
 	pools   map[string]string
 	changes int
+
+	// mayDrain is the cluster's last answer to whether the credential has the rights for a drain.
+	mayDrain bool
 
 	census  sharedRead[int, workload.Census]
 	summary sharedRead[string, *workload.Summary]

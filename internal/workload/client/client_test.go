@@ -68,7 +68,10 @@ func newWorld(t *testing.T, endpoints gkesim.Doc) *world {
 
 func (w *world) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	w.mu.Lock()
-	w.callers = append(w.callers, gkesim.CallerOf(r))
+	// Each list of Nodes is followed by a review of the caller's rights, on the same connection.
+	if !strings.HasSuffix(r.URL.Path, "/selfsubjectaccessreviews") {
+		w.callers = append(w.callers, gkesim.CallerOf(r))
+	}
 	intercept := w.intercept
 	w.mu.Unlock()
 	if intercept == nil || !intercept(reply, r) {

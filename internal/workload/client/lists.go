@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/url"
 	"sync"
 	"time"
@@ -59,11 +60,11 @@ var decoder = sync.OnceValue(func() runtime.Decoder {
 	return serializer.NewCodecFactory(scheme).UniversalDeserializer()
 })
 
-// readNodes counts a cluster's Nodes, and adds them to the builder unless that is nil.
+// readNodes counts a cluster's Nodes, and adds them to the builder unless that is nil. It also asks for the rights to drain.
 func (c *Client) readNodes(ctx context.Context, state *clusterState, builder *workload.Builder) (workload.Census, error) {
 	census, total := workload.Census{}, 0
 	err := c.visit(ctx, state, func(s *session) error {
-		return list(ctx, s, nodes, func(page *corev1.NodeList) error {
+		err := list(ctx, s, nodes, func(page *corev1.NodeList) error {
 			total += len(page.Items)
 			if total > workload.MaxNodes {
 				return fmt.Errorf("%w: it has more than %d nodes", workload.ErrTooLarge, workload.MaxNodes)
@@ -74,6 +75,10 @@ func (c *Client) readNodes(ctx context.Context, state *clusterState, builder *wo
 			}
 			return builder.AddNodes(page.Items)
 		})
+		if err == nil {
+			_, err = c.askRights(ctx, state, s)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -140,7 +145,7 @@ func eachPage(ctx context.Context, s *session, what resource, take func(body []b
 		query.Set("labelSelector", what.labelSelector)
 	}
 	for {
-		body, err := s.get(ctx, what, query)
+		body, err := s.ask(ctx, http.MethodGet, what, query, nil)
 		if err != nil {
 			return err
 		}
@@ -196,8 +201,5 @@ func listComputeClasses(ctx context.Context, s *session, b *workload.Builder) er
 		}
 		return page.Metadata.Continue, b.AddComputeClasses(classes)
 	})
-	if kind := gke.KindOf(err); kind == gke.NotFound || kind == gke.Denied {
-		return nil
-	}
-	return err
+	return orMissing(err)
 }

@@ -62,21 +62,24 @@ func (s *session) close() {
 	}
 }
 
-// get returns the body of a successful reply. The text of an error follows the name of the route.
-func (s *session) get(ctx context.Context, what resource, query url.Values) ([]byte, error) {
+// ask returns the body of a successful reply. question is JSON, or nil. The text of an error follows the name of the route.
+func (s *session) ask(ctx context.Context, method string, what resource, query url.Values, question io.Reader) ([]byte, error) {
 	began := time.Now()
 	defer func() { s.lastWait = time.Since(began) }()
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 
 	address := url.URL{Scheme: "https", Host: s.route.address, Path: what.path, RawQuery: query.Encode()}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), question)
 	if err != nil {
 		return nil, gke.Unavailablef("has no valid address")
 	}
 	request.Header.Set("Authorization", "Bearer "+s.token)
 	request.Header.Set("Accept", what.accept)
 	request.Header.Set("User-Agent", s.userAgent)
+	if question != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
 
 	untilAnswer := s.firstTimeout
 	if s.answered {
@@ -90,7 +93,7 @@ func (s *session) get(ctx context.Context, what resource, query url.Values) ([]b
 		return nil, explainNoReply(ctx, err)
 	}
 	defer response.Body.Close() //nolint:errcheck // Reading reports what matters.
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusCreated {
 		return nil, explainStatus(response.StatusCode, what)
 	}
 

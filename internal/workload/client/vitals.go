@@ -13,7 +13,6 @@ import (
 
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/health"
-	"github.com/providergke/provider-gke/internal/workload"
 )
 
 const (
@@ -78,10 +77,7 @@ func (c *Client) readVitals(ctx context.Context, state *clusterState, question h
 	var vitals *health.Vitals
 	err := c.visit(ctx, state, func(s *session) error {
 		vitals = health.NewVitals(question, c.options.Clock.Now())
-		ofPools := nodes
-		if pools := question.Baseline.Pools; len(pools) > 0 {
-			ofPools.labelSelector = workload.LabelPool + " in (" + strings.Join(pools, ",") + ")"
-		}
+		ofPools := nodesOf(question.Baseline.Pools)
 		if err := list(ctx, s, ofPools, func(page *corev1.NodeList) error { vitals.AddNodes(page.Items); return nil }); err != nil {
 			return err
 		}
