@@ -83,6 +83,14 @@ func TestAReplacementMovesAsItsTableSays(t *testing.T) {
 	}
 }
 
+func TestADrainsCourseChangesAsItsTableSays(t *testing.T) {
+	var table []rollout.Transition[replace.Course, replace.Turn]
+	for _, row := range replace.CourseTable {
+		table = append(table, rollout.Transition[replace.Course, replace.Turn](row))
+	}
+	wantTable(t, "| Course | Turn | Next course |", table)
+}
+
 func TestHaltsAndProofsMoveAsTheirTablesSay(t *testing.T) {
 	wantTable(t, "| Halt | Event | Next state |", rollout.HaltTable)
 	wantTable(t, "| Proof | Event | Next state |", rollout.ProofTable)
