@@ -34,6 +34,14 @@ groups:
       summary: A change to {{ $labels.kind }} {{ $labels.object_namespace }}/{{ $labels.object_name }} is held for the sake of its workloads.
       description: It would strand pods, or the cluster cannot be read. The Stalled condition says which.
       runbook_url: https://github.com/providergke/provider-gke/blob/main/docs/runbook.md#gkeheldforworkloads
+  - alert: GKEDrainStalled
+    expr: provider_gke_node_pool_drain_stalled == 1
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: The drain of NodePool {{ $labels.object_namespace }}/{{ $labels.object_name }} needs a person.
+      description: Some of its Nodes take no new pods. The Stalled condition says what the drain waits for.
+      runbook_url: https://github.com/providergke/provider-gke/blob/main/docs/runbook.md#gkedrainstalled
   - alert: GKEOperationTooLong
     expr: time() - provider_gke_operation_start_time_seconds > 6 * 3600
     # A blue-green roll comes out of a long soak with only its last phase to go.

@@ -144,6 +144,15 @@ var gauges = [...]gauge{
 		},
 	},
 	{
+		desc: describe("node_pool_drain_stalled", "1 while the provider's own drain waits for a person, or cannot give its Nodes back. Absent otherwise."),
+		read: func(s shared.PoolStatus, _ string) *int64 {
+			if !status.DrainIsStalled(s.Status) {
+				return nil
+			}
+			return flag(true)
+		},
+	},
+	{
 		desc: describe("operation_start_time_seconds", "When the running GKE operation began. Absent when there is none, and during a blue-green soak."), ofClusters: true,
 		read: func(s shared.PoolStatus, _ string) *int64 {
 			if s.Operation == nil || s.Operation.Progress == gke.PhaseSoaking {

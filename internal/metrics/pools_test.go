@@ -82,6 +82,10 @@ func TestSeriesFollowTheirObject(t *testing.T) {
 	pools.Observe(web, working, "RollHalted")
 	expect("with regressions that stand", quiet)
 
+	working.Findings, quiet["node_pool_drain_stalled NodePool web team"] = []shared.Finding{{Severity: "Stalled", Reason: "DrainBlocked"}}, 1
+	pools.Observe(web, working, "Updating")
+	expect("with a drain that is blocked", quiet)
+
 	pools.Observe(Object{Kind: "Cluster", Name: "web"}, shared.PoolStatus{Status: drift}, "NotConverging")
 	pools.Forget(web)
 	expect("only a cluster left", map[string]float64{"drifted_fields Cluster web": 5, "node_pool_held Cluster web": 0, "not_converging Cluster web": 1})

@@ -63,3 +63,10 @@ func Regressions(s shared.Status) []shared.Regression {
 	}
 	return s.Workloads.Health.Regressions
 }
+
+// DrainIsStalled reports whether a status says that our own drain needs a person.
+func DrainIsStalled(s shared.Status) bool {
+	return slices.ContainsFunc(s.Findings, func(f shared.Finding) bool {
+		return f.Severity == string(plan.Stalled) && (f.Reason == string(plan.DrainBlocked) || f.Reason == string(plan.NodesNotReleased))
+	})
+}

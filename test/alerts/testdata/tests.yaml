@@ -129,3 +129,10 @@ tests:
   promql_expr_test:
   - {eval_time: 4m, exp_samples: [], expr: &GKEWorkloadRegression 'count by (object_name) (ALERTS{alertname="GKEWorkloadRegression", alertstate="firing"})'}
   - {eval_time: 6m, exp_samples: [{labels: '{object_name="bad"}', value: 1}], expr: *GKEWorkloadRegression}
+- interval: 1m
+  input_series:
+  - {series: 'provider_gke_node_pool_drain_stalled{object_name="bad"}', values: '1+0x10'}
+  - {series: 'provider_gke_node_pool_drain_stalled{object_name="good"}', values: '1+0x2 stale'}
+  promql_expr_test:
+  - {eval_time: 4m, exp_samples: [], expr: &GKEDrainStalled 'count by (object_name) (ALERTS{alertname="GKEDrainStalled", alertstate="firing"})'}
+  - {eval_time: 6m, exp_samples: [{labels: '{object_name="bad"}', value: 1}], expr: *GKEDrainStalled}
