@@ -61,6 +61,7 @@ func (p poolPlan) proposeDeletion() []candidate {
 		if p.in.IsProtected() {
 			return []candidate{deletion}
 		}
+		p.foreseeDrain(pool, gate.PrepareDeletion, nil)
 		if !p.drainsBeforeDeleting(pool) {
 			return p.afterRespectingPDBs(pool, deletion)
 		}

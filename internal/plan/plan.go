@@ -59,6 +59,8 @@ type Plan struct {
 	Rollout *Rollout
 	// Disposal is set for a deleted object whose resource exists.
 	Disposal Disposal
+	// ComingDrain is nil unless the plan is on its way to deleting a pool that has nodes.
+	ComingDrain *ComingDrain
 
 	draft
 }

@@ -320,6 +320,7 @@ func (r replacer) examineHandover() situation {
 	built := r.brought().where(func(c *Change) bool { return len(r.successor.lacks.at([]string{c.Row.Path})) == 0 })
 	deletion.Changes = r.changeIDs(built)
 
+	r.foreseeDrain(r.serving, gate.Replace, deletion.Reasons)
 	found := situation{event: replace.SuccessorReady}
 	if r.whyGKEDrains() == "" {
 		found.drain = new(r.newDrainJob(r.serving, r.successor.Pool, gate.Replace, deletion))
@@ -400,6 +401,7 @@ func (r replacer) examineWithdrawal(sofar situation) situation {
 	}
 
 	sofar.event = replace.SuccessorUnwanted
+	r.foreseeDrain(r.successor.Pool, gate.DrainBack, nil)
 	deletion := r.deletion(r.successor.Pool)
 	if r.whyGKEDrains() != "" || inSuccessor == 0 {
 		return r.consultGate(sofar, deletion)

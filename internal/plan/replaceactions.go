@@ -69,6 +69,7 @@ func (r replacer) keepServing() []candidate {
 
 func (r replacer) createSuccessor(b blueprint) []candidate {
 	r.noteSuccessor(b)
+	r.foreseeDrain(r.serving, gate.Replace, r.brought().reasons())
 	r.show(shared.StepCreatingSuccessor)
 	r.Pool.Replacement.Successor = b.name
 	r.outstanding = append(r.outstanding, callCreateSuccessor)

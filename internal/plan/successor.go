@@ -83,14 +83,23 @@ func ownPodRange(pool, spec fields.Doc) error {
 	if !spec.Flag(rowCreatePodRange.Path) {
 		return nil
 	}
-	block := spec.Text(rowPodCIDR.Path)
-	if spec.Text(rowPodRange.Path) != "" || (block != "" && !strings.HasPrefix(block, "/")) {
-		return errors.New(rowCreatePodRange.Path + " names a fixed range, which two pools cannot share")
+	if err := CheckPodRangeForSuccessor(spec); err != nil {
+		return err
 	}
 	pool.Delete(rowPodRange.APIPath)
 	pool.Set(rowCreatePodRange.APIPath, true)
-	if block != "" {
+	if block := spec.Text(rowPodCIDR.Path); block != "" {
 		pool.Set(rowPodCIDR.APIPath, block)
+	}
+	return nil
+}
+
+// CheckPodRangeForSuccessor fails if a spec creates a pod range that only one pool can have.
+func CheckPodRangeForSuccessor(spec fields.Doc) error {
+	block := spec.Text(rowPodCIDR.Path)
+	isFixed := spec.Text(rowPodRange.Path) != "" || (block != "" && !strings.HasPrefix(block, "/"))
+	if spec.Flag(rowCreatePodRange.Path) && isFixed {
+		return errors.New(rowCreatePodRange.Path + " names a fixed range, which two pools cannot share")
 	}
 	return nil
 }
