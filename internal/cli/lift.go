@@ -85,7 +85,7 @@ func (app *App) printWhatStaysHalted(ctx context.Context, lifted, others []*flee
 		}
 	}
 	slices.Sort(changes)
-	app.printList("These rolls stay halted. Revert their edits, or resume them (roll resume also takes --all and -l):", rolls)
+	app.printList("These rolls and replacements stay halted. Revert their edits, or resume them (roll resume also takes --all and -l):", rolls)
 	app.printList("These changes stay halted for the other members of their policies. To let those start:", slices.Compact(changes))
 	return nil
 }

@@ -82,6 +82,8 @@ func (app *App) resume(ctx context.Context, policy, change string) error {
 func (app *App) warnOfOwnRoll(mg shared.Managed) {
 	record, name := objectindex.Journal(mg).Roll, kube.Arguments(mg)
 	switch {
+	case record == nil && stop.StaysHalted(mg):
+		fmt.Fprintln(app.Err, text.Line("Warning: the replacement of "+name+" stays halted until you run: kubectl gke-pools roll resume "+name))
 	case record == nil, record.Phase.IsRollback() && !record.Phase.IsHalted():
 	case stop.StaysHalted(mg):
 		fmt.Fprintln(app.Err, text.Line("Warning: the roll of "+name+" stays halted until you run: kubectl gke-pools roll resume "+name))

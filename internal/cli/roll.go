@@ -23,7 +23,7 @@ func (app *App) rollCommand() *cobra.Command {
 	var verbs []string
 	cmd := &cobra.Command{
 		Use:   "roll",
-		Short: "Cancel, resume, roll back or complete the rolls of NodePools and Clusters",
+		Short: "Cancel, resume, roll back or complete the rolls and replacements of NodePools and Clusters",
 		Example: `  kubectl gke-pools roll cancel web api
   kubectl gke-pools roll resume nodepool/web -n team-a
   kubectl gke-pools roll rollback -l env=prod`,
@@ -49,9 +49,10 @@ func (app *App) orderCommand(order steer.Order, namespace *string) *cobra.Comman
 	cmd := &cobra.Command{
 		Use:   order.Verb + " ([KIND/]NAME... | --all | -l SELECTOR)",
 		Short: order.Summary,
-		Long: order.Summary + ".\n\nThis sets the annotation " + order.Annotation + ` to the roll's operation, and does not wait.
---all and -l look in all namespaces unless -n is given, and pass over the objects that have no
-roll to ` + order.Verb + ". A failure on one object stops no other, and makes the exit status 1.",
+		Long: order.Summary + ".\n\nThis sets the annotation " + order.Annotation + ` to the roll's operation or to
+status.replacement.id, and does not wait. Only a replacement that the provider drains takes orders.
+--all and -l look in all namespaces unless -n is given, and pass over the objects that have
+nothing to ` + order.Verb + ". A failure on one object stops no other, and makes the exit status 1.",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			hasSelector := cmd.Flags().Changed("selector")
 			isQuery := all || hasSelector
@@ -109,7 +110,7 @@ func (app *App) steerMatching(ctx context.Context, order steer.Order, query kube
 	objects := kube.Objects(listings)
 	concerned := slices.DeleteFunc(slices.Clone(objects), func(mg shared.Managed) bool { return !order.Concerns(mg) })
 	if len(concerned) == 0 {
-		fmt.Fprintf(app.Err, "Found no roll to %s, in %s.\n", order.Verb, text.Count(len(objects), "object"))
+		fmt.Fprintf(app.Err, "Found no roll or replacement to %s, in %s.\n", order.Verb, text.Count(len(objects), "object"))
 		return nil
 	}
 	return app.steerRolls(ctx, order, concerned)

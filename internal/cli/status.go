@@ -28,7 +28,7 @@ func (app *App) statusCommand() *cobra.Command {
 	var watch, everywhere bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show the pools of each cluster, with size, drift, rolls, progress and holds, and their RolloutPolicies",
+		Short: "Show the pools of each cluster, with size, drift, rolls, drains and holds, and their RolloutPolicies",
 		Example: `  kubectl gke-pools status
   kubectl gke-pools status -l tier=web --watch`,
 		Args:              cobra.NoArgs,
@@ -72,7 +72,7 @@ func (app *App) showStatus(ctx context.Context, query kube.Query, watch bool) er
 func statusOf(query kube.Query, listings []*kube.Listing) string {
 	objects, table := kube.Objects(listings), noneFound
 	if len(objects) > 0 {
-		table = overview.Table(objects) + overview.Holds(objects)
+		table = overview.Table(objects) + overview.Drains(objects) + overview.Holds(objects)
 	}
 	for _, kind := range kube.ForbiddenKinds(listings) {
 		table += fmt.Sprintf("\n%ss are left out, as you may not list them.\n", kind)

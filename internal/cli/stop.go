@@ -32,14 +32,15 @@ func (app *App) stopCommand() *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "stop (--all | -l SELECTOR | --lift)",
-		Short: "Let nothing disruptive start, and cancel every running roll",
-		Long: `Let nothing disruptive start, and cancel every running roll.
+		Short: "Let nothing disruptive start, and cancel every running roll and drain",
+		Long: `Let nothing disruptive start, and cancel every running roll and drain.
 
 This creates a paused RolloutPolicy over the NodePools and Clusters of all namespaces, and then
-cancels their rolls. Rollbacks go on. It prints what it stopped, and what GKE cannot stop.
+cancels their rolls, and the replacements that the provider drains. The drain of a deleted pool
+is only held. Rollbacks go on. It prints what it stopped, and what GKE cannot stop.
 Running it twice is harmless, and no GitOps sync undoes it.
 
---lift removes every stop or, with --all or -l, that stop alone. Cancelled rolls stay halted.`,
+--lift removes every stop or, with --all or -l, that stop alone. What was cancelled stays halted.`,
 		Example: `  kubectl gke-pools stop --all
   kubectl gke-pools stop -l env=prod
   kubectl gke-pools stop --lift`,
@@ -96,7 +97,7 @@ func (app *App) stop(ctx context.Context, scope stop.Scope, timeout time.Duratio
 		fmt.Fprintf(app.Out, "rolloutpolicy/%s %s: it lets nothing disruptive start on %s\n", sweeper.Policy, verb, scope)
 		sweeper.LeftToPolicy = min(policyPatience, timeout/2)
 	} else {
-		fmt.Fprintf(app.Err, "Warning: %s. Cancelling the running rolls all the same.\n", text.Line(policyErr.Error()))
+		fmt.Fprintf(app.Err, "Warning: %s. Cancelling the running rolls and replacements all the same.\n", text.Line(policyErr.Error()))
 	}
 
 	result, sweepErr := sweeper.Run(ctx, first)
@@ -119,7 +120,7 @@ func (app *App) stop(ctx context.Context, scope stop.Scope, timeout time.Duratio
 		policyErr = fmt.Errorf("new rolls may still start: %w", policyErr)
 	}
 	if slices.ContainsFunc(result.Work, func(w stop.Work) bool { return w.Outcome == stop.Unstopped }) {
-		sweepErr = errors.Join(sweepErr, errors.New("not every roll has stopped; see above, and run this again"))
+		sweepErr = errors.Join(sweepErr, errors.New("not every roll or drain has stopped; see above, and run this again"))
 	}
 	return errors.Join(policyErr, sweepErr)
 }

@@ -1,4 +1,4 @@
-// Package overview shows NodePools, Clusters and RolloutPolicies as tables, from their status alone.
+// Package overview shows NodePools, Clusters and RolloutPolicies as tables, from what Kubernetes stores of them.
 package overview
 
 import (
@@ -14,6 +14,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/kube"
+	"github.com/providergke/provider-gke/internal/cli/steer"
 	"github.com/providergke/provider-gke/internal/cli/text"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/object"
@@ -118,10 +119,10 @@ func drift(mg shared.Managed) string {
 }
 
 func roll(mg shared.Managed) string {
-	r := mg.SharedStatus().Roll
+	r, replacement := mg.SharedStatus().Roll, steer.ReplacementOf(mg)
 	switch {
-	case r == nil && replacement(mg) != nil:
-		return "Replacing"
+	case r == nil && replacement != nil:
+		return stateOfReplacement(replacement)
 	case r == nil:
 		return ""
 	}
@@ -136,14 +137,16 @@ func roll(mg shared.Managed) string {
 }
 
 func progress(mg shared.Managed) string {
-	s := mg.SharedStatus()
+	s, replacement, ofDeletion := mg.SharedStatus(), steer.ReplacementOf(mg), drainOfDeletion(mg)
 	switch {
+	case ofDeletion != nil:
+		return withPodsLeft(shared.StepDraining, ofDeletion.PodsLeft)
 	case s.Roll != nil && s.Roll.SoakEndsAt != "":
 		return "soak ends " + s.Roll.SoakEndsAt
 	case s.Roll != nil && s.Roll.NodesTotal > 0:
 		return fmt.Sprintf("%d/%d nodes", s.Roll.NodesDone, s.Roll.NodesTotal)
-	case replacement(mg) != nil:
-		return replacement(mg).Step
+	case replacement != nil:
+		return withPodsLeft(replacement.Step, replacement.PodsLeft)
 	case s.Operation != nil:
 		return join(" ", s.Operation.Type, s.Operation.Progress)
 	}
@@ -168,13 +171,6 @@ func workloads(mg shared.Managed) string {
 		return fmt.Sprintf("%s (%d/%d pods Ready)", h.State, h.ReadyPods, h.Pods)
 	}
 	return string(s.Health.State)
-}
-
-func replacement(mg shared.Managed) *shared.ReplacementStatus {
-	if pool, ok := mg.(shared.NodePool); ok {
-		return pool.SharedPoolStatus().Replacement
-	}
-	return nil
 }
 
 // join leaves out empty parts.

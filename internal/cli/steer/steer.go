@@ -1,7 +1,8 @@
-// Package steer sets the annotations that act on a roll or overrule a hold.
+// Package steer sets the annotations that act on a roll or a replacement, or overrule a hold.
 package steer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/policy"
+	"github.com/providergke/provider-gke/internal/replace"
 	"github.com/providergke/provider-gke/internal/roll"
 )
 
@@ -27,20 +29,22 @@ const (
 	patience  = 30 * time.Second
 )
 
-// An Order is one thing that a person can ask of a roll.
+// An Order is one thing that a person can ask of a roll, or of a replacement that the provider drains.
 type Order struct {
 	Verb, Annotation, Summary string
 	// event is the order in the roll's table, which says in which phases the provider obeys it.
 	// It is "" for complete, which changes no phase and needs a blue-green soak.
 	event roll.Event
+	// turn is the order in replace.CourseTable. It is "" for complete.
+	turn replace.Turn
 }
 
 // Orders are the four.
 var Orders = []Order{
-	{"cancel", shared.AnnotationCancel, "Stop a roll where it is", roll.CancelOrdered},
-	{"resume", shared.AnnotationResume, "Let a cancelled or failed roll go on", roll.Resumed},
-	{"rollback", shared.AnnotationRollback, "Put the nodes of an unfinished roll back as they were", roll.RollbackOrdered},
-	{"complete", shared.AnnotationComplete, "End the soak of a blue-green roll, and delete the old nodes", ""},
+	{"cancel", shared.AnnotationCancel, "Stop a roll or a replacement where it is", roll.CancelOrdered, replace.CancelOrdered},
+	{"resume", shared.AnnotationResume, "Let a halted roll or replacement go on", roll.Resumed, replace.Resumed},
+	{"rollback", shared.AnnotationRollback, "Undo an unfinished roll or replacement", roll.RollbackOrdered, replace.RollbackOrdered},
+	{"complete", shared.AnnotationComplete, "End the soak of a blue-green roll, and delete the old nodes", "", ""},
 }
 
 // Check says why the provider would not obey the order now, or returns nil.
@@ -52,26 +56,39 @@ func (o Order) Check(mg shared.Managed) error {
 }
 
 func (o Order) whyNot(mg shared.Managed) string {
-	s, allowed := shared.PoolStatusOf(mg), policy.Of(mg, true)
-	switch {
-	case s.Roll == nil && s.Replacement != nil:
-		return "it is being replaced, which is no roll; to stop that, revert the edit"
+	s := mg.SharedStatus()
+	switch r := o.replacementToSteer(mg); {
+	case r != nil:
+		return cmp.Or(whyProviderDoesNothing(mg), o.whyNotOfReplacement(r))
+	case s.Roll == nil && meta.WasDeleted(mg):
+		return "it is being deleted, which takes no orders; to hold the drain of its pool, pause the object or run stop"
 	case s.Roll == nil && s.Operation != nil:
 		return fmt.Sprintf("it has no roll; GKE's operation %s (%s) is not one that the provider can steer", s.Operation.Name, s.Operation.Type)
 	case s.Roll == nil:
 		return "it has no roll"
-	case allowed.Paused:
-		return "it is paused, so the provider would do nothing"
-	case !allowed.Update:
-		return "its managementPolicies lack Update, so the provider would do nothing"
+	case whyProviderDoesNothing(mg) != "":
+		return whyProviderDoesNothing(mg)
 	case s.Operation != nil && s.Operation.Progress == gke.PhaseDeletingBlue:
 		return "GKE is already deleting the old nodes, and can neither stop nor go back"
 	}
 	return o.whyNotInState(mg)
 }
 
-// Concerns reports whether an object has a roll in a state that the order is for. Check may still refuse the order.
+func whyProviderDoesNothing(mg shared.Managed) string {
+	switch allowed := policy.Of(mg, true); {
+	case allowed.Paused:
+		return "it is paused, so the provider would do nothing"
+	case !allowed.Update:
+		return "its managementPolicies lack Update, so the provider would do nothing"
+	}
+	return ""
+}
+
+// Concerns reports whether an object has a roll or a replacement in a state that the order is for. Check may still refuse the order.
 func (o Order) Concerns(mg shared.Managed) bool {
+	if r := o.replacementToSteer(mg); r != nil {
+		return o.isOfUseTo(r)
+	}
 	return mg.SharedStatus().Roll != nil && o.whyNotInState(mg) == ""
 }
 
@@ -113,9 +130,15 @@ func (o Order) states() []string {
 	return states
 }
 
-// Give sets the order's annotation to the roll's operation, which it returns.
-// It also removes the orders that name earlier operations.
-func (o Order) Give(ctx context.Context, c client.Client, mg shared.Managed) (operation string, err error) {
+// Give sets the order's annotation to the roll's operation or the replacement's ID, which it returns.
+// It also removes the orders that name anything else.
+func (o Order) Give(ctx context.Context, c client.Client, mg shared.Managed) (value string, err error) {
+	// A cancel need not wait, as the provider obeys it before any other order.
+	if o.turn != replace.CancelOrdered && o.hasPendingOrder(mg) && whyProviderDoesNothing(mg) == "" {
+		if mg, err = o.awaitPendingOrder(ctx, c, mg); err != nil {
+			return "", err
+		}
+	}
 	if err := o.Check(mg); err != nil {
 		return "", err
 	}
@@ -124,7 +147,7 @@ func (o Order) Give(ctx context.Context, c client.Client, mg shared.Managed) (op
 			return "", err
 		}
 	}
-	// The operation may change at any time, and an order for the last one does nothing.
+	// The value may change at any time, and an order for the last one does nothing.
 	err = retry.RetryOnConflict(kube.Retries, func() error {
 		current, err := kube.Reread(ctx, c, mg)
 		if err != nil {
@@ -133,26 +156,32 @@ func (o Order) Give(ctx context.Context, c client.Client, mg shared.Managed) (op
 		if err := o.Check(current); err != nil {
 			return err
 		}
-		operation = current.SharedStatus().Roll.Operation
+		r := o.replacementToSteer(current)
+		if r != nil {
+			value = r.ID
+		} else {
+			value = current.SharedStatus().Roll.Operation
+		}
 		return patch(ctx, c, current, func() {
 			for _, other := range Orders {
-				if !IsOrdered(current, other.Annotation, operation) {
+				// An order that a replacement ignores, such as a second cancel, would hide this one from the provider.
+				if r != nil || !IsOrdered(current, other.Annotation, value) {
 					meta.RemoveAnnotations(current, other.Annotation)
 				}
 			}
-			meta.AddAnnotations(current, map[string]string{o.Annotation: operation})
+			meta.AddAnnotations(current, map[string]string{o.Annotation: value})
 		}, client.MergeFromWithOptimisticLock{})
 	})
-	return operation, err
+	return value, err
 }
 
 // Cancel sets the cancel annotation in a single request, which cannot conflict with the provider's writes.
-// If the operation is no longer the roll's, the annotation does nothing, so the caller must look again.
+// The operation may also be a replacement's ID. If it is out of date, the annotation does nothing, so the caller must look again.
 func Cancel(ctx context.Context, c client.Client, mg shared.Managed, operation string) error {
 	return patch(ctx, c, mg, func() { meta.AddAnnotations(mg, map[string]string{shared.AnnotationCancel: operation}) })
 }
 
-// IsOrdered reports whether an order's annotation names an operation.
+// IsOrdered reports whether an order's annotation names an operation, or a replacement's ID.
 func IsOrdered(mg shared.Managed, annotation, operation string) bool {
 	return operation != "" && strings.EqualFold(strings.TrimSpace(mg.GetAnnotations()[annotation]), operation)
 }

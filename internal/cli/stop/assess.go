@@ -24,30 +24,30 @@ type Outcome string
 
 // The outcomes.
 const (
-	// Stopped is a roll that is halted, or that GKE has been asked to cancel.
+	// Stopped is a roll that is halted or that GKE has been asked to cancel, or a drain that moves no more pods.
 	Stopped Outcome = "Stopped"
-	// Spared is a rollback. It takes nodes back to what they ran, so a stop lets it go on.
+	// Spared is a rollback, or a replacement's way back. It returns to what ran before, so a stop lets it go on.
 	Spared Outcome = "Spared"
 	// Unstoppable is work that no cancel reaches.
 	Unstoppable Outcome = "Unstoppable"
-	// Unstopped is a roll that can be cancelled, and has not been yet.
+	// Unstopped is work that can be stopped, and has not been yet.
 	Unstopped Outcome = "Unstopped"
 )
 
-// Work is a roll, or another operation in GKE.
+// Work is a roll, a drain, or another operation in GKE.
 type Work struct {
 	Object  shared.Managed
 	Outcome Outcome
 	// Detail says what the work is, and why it has the outcome.
 	Detail string
-	// toCancel is the operation that the object's cancel annotation has yet to name, or "".
+	// toCancel is the operation, or the replacement's ID, that the object's cancel annotation has yet to name, or "".
 	toCancel string
 	// isRunning is set for a roll that a stop's policy cancels by itself.
 	isRunning bool
 }
 
-// Assess returns the work of the objects, in their order.
-func Assess(objects []shared.Managed) []Work {
+// Assess returns the work of the objects, in their order. stopPolicy names the stop's policy, or is "" if none covers them.
+func Assess(objects []shared.Managed, stopPolicy string) []Work {
 	journals := make([]journal.Journal, len(objects))
 	// An object also shows the operation that it waits for. Each is listed once, and for the object that started it.
 	started, listed := map[string]bool{}, map[string]bool{}
@@ -61,9 +61,16 @@ func Assess(objects []shared.Managed) []Work {
 	var all []Work
 	for i, mg := range objects {
 		j, op := journals[i], mg.SharedStatus().Operation
-		if work := assessRoll(mg, j); work.Outcome != "" {
-			work.Object = mg
-			all = append(all, work)
+		ofRoll, ofDrain := assessRoll(mg, j), assessDrain(mg, j, stopPolicy)
+		if ofRoll.Outcome == Unstopped {
+			// The annotation can name only one of the two, so the roll goes first.
+			ofDrain.toCancel = ""
+		}
+		for _, work := range []Work{ofRoll, ofDrain} {
+			if work.Outcome != "" {
+				work.Object = mg
+				all = append(all, work)
+			}
 		}
 		isRoll := op != nil && j.Roll != nil && j.Roll.Operation == op.Name
 		if op == nil || isRoll || listed[op.Name] {
@@ -151,8 +158,10 @@ func describeOperation(mg shared.Managed, op *shared.Operation, isOwn bool) stri
 	return fmt.Sprintf("%s (%s %s)", kind, op.Type, op.Name)
 }
 
-// StaysHalted reports whether an object's roll waits for a person even when no stop covers it.
-func StaysHalted(mg shared.Managed) bool {
+// StaysHalted reports whether an object's roll or replacement waits for a person even when no stop covers it.
+func StaysHalted(mg shared.Managed) bool { return rollStaysHalted(mg) || replacementStaysHalted(mg) }
+
+func rollStaysHalted(mg shared.Managed) bool {
 	record := objectindex.Journal(mg).Roll
 	if record == nil {
 		return false

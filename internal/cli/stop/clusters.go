@@ -27,5 +27,5 @@ func WorkOfUncoveredClusters(scope Scope, all []shared.Managed) []Work {
 	}
 	uncovered = slices.DeleteFunc(uncovered, func(mg shared.Managed) bool { return !hasCoveredPool[objectindex.ClusterOf(mg)] })
 	// A Cluster's roll is of its own default pool, which the scope does not cover.
-	return slices.DeleteFunc(Assess(uncovered), func(w Work) bool { return w.Outcome != Unstoppable })
+	return slices.DeleteFunc(Assess(uncovered, ""), func(w Work) bool { return w.Outcome != Unstoppable })
 }

@@ -38,7 +38,7 @@ func Prefetch(ctx context.Context, list Lister, headStart time.Duration) Lister 
 	}
 }
 
-// A Sweeper cancels the rolls of some objects.
+// A Sweeper cancels the rolls and the replacements of some objects.
 type Sweeper struct {
 	Client client.Client
 	// List reads the objects afresh.
@@ -81,7 +81,7 @@ func (s Sweeper) Run(ctx context.Context, first Lister) (Result, error) {
 		}
 		isQuiet := false
 		if err == nil {
-			result = Result{Work: Assess(objects), Objects: len(objects)}
+			result = Result{Work: Assess(objects, s.Policy), Objects: len(objects)}
 			if time.Now().Before(annotateAllFrom) {
 				leaveRunningToPolicy(result.Work)
 			}
@@ -133,12 +133,10 @@ func (s Sweeper) cancel(ctx context.Context, all []Work) (isWaiting bool) {
 	return isWaiting
 }
 
-// mayStillStart reports whether an object has a change ahead, and has not shown that it knows of the
-// policy. An object's reconciles never overlap, so once it shows the policy no older reconcile is left.
+// mayStillStart reports whether an object has a change ahead, and has not shown that it knows of the policy.
 func (s Sweeper) mayStillStart(mg shared.Managed) bool {
 	status, allowed := mg.SharedStatus(), policy.Of(mg, true)
-	knowsPolicy := status.Rollout != nil && slices.Contains(status.Rollout.Policies, s.Policy)
-	if s.Policy == "" || knowsPolicy || allowed.Paused || !allowed.Update {
+	if s.Policy == "" || knowsPolicy(mg, s.Policy) || allowed.Paused || !allowed.Update {
 		return false
 	}
 	hasDrift := status.Drift != nil && len(status.Drift.Fields) > 0

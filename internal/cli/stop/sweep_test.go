@@ -119,7 +119,7 @@ func TestWhatOneSweepDoesToEachKindOfWork(t *testing.T) {
 func TestAnOperationIsListedOnceHoweverManyWaitForIt(t *testing.T) {
 	const shows = `status: {operation: {name: op-2}}`
 	owner := pool(t, writing, shows)
-	if work := stop.Assess([]shared.Managed{pool(t, journal.Journal{}, shows), owner}); len(work) != 1 || work[0].Object != owner {
+	if work := stop.Assess([]shared.Managed{pool(t, journal.Journal{}, shows), owner}, ""); len(work) != 1 || work[0].Object != owner {
 		t.Errorf("got %+v", work)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/providergke/provider-gke/internal/cli/input"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/manifest"
+	"github.com/providergke/provider-gke/internal/plan"
 )
 
 const (
@@ -46,6 +47,11 @@ func (c *check) provider() {
 		c.reportAdmitted(side+p.Row.Path, p.Err.Error())
 	}
 	c.names(mg, wantedDoc, initialDoc)
+	if shared.DisruptionOf(mg).RollBy == shared.RollByReplacement {
+		if err := plan.CheckPodRangeForSuccessor(spec.AtCreation()); err != nil {
+			c.reportAdmitted("spec.disruption.rollBy", "no roll could be made by a replacement, as "+err.Error()+"; set rollBy to GKE")
+		}
+	}
 	c.budgets(shared.DisruptionOf(mg).Budgets)
 	c.reportIf("spec.managementPolicies", managed.NewManagementPoliciesResolver(true, mg.GetManagementPolicies()).Validate())
 }

@@ -236,3 +236,32 @@ spec:
       machineType: “e2-standard-4” # provider spec.forProvider.nodeConfig.machineType: "“e2-standard-4”" is not a valid machine type
       linuxNodeConfig:
         timeZone: Europe/Stokholm # provider spec.forProvider.nodeConfig.linuxNodeConfig.timeZone: "Europe/Stokholm" is not an IANA zone
+---
+apiVersion: container.gcp.upbound.io/v1beta2
+kind: NodePool
+metadata: {name: own-range}
+spec:
+  disruption:
+    rollBy: Replacement
+  forProvider:
+    clusterRef: {name: c}
+    networkConfig: {createPodRange: true, podIpv4CidrBlock: /20}
+---
+apiVersion: container.gcp.upbound.io/v1beta2
+kind: NodePool
+metadata: {name: fixed-range}
+spec:
+  disruption:
+    rollBy: Replacement # provider spec.disruption.rollBy: names a fixed range
+  forProvider:
+    clusterRef: {name: c}
+    networkConfig: {createPodRange: true, podIpv4CidrBlock: 10.8.0.0/20}
+---
+apiVersion: container.gcp.upbound.io/v1beta2
+kind: NodePool
+metadata: {name: misspelt-roll-by}
+spec:
+  disruption:
+    rollBy: Replace # api spec.disruption.rollBy: Replacement
+  forProvider:
+    clusterRef: {name: c}
