@@ -21,14 +21,16 @@ type ComingDrain struct {
 func (p poolPlan) foreseeDrain(pool *gke.Pool, purpose gate.Purpose, reasons []fields.Reason) {
 	in := p.in
 	isDeletion := purpose == gate.PrepareDeletion
-	if in.areEmpty([]*gke.Pool{pool}) || (isDeletion && in.ClusterObject.DeletionBegun) {
+	// A successor that is not wanted may never have got its machines.
+	hasNoNodes := in.areEmpty([]*gke.Pool{pool}) || (purpose == gate.DrainBack && in.RunningNodes(pool) == 0)
+	if hasNoNodes || (isDeletion && in.ClusterObject.DeletionBegun) {
 		return
 	}
 	coming := &ComingDrain{Pool: pool.Name, Purpose: purpose, NodesAtOnce: p.nodesAtOnce(pool, reasons), LeftToGKE: in.whyChecksAreOff()}
 	switch {
 	case purpose == gate.DrainBack:
 		// No budget slows the way back.
-		coming.NodesAtOnce = max(in.RunningNodes(pool), 1)
+		coming.NodesAtOnce = in.RunningNodes(pool)
 	case isDeletion && len(in.Listed) <= 1:
 		coming.LeftToGKE = "the cluster has no other pool"
 	case isDeletion && WaivesPDBs(in.Spec):
