@@ -157,7 +157,7 @@ func (b *Builder) groupOf(pod *corev1.Pod) *PodGroup {
 
 func (b *Builder) podOf(pod *corev1.Pod) Pod {
 	ailment := AilmentOf(pod)
-	return Pod{Name: pod.Name, Node: b.shared(pod.Spec.NodeName), Ready: ailment == nil, Ailment: ailment}
+	return Pod{Name: pod.Name, Node: b.shared(pod.Spec.NodeName), Ready: ailment == nil, IsUnsafeToEvict: IsUnsafeToEvict(pod), Ailment: ailment}
 }
 
 func workloadOf(pod *corev1.Pod) Workload {

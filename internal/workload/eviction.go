@@ -34,7 +34,7 @@ func (f *future) evictionImpacts() []Impact {
 		}
 	}
 
-	budgetsOf := f.budgetsByTenant()
+	budgetsOf := f.summary.budgetsByGroup()
 	var impacts []Impact
 	for _, workload := range slices.SortedFunc(maps.Keys(evictions), compareWorkloads) {
 		e := evictions[workload]
@@ -71,21 +71,21 @@ type countedBudget struct {
 	pods, ready int
 }
 
-func (c *cluster) budgetsByTenant() map[*tenant][]*countedBudget {
+func (s *Summary) budgetsByGroup() map[*PodGroup][]*countedBudget {
 	inNamespace := map[string][]*countedBudget{}
-	for i := range c.summary.Budgets {
-		budget := &c.summary.Budgets[i]
+	for i := range s.Budgets {
+		budget := &s.Budgets[i]
 		inNamespace[budget.Namespace] = append(inNamespace[budget.Namespace], &countedBudget{Budget: budget})
 	}
-	result := map[*tenant][]*countedBudget{}
-	for _, t := range c.tenants {
-		for _, budget := range inNamespace[t.Workload.Namespace] {
-			if !budget.Selector.Matches(labels.Set(t.Labels)) {
+	result := map[*PodGroup][]*countedBudget{}
+	for _, group := range s.Groups {
+		for _, budget := range inNamespace[group.Workload.Namespace] {
+			if !budget.Selector.Matches(labels.Set(group.Labels)) {
 				continue
 			}
-			result[t] = append(result[t], budget)
-			budget.pods += len(t.Pods)
-			for _, pod := range t.Pods {
+			result[group] = append(result[group], budget)
+			budget.pods += len(group.Pods)
+			for _, pod := range group.Pods {
 				if pod.Ready {
 					budget.ready++
 				}
@@ -111,14 +111,14 @@ func (b *countedBudget) mustStay() int {
 func (b *countedBudget) String() string { return b.Namespace + "/" + b.Name }
 
 // budgetsInTheWay returns the budgets that the evictions of a mover must pass.
-func budgetsInTheWay(m *mover, budgetsOf map[*tenant][]*countedBudget) []*countedBudget {
+func budgetsInTheWay(m *mover, budgetsOf map[*PodGroup][]*countedBudget) []*countedBudget {
 	if m.departure == expelled {
 		return nil
 	}
-	return budgetsOf[m.tenant]
+	return budgetsOf[m.PodGroup]
 }
 
-func (e *eviction) whyBlocked(budgetsOf map[*tenant][]*countedBudget) (why, cure string) {
+func (e *eviction) whyBlocked(budgetsOf map[*PodGroup][]*countedBudget) (why, cure string) {
 	for _, m := range e.movers {
 		budgets := budgetsInTheWay(m, budgetsOf)
 		if len(budgets) > 1 {
@@ -142,7 +142,7 @@ func (e *eviction) whyBlocked(budgetsOf map[*tenant][]*countedBudget) (why, cure
 	return "", ""
 }
 
-func (e *eviction) whyInterrupted(budgetsOf map[*tenant][]*countedBudget) (why, cure string) {
+func (e *eviction) whyInterrupted(budgetsOf map[*PodGroup][]*countedBudget) (why, cure string) {
 	replicas := 0
 	nodes := map[string]bool{}
 	for _, t := range e.tenants {
@@ -166,13 +166,13 @@ func (e *eviction) whyInterrupted(budgetsOf map[*tenant][]*countedBudget) (why, 
 	case allGo && all(e.movers, func(m *mover) bool { return m.departure == expelled }):
 		return "loses all its pods at once to a NoExecute taint", "taint with NO_SCHEDULE, and drain the nodes first"
 	case allGo && isUnguarded && len(nodes) == 1:
-		return "has all its replicas on one node, and no PodDisruptionBudget", "add a PodDisruptionBudget"
+		return allOnOneNode, "add a PodDisruptionBudget"
 	}
 	for _, m := range e.movers {
 		for _, budget := range budgetsInTheWay(m, budgetsOf) {
 			if budget.ready <= budget.mustStay() {
-				why = fmt.Sprintf("has %d of %d pods Ready, so its PodDisruptionBudget %s allows no eviction now, and GKE waits an hour at most",
-					budget.ready, budget.expected(), budget)
+				why = fmt.Sprintf("has %d of %d pods Ready, so its PodDisruptionBudget %s allows no eviction now%s",
+					budget.ready, budget.expected(), budget, gkesPatience)
 				return why, "mend the pods that are not Ready first"
 			}
 		}

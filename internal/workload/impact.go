@@ -2,7 +2,6 @@ package workload
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -16,7 +15,7 @@ const (
 	Stranded Effect = "Stranded"
 	// Blocked means that a PodDisruptionBudget can never allow the eviction.
 	Blocked Effect = "Blocked"
-	// Awaited is Blocked under the provider's own drain, which waits for as long as it takes.
+	// Awaited means that a PodDisruptionBudget refuses the eviction, and the provider's own drain waits for as long as it takes.
 	Awaited Effect = "Awaited"
 	// Interrupted means that the workload is down for a while, or loses work.
 	Interrupted Effect = "Interrupted"
@@ -26,20 +25,6 @@ const (
 
 // Effects returns the effects, gravest first.
 func Effects() []Effect { return []Effect{Stranded, Blocked, Awaited, Interrupted, Uncertain} }
-
-// gkesPatience ends the Why of a budget that GKE would override.
-const gkesPatience = ", and GKE waits an hour at most"
-
-// UnderOwnDrain returns the impacts of a change whose pods the provider moves itself. It overrides no PodDisruptionBudget.
-func UnderOwnDrain(impacts []Impact) []Impact {
-	adjusted := slices.Clone(impacts)
-	for i := range adjusted {
-		if adjusted[i].Effect == Blocked {
-			adjusted[i].Effect, adjusted[i].Why = Awaited, strings.TrimSuffix(adjusted[i].Why, gkesPatience)
-		}
-	}
-	return adjusted
-}
 
 // Holds reports whether a change with this effect waits for a person to accept it.
 func (e Effect) Holds() bool { return e == Stranded || e == Blocked }

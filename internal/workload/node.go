@@ -3,6 +3,7 @@ package workload
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,8 @@ type Node struct {
 	Taints                []corev1.Taint
 	Allocatable, Capacity Resources
 	Ready, Cordoned       bool
+	// IsCordonOurs is set if the provider has cordoned the node for a drain.
+	IsCordonOurs bool
 	// KubeletVersion is as the node reports it, such as v1.34.1-gke.100.
 	KubeletVersion string
 	OSImage        string
@@ -44,6 +47,7 @@ func NodeOf(node *corev1.Node) Node {
 		Capacity:       resourcesOf(node.Status.Capacity),
 		Ready:          slices.ContainsFunc(node.Status.Conditions, isReady),
 		Cordoned:       node.Spec.Unschedulable,
+		IsCordonOurs:   slices.Contains(strings.Split(node.Annotations[KeyDrain], ","), "cordoned"),
 		KubeletVersion: node.Status.NodeInfo.KubeletVersion,
 		OSImage:        node.Status.NodeInfo.OSImage,
 		Created:        node.CreationTimestamp.Time,

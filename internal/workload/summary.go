@@ -66,6 +66,8 @@ type Pod struct {
 	// Node is empty while the pod is not scheduled.
 	Node  string
 	Ready bool
+	// IsUnsafeToEvict is set if the pod asks not to be evicted.
+	IsUnsafeToEvict bool
 	// Ailment says why the pod is not Ready.
 	Ailment *Ailment
 }
