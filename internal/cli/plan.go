@@ -44,7 +44,8 @@ func riskNames() []string {
 type planOptions struct {
 	paths, base, failOn                  []string
 	project, output, namespace, selector string
-	controlPlane, detailed, protectPools bool
+	controlPlane, detailed               bool
+	protectPools, providerDrains         bool
 }
 
 func (app *App) planCommand() *cobra.Command {
@@ -79,6 +80,7 @@ with --detailed-exitcode, else 0.`,
 	flags.StringVarP(&o.namespace, "namespace", "n", "", "The namespace of manifests that name none; with --control-plane, the only one in which objects count as deleted")
 	flags.StringVar(&o.project, "project", "", "The project of objects for which neither the spec nor a ProviderConfig gives one")
 	flags.BoolVar(&o.protectPools, "protect-node-pools", false, "Assume that the provider runs with the flag of this name")
+	flags.BoolVar(&o.providerDrains, "provider-drains", false, "Assume that the provider has the rights to drain, unless an object's stored status says otherwise")
 	flags.StringVarP(&o.output, "output", "o", "text", "The format: "+strings.Join(planFormats, ", "))
 	flags.BoolVar(&o.detailed, "detailed-exitcode", false, "Exit with 2 if there are changes")
 	flags.StringSliceVar(&o.failOn, "fail-on", nil, "Exit with 3 if the plan has any of: "+strings.Join(risks, ", "))

@@ -23,7 +23,7 @@ import (
 
 // planInput reads both sides of the change. Invalid manifests end it before any request.
 func (app *App) planInput(ctx context.Context, o planOptions) (in forecast.Input, err error) {
-	in = forecast.Input{Project: o.project, ProtectPools: o.protectPools, Projects: map[connection.ConfigRef]string{}}
+	in = forecast.Input{Project: o.project, ProtectPools: o.protectPools, ProviderDrains: o.providerDrains, Projects: map[connection.ConfigRef]string{}}
 	base, err := input.Read(o.base, input.Options{Stdin: app.In, AllowEmptyFolder: true})
 	if err != nil {
 		return in, fmt.Errorf("--base: %w", err)

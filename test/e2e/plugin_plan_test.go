@@ -13,8 +13,8 @@ import (
 	"github.com/providergke/provider-gke/test/harness"
 )
 
-// planAgainstControlPlane returns the action and calls for one manifest, or for its deletion if spec is empty.
-func planAgainstControlPlane(t *testing.T, e *harness.Env, pool *harness.Object, spec string) (action string, calls []gkesim.Method) {
+// planOutput plans one manifest against the control plane, or its deletion if spec is empty.
+func planOutput(t *testing.T, e *harness.Env, pool *harness.Object, spec, format string) string {
 	t.Helper()
 	stored := pool.Get().Unstructured()
 	manifest := "# No pools are left."
@@ -30,19 +30,26 @@ func planAgainstControlPlane(t *testing.T, e *harness.Env, pool *harness.Object,
 		env[name] = value
 	}
 	var out, errs strings.Builder
-	args := []string{"plan", "-f", "-", "--control-plane", "-l", "test=" + e.ID, "-o", "json"}
+	args := []string{"plan", "-f", "-", "--control-plane", "-l", "test=" + e.ID, "-o", format}
 	if status := cli.Run(t.Context(), args, cli.Streams{In: strings.NewReader(manifest), Out: &out, Err: &errs}, func(name string) string { return env[name] }); status != 0 {
 		t.Fatalf("status %d: %s%s", status, &out, &errs)
 	}
+	return out.String()
+}
+
+// planAgainstControlPlane returns the action and calls for one manifest, or for its deletion if spec is empty.
+func planAgainstControlPlane(t *testing.T, e *harness.Env, pool *harness.Object, spec string) (action string, calls []gkesim.Method) {
+	t.Helper()
+	out := planOutput(t, e, pool, spec, "json")
 	var report struct {
 		Objects []struct {
 			Action string
 			Calls  []gkesim.Method
 		}
 	}
-	e.Must(json.Unmarshal([]byte(out.String()), &report))
+	e.Must(json.Unmarshal([]byte(out), &report))
 	if len(report.Objects) != 1 {
-		t.Fatalf("want one object, got %s", &out)
+		t.Fatalf("want one object, got %s", out)
 	}
 	return report.Objects[0].Action, report.Objects[0].Calls
 }

@@ -25,6 +25,8 @@ type API struct {
 	nodes   []corev1.Node
 	pods    []corev1.Pod
 	budgets []policyv1.PodDisruptionBudget
+	volumes []corev1.PersistentVolume
+	claims  []corev1.PersistentVolumeClaim
 	// requests and items count, by resource, the pages that were asked for and the objects in them.
 	requests, items map[string]int
 
@@ -73,11 +75,11 @@ func (a *API) AddNodes(count int, m Machine) (names []string) {
 
 func cpus(count int64) resource.Quantity { return *resource.NewQuantity(count, resource.DecimalSI) }
 
-// Clear removes all Nodes, pods and budgets.
+// Clear removes all Nodes, pods, budgets and volumes.
 func (a *API) Clear() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.nodes, a.pods, a.budgets = nil, nil, nil
+	a.nodes, a.pods, a.budgets, a.volumes, a.claims = nil, nil, nil, nil, nil
 }
 
 // Run adds a Deployment to the namespace shop, with one running pod on each of the Nodes. selector may be nil.

@@ -110,9 +110,9 @@ func (a *API) list(q query) runtime.Object {
 		items, meta := page(q, a.budgets, func(b *policyv1.PodDisruptionBudget) bool { return q.selects(&b.ObjectMeta) })
 		return &policyv1.PodDisruptionBudgetList{ListMeta: meta, Items: items}
 	case "persistentvolumes":
-		return &corev1.PersistentVolumeList{}
+		return &corev1.PersistentVolumeList{Items: a.volumes}
 	case "persistentvolumeclaims":
-		return &corev1.PersistentVolumeClaimList{}
+		return &corev1.PersistentVolumeClaimList{Items: a.claims}
 	case "daemonsets":
 		return &appsv1.DaemonSetList{}
 	}

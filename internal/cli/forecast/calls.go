@@ -22,8 +22,8 @@ func (r *dryRun) recordCall(ctx context.Context, sent *engine.Sent) error {
 	}
 
 	poolsBefore := r.sizedPools(ctx, sent.Request.Target)
-	if sent.Request.Method == fields.DeleteNodePool && slices.ContainsFunc(poolsBefore, sizedPool.respectsPDBsOnDeletion) {
-		r.result.Notes = appendUnique(r.result.Notes, "GKE respects PodDisruptionBudgets for one hour as it deletes the pool, and then evicts the pods that are left.")
+	if deleted := findSizedPool(poolsBefore, sent.Request.Target.PoolID()); sent.Request.Method == fields.DeleteNodePool && deleted.exists() {
+		r.recordPoolDeletion(deleted)
 	}
 	if err := r.overlay.apply(ctx, sent.Plan, sent.Request, sent.Fields); err != nil {
 		return err

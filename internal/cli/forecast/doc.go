@@ -34,6 +34,7 @@
 //   - slots.go grants each slot that a pass asks for. policymember.go keeps the requests for the scheduler.
 //   - differences.go lists the fields that differ.
 //   - impact.go counts the nodes that a call disrupts, from the pools' sizes before and after it (sizes.go).
+//   - drains.go says who empties each pool that goes, and estimates the provider's own drain.
 //   - sideeffects.go tells a NodePool what the calls of its Cluster do to it.
 //   - conclude.go sums up the passes as an action, with holds and blockers. It adds the notes (notes.go),
 //     and the protections that the edit turns off (protections.go).

@@ -35,6 +35,10 @@ type dryRun struct {
 	judgedPools, disruptedPools []string
 	// rolledBackPools are those that a call rolls back. The gate judges no rollback, so they need not be among judgedPools.
 	rolledBackPools []string
+	// drainer is who drains the object's pools.
+	drainer drainer
+	// poolGoneBackTo is the old pool of a replacement that is given up, or "".
+	poolGoneBackTo string
 	// mixedPools are those of the whole cluster, by name. It is nil unless the cluster's Nodes have been read.
 	mixedPools map[string]mixedPool
 
@@ -67,6 +71,7 @@ func (f *forecaster) newDryRun(common *overlay, o *trackedObject) *dryRun {
 		engine:        f.newEngine(o, common, host{owners: f.owners, self: o}, clock),
 		overlay:       common,
 		clock:         clock,
+		drainer:       f.drainerOf(o),
 	}
 }
 
@@ -171,4 +176,5 @@ func (r *dryRun) recordPlan(p *plan.Plan) {
 	r.livePlan = cmp.Or(r.livePlan, r.firstPlan)
 	r.recordDifferences(p)
 	r.recordFindings(p)
+	r.recordDrain(p)
 }

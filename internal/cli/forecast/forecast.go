@@ -65,6 +65,8 @@ type Object struct {
 	// Calls are the writes that the provider would send, in order.
 	Calls []Call
 	Impact
+	// Drains are those of the pools that go, in order. They include one that is held.
+	Drains []Drain
 	// Workloads is what the whole edit does to the workloads that this object has a part in, gravest first.
 	// It includes the steps that are held for the sake of those workloads.
 	Workloads []workload.Impact

@@ -46,6 +46,9 @@ func (r *dryRun) addImpact(ctx context.Context, sent *engine.Sent, poolsBefore [
 		total.NodesRemoved += impact.removed
 		total.NodesEvicted += impact.evicted
 		machinesDeleted += impact.machinesDeleted
+		if !after.exists() {
+			impact.outAtOnce = r.nodesOutByDrain(before.Name, impact.outAtOnce)
+		}
 		outAtOnce += impact.outAtOnce
 		surge += impact.surge
 		if impact.nodeEffects != (nodeEffects{}) {

@@ -48,6 +48,8 @@ type Input struct {
 
 	// ProtectPools is the provider's --protect-node-pools.
 	ProtectPools bool
+	// ProviderDrains says that the provider has the rights to drain, wherever an object's stored status does not tell.
+	ProviderDrains bool
 	// Now defaults to the present.
 	Now time.Time
 	// Progress, if set, is called from several goroutines as objects are finished.

@@ -13,7 +13,7 @@ var (
 	failureReasons = []plan.Reason{plan.Broken, plan.OperationFailed, plan.WriteRefused}
 	// transientReasons are those of the notes that a later call can make untrue, as by giving a
 	// setting an effect or by rebuilding a pool. Only the last plan can tell whether they hold.
-	transientReasons = []plan.Reason{plan.NoEffect, plan.NodeCountNotEnforced, plan.ServiceAccountUnused, plan.NodesNeedRebuilding, plan.AutoscalerStopped, plan.DrainedByGKE}
+	transientReasons = []plan.Reason{plan.NoEffect, plan.NodeCountNotEnforced, plan.ServiceAccountUnused, plan.NodesNeedRebuilding, plan.AutoscalerStopped}
 )
 
 // recordFindings keeps those findings of a plan that may become notes. Later passes word the
@@ -23,6 +23,10 @@ func (r *dryRun) recordFindings(p *plan.Plan) {
 	for _, finding := range p.Findings {
 		isEarlierFailure := isFirstPlan && slices.Contains(failureReasons, finding.Reason)
 		if finding.Severity != plan.Note && !isEarlierFailure {
+			continue
+		}
+		if finding.Reason == plan.DrainedByGKE {
+			// The result's Drains say this. The engine would blame the forecast's own lack of rights.
 			continue
 		}
 		sameTopic := func(noted plan.Finding) bool { return noted.Reason == finding.Reason && noted.Field == finding.Field }

@@ -32,6 +32,12 @@ func (f *forecaster) runWithWorkloads(ctx context.Context, cluster gke.ClusterNa
 		}
 		return unjudged, runs
 	}
+	for _, run := range runs {
+		if run.poolGoneBackTo != "" {
+			// The provider gives the old pool its Nodes back before it judges the way back.
+			outlook.summary = outlook.summary.WithNodesReleased(run.poolGoneBackTo)
+		}
+	}
 	common, runs := f.runInTurns(ctx, cluster, objects, outlook)
 	mixedPools := outlook.mixedPools(ctx)
 	for _, run := range runs {
@@ -43,10 +49,11 @@ func (f *forecaster) runWithWorkloads(ctx context.Context, cluster gke.ClusterNa
 
 // standInForWorkloads returns what the engine gets in the place of a read of the cluster's pods. The outlook is nil in the first run.
 func (r *dryRun) standInForWorkloads(ctx context.Context, outlook *outlook) *observe.Workloads {
+	drains := r.drainer.by == shared.DrainedByProvider
 	if r.providerIsBlind() {
 		// What the caller can see does not help the provider.
 		problem, _, _ := strings.Cut(r.state.Status.Workloads.Message, ". ")
-		return &observe.Workloads{Access: r.state.Status.Workloads.Access, Problem: problem}
+		return &observe.Workloads{Access: r.state.Status.Workloads.Access, Problem: problem, AssumesDrain: drains}
 	}
 	fit := func(before, after []workload.Pool, options workload.Options) ([]workload.Impact, error) {
 		for _, pool := range before {
@@ -57,12 +64,12 @@ func (r *dryRun) standInForWorkloads(ctx context.Context, outlook *outlook) *obs
 		}
 		return outlook.judgeStep(ctx, before, after, options)
 	}
-	return &observe.Workloads{Access: shared.AccessOk, Summary: &workload.Summary{}, Fit: fit}
+	return &observe.Workloads{Access: shared.AccessOk, Summary: &workload.Summary{}, Fit: fit, AssumesDrain: drains}
 }
 
 // providerIsBlind reports whether the object's stored status says that the provider cannot read the cluster.
-func (r *dryRun) providerIsBlind() bool {
-	status := r.state.Status.Workloads
+func (o *trackedObject) providerIsBlind() bool {
+	status := o.state.Status.Workloads
 	return status != nil && (status.Access == shared.AccessUnreachable || status.Access == shared.AccessForbidden)
 }
 
@@ -83,7 +90,9 @@ func (r *dryRun) isHeldUnseen() bool {
 }
 
 // movesPods reports whether a step takes pods from a pool, or would if it were not held.
-func (r *dryRun) movesPods() bool { return len(r.poolsToJudge()) > 0 || r.isHeldUnseen() }
+func (r *dryRun) movesPods() bool {
+	return len(r.poolsToJudge()) > 0 || r.isHeldUnseen() || r.mayDrainItself()
+}
 
 func (r *dryRun) recordBlindness(err error) {
 	if !r.movesPods() {
@@ -108,6 +117,8 @@ func (r *dryRun) recordImpacts(outlook *outlook) {
 		return
 	}
 	impacts := causedByAny(ofEdit, r.poolsToJudge())
+	r.estimateDrains(outlook.summary, ignore, impacts)
+	impacts = r.underOwnDrain(impacts)
 	if r.lastPlan != nil {
 		for _, ofStep := range r.lastPlan.Impacts() {
 			if ofStep.Effect.Holds() && !slices.ContainsFunc(impacts, sameEffectAs(ofStep)) {

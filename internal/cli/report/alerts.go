@@ -72,8 +72,9 @@ func alerts(f *forecast.Forecast) (all []alert) {
 
 	// This one fails the command whatever --fail-on says.
 	add("Could not be planned", objects(func(o *forecast.Object) bool { return o.Err != nil }), Blocked)
-	add("Strands", workloadNames(f.Objects, workload.Stranded), Impact)
-	add("Overrides the PodDisruptionBudget of", workloadNames(f.Objects, workload.Blocked), Impact)
+	add("Strands", workloadNames(f.Objects, suffering(workload.Stranded)), Impact)
+	add("Overrides the PodDisruptionBudget of", workloadNames(f.Objects, suffering(workload.Blocked)), Impact)
+	add("Cannot finish draining, because of", workloadNames(f.Objects, awaitedWithoutEnd), Impact)
 	add("Cannot see the workloads", objects(func(o *forecast.Object) bool { return o.MustSeeWorkloads }), Impact)
 	add("Deletes", objects((*forecast.Object).Deletes), Delete)
 	add("Replaces", objects((*forecast.Object).Replaces), Replace)

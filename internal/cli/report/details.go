@@ -100,6 +100,9 @@ func (g group) details() []line {
 	}
 	b.addWorkloads(o.Workloads)
 	b.addOutcome(g)
+	if o.OnceAccepted == nil {
+		b.addDrains(g)
+	}
 	b.add(false, "Note: ", o.Notes...)
 	b.add(false, "Unknown: ", o.Unknown...)
 	if o.OnceAccepted != nil {
@@ -179,6 +182,7 @@ func (b *block) addAcceptance(g group) {
 		return slices.ContainsFunc(o.Workloads, func(shown workload.Impact) bool { return shown.Workload == i.Workload && shown.Effect == i.Effect })
 	}))
 	inner.addOutcome(accepted)
+	inner.addDrains(accepted)
 	inner.add(false, "Note: ", without(accepted[0].Notes, o.Notes)...)
 	b.lines = append(b.lines, inner.lines...)
 }

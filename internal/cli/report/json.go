@@ -48,6 +48,7 @@ type objectJSON struct {
 
 	Fields          []fieldJSON          `json:"fields"`
 	Calls           []string             `json:"calls"`
+	Drains          []drainJSON          `json:"drains,omitempty"`
 	Impact          []impactJSON         `json:"impact,omitempty"`
 	WorkloadsUnseen string               `json:"workloadsUnseen,omitempty"`
 	Holds           []holdJSON           `json:"holds,omitempty"`
@@ -100,7 +101,7 @@ func jsonOf(o *forecast.Object) objectJSON {
 		NodesRolled: o.NodesRolled, NodesRemoved: o.NodesRemoved, NodesEvicted: o.NodesEvicted,
 		NodesOut: o.NodesOut, PeakExtraNodes: o.PeakExtraNodes, Uncounted: o.Uncounted,
 		Before: (*capacityJSON)(o.Before), After: (*capacityJSON)(o.After),
-		Impact: impactsJSON(o.Workloads), WorkloadsUnseen: o.WorkloadsUnseen,
+		Drains: drainsJSON(o.Drains), Impact: impactsJSON(o.Workloads), WorkloadsUnseen: o.WorkloadsUnseen,
 		Fields: []fieldJSON{}, Calls: methods(o), Blockers: o.Blockers, ProtectionsOff: o.ProtectionsOff, Loosened: o.Loosened, Notes: o.Notes, Unknown: o.Unknown,
 	}
 	if o.Resource != nil {

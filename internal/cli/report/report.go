@@ -148,7 +148,7 @@ func likeness(o *forecast.Object) string {
 	}
 	return fmt.Sprintf("%q", []any{
 		o.Kind, o.Action, o.Err, o.Fields, methods(o), o.Holds, o.Blockers, o.ProtectionsOff, o.Loosened, o.Notes, o.Unknown,
-		o.Workloads, o.Adopts, o.Outside, o.MovedFrom != nil, likeness(o.OnceAccepted),
+		o.Workloads, likenessOfDrains(o.Drains), o.Adopts, o.Outside, o.MovedFrom != nil, likeness(o.OnceAccepted),
 	})
 }
 

@@ -24,21 +24,38 @@ func (b *block) addWorkloads(impacts []workload.Impact) {
 	}
 }
 
-// workloadNames returns the workloads that suffer an effect, each once. Those of several clusters are told apart.
-func workloadNames(objects []*forecast.Object, effect workload.Effect) []string {
-	var names, qualified []string
-	seen, clusters := map[string]bool{}, map[string]bool{}
-	for _, o := range objects {
+// suffering returns a function that names an object's workloads which suffer an effect.
+func suffering(effect workload.Effect) func(*forecast.Object) []string {
+	return func(o *forecast.Object) (names []string) {
 		for _, impact := range o.Workloads {
 			if impact.Effect != effect {
 				continue
 			}
-			cluster := o.Resource.InCluster()
-			clusters[cluster.String()] = true
 			name := impact.Workload.String()
 			if len(impact.Rivals) > 0 {
 				name += " or " + text.Count(len(impact.Rivals), "other")
 			}
+			names = append(names, name)
+		}
+		return names
+	}
+}
+
+func awaitedWithoutEnd(o *forecast.Object) (names []string) {
+	for _, w := range o.EndlessWaits() {
+		names = append(names, w.String())
+	}
+	return names
+}
+
+// workloadNames returns the workloads that namesIn gives for the objects, each once. Those of several clusters are told apart.
+func workloadNames(objects []*forecast.Object, namesIn func(*forecast.Object) []string) []string {
+	var names, qualified []string
+	seen, clusters := map[string]bool{}, map[string]bool{}
+	for _, o := range objects {
+		for _, name := range namesIn(o) {
+			cluster := o.Resource.InCluster()
+			clusters[cluster.String()] = true
 			if id := cluster.String() + " " + name; !seen[id] {
 				seen[id] = true
 				names, qualified = append(names, name), append(qualified, name+" in "+cluster.Cluster)
