@@ -188,6 +188,7 @@ linters:
             - github.com/providergke/provider-gke/internal/engine$
             - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$
+            - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/journal$
             - github.com/providergke/provider-gke/internal/manifest$
             - github.com/providergke/provider-gke/internal/object$

@@ -47,7 +47,7 @@ type Workloads struct {
 	// default is five polls.
 	// +optional
 	// +kubebuilder:validation:MaxLength=20
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="must be from 1s to 24h, with a unit, such as 90s or 10m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="must be from 1s to 24h, in whole numbers with units, such as 90s or 1h30m"
 	StartupGrace string `json:"startupGrace,omitempty"`
 
 	// Ignore lists pods that never hold or stop a change. They still take up room.
@@ -111,13 +111,15 @@ const (
 	WorkloadsStarting   HealthState = "Starting"
 	WorkloadsRegressed  HealthState = "Regressed"
 	WorkloadsOutOfSight HealthState = "Unseen"
+	// WorkloadsMending is for a regression that an edit has answered, until that edit has reached every node.
+	WorkloadsMending HealthState = "Mending"
 	// WorkloadsAccepted is for a change that goes on unwatched, as a person has accepted its regression.
 	WorkloadsAccepted HealthState = "Accepted"
 )
 
 // WorkloadHealth is how the workloads fare on the nodes that a change has reached.
 type WorkloadHealth struct {
-	// State is Well, Starting, Regressed, Unseen or Accepted.
+	// State is Well, Starting, Regressed, Mending, Unseen or Accepted.
 	State HealthState `json:"state"`
 
 	// Nodes counts the Nodes that the change has reached.

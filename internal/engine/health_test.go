@@ -217,14 +217,18 @@ var storiesOfHealth = map[string]func(*testing.T, *watchedPool){
 		w.wantCalls(2, 2, 2)
 		w.wantHalt("was rolled back")
 	},
-	"AResumeIsWatchedAgain": func(_ *testing.T, w *watchedPool) {
+	"AResumeIsWatchedAgain": func(t *testing.T, w *watchedPool) {
 		w.regress()
 		w.letGKEFinish()
+		w.wantHalt("roll resume tries again")
 		rolledBack := w.shop.Rebuild("web-0x", w.shop.clock.Now())
 		w.order(shared.AnnotationResume)
 		w.shop.sim.Hold(w.shop.ref)
 		w.run(time.Minute)
 		w.wantHealth(shared.WorkloadsWell)
+		if got := fmt.Sprint(w.shown.Conditions); strings.Contains(got, "OperationFailed") {
+			t.Errorf("the provider's own cancel still shows as a failure: %s", got)
+		}
 		w.shop.sim.Advance(w.shop.ref, 1)
 		w.crash(w.shop.Rebuild(rolledBack, w.shop.clock.Now()))
 		w.run(time.Minute)
@@ -301,6 +305,38 @@ var storiesOfHealth = map[string]func(*testing.T, *watchedPool){
 		w.run(2 * grace)
 		w.wantCalls(0, 0, 2)
 		w.wantAtRest()
+	},
+	"ARegressionShowsUntilItsRevertHasReachedEveryNode": func(t *testing.T, w *watchedPool) {
+		wantMending := func() {
+			t.Helper()
+			w.wantHealth(shared.WorkloadsMending)
+			if got := status.Regressions(w.Status.Status); len(got) != 1 {
+				t.Fatalf("got the regressions %v, want the one of checkout", got)
+			}
+		}
+		node := w.startRoll(badImage)
+		w.finishRoll()
+		w.crash(node)
+		w.run(2 * time.Minute)
+
+		w.disruption(`budgets: [{nodes: "0"}]`)
+		w.edit(goodImage)
+		w.run(2 * time.Minute)
+		wantMending()
+		w.wantCalls(0, 0, 1)
+
+		w.shop.sim.Hold(w.shop.ref)
+		w.disruption(`budgets: []`)
+		w.run(2 * time.Minute)
+		wantMending()
+		w.wantCalls(0, 0, 2)
+
+		w.letGKEFinish()
+		w.wantHealth(shared.WorkloadsWell)
+		isAnother := func(e status.Event) bool { return e.Reason != "WorkloadRegression" }
+		if got := slices.DeleteFunc(w.events, isAnother); len(got) != 1 {
+			t.Errorf("got the events %v, want one", got)
+		}
 	},
 	"AfterTheLastNodeAcceptingEndsTheHalt": func(_ *testing.T, w *watchedPool) {
 		node := w.startRoll(badImage)

@@ -33,7 +33,11 @@ type Comparison struct {
 
 	// Nodes counts the changed Nodes, and Pods and ReadyPods the pods that were read on them.
 	Nodes, Pods, ReadyPods int
-	// ServesPods is set if a changed Node has a Ready pod that is neither GKE's nor on every node.
+	// HasFailingNewcomer is set if a revision that the baseline does not know crashes on a changed Node, or cannot
+	// pull its image there. That may be its own fault, so it is no regression. But it may be the change's.
+	HasFailingNewcomer bool
+	// ServesPods is set if a changed Node has a Ready pod that is neither GKE's nor on every node. Beside a
+	// failing newcomer, only a pod of a revision that also ran before the change counts.
 	ServesPods bool
 }
 
@@ -47,6 +51,7 @@ func Compare(v *Vitals, machines Machines) Comparison {
 	for _, p := range v.pods {
 		c.count(v, p)
 	}
+	c.weighEvidence(v)
 
 	var ofWorkloads []shared.Regression
 	for revision, found := range v.siblings {
@@ -78,9 +83,28 @@ func (c *Comparison) count(v *Vitals, p pod) {
 	c.Pods++
 	if p.ailment == nil {
 		c.ReadyPods++
-		w := p.revision.Workload
-		c.ServesPods = c.ServesPods || (!w.RunsOnEachNode() && !w.BelongsToGKE())
 	}
+}
+
+// weighEvidence sets HasFailingNewcomer and ServesPods.
+func (c *Comparison) weighEvidence(v *Vitals) {
+	var servesKnown, servesNewcomer bool
+	for _, p := range v.pods {
+		if n := v.nodes[p.node]; n == nil || !n.isChanged {
+			continue
+		}
+		w, isKnown := p.revision.Workload, v.Baseline.lookUp(p.revision).wasRunning
+		switch {
+		case p.ailment != nil:
+			c.HasFailingNewcomer = c.HasFailingNewcomer || (!isKnown && isFailure(p.ailment))
+		case w.RunsOnEachNode() || w.BelongsToGKE():
+		case isKnown:
+			servesKnown = true
+		default:
+			servesNewcomer = true
+		}
+	}
+	c.ServesPods = servesKnown || (servesNewcomer && !c.HasFailingNewcomer)
 }
 
 func (c *Comparison) noteStart(since time.Time) {

@@ -193,3 +193,21 @@ func TestOnlySomeonesOwnPodsAreEvidence(t *testing.T) {
 		t.Errorf("got %+v, want evidence", got)
 	}
 }
+
+func TestANewcomerIsNoEvidenceBesideOneThatFails(t *testing.T) {
+	c := newCluster(t)
+	baseline := c.baseline()
+	c.rebuildFirstNode()
+	c.run("tiny", "new1")
+	if got := c.compareAfter(poll, baseline); !got.ServesPods {
+		t.Errorf("got %+v, want a newcomer alone to be evidence", got)
+	}
+	c.run("web", "new1", waitsFor("CrashLoopBackOff"))
+	if got := c.compareAfter(poll, baseline); got.ServesPods || !got.HasFailingNewcomer || len(got.Regressions) > 0 {
+		t.Errorf("got %+v, want neither evidence nor a regression", got)
+	}
+	c.run("api", "new1")
+	if got := c.compareAfter(poll, baseline); !got.ServesPods {
+		t.Errorf("got %+v, want what ran before the change to be evidence", got)
+	}
+}

@@ -50,6 +50,8 @@ type Watch struct {
 	HasServedPods bool `json:"hasServedPods,omitempty"`
 	// Regressions are as they were when they were found.
 	Regressions []shared.Regression `json:"regressions,omitempty"`
+	// Mends are the regressions of the change before, which this one answers. They are dropped once it has reached every node.
+	Mends []shared.Regression `json:"mends,omitempty"`
 }
 
 // IsLooking reports whether the watch has yet to reach a verdict, and so reads the cluster. w may be nil.

@@ -99,9 +99,21 @@ func (r *roller) reportRegression() {
 	}
 	token := r.unspentToken(WorkloadRegression, subjectOfWatch(watch))
 	why := Finding{Severity: Stalled, Reason: RollHalted, Field: watch.Fields[0], Accept: token, Message: fmt.Sprintf(
-		"The change of %s has made workloads worse: %s. %s. To end this, %s. If the change is not to blame, add %s to the annotation %s",
-		strings.Join(watch.Fields, ", "), health.Describe(watch.Regressions), r.fateOfRegressedChange(), r.whatToRevert(), token, shared.AnnotationAccept)}
+		"The change of %s has made workloads worse: %s. %s. To end this, %s. %s, add %s to the annotation %s",
+		strings.Join(watch.Fields, ", "), health.Describe(watch.Regressions), r.fateOfRegressedChange(), r.whatToRevert(),
+		r.leadToAcceptance(), token, shared.AnnotationAccept)}
 	r.haltAllRolls(why)
+}
+
+// leadToAcceptance says when to accept a regression. Where a roll can be tried again it offers that first, as an acceptance ends the watch.
+func (r *roller) leadToAcceptance() string {
+	switch {
+	case !r.isRollWatched():
+		return "If the cause has been removed, or the change is not to blame"
+	case r.record.Running():
+		return "If the change is not to blame"
+	}
+	return "Once the cause is removed, kubectl gke-pools roll resume tries again. If the change is not to blame"
 }
 
 // fateOfRegressedChange is a sentence on what has been done about a regression.

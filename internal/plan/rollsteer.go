@@ -264,8 +264,8 @@ func (r *roller) steerStopped() []candidate {
 // the next operation need not wait. The object's other calls keep their backoff.
 func (r *roller) endBackoffOfRoll() {
 	r.Journal = r.Journal.KeepCalls(func(name string, h journal.CallHistory) bool {
-		// HalfDone marks the calls that rolled nodes.
-		isFailureOfRoll := h.Result == journal.Failed && (h.HalfDone || name == callRollback)
+		// HalfDone marks the calls that rolled nodes, until a rollback has put those nodes back.
+		isFailureOfRoll := h.Result == journal.Failed && (h.HalfDone || h.Cause == gke.Cancelled || name == callRollback)
 		return !isFailureOfRoll
 	})
 }

@@ -38,6 +38,7 @@ func (r *roller) followWatch() {
 
 	if watch.Phase == journal.WatchChanging && !r.isWatchedChangeUnfinished() {
 		watch.Phase, watch.LastNodeAt = journal.WatchSettling, r.Input.Now.UTC().Truncate(time.Second)
+		watch.Mends = nil
 	}
 	r.Health = &Health{}
 	if watch.IsLooking() {
@@ -62,6 +63,9 @@ func (r *roller) isWatchMoot() bool {
 	case r.isRollWatched():
 		// The nodes that a rollback builds have the old values.
 		return r.record.Phase.IsRollback() && !watch.HasRegressed()
+	case watch.HasRegressed() && len(r.Changes.at(watch.Fields)) > 0:
+		// The nodes keep the harmful values for as long as the edit waits.
+		return false
 	}
 	return len(r.unchangedFieldsOfWatch()) == 0 && !r.isWatchedWriteInFlight()
 }
@@ -133,7 +137,7 @@ func (r *roller) look(watch *journal.Watch) {
 	machines := r.Input.machinesOf(watch.Baseline.Pools)
 	watch.AwaitedSince = vitals.AwaitedSince(machines, watch.AwaitedSince)
 	found := health.Compare(vitals, health.Machines{Running: machines, AwaitedSince: watch.AwaitedSince})
-	watch.HasServedPods = watch.HasServedPods || found.ServesPods
+	watch.HasServedPods = found.ServesPods || (watch.HasServedPods && !found.HasFailingNewcomer)
 	r.Health.Nodes, r.Health.Pods, r.Health.ReadyPods = int64(found.Nodes), int64(found.Pods), int64(found.ReadyPods)
 	r.Health.IsInDoubt = found.IsFailing
 	if !found.StartingSince.IsZero() {
@@ -192,10 +196,14 @@ func (r *roller) watchAwaitsPolicies() bool {
 func (r *roller) describeWatch(watch *journal.Watch) {
 	h := r.Health
 	switch {
+	case watch.HasRegressed() && !r.isRollWatched() && len(r.unchangedFieldsOfWatch()) == 0:
+		h.WorkloadHealth = shared.WorkloadHealth{State: shared.WorkloadsMending, Regressions: watch.Regressions}
 	case watch.HasRegressed():
 		h.WorkloadHealth = shared.WorkloadHealth{State: shared.WorkloadsRegressed, Regressions: watch.Regressions}
 	case watch.Phase == journal.WatchAccepted:
 		*h = Health{WorkloadHealth: shared.WorkloadHealth{State: shared.WorkloadsAccepted, Regressions: watch.Regressions}}
+	case len(watch.Mends) > 0 && h.State != shared.WorkloadsOutOfSight:
+		h.State, h.Regressions = shared.WorkloadsMending, watch.Mends
 	case h.State == "":
 		h.State = shared.WorkloadsWell
 	}

@@ -122,6 +122,10 @@ func (p *Plan) valueBeforeRoll(path string) any {
 func (p *Plan) takeOverWatch(watch *journal.Watch) {
 	earlier, unchanged := p.Journal.Watch, p.unchangedFieldsOfWatch()
 	wasUndone := p.Journal.Roll != nil && p.Journal.Roll.Phase == roll.RolledBack
+	watch.Mends = earlier.Mends
+	if earlier.HasRegressed() && !wasUndone {
+		watch.Mends = earlier.Regressions
+	}
 	if earlier.Phase == journal.WatchAccepted || wasUndone || len(unchanged) == 0 {
 		return
 	}

@@ -49,7 +49,7 @@ func (f *fleet) isVoid(target *targetValue, stage int) bool {
 var explanations = map[v1alpha1.Blindness]string{
 	v1alpha1.BlindUnseen:    "a member took the value while its cluster was unseen",
 	v1alpha1.BlindUnwatched: "no member came by the value in a change that was watched",
-	v1alpha1.BlindNoPods:    "no member has run pods on the value",
+	v1alpha1.BlindNoPods:    "no member has run pods on the value, or only new ones of which some fail",
 	v1alpha1.BlindAccepted:  "a member's regression was accepted",
 }
 

@@ -69,7 +69,7 @@ func Transitions(in Input, next Status, failure string) []Event {
 	if in.Adopted {
 		events = append(events, Event{Reason: "Adopted", Message: "This object has adopted " + in.Target.String() + ", which it did not create. Deleting the object deletes that, unless managementPolicies leave out Delete"})
 	}
-	if found := Regressions(next.Status); len(found) > 0 && len(Regressions(was.Status)) == 0 {
+	if found := Regressions(next.Status); healthOf(next.Status) == shared.WorkloadsRegressed && healthOf(was.Status) != shared.WorkloadsRegressed {
 		events = append(events, Event{Warning: true, Reason: string(plan.WorkloadRegression), Message: "A change has made workloads worse: " + health.Describe(found)})
 	}
 	switch is := next.isTrue(TypeDrifted); {

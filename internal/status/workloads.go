@@ -58,7 +58,7 @@ func HeldForWorkloads(s shared.Status) bool {
 
 // Regressions returns what a status says that a change has made worse. It leaves out what a person has accepted.
 func Regressions(s shared.Status) []shared.Regression {
-	if s.Workloads == nil || s.Workloads.Health == nil || s.Workloads.Health.State != shared.WorkloadsRegressed {
+	if state := healthOf(s); state != shared.WorkloadsRegressed && state != shared.WorkloadsMending {
 		return nil
 	}
 	return s.Workloads.Health.Regressions
@@ -69,4 +69,12 @@ func DrainIsStalled(s shared.Status) bool {
 	return slices.ContainsFunc(s.Findings, func(f shared.Finding) bool {
 		return f.Severity == string(plan.Stalled) && (f.Reason == string(plan.DrainBlocked) || f.Reason == string(plan.NodesNotReleased))
 	})
+}
+
+// healthOf returns "" if no change is being watched.
+func healthOf(s shared.Status) shared.HealthState {
+	if s.Workloads == nil || s.Workloads.Health == nil {
+		return ""
+	}
+	return s.Workloads.Health.State
 }

@@ -357,8 +357,8 @@ spec:
                         maxLength: 20
                         type: string
                         x-kubernetes-validations:
-                        - message: must be from 1s to 24h, with a unit, such as 90s
-                            or 10m
+                        - message: must be from 1s to 24h, in whole numbers with units,
+                            such as 90s or 1h30m
                           rule: self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self)
                             >= duration('1s') && duration(self) <= duration('24h')
                     type: object
@@ -5975,8 +5975,8 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       state:
-                        description: State is Well, Starting, Regressed, Unseen or
-                          Accepted.
+                        description: State is Well, Starting, Regressed, Mending,
+                          Unseen or Accepted.
                         type: string
                       until:
                         description: Until is when the grace after the last node ends,
@@ -6330,8 +6330,8 @@ spec:
                         maxLength: 20
                         type: string
                         x-kubernetes-validations:
-                        - message: must be from 1s to 24h, with a unit, such as 90s
-                            or 10m
+                        - message: must be from 1s to 24h, in whole numbers with units,
+                            such as 90s or 1h30m
                           rule: self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self)
                             >= duration('1s') && duration(self) <= duration('24h')
                     type: object
@@ -11321,8 +11321,8 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       state:
-                        description: State is Well, Starting, Regressed, Unseen or
-                          Accepted.
+                        description: State is Well, Starting, Regressed, Mending,
+                          Unseen or Accepted.
                         type: string
                       until:
                         description: Until is when the grace after the last node ends,

@@ -70,6 +70,8 @@ func (o Order) whyNot(mg shared.Managed) string {
 		return whyProviderDoesNothing(mg)
 	case s.Operation != nil && s.Operation.Progress == gke.PhaseDeletingBlue:
 		return "GKE is already deleting the old nodes, and can neither stop nor go back"
+	case o.Annotation == shared.AnnotationComplete && s.Workloads != nil && s.Workloads.Health != nil && s.Workloads.Health.State == shared.WorkloadsRegressed:
+		return "its new nodes have made workloads worse, and the old ones are the way back"
 	}
 	return o.whyNotInState(mg)
 }

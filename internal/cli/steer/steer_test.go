@@ -30,6 +30,7 @@ func TestOnlyOrdersThatARollWouldObeyAreGiven(t *testing.T) {
 		"NoRoll":           {status: `{}`},
 		"Running":          {status: `{roll: {state: Running}}`, want: []string{"cancel", "rollback"}},
 		"Soaking":          {status: `{roll: {state: Soaking}}`, want: []string{"cancel", "rollback", "complete"}},
+		"RegressedInSoak":  {status: `{roll: {state: Soaking}, workloads: {health: {state: Regressed}}}`, want: []string{"cancel", "rollback"}},
 		"Cancelled":        {status: `{roll: {state: Cancelled}}`, want: []string{"resume", "rollback"}},
 		"DeletingOldNodes": {status: `{roll: {state: Running}, operation: {progress: DELETING_BLUE_POOL}}`},
 	} {

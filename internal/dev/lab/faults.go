@@ -138,6 +138,9 @@ func (l *Lab) nodeHas(symptom Symptom, node *corev1.Node) bool {
 // symptomsOf returns what a pod suffers at an age, and the times from then at which a fault of it starts or ends.
 func (l *Lab) symptomsOf(pod *corev1.Pod, node *corev1.Node, age time.Duration) (symptoms map[Symptom]bool, changesIn []time.Duration) {
 	symptoms = map[Symptom]bool{}
+	if asksToCrashOn(pod, node) {
+		symptoms[CrashLoop] = true
+	}
 	for _, f := range l.currentFaults() {
 		if !f.selectsPod(pod) || !f.selectsNode(node) {
 			continue
@@ -152,4 +155,18 @@ func (l *Lab) symptomsOf(pod *corev1.Pod, node *corev1.Node, age time.Duration) 
 		}
 	}
 	return symptoms, changesIn
+}
+
+// CrashesOn is an annotation of a pod, for those who have kubectl and no Go. Its value is a label selector, and
+// the pod has a CrashLoop on each Node that it selects.
+const CrashesOn = "lab/crashes-on"
+
+func asksToCrashOn(pod *corev1.Pod, node *corev1.Node) bool {
+	text, isSet := pod.Annotations[CrashesOn]
+	if !isSet {
+		return false
+	}
+	selector, err := labels.Parse(text)
+	// A pod that crashes everywhere shows its author the mistake.
+	return err != nil || selector.Matches(labels.Set(node.Labels))
 }

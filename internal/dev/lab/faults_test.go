@@ -127,3 +127,13 @@ func TestDeletingANamespaceDeletesItsPods(t *testing.T) {
 	w.must(w.Kube.CoreV1().Namespaces().Delete(t.Context(), "preview", metav1.DeleteOptions{}))
 	w.waitPods(tally{})
 }
+
+func TestAnAnnotationMakesAPodCrashOnSomeNodes(t *testing.T) {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"os": "ubuntu"}}}
+	for selector, want := range map[string]bool{"os=ubuntu": true, "os=cos": false, "os in (": true} {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{CrashesOn: selector}}}
+		if got, _ := (&Lab{}).symptomsOf(pod, node, 0); got[CrashLoop] != want {
+			t.Errorf("with %q the pod has %v", selector, got)
+		}
+	}
+}
