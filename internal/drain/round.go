@@ -305,7 +305,8 @@ func (r *rounder) chooseCordons() []Patch {
 
 	return patches(r.nodes, func(n Node) Marks {
 		isEmptied := len(r.leaving[n.Name]) == 0 && r.progress.Moved > 0
-		if n.Unschedulable || !(isEmptied || slices.Contains(r.progress.Open, n.Name)) {
+		isDue := isEmptied || slices.Contains(r.progress.Open, n.Name)
+		if n.Unschedulable || !isDue {
 			return n.Marks
 		}
 		here := map[workload.Workload]int{}

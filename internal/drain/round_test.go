@@ -70,6 +70,7 @@ func TestWhichPodsGo(t *testing.T) {
 			arrange: func(c *cluster) { c.run("api", "a a"); c.budget("pdb", "api", 5) }, evicts: "api@a", waits: "a new pod",
 		},
 		"ABudgetAllowsNothing": {arrange: func(c *cluster) { c.run("api", "a b"); c.budget("pdb", "api", 0) }, waits: "PodDisruptionBudget shop/pdb"},
+		"ABudgetOfOthers":      {arrange: func(c *cluster) { c.run("api", "a b"); c.budget("pdb", "web", 0) }, evicts: "api@a", waits: "a new pod"},
 		"ABlockedNodeHoldsNoOther": {
 			arrange: func(c *cluster) { c.run("api", "a"); c.budget("pdb", "api", 0); c.run("web", "b") }, evicts: "web@b", waits: "shop/pdb",
 		},
