@@ -148,7 +148,7 @@ func TestHelpAndVersionRunNothing(t *testing.T) {
 }
 
 func TestEveryFlagIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/flags.md")
+	page, err := os.ReadFile("../../docs/reference/flags.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -157,7 +157,7 @@ func TestEveryFlagIsDocumented(t *testing.T) {
 		row, _, _ = strings.Cut(row, "\n")
 		variables := strings.Join(flag.Envs, "`, else `")
 		if !found || !strings.Contains(row, variables) || !strings.Contains(row, flag.Default) {
-			t.Errorf("docs/flags.md needs a row for --%s with the variables %q and the default %q", flag.Name, flag.Envs, flag.Default)
+			t.Errorf("docs/reference/flags.md needs a row for --%s with the variables %q and the default %q", flag.Name, flag.Envs, flag.Default)
 		}
 	}
 }

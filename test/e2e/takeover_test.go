@@ -76,7 +76,7 @@ func TestTakingOverFromProviderUpjetGCP(t *testing.T) {
 	}
 }
 
-// These paths of atProvider differ in the ways that docs/differences.md lists.
+// These paths of atProvider differ in the ways that docs/reference/differences.md lists.
 var (
 	takeoverOnlyOurs = regexp.MustCompile(`\.cpuCfsQuota$|^\.(addonsConfig\.cloudrunConfig|autopilotPrivilegedAdmission|` +
 		`datapathProvider|inTransitEncryptionConfig|minMasterVersion)\b`)

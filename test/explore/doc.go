@@ -1,6 +1,6 @@
 // Package explore runs the engine and the real client against the simulator, in
 // process and on virtual time. It mixes faults with what people do, has package judge
-// check every write and every claim, and shrinks a failing script. See docs/resilience.md.
+// check every write and every claim, and shrinks a failing script. See docs/reference/resilience.md.
 //
 // To add something that happens, add a row to everydayActions, and tell the judge what
 // the person has done. To add a rule, see package judge. TestExplore fails if a rule applies in

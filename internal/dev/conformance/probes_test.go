@@ -46,11 +46,11 @@ func TestEverySettingHasAProbeOrAReason(t *testing.T) {
 }
 
 func TestTheManualListsEveryProbe(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/conformance.md")
+	page, err := os.ReadFile("../../../docs/reference/conformance.md")
 	must(t, err)
 	for _, name := range slices.Concat(ProbeNames(), settingNames()) {
 		if !strings.Contains(string(page), "`"+name+"`") {
-			t.Errorf("docs/conformance.md does not mention %s", name)
+			t.Errorf("docs/reference/conformance.md does not mention %s", name)
 		}
 	}
 }
