@@ -3,6 +3,15 @@
 // Package install tests the built packages as their users meet them: pushed to
 // a registry, installed by real Crossplane, and run from their own image.
 // make test-install builds what they need and runs them.
+//
+// That target builds Crossplane and function-go-templating from source, unless CROSSPLANE_CORE and
+// CROSSPLANE_FUNCTION name programs to use. It needs Linux, unshare and ip, root or user namespaces, and
+// kube-controller-manager beside kube-apiserver, which make installs if there is micromamba.
+//
+// Crossplane, its RBAC manager, the garbage collector and the function are real. The test plays the kubelet:
+// the image's binary runs confined to the image's files, with the role that Crossplane made. GKE is the
+// simulator, and provider-upjet-gcp's packages are stand-ins that own CRDs and run nothing. So is uptest,
+// unless UPTEST names the real program.
 package install
 
 import (

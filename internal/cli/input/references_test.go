@@ -126,7 +126,7 @@ spec:
 	}
 }
 
-// Kustomize takes every custom kind for namespaced. docs/patching.md tells what follows from that.
+// Kustomize takes every custom kind for namespaced. docs/gitops.md tells what follows from that.
 func TestAReferenceIsFollowedOnlyWithinOneNamespace(t *testing.T) {
 	component := shippedComponent(t)
 	for namespace, want := range map[string]string{"": "key", "crossplane-system": "prod-key"} {

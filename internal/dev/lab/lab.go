@@ -4,6 +4,33 @@
 // kubelets, GKE's drains, the autoscaler and the disk driver.
 //
 // It shares no code with the provider, so that it can contradict it.
+//
+// # In a test
+//
+//	e := harness.New(t)
+//	cluster := e.Lab()
+//	e.Must(e.Sim.AddPool(e.PoolRef("shop"), lab.ShopPool()))
+//	e.Must(cluster.StartShop(t.Context()))
+//	cluster.Inject(lab.Fault{Symptom: lab.CrashLoop, On: lab.Labelled(lab.MachineTypeLabel, "n2-standard-4")})
+//
+// A lab takes seconds of CPU to start, so a package's tests take turns on two, which are reset in between.
+// They are skipped if the scheduler and the controller manager are not installed.
+//
+// # How it drains
+//
+// A surge roll takes one node at a time, whatever maxSurge is. It adds a node, awaits Ready unless that is
+// Spot, and then evicts. With maxSurge 0 it evicts first. A cluster's update does the same, pool by pool. A
+// blue-green roll evicts in batches, and deletes the pods that are left after the soak. A shrink takes empty
+// nodes first. A deletion evicts only with respectPdbDuringNodePoolDeletion, and otherwise deletes the pods.
+//
+// Operations wait for their drains, and a drain gives up after an hour on the simulator's clock. The
+// simulator's Advance and Finish do not wait, and leave the drains to go on by themselves.
+//
+// # What it leaves out
+//
+// No container runs, so a pod ends only by a [Fault]. Nodes have no system pods of GKE's, no local SSDs, and
+// not the larger reservation of Windows. The simulator's Patch rolls no node. The autoscaler never scales
+// down, provisions no pools, and knows anti-affinity but no pod affinity or spread. There are no regional disks.
 package lab
 
 import (
