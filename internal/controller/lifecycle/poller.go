@@ -18,9 +18,9 @@ import (
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/rollout"
-	"github.com/providergke/provider-gke/internal/status"
 )
 
 // A Poller polls GKE on behalf of the NodePools that have nothing to do, a cluster at a time. Such a NodePool
@@ -179,11 +179,22 @@ func (p *Poller) objectChanged(mg shared.Managed, gone bool) {
 	p.wake(toWake...)
 }
 
-// pollUntilEmpty polls one group once in each interval. The offset into the interval is a hash of
-// the cluster's name, which spreads the clusters' requests.
+// pollBatches is at how many moments of an interval the clusters are polled. That spreads their requests.
+// A moment for each cluster would cost more, as waking an idle process takes more CPU than a poll does.
+const pollBatches = 20
+
+// untilBatch returns how long it is until a cluster's batch is next polled. The batch is the last one before
+// the passes that status.Schedule plans for the cluster's other objects, so that one list serves those too.
+func untilBatch(now time.Time, poll time.Duration, cluster gke.ClusterName) time.Duration {
+	batch := int(journal.Spread(cluster.String()) * pollBatches)
+	offset := poll / pollBatches * time.Duration(batch)
+	return poll - (time.Duration(now.UnixNano())-offset)%poll
+}
+
+// pollUntilEmpty polls one group once in each interval.
 func (p *Poller) pollUntilEmpty(ctx context.Context, group pollGroup) {
 	for {
-		timer := p.clock.NewTimer(status.Schedule{Now: p.clock.Now(), Poll: group.poll}.UntilPoll(group.cluster))
+		timer := p.clock.NewTimer(untilBatch(p.clock.Now(), group.poll, group.cluster))
 		select {
 		case <-ctx.Done():
 			timer.Stop()
