@@ -97,12 +97,8 @@ func serveConversion(mgr manager.Manager, certsDir string) error {
 			return fmt.Errorf("--certs-dir must hold tls.crt and tls.key, or be empty to turn the webhook off: %w", err)
 		}
 	}
-	handler, err := newConverter()
-	if err == nil {
-		mgr.GetWebhookServer().Register("/convert", handler)
-		err = mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker())
-	}
-	if err != nil {
+	mgr.GetWebhookServer().Register("/convert", conversionWebhook{log: mgr.GetLogger().WithName("conversion-webhook")})
+	if err := mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()); err != nil {
 		return fmt.Errorf("cannot set up the conversion webhook: %w", err)
 	}
 	return nil
