@@ -28,8 +28,11 @@ const tofuPools = 100
 // pollFor keeps the rate of passes at that of 10,000 pools at the default poll,
 // so that smaller fleets are measured sooner.
 func pollFor(pools int) time.Duration {
-	return min(max(time.Duration(pools)*6*time.Millisecond, time.Second), time.Minute)
+	return min(max(time.Duration(pools)*6*time.Millisecond, time.Second), defaultPoll)
 }
+
+// pollsToMeasure is how many whole polls make up 30 s, and at least two.
+func pollsToMeasure(p *process) int { return max(int(30*time.Second/p.poll), 2) }
 
 // BenchmarkFleet grows a fleet of each shape through each size. Each part runs once.
 func BenchmarkFleet(b *testing.B) {
@@ -39,20 +42,8 @@ func BenchmarkFleet(b *testing.B) {
 
 func benchmarkFleet(b *testing.B, s shape) {
 	f := newFleet(b, s)
-	var idle float64
-	b.Run("Idle", func(b *testing.B) {
-		p := f.start(b, time.Minute)
-		defer p.Kill()
-		time.Sleep(15 * time.Second)
-		p.tally(b)
-		b.ReportMetric(p.cpu(b).Seconds(), "start-cpu-s")
-		idle = p.reportMemory(b)
-	})
-	var refresh, previous time.Duration
-	b.Run("OpenTofu", func(b *testing.B) {
-		refresh = f.withTofu(b, "plan", "-refresh-only", "-no-color") / tofuPools
-		b.ReportMetric(milliseconds(refresh), "cpu-ms/pool")
-	})
+	idle, refresh := f.measureIdle(b), f.measureRefresh(b)
+	var previous time.Duration
 	if f.slowDown(b); f.full {
 		f.applyPolicy(b)
 	}
@@ -60,9 +51,12 @@ func benchmarkFleet(b *testing.B, s shape) {
 		n, err := strconv.Atoi(text)
 		must(b, err)
 		b.Run("Pools"+text, func(b *testing.B) {
+			if f.full {
+				f.serveAPIs(b, n)
+			}
 			p := f.restartedAt(b, n)
 			defer p.Kill()
-			cost := f.measure(b, p)
+			cost := f.measure(b, p, pollsToMeasure(p))
 			if refresh > 0 {
 				b.ReportMetric(float64(refresh)/float64(cost), "times-cheaper-than-tofu")
 			}
@@ -84,7 +78,7 @@ func benchmarkFleet(b *testing.B, s shape) {
 func BenchmarkOnePoolPerCluster(b *testing.B) {
 	f := newFleet(b, shape{perCluster: 1, location: zone})
 	p := f.restartedAt(b, 500)
-	f.measure(b, p)
+	f.measure(b, p, pollsToMeasure(p))
 	p.reportMemory(b)
 }
 
@@ -99,6 +93,31 @@ func BenchmarkThousandPolls(b *testing.B) {
 	time.Sleep(1000 * p.poll)
 	b.ReportMetric(early, "MiB-at-100-polls")
 	b.ReportMetric(p.mebibytes(b, "VmRSS")/early, "times-that-at-1100")
+}
+
+// measureIdle returns the peak memory of a provider with no pools in MiB, or 0 if the pattern leaves that part out.
+func (f *fleet) measureIdle(b *testing.B) (peak float64) {
+	b.Run("Idle", func(b *testing.B) {
+		p := f.start(b, defaultPoll)
+		defer p.Kill()
+		time.Sleep(15 * time.Second)
+		p.tally(b)
+		b.ReportMetric(p.cpu(b).Seconds(), "start-cpu-s")
+		peak = p.reportMemory(b)
+		started := p.cpu(b)
+		time.Sleep(time.Minute)
+		b.ReportMetric(milliseconds(p.cpu(b)-started), "cpu-ms/minute")
+	})
+	return peak
+}
+
+// measureRefresh returns the CPU time of an OpenTofu refresh for each pool, or 0 if that part does not run.
+func (f *fleet) measureRefresh(b *testing.B) (refresh time.Duration) {
+	b.Run("OpenTofu", func(b *testing.B) {
+		refresh = f.withTofu(b, "plan", "-refresh-only", "-no-color") / tofuPools
+		b.ReportMetric(milliseconds(refresh), "cpu-ms/pool")
+	})
+	return refresh
 }
 
 // withTofu has OpenTofu create the first pools, and returns the CPU time of one more command.
@@ -125,15 +144,26 @@ func (f *fleet) withTofu(b *testing.B, args ...string) time.Duration {
 // that has been through its first pass over them all.
 func (f *fleet) restartedAt(b *testing.B, n int) *process {
 	b.Helper()
+	f.takeOver(b, n)
+	return f.restart(b, pollFor(n))
+}
+
+// takeOver grows the fleet to n pools, and runs a provider until it has nothing more to write.
+func (f *fleet) takeOver(b *testing.B, n int) {
+	b.Helper()
 	f.grow(b, n)
 	first := f.start(b, min(pollFor(n), 20*time.Second))
 	first.settle(b, n)
 	b.ReportMetric(first.mebibytes(b, "VmHWM"), "takeover-peak-MiB")
 	first.Kill()
+}
 
-	lastRead := gkesim.Match{Method: gkesim.PoolsUpgradeInfo}
+// restart returns a new provider that has been through its first pass over every pool.
+func (f *fleet) restart(b *testing.B, poll time.Duration) *process {
+	b.Helper()
+	n, lastRead := f.size, gkesim.Match{Method: gkesim.PoolsUpgradeInfo}
 	gke, read := f.Sim.Count(gkesim.Match{}), f.Sim.Count(lastRead)
-	p := f.start(b, pollFor(n))
+	p := f.start(b, poll)
 	// A scrape costs the provider more than many passes, so ask the simulator first.
 	await(b, 200*time.Millisecond, func() bool { return f.Sim.Count(lastRead)-read >= f.clusters() })
 	time.Sleep(2 * f.latency)
@@ -148,31 +178,28 @@ func (f *fleet) restartedAt(b *testing.B, n int) *process {
 
 // measure watches a fleet that nobody edits for whole polls, and returns the CPU time
 // per pool and poll. That includes one scrape of the metrics.
-func (f *fleet) measure(b *testing.B, p *process) time.Duration {
+func (f *fleet) measure(b *testing.B, p *process, polls int) time.Duration {
 	b.Helper()
-	polls, random := max(int(30*time.Second/p.poll), 2), rand.New(rand.NewPCG(2, uint64(f.size)))
-	resizing := func(polls int) {
-		resizes, started := int(f.resized*float64(polls*f.size)), time.Now()
-		for n := range resizes {
-			time.Sleep(time.Until(started.Add(time.Duration(n*polls) * p.poll / time.Duration(resizes))))
-			f.resize(b, random.IntN(f.size))
-		}
-		time.Sleep(time.Until(started.Add(time.Duration(polls) * p.poll)))
-	}
+	random := rand.New(rand.NewPCG(2, uint64(f.size)))
 	if f.resized > 0 {
-		resizing(1) // A resize shows a poll or so later.
+		f.autoscale(b, p, 1, random) // A resize shows a poll or so later.
 	}
 	before, policy := p.tally(b), f.policyVersion(b)
 	cpu, cloud, lists := p.cpu(b), f.Sim.Count(gkesim.Match{}), f.Sim.Count(gkesim.Match{Method: gkesim.PoolsList})
-	resizing(polls)
+	eachPoll := f.autoscale(b, p, polls, random)
 	cloud, lists = f.Sim.Count(gkesim.Match{})-cloud, f.Sim.Count(gkesim.Match{Method: gkesim.PoolsList})-lists
+	beforeScrape := p.cpu(b)
 	after := p.tally(b)
+	b.ReportMetric(milliseconds(p.cpu(b)-beforeScrape), "scrape-cpu-ms")
 	cpu = p.cpu(b) - cpu
 
 	poolPolls := float64(polls * f.size)
 	cost := time.Duration(float64(cpu) / poolPolls)
 	b.ReportMetric((after.passes-before.passes)/poolPolls, "passes/pool-poll")
 	b.ReportMetric(milliseconds(cost), "cpu-ms/pool-poll")
+	slices.Sort(eachPoll)
+	b.ReportMetric(milliseconds(eachPoll[polls/2])/float64(f.size), "median-cpu-ms/pool-poll")
+	b.ReportMetric((after.conversions-before.conversions)/poolPolls, "conversions/pool-poll")
 	b.ReportMetric(float64(lists)/float64(polls*f.clusters()), "lists/cluster-poll")
 	b.ReportMetric(float64(cloud-lists)/float64(polls), "other-cloud-requests/poll")
 	b.ReportMetric((after.writes-before.writes)/poolPolls, "kube-writes/pool-poll")
@@ -184,6 +211,24 @@ func (f *fleet) measure(b *testing.B, p *process) time.Duration {
 		b.Error("a quiet policy was written to")
 	}
 	return cost
+}
+
+// autoscale resizes the shape's share of the pools at an even pace, and returns the provider's CPU time in each poll.
+func (f *fleet) autoscale(b *testing.B, p *process, polls int, random *rand.Rand) (cpu []time.Duration) {
+	b.Helper()
+	resizesIn := func(polls int) int { return int(f.resized * float64(polls*f.size)) }
+	started := time.Now()
+	for poll := range polls {
+		before, begins := p.cpu(b), started.Add(time.Duration(poll)*p.poll)
+		resizes := resizesIn(poll+1) - resizesIn(poll)
+		for n := range resizes {
+			time.Sleep(time.Until(begins.Add(time.Duration(n) * p.poll / time.Duration(resizes))))
+			f.resize(b, random.IntN(f.size))
+		}
+		time.Sleep(time.Until(begins.Add(p.poll)))
+		cpu = append(cpu, p.cpu(b)-before)
+	}
+	return cpu
 }
 
 // disturb edits some pools and resizes others in GKE, while the fleet polls.

@@ -23,6 +23,7 @@ import (
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
 	"github.com/providergke/provider-gke/internal/dev/localstack"
 	"github.com/providergke/provider-gke/internal/orphans"
+	"github.com/providergke/provider-gke/test/kubeapi"
 )
 
 // A fleet is a stack with a growing number of pools, each with a NodePool.
@@ -35,6 +36,9 @@ type fleet struct {
 	sizes map[int]int64
 	// checks is the manifests' spec.disruption.workloads.checks, or "" for the default.
 	checks string
+	// apis has the API of each cluster that serves one, and withNodes is how many pools have Nodes there.
+	apis      []*kubeapi.API
+	withNodes int
 }
 
 func newFleet(b *testing.B, s shape) *fleet {
@@ -75,6 +79,26 @@ func (f *fleet) addClusters(b *testing.B, n int) {
 			must(b, f.Sim.AddCluster(cluster, nil))
 		}
 	}
+}
+
+// serveAPIs gives the clusters of the first n pools an API, in which each pool has six Nodes.
+func (f *fleet) serveAPIs(b *testing.B, n int) {
+	b.Helper()
+	f.addClusters(b, n)
+	for i := f.withNodes; i < n; i++ {
+		if i%f.perCluster == 0 {
+			api := &kubeapi.API{}
+			_, err := f.Sim.ServeAPI(f.ref(i).WithPool(""), api)
+			must(b, err)
+			f.apis = append(f.apis, api)
+		}
+		labels := map[string]string{}
+		for key, value := range dozen("example.com/label", i) {
+			labels[key], _ = value.(string)
+		}
+		f.apis[i/f.perCluster].AddNodes(6, kubeapi.Machine{Pool: f.ref(i).Pool, Zone: zone, CPUs: 4, Labels: labels})
+	}
+	f.withNodes = n
 }
 
 func (f *fleet) object(i int) *unstructured.Unstructured {

@@ -24,7 +24,10 @@ type process struct {
 func (f *fleet) start(b *testing.B, poll time.Duration) *process {
 	b.Helper()
 	started := time.Now()
-	p, err := f.StartProvider(b.Context(), localstack.ProviderOptions{Binary: f.binary, Flags: []string{"--poll=" + poll.String()}})
+	p, err := f.StartProvider(b.Context(), localstack.ProviderOptions{
+		Binary: f.binary, Flags: []string{"--poll=" + poll.String()},
+		Env: []string{"GOGC="}, // Our own setting would replace the provider's default.
+	})
 	must(b, err)
 	return &process{Provider: p, poll: poll, started: started}
 }

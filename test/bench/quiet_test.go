@@ -3,8 +3,6 @@ package bench
 import (
 	"testing"
 	"time"
-
-	"github.com/providergke/provider-gke/test/kubeapi"
 )
 
 // quietPools are polled 30 times while they are measured, so every cluster's Nodes fall due.
@@ -34,9 +32,8 @@ func BenchmarkQuietFleet(b *testing.B) {
 func costOfQuietFleet(b *testing.B, checks string, seen bool) time.Duration {
 	f := newFleet(b, realistic)
 	f.checks = checks
-	var apis []*kubeapi.API
 	if seen {
-		apis = f.serveAPIs(b, quietPools)
+		f.serveAPIs(b, quietPools)
 	}
 	// GKE answers at once here. With so short a poll, a slow list would serve two polls, as it never does at the default.
 	f.applyPolicy(b)
@@ -44,36 +41,16 @@ func costOfQuietFleet(b *testing.B, checks string, seen bool) time.Duration {
 	defer p.Kill()
 
 	count := func(resource string) (requests int) {
-		for _, api := range apis {
+		for _, api := range f.apis {
 			requests += api.Requests(resource)
 		}
 		return requests
 	}
 	before := count("nodes")
-	cost := f.measure(b, p)
+	cost := f.measure(b, p, pollsToMeasure(p))
 	b.ReportMetric(float64(count("nodes")-before)/float64(f.clusters()), "node-lists/cluster")
 	if pods := count("pods"); pods > 0 {
 		b.Errorf("a quiet fleet listed pods %d times", pods)
 	}
 	return cost
-}
-
-// serveAPIs gives the clusters of the first n pools an API, in which each pool has six Nodes.
-func (f *fleet) serveAPIs(b *testing.B, n int) (apis []*kubeapi.API) {
-	b.Helper()
-	f.addClusters(b, n)
-	for i := range n {
-		if i%f.perCluster == 0 {
-			api := &kubeapi.API{}
-			_, err := f.Sim.ServeAPI(f.ref(i).WithPool(""), api)
-			must(b, err)
-			apis = append(apis, api)
-		}
-		labels := map[string]string{}
-		for key, value := range dozen("example.com/label", i) {
-			labels[key], _ = value.(string)
-		}
-		apis[len(apis)-1].AddNodes(6, kubeapi.Machine{Pool: f.ref(i).Pool, Zone: zone, CPUs: 4, Labels: labels})
-	}
-	return apis
 }
