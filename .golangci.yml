@@ -131,6 +131,7 @@ linters:
             - github.com/providergke/provider-gke/internal/fields$
             - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$
+            - github.com/providergke/provider-gke/internal/history$
             - github.com/providergke/provider-gke/internal/journal$
             - github.com/providergke/provider-gke/internal/manifest$
             - github.com/providergke/provider-gke/internal/object$
@@ -151,6 +152,7 @@ linters:
             - github.com/providergke/provider-gke/internal/capacity$
             - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$
+            - github.com/providergke/provider-gke/internal/history$
             - github.com/providergke/provider-gke/internal/journal$
             - github.com/providergke/provider-gke/internal/machines$
             - github.com/providergke/provider-gke/internal/manifest$
@@ -172,6 +174,8 @@ linters:
             - github.com/providergke/provider-gke/internal/fields$
             - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$
+            - github.com/providergke/provider-gke/internal/history$
+            - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/journal$
             - github.com/providergke/provider-gke/internal/manifest$
             - github.com/providergke/provider-gke/internal/object$
@@ -188,6 +192,7 @@ linters:
             - github.com/providergke/provider-gke/internal/engine$
             - github.com/providergke/provider-gke/internal/gate$
             - github.com/providergke/provider-gke/internal/gke$
+            - github.com/providergke/provider-gke/internal/history$
             - github.com/providergke/provider-gke/internal/health$
             - github.com/providergke/provider-gke/internal/journal$
             - github.com/providergke/provider-gke/internal/manifest$

@@ -16,6 +16,8 @@ const (
 	// AnnotationMemory records what earlier passes saw of the spec and of GKE, from
 	// which a later pass tells whether anyone meant a step.
 	AnnotationMemory = "provider-gke/memory"
+	// AnnotationHistory holds the newest entries of the history, on their way to status.history.
+	AnnotationHistory = "provider-gke/history"
 	// AnnotationOrigin is OriginCreated or OriginAdopted.
 	AnnotationOrigin = "provider-gke/origin"
 	// AnnotationRecords ties the annotations above to one object: its UID, a slash,

@@ -24,6 +24,8 @@ type Managed interface {
 	CrossplaneStatus() *xpv2.ManagedResourceStatus
 	// ObservedID returns status.atProvider.id.
 	ObservedID() string
+	// ObservedVersion returns the version in status.atProvider: a pool's, or a cluster's control plane's.
+	ObservedVersion() string
 }
 
 // Cluster is a Cluster of either scope.

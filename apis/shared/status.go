@@ -39,6 +39,12 @@ type Status struct {
 	// +listType=atomic
 	Findings []Finding `json:"findings,omitempty"`
 
+	// History lists what has happened to the object and its resource, oldest first.
+	// It has at most 20 entries.
+	// +optional
+	// +listType=atomic
+	History []HistoryEntry `json:"history,omitempty"`
+
 	// Records is the provider's copy of its own annotations, from which it puts
 	// them back after a kubectl replace.
 	// +optional

@@ -71,6 +71,7 @@ func (app *App) rootCommand() *cobra.Command {
 	root.AddCommand(app.checkCommand())
 	root.AddCommand(app.importCommand())
 	root.AddCommand(app.statusCommand())
+	root.AddCommand(app.historyCommand())
 	root.AddCommand(app.stopCommand())
 	root.AddCommand(app.rollCommand())
 	root.AddCommand(app.approveCommand())

@@ -8,6 +8,7 @@ import (
 	"maps"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/history"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/plan"
 )
@@ -79,11 +80,18 @@ func (p *pass) inherit(ctx context.Context) error {
 	}
 
 	o := &p.in.Object
+	// What this pass has entered so far is dropped, with the records that it rested on.
+	outbox := history.Open(p.records[shared.AnnotationHistory], o.Status.History)
+	outbox.Inherit(history.Open(bequest.Records[shared.AnnotationHistory], bequest.Status.History))
+	outbox.Add(history.Entry{Action: shared.ActionTakeOver, Outcome: shared.OutcomeSucceeded, Revision: o.Revision, Message: "from " + bequest.From}, p.Clock.Now())
+	inherited[shared.AnnotationHistory] = outbox.String()
+	ownHistory := o.Status.History
+
 	annotations := map[string]string{}
 	maps.Copy(annotations, o.Annotations)
 	p.records.With(o.UID, inherited).Annotate(annotations)
 	o.Annotations, o.Status = annotations, bequest.Status
-	o.Status.Records = nil
+	o.Status.Records, o.Status.History = nil, ownHistory
 
 	p.ownOperation = nil
 	p.out = Outcome{Target: p.out.Target, Search: p.out.Search, InheritedFrom: bequest.From}

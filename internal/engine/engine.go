@@ -11,6 +11,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/history"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/observe"
@@ -54,6 +55,8 @@ type Outcome struct {
 	Plan *plan.Plan
 	// Records are to be stored, unless they are nil.
 	Records journal.Records
+	// History has the entries of Records that the object's status has yet to show.
+	History []history.Entry
 	// Ended is the write whose operation the pass saw finish, and Sent the write that it made.
 	Ended *Ended
 	Sent  *Sent
@@ -83,6 +86,10 @@ type pass struct {
 	records journal.Records
 	// recordsAreCopied is set if the records were written for another object.
 	recordsAreCopied bool
+	// history takes the entries that go into the records.
+	history history.Outbox
+	// wasAtRest is set if the pass began with no work of the object's own under way.
+	wasAtRest bool
 	// claim is the object's claim after this pass.
 	claim string
 	// unlockCluster is nil unless the pass has its cluster's lock.
@@ -129,7 +136,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.inherit(ctx); err != nil { // the records of a deleted object that had the claim
 		return err
 	}
-	p.record()
+	p.record(ctx)
 	if p.out.Plan.Next.Step() == nil {
 		return nil
 	}

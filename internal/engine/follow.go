@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 )
@@ -44,8 +45,14 @@ func (p *pass) follow(ctx context.Context) error {
 		return fmt.Errorf("cannot follow operation %s: %w", w.Operation, err)
 	case op.Done:
 		p.out.Ended = &Ended{Write: w, Succeeded: op.Failure == ""}
-		if op.Failure != "" && !p.in.Journal.Cancelled(op) {
+		switch {
+		case op.Failure == "":
+			p.noteEnd(p.out.Ended, shared.OutcomeSucceeded)
+		case p.in.Journal.Cancelled(op):
+			p.noteEnd(p.out.Ended, shared.OutcomeCancelled)
+		default:
 			p.out.Ended.Failure = op.Cause.Explain(op.Failure)
+			p.noteEnd(p.out.Ended, shared.OutcomeFailed)
 		}
 		p.in.Journal = p.in.Journal.End(op, p.Clock.Now(), p.Retry)
 	default:
@@ -58,6 +65,7 @@ func (p *pass) follow(ctx context.Context) error {
 func (p *pass) lose(w *journal.Write) {
 	p.in.Journal = p.in.Journal.Lose(p.Clock.Now(), p.Retry)
 	p.out.Ended = &Ended{Write: w}
+	p.noteEnd(p.out.Ended, shared.OutcomeUnknown)
 }
 
 // search looks for the operation of a write whose reply never reached the journal.
@@ -69,6 +77,7 @@ func (p *pass) search(ctx context.Context, w *journal.Write) error {
 	}
 	switch at := slices.IndexFunc(ops, w.MayHaveStarted); {
 	case at >= 0:
+		p.noteStart(ctx, w, ops[at].Name)
 		p.in.Journal = p.in.Journal.Follow(ops[at].Name, true)
 	case !p.out.Search.WriteAt.Equal(w.At), asked.Before(p.out.Search.FirstMiss):
 		// This is the first miss. The request may still be on its way, however long ago it began:

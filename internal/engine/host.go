@@ -5,6 +5,7 @@ import (
 
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/history"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/observe"
@@ -27,6 +28,8 @@ type Host interface {
 	// Save stores the records before a step is sent. It must fail if the object has
 	// changed since it was read, so that no call rests on a stale copy.
 	Save(ctx context.Context, records journal.Records, step *gate.Step) error
+	// Manager names the field manager that last set one of some places in the object. It returns "" if that cannot be told.
+	Manager(ctx context.Context, places ...history.Place) string
 }
 
 // Alone is the Host of an object that has no other objects around it, no ledger, and no place
@@ -64,3 +67,6 @@ func (Alone) BeforeCreate(context.Context, journal.Records, gke.PoolName) (strin
 
 // Save stores nothing. The Outcome has the records too.
 func (Alone) Save(context.Context, journal.Records, *gate.Step) error { return nil }
+
+// Manager knows of none.
+func (Alone) Manager(context.Context, ...history.Place) string { return "" }

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"strings"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/history"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/plan"
 )
@@ -32,6 +34,8 @@ func (p *pass) recall() error {
 		Object: o, Retry: p.Retry,
 		ManagedFields: managedFields, Journal: stored.WithPlausibleTimes(p.Clock.Now(), p.Retry), Memory: memory,
 	}
+	p.history = history.Open(p.records[shared.AnnotationHistory], o.Status.History)
+	p.wasAtRest = stored.Settled() && stored.Drain == nil && stored.Draining == ""
 	if !stored.Settled() {
 		p.in.Journal = p.in.Journal.AtGeneration(o.Generation, o.SpecHash(p.Credentials), !own)
 	}
@@ -81,13 +85,14 @@ func (p *pass) isAdopted(exists bool) bool {
 }
 
 // record makes the plan's records the outcome's.
-func (p *pass) record() {
+func (p *pass) record(ctx context.Context) {
 	made := p.out.Plan
 	wasStranger := made.Input.FirstSight || made.Input.Memory.Stranger
 	mayWrite := p.in.Policy.Update || p.in.Policy.Delete
 	p.out.Adopted = made.Exists() && wasStranger && !made.Memory.Stranger && mayWrite && !p.in.Deleting
 	p.out.Gone, p.out.Disposal = made.Gone(), made.Disposal
-	p.out.Records = p.records.With(p.in.UID, p.changedRecords(made))
+	p.noteSightings(ctx)
+	p.out.Records, p.out.History = p.records.With(p.in.UID, p.changedRecords(made)), p.history.Unshown()
 
 	// The plan that follows a write starts from the new records.
 	p.in.ManagedFields, p.in.Journal, p.in.Memory = made.ManagedFields, made.Journal, made.Memory
@@ -98,7 +103,7 @@ func (p *pass) record() {
 }
 
 func (p *pass) changedRecords(made *plan.Plan) journal.Records {
-	changes := journal.Records{shared.AnnotationClaim: p.claim}
+	changes := journal.Records{shared.AnnotationClaim: p.claim, shared.AnnotationHistory: p.history.String()}
 	// An object that has neither a resource nor a step is not pinned, so that a wrong name can still be corrected.
 	if !made.Exists() && made.Next.Step() == nil && p.records[p.in.PinKey()] == "" {
 		return changes
@@ -122,8 +127,11 @@ func (p *pass) changedRecords(made *plan.Plan) journal.Records {
 	return changes
 }
 
-// setJournal changes the journal, for the next plan and in the outcome's records.
+// setJournal changes the journal, for the next plan and in the outcome's records. Those get the history's new entries along with it.
 func (p *pass) setJournal(j journal.Journal) {
 	p.in.Journal = j.AtGeneration(p.in.Generation, p.in.SpecHash(p.Credentials), false)
-	p.out.Records = p.out.Records.With(p.in.UID, journal.Records{shared.AnnotationJournal: p.in.Journal.String()})
+	p.out.Records = p.out.Records.With(p.in.UID, journal.Records{
+		shared.AnnotationJournal: p.in.Journal.String(), shared.AnnotationHistory: p.history.String(),
+	})
+	p.out.History = p.history.Unshown()
 }

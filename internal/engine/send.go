@@ -53,11 +53,12 @@ func (p *pass) startOperation(ctx context.Context, step *gate.Step, write journa
 	if step.Slot != nil && step.Purpose == gate.Replace {
 		begun.Replacing = step.Slot
 	}
+	p.history.SetWrite(new(p.entryOf(step)))
 	p.setJournal(begun)
 
 	// A write that the client would not even send needs no saving first.
 	if refusal := p.GKE.Writable(step.Request.Target); refusal != nil {
-		p.reject(refusal)
+		p.reject(ctx, refusal)
 		return nil
 	}
 	admitted, err := p.save(ctx, step)
@@ -66,6 +67,7 @@ func (p *pass) startOperation(ctx context.Context, step *gate.Step, write journa
 	}
 	if hasSlot := step.Slot == nil || p.TakeSlot(ctx) == nil; !hasSlot {
 		// The grant has been taken back. The write leaves the journal, and the object asks again.
+		p.history.SetWrite(nil)
 		p.setJournal(before)
 		p.in.RolloutDecision = &gate.RolloutDecision{Policies: p.in.RolloutDecision.Policies}
 		return nil
@@ -74,27 +76,44 @@ func (p *pass) startOperation(ctx context.Context, step *gate.Step, write journa
 	operation, refusal := p.GKE.Write(ctx, admitted)
 	p.out.Sent = &Sent{Step: admitted.Step(), Plan: p.out.Plan, Operation: operation, Err: refusal}
 	if refusal != nil {
-		p.reject(refusal)
+		p.reject(ctx, refusal)
 		return nil // The refusal is in the journal, and in the outcome.
 	}
 	p.ownOperation = operation
+	p.noteStart(ctx, &write, operation.Name)
 	p.setJournal(p.in.Journal.Follow(operation.Name, false))
 	return nil
 }
 
-func (p *pass) reject(refusal error) {
-	p.setJournal(p.in.Journal.Reject(gke.AsError(p.blame(refusal)), p.Clock.Now(), p.Retry))
+func (p *pass) reject(ctx context.Context, refusal error) {
+	answer := gke.AsError(p.blame(refusal))
+	rejected := p.in.Journal.Reject(answer, p.Clock.Now(), p.Retry)
+	if rejected.Write == nil {
+		p.noteRefusal(ctx, *p.history.Write, answer)
+		p.history.SetWrite(nil)
+	}
+	p.setJournal(rejected)
 }
 
 // steerOperation sends a write that acts on the running operation, which stays the journal's.
 func (p *pass) steerOperation(ctx context.Context, step *gate.Step, write journal.Write) error {
+	entry := p.entryOf(step)
+	isNews := p.noteSteering(entry)
+	p.setJournal(p.in.Journal)
 	admitted, err := p.save(ctx, step)
 	if err != nil {
 		return err
 	}
 	_, refusal := p.GKE.Write(ctx, admitted)
 	p.out.Sent = &Sent{Step: step, Plan: p.out.Plan, Err: refusal}
-	p.setJournal(p.in.Journal.Steered(write, gke.AsError(p.blame(refusal)), p.Clock.Now(), p.Retry))
+
+	answer := gke.AsError(p.blame(refusal))
+	if isNews {
+		// Finding the manager may take a request, for which no cancel must wait.
+		p.history.CreditLast(p.managerOf(ctx, entry))
+	}
+	p.noteRefusal(ctx, entry, answer)
+	p.setJournal(p.in.Journal.Steered(write, answer, p.Clock.Now(), p.Retry))
 	return nil
 }
 

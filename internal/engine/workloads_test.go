@@ -72,6 +72,8 @@ type managed struct {
 	spec   fields.Doc
 	shown  status.Status
 	last   engine.Outcome
+	// crashes is nil for a provider that never does.
+	crashes *crashes
 }
 
 func (s *shop) manage(table *fields.Table, name, forProvider string) *managed {
@@ -107,6 +109,7 @@ func (m *managed) edit(forProvider string) {
 	maps.Copy(m.spec, rows.Parse(m.shop.t, "{"+forProvider+"}"))
 	m.Spec = manifest.NewSpec(m.Table, m.spec.Clone(), nil)
 	m.Generation++
+	m.DriftIsOfThisSpec = false
 }
 
 func (m *managed) disruption(entries string) {
@@ -122,12 +125,16 @@ func (m *managed) pass() {
 	if m.last.Err != nil {
 		m.shop.t.Error(m.last.Err)
 	}
-	if m.last.Plan == nil {
+	if m.last.Plan == nil || m.diesBefore(storingRecords) {
 		return
 	}
 	m.last.Records.Annotate(m.Annotations)
+	if m.diesBefore(storingStatus) {
+		return
+	}
 	m.shown = status.Of(status.Input{Outcome: m.last, Previous: m.shown, Deleting: m.Deleting})
-	m.Status = m.shown.PoolStatus
+	m.Status, m.ObservedID, m.ObservedVersion = m.shown.PoolStatus, m.shown.AtProvider.Text("id"), m.shown.AtProvider.Text("version")
+	m.DriftIsOfThisSpec = true
 }
 
 // settle makes a pass at each poll until one has nothing to wait for, and returns how many writes were sent.

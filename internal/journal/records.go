@@ -16,7 +16,7 @@ type Records map[string]string
 // RecordKeys are the annotations that Records hold.
 var RecordKeys = []string{
 	shared.AnnotationRecords, shared.AnnotationPool, shared.AnnotationCluster, shared.AnnotationOrigin,
-	shared.AnnotationManagedFields, shared.AnnotationJournal, shared.AnnotationMemory, shared.AnnotationClaim,
+	shared.AnnotationManagedFields, shared.AnnotationJournal, shared.AnnotationMemory, shared.AnnotationClaim, shared.AnnotationHistory,
 }
 
 // Recall returns the newer of an object's two sets of records. On a tie the annotations win,

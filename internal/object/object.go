@@ -18,6 +18,7 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
+	"github.com/providergke/provider-gke/internal/history"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/policy"
@@ -25,6 +26,9 @@ import (
 
 // TypeStalled is the condition that is True while an object needs a person.
 const TypeStalled xpv2.ConditionType = "Stalled"
+
+// TypeDrifted is the condition that is True while GKE differs from the spec.
+const TypeDrifted xpv2.ConditionType = "Drifted"
 
 // An Object is a NodePool or a Cluster, in either scope.
 type Object struct {
@@ -34,6 +38,8 @@ type Object struct {
 	ExternalName string
 	Generation   int64
 	Annotations  map[string]string
+	// Revision is the Git revision that the object carries, or "".
+	Revision string
 	// Finalizers are those of other controllers. A deletion in GKE waits for them.
 	Finalizers []string
 	Deleting   bool
@@ -50,6 +56,10 @@ type Object struct {
 	Status shared.PoolStatus
 	// ObservedID is the full name of the resource that the last pass found, or "".
 	ObservedID string
+	// ObservedVersion is the version that the last pass found: a pool's, or a cluster's control plane's.
+	ObservedVersion string
+	// DriftIsOfThisSpec is set if the drift in Status was found at this generation of the spec.
+	DriftIsOfThisSpec bool
 	// KnownAbsent is set if the last pass found no resource.
 	KnownAbsent bool
 	// Stalled is set if the last pass found that the object needs a person.
@@ -103,6 +113,7 @@ func From(mg shared.Managed, options Options) (Object, error) {
 		ExternalName: ExternalName(mg),
 		Generation:   mg.GetGeneration(),
 		Annotations:  mg.GetAnnotations(),
+		Revision:     history.Revision(mg.GetAnnotations(), mg.GetLabels()),
 		Finalizers:   slices.DeleteFunc(meta.NonGCFinalizers(mg), isOurs),
 		Deleting:     meta.WasDeleted(mg),
 
@@ -112,12 +123,14 @@ func From(mg shared.Managed, options Options) (Object, error) {
 		ProtectsPool:       policy.Protected(mg, options.ProtectPools),
 		ReconcileRequested: isRequested && mg.CrossplaneStatus().GetLastHandledReconcileAt() != requestedAt,
 
-		Status:        shared.PoolStatusOf(mg),
-		ObservedID:    mg.ObservedID(),
-		KnownAbsent:   mg.SharedStatus().Drift == nil && mg.GetCondition(xpv2.TypeReady).Reason != "",
-		Stalled:       mg.GetCondition(TypeStalled).Status == corev1.ConditionTrue,
-		NewGeneration: mg.GetCondition(xpv2.TypeSynced).ObservedGeneration != mg.GetGeneration(),
-		Created:       !meta.GetExternalCreatePending(mg).IsZero() || !meta.GetExternalCreateSucceeded(mg).IsZero(),
+		Status:            shared.PoolStatusOf(mg),
+		ObservedID:        mg.ObservedID(),
+		ObservedVersion:   mg.ObservedVersion(),
+		DriftIsOfThisSpec: mg.GetCondition(TypeDrifted).ObservedGeneration == mg.GetGeneration(),
+		KnownAbsent:       mg.SharedStatus().Drift == nil && mg.GetCondition(xpv2.TypeReady).Reason != "",
+		Stalled:           mg.GetCondition(TypeStalled).Status == corev1.ConditionTrue,
+		NewGeneration:     mg.GetCondition(xpv2.TypeSynced).ObservedGeneration != mg.GetGeneration(),
+		Created:           !meta.GetExternalCreatePending(mg).IsZero() || !meta.GetExternalCreateSucceeded(mg).IsZero(),
 	}, nil
 }
 

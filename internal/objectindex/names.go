@@ -9,6 +9,7 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/connection"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/history"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/plan"
@@ -25,6 +26,16 @@ func Journal(mg shared.Managed) (j journal.Journal) {
 		j, _ = journal.Parse(records[shared.AnnotationJournal])
 	}
 	return j
+}
+
+// History returns mg's own history, with the entries that its status has yet to show.
+func History(mg shared.Managed) history.Outbox {
+	records, own := Records(mg)
+	if !own {
+		// They came with a copy of another object.
+		records = nil
+	}
+	return history.Open(records[shared.AnnotationHistory], mg.SharedStatus().History)
 }
 
 // Unfinished returns the pools of a replacement that is under way, and says what mg would leave behind.

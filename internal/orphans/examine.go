@@ -125,21 +125,25 @@ func (s *sweeper) collect(ctx context.Context, client *gkeclient.Client, v evide
 	s.pending.Store(&pendingDeletion{entry: e.entry, abort: abort})
 	defer s.pending.Store(nil)
 
+	s.noteDeletion(ctx, e, shared.OutcomeRequested, "")
 	err := s.deletePool(abortable, client, v)
 	switch kind := gke.KindOf(err); {
 	case err == nil:
+		s.noteDeletion(ctx, e, shared.OutcomeStarted, "")
 		s.metrics.deleted.Inc()
 		s.emit(e, corev1.EventTypeNormal, "CollectedNodePool", fmt.Sprintf("Deleting node pool %s, whose owner, %s, is gone.", e.pool, e.owner))
 		s.revisitIn(recheckDelay)
 		return s.publish(ctx, v, verdict{action: deleting, since: e.collectableSince})
 	case errors.Is(err, errEvidenceChanged), abortable.Err() != nil && ctx.Err() == nil, kind == gke.NotFound, kind == gke.Stale:
 		// Something changed, and the next sweep will say what.
+		s.noteDeletion(ctx, e, shared.OutcomeCancelled, "the pool or its ledger entry has changed, or an object may want it")
 		s.revisitIn(batchDelay)
 		return nil
 	case kind == gke.Busy, kind == gke.Pending, kind == gke.Throttled:
 		s.revisitIn(recheckDelay)
 		return nil
 	}
+	s.noteDeletion(ctx, e, shared.OutcomeRefused, gke.AsError(err).Message)
 	failed := verdict{action: deletionFailed, detail: gke.AsError(err).Message, since: e.collectableSince}
 	return errors.Join(fmt.Errorf("cannot delete %s: %w", e.pool, err), s.publish(ctx, v, failed))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
@@ -114,12 +115,8 @@ func (cs Changes) callNames() []string {
 
 // summary gives each change with its values.
 func (cs Changes) summary() string {
-	return strings.Join(collect(cs, func(c *Change) string {
-		wanted, live := c.Shown()
-		if c.interim != nil {
-			wanted = manifest.Show(c.Row, c.interim)
-		}
-		return fmt.Sprintf("%s from %s to %s", c.Row.Path, live, wanted)
+	return strings.Join(collect(cs.values(), func(f shared.HistoryField) string {
+		return fmt.Sprintf("%s from %s to %s", f.Path, f.From, f.To)
 	}), ", ")
 }
 

@@ -66,6 +66,7 @@ func (p *Plan) choose(candidates ...candidate) {
 	// A candidate that met a busy cluster may have set this just now, and keeps the chosen one back too.
 	if !p.waiting {
 		p.Next, p.NextWatch = next, p.watchFor(chosen)
+		p.NextValues, p.NextVerb = chosen.makes.values(), chosen.verb
 	}
 }
 

@@ -37,6 +37,9 @@ type Plan struct {
 
 	// Next is the one call to make now. It may hold no step.
 	Next gate.Admitted
+	// NextValues are the changes that Next makes. If it makes none, NextVerb says what it does, as in "cannot <verb>".
+	NextValues []shared.HistoryField
+	NextVerb   string
 	// RetryAt is when the plan should be made again because a backoff or a short wait ends. It is zero if none does.
 	RetryAt time.Time
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
+	"github.com/providergke/provider-gke/internal/history"
 )
 
 // An Event is a Kubernetes event on a policy.
@@ -13,6 +14,13 @@ type Event struct {
 	Warning bool
 	Reason  string
 	Message string
+}
+
+// News is what a policy's new status says, and its stored status did not.
+type News struct {
+	Events []Event
+	// History has the new entries, which are for the log.
+	History []history.Entry
 }
 
 // Events returns an event for each thing that the next status says and the stored status did not.

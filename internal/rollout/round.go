@@ -11,6 +11,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/history"
 )
 
 // Round makes one decision for all policies, and stores their statuses. cached holds
@@ -159,7 +160,8 @@ func savePolicies(ctx context.Context, store Store, policies []*Policy, d Decisi
 		stored := p.Status
 		p.Status = d.Statuses[p.Name]
 		if !equality.Semantic.DeepEqual(stored, p.Status) {
-			if err := store.SaveStatus(ctx, p.RolloutPolicy, Events(stored, p.Status)); err != nil {
+			news := News{Events: Events(stored, p.Status), History: history.Since(stored.History, p.Status.History)}
+			if err := store.SaveStatus(ctx, p.RolloutPolicy, news); err != nil {
 				return fmt.Errorf("cannot save the status of RolloutPolicy %s: %w", p.Name, err)
 			}
 		}

@@ -61,5 +61,5 @@ func markRunning(ctx context.Context, store Store, policy, uid string, request s
 		return ErrNoSlot
 	}
 	p.Status.Slots[i].State = v1alpha1.Running
-	return store.SaveStatus(ctx, p, nil)
+	return store.SaveStatus(ctx, p, News{})
 }

@@ -46,6 +46,7 @@ func (f *fleet) status() v1alpha1.RolloutPolicyStatus {
 	s.Warnings = f.warnings(s)
 	s.State = f.policyState(s)
 	s.Progress = progress(s)
+	f.addHistory(&s)
 	return s
 }
 

@@ -13,9 +13,9 @@ type Store interface {
 	Policies(ctx context.Context) ([]*v1alpha1.RolloutPolicy, error)
 	// Policy returns one policy, or nil if it is gone. The caller may modify the result.
 	Policy(ctx context.Context, name string) (*v1alpha1.RolloutPolicy, error)
-	// SaveStatus stores the policy's status, and then sends the events. It fails with
+	// SaveStatus stores the policy's status, and then makes the news known. It fails with
 	// a conflict if the policy has been written to since it was read. It gives the policy its new resourceVersion.
-	SaveStatus(ctx context.Context, policy *v1alpha1.RolloutPolicy, events []Event) error
+	SaveStatus(ctx context.Context, policy *v1alpha1.RolloutPolicy, news News) error
 	// SaveMetadata stores the policy's annotations and finalizers, on the same condition.
 	SaveMetadata(ctx context.Context, policy *v1alpha1.RolloutPolicy) error
 	// Members returns every NodePool and Cluster, whether or not a policy governs it.

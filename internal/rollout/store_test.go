@@ -31,7 +31,7 @@ func (s *fakeStore) Policy(context.Context, string) (*v1alpha1.RolloutPolicy, er
 	return s.policy.DeepCopy(), nil
 }
 
-func (s *fakeStore) SaveStatus(_ context.Context, p *v1alpha1.RolloutPolicy, _ []rollout.Event) error {
+func (s *fakeStore) SaveStatus(_ context.Context, p *v1alpha1.RolloutPolicy, _ rollout.News) error {
 	if s.conflicts > 0 {
 		s.conflicts--
 		return kerrors.NewConflict(schema.GroupResource{}, p.Name, errors.New("it has changed"))

@@ -20,7 +20,7 @@ import (
 
 // The conditions that we set, beside Ready and Synced.
 const (
-	TypeDrifted            xpv2.ConditionType = "Drifted"
+	TypeDrifted                               = object.TypeDrifted
 	TypeReconciling        xpv2.ConditionType = "Reconciling"
 	TypeStalled                               = object.TypeStalled
 	TypeLastAsyncOperation xpv2.ConditionType = "LastAsyncOperation"
@@ -174,6 +174,9 @@ func (b builder) remove(types ...xpv2.ConditionType) {
 // paused leaves an object at rest as it is. Any other will get nowhere until someone resumes it.
 func (b builder) paused() {
 	b.set(xpv2.ReconcilePaused())
+	if b.status.index(xpv2.TypeUpToDate) >= 0 {
+		b.set(xpv2.PausedUnknown())
+	}
 	was := b.Previous
 	if !was.isTrue(xpv2.TypeReady) || was.isTrue(TypeReconciling) || was.isTrue(TypeStalled) || b.Deleting || was.Condition(xpv2.TypeReady).ObservedGeneration != b.Generation {
 		b.only(true, string(xpv2.ReasonReconcilePaused), "Nothing is applied while the object is paused; remove the annotation crossplane.io/paused, or give it managementPolicies")
@@ -190,6 +193,24 @@ func (b builder) lastOperation() {
 	// The pass that saw the operation end may not have got to write status.
 	if wrote := b.Ended != nil || b.Created || b.status.index(TypeLastAsyncOperation) >= 0; wrote && b.Plan.Exists() && (j.Settled() || b.Ended != nil && b.Ended.Succeeded) {
 		b.set(condition(TypeLastAsyncOperation, true, "Success", ""))
+	}
+}
+
+// upToDate gives Drifted in the words that every Crossplane provider uses. Call it whenever Drifted has been set.
+func (b builder) upToDate() {
+	drifted := b.status.Condition(TypeDrifted)
+	const seeDrifted = "See the Drifted condition"
+	switch drifted.Reason {
+	case "":
+		// The resource has never been seen.
+	case ReasonInSync:
+		b.set(xpv2.ObserveMatched())
+	case ReasonUpdating, ReasonRollingInGKE:
+		b.set(xpv2.UpdateRequested().WithMessage(seeDrifted))
+	case ReasonNotConverging, ReasonRollHalted:
+		b.set(xpv2.UpdateFailed().WithMessage(seeDrifted))
+	default:
+		b.set(xpv2.UpdateRestricted().WithMessage(seeDrifted))
 	}
 }
 

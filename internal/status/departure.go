@@ -20,3 +20,14 @@ func Departure(d plan.Disposal, heir string) (Event, bool) {
 	}
 	return Event{}, false
 }
+
+// Fate says what has become of the resource of an object that is going.
+func Fate(d plan.Disposal, heir string) string {
+	if e, hasEvent := Departure(d, heir); hasEvent {
+		return e.Message
+	}
+	if d.Leaves() {
+		return "The object is gone, and its resource keeps running, as its policies do not allow a deletion"
+	}
+	return "The object is gone, and leaves no resource"
+}

@@ -132,7 +132,7 @@ func (b builder) value(t plan.Target, was shared.RolloutValue) shared.RolloutVal
 	}
 
 	v := shared.RolloutValue{ID: t.ID, Path: t.Path, State: t.State}
-	v.Previous, v.Returning = history(t, was)
+	v.Previous, v.Returning = earlierValues(t, was)
 	v.Workloads = b.evidence(t, was)
 	switch {
 	case t.State != shared.ValueDone:
@@ -161,8 +161,8 @@ func (b builder) evidence(t plan.Target, was shared.RolloutValue) shared.Evidenc
 	return ""
 }
 
-// history returns the IDs of what the resource ran before a target, and whether the target is a return to that.
-func history(t plan.Target, was shared.RolloutValue) (previous []string, returning bool) {
+// earlierValues returns the IDs of what the resource ran before a target, and whether the target is a return to that.
+func earlierValues(t plan.Target, was shared.RolloutValue) (previous []string, returning bool) {
 	isDone, wasDone := t.State == shared.ValueDone, was.State == shared.ValueDone
 	switch {
 	case was.ID == t.ID:

@@ -15,6 +15,7 @@ import (
 	"github.com/providergke/provider-gke/internal/engine"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/history"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -44,6 +45,7 @@ type Input struct {
 // Of returns the status after a pass.
 func Of(in Input) Status {
 	s := Status{PoolStatus: in.Previous.PoolStatus, Conditions: slices.Clone(in.Previous.Conditions)}
+	s.History = history.Merge(s.History, in.History)
 	b := builder{Input: in, status: &s}
 	if in.Paused {
 		b.paused()
@@ -138,6 +140,7 @@ func (b builder) describe() {
 	b.lastOperation()
 	if !b.Deleting && p.Input.Stop.Reason == "" {
 		b.drifted()
+		b.upToDate()
 	}
 }
 

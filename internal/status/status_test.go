@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providergke/provider-gke/apis/shared"
@@ -39,7 +40,7 @@ func budget(b shared.Budget) arrange {
 	return func(in *plan.Input) { in.Disruption.Budgets = []shared.Budget{b} }
 }
 
-func history(h journal.CallHistory) arrange {
+func callHistory(h journal.CallHistory) arrange {
 	h.Generation, h.RetryAt = 1, epoch.Add(30*time.Second)
 	return func(in *plan.Input) {
 		in.Journal.Calls = map[string]journal.CallHistory{fields.NodePool().Row("nodeConfig.machineType").Call.Name: h}
@@ -94,7 +95,10 @@ func pass(t *testing.T, arranged ...arrange) status.Input {
 func reasons(s status.Status) string {
 	var all []string
 	for _, c := range s.Conditions {
-		all = append(all, fmt.Sprintf("%s:%s", c.Type, c.Reason))
+		// UpToDate has a test of its own.
+		if c.Type != xpv2.TypeUpToDate {
+			all = append(all, fmt.Sprintf("%s:%s", c.Type, c.Reason))
+		}
 	}
 	slices.Sort(all)
 	return strings.Join(all, " ")
@@ -119,11 +123,11 @@ func TestConditions(t *testing.T) {
 		"Broken":            {pass(t, broken(gke.Other)), "Drifted:InSync Ready:Unavailable Stalled:Broken" + synced},
 		"OutOfMachines":     {pass(t, broken(gke.StockOut)), "Drifted:InSync Ready:Unavailable Reconciling:Broken" + synced},
 		"Deleted":           {pass(t, deleting), "Ready:Deleting Reconciling:Deleting" + synced},
-		"Refused":           {pass(t, roll, history(journal.CallHistory{Result: journal.Refused, Error: "no"})), "Drifted:NotConverging" + ready + " Stalled:WriteRefused" + failed},
+		"Refused":           {pass(t, roll, callHistory(journal.CallHistory{Result: journal.Refused, Error: "no"})), "Drifted:NotConverging" + ready + " Stalled:WriteRefused" + failed},
 		"SuccessorUnwanted": {pass(t, successor(gke.StatusRunning)), "Drifted:Updating" + ready + " Reconciling:Replacing" + synced},
 		"SuccessorGoing":    {pass(t, successor(gke.StatusStopping)), "Drifted:Updating" + ready + " Reconciling:Replacing" + synced},
 		"Ineffective": {
-			pass(t, roll, history(journal.CallHistory{Result: journal.Succeeded, Successes: 1, Fields: []string{"nodeConfig.machineType"}})),
+			pass(t, roll, callHistory(journal.CallHistory{Result: journal.Succeeded, Successes: 1, Fields: []string{"nodeConfig.machineType"}})),
 			"Drifted:NotConverging" + ready + " Stalled:NotConverging" + failed,
 		},
 		"GKEIsDown":          {failing(errors.New("down")), "Reconciling:CannotObserve" + failed},
@@ -143,6 +147,28 @@ func TestConditions(t *testing.T) {
 				t.Errorf("a second pass gave the events %v, and:\n%s", status.Transitions(tc.in, second, ""), diff)
 			}
 		})
+	}
+}
+
+func TestUpToDateFollowsDrifted(t *testing.T) {
+	inSync := status.Of(pass(t))
+	for name, tc := range map[string]struct {
+		in   status.Input
+		want string
+	}{
+		"Quiet":     {pass(t), "True ObserveMatched"},
+		"New":       {pass(t, absent), " "},
+		"Edited":    {pass(t, roll), "False UpdateRequested"},
+		"Held":      {pass(t, roll, freeze), "False UpdateRestricted"},
+		"Observed":  {pass(t, roll, onlyObserves), "False UpdateRestricted"},
+		"Refused":   {pass(t, roll, callHistory(journal.CallHistory{Result: journal.Refused, Error: "no"})), "False UpdateFailed"},
+		"Paused":    {status.Input{Paused: true, Previous: inSync}, "Unknown ReconcilePaused"},
+		"GKEIsDown": {status.Input{Outcome: engine.Outcome{Err: errors.New("down")}, Previous: inSync}, "True ObserveMatched"},
+	} {
+		c := status.Of(tc.in).Condition(xpv2.TypeUpToDate)
+		if got := fmt.Sprint(c.Status, " ", c.Reason); got != tc.want {
+			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
 	}
 }
 
@@ -183,7 +209,7 @@ func TestNextPass(t *testing.T) {
 		"AWriteIsFollowed":       {outcome: pass(t, roll).Outcome, least: 5 * time.Second, most: 5 * time.Second, urgent: true},
 		"AHoldEndsOnTime":        {outcome: pass(t, roll, anHour).Outcome, least: time.Hour, most: time.Hour, urgent: true},
 		"AnEndlessHoldPolls":     {outcome: pass(t, roll, freeze).Outcome, least: time.Hour, most: day},
-		"ARetryComesWhenDue":     {outcome: pass(t, roll, history(journal.CallHistory{Result: journal.Failed, Error: "no"})).Outcome, least: 30 * time.Second, most: 30 * time.Second, urgent: true},
+		"ARetryComesWhenDue":     {outcome: pass(t, roll, callHistory(journal.CallHistory{Result: journal.Failed, Error: "no"})).Outcome, least: 30 * time.Second, most: 30 * time.Second, urgent: true},
 		"AFailedReadBacksOff":    {outcome: engine.Outcome{Err: errors.New("down")}, failures: 3, least: 15 * time.Second, most: 20 * time.Second},
 		"UpToAPoll":              {outcome: engine.Outcome{Err: errors.New("down")}, failures: 99, least: 45 * time.Second, most: time.Minute},
 		"RetryAfterIsObeyed":     {outcome: engine.Outcome{Err: &gke.Error{Kind: gke.Throttled, RetryAfter: time.Hour}}, failures: 1, least: time.Hour, most: time.Hour},

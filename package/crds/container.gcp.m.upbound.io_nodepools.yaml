@@ -4907,6 +4907,83 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              history:
+                description: |-
+                  History lists what has happened to the object and its resource, oldest first.
+                  It has at most 20 entries.
+                items:
+                  description: A HistoryEntry is one thing that happened.
+                  properties:
+                    action:
+                      description: Action says in one word what happened, such as
+                        Update, Drain or ChangeInGKE.
+                      type: string
+                    fields:
+                      description: Fields are the values that changed, cut if they
+                        are long. Secret ones are hidden.
+                      items:
+                        description: A HistoryField is one value that changed.
+                        properties:
+                          from:
+                            description: From is the old value, if that is known.
+                            type: string
+                          path:
+                            description: Path is the field's path in forProvider.
+                            type: string
+                          to:
+                            description: To is the new value.
+                            type: string
+                        required:
+                        - path
+                        - to
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    manager:
+                      description: |-
+                        Manager is the field manager that last set what was asked for. Absent if
+                        Kubernetes has none on record, as for a field that was removed.
+                      type: string
+                    message:
+                      description: Message gives a cause or a detail.
+                      type: string
+                    number:
+                      description: Number counts the object's entries. A gap shows
+                        that some were dropped.
+                      format: int64
+                      type: integer
+                    omittedFields:
+                      description: OmittedFields counts the fields that were cut from
+                        the list.
+                      format: int64
+                      type: integer
+                    operation:
+                      description: Operation names GKE's operation.
+                      type: string
+                    outcome:
+                      description: Outcome says in one word how far it got, such as
+                        Started, Succeeded or Failed.
+                      type: string
+                    pool:
+                      description: Pool is the pool's name in GKE, if the entry is
+                        about one.
+                      type: string
+                    revision:
+                      description: Revision is the Git revision that the object carried
+                        at the time.
+                      type: string
+                    time:
+                      description: Time is when the provider did or saw it, in RFC
+                        3339.
+                      type: string
+                  required:
+                  - action
+                  - number
+                  - outcome
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               impact:
                 description: |-
                   Impact lists what a pending change would do to workloads, gravest first. It

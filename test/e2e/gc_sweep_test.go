@@ -191,6 +191,7 @@ func gcTestCollected(t *testing.T, e *harness.Env) {
 	e.WaitPolls(3)
 	e.Sim.Release(e.Scope())
 	entry.WaitGone()
+	terminal{t, e}.want("history", 0, `sweep/\S+ +Delete started .*pool `+pool.Ref().Path()+`; its owner`)
 
 	deletions := e.Writes().Of(gkesim.PoolsDelete)
 	if len(deletions) != 1 || deletions[0].Time.Sub(lost) < gcGrace {

@@ -438,7 +438,7 @@ func (t *task) Policy(_ context.Context, name string) (*v1alpha1.RolloutPolicy, 
 	return t.w.policies[t.policy(name)].DeepCopy(), nil
 }
 
-func (t *task) SaveStatus(_ context.Context, p *v1alpha1.RolloutPolicy, _ []rollout.Event) error {
+func (t *task) SaveStatus(_ context.Context, p *v1alpha1.RolloutPolicy, _ rollout.News) error {
 	at, i := takeSlot, t.policy(p.Name)
 	if t.member == nil {
 		at = saveDecision

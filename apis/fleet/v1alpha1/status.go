@@ -70,6 +70,17 @@ type RolloutPolicyStatus struct {
 	// +optional
 	OmittedChanges int64 `json:"omittedChanges,omitempty"`
 
+	// History lists the changes that finished or were halted, and the approvals, pauses
+	// and stops, oldest first. It has at most 20 entries.
+	// +optional
+	// +listType=atomic
+	History []shared.HistoryEntry `json:"history,omitempty"`
+
+	// Noted is the provider's record of what in the spec the history has told of already.
+	// +optional
+	// +listType=atomic
+	Noted []string `json:"noted,omitempty"`
+
 	// Halts are the provider's record of the changes that a member has failed at.
 	// +optional
 	// +listType=atomic

@@ -7,6 +7,7 @@
 package v1alpha1
 
 import (
+	"github.com/providergke/provider-gke/apis/shared"
 	"k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -289,6 +290,18 @@ func (in *RolloutPolicyStatus) DeepCopyInto(out *RolloutPolicyStatus) {
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
+	}
+	if in.History != nil {
+		in, out := &in.History, &out.History
+		*out = make([]shared.HistoryEntry, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
+	if in.Noted != nil {
+		in, out := &in.Noted, &out.Noted
+		*out = make([]string, len(*in))
+		copy(*out, *in)
 	}
 	if in.Halts != nil {
 		in, out := &in.Halts, &out.Halts

@@ -12,6 +12,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -29,6 +30,10 @@ type Object struct {
 	Stored shared.Managed
 	// Written is the resourceVersion after our last write, or "".
 	Written string
+
+	// managers are the managedFields of the API server's last reply. The cache keeps none.
+	managers    []metav1.ManagedFieldsEntry
+	hasManagers bool
 
 	client client.Client
 	gvk    schema.GroupVersionKind
@@ -73,7 +78,20 @@ func (o *Object) SaveUnguarded(ctx context.Context, together []string) error {
 	return err
 }
 
+// Managers returns the object's managedFields. It asks the API server, unless a write has just brought them.
+func (o *Object) Managers(ctx context.Context, uncached client.Reader) ([]metav1.ManagedFieldsEntry, error) {
+	if o.hasManagers {
+		return o.managers, nil
+	}
+	metadata := &metav1.PartialObjectMetadata{}
+	metadata.SetGroupVersionKind(o.gvk)
+	err := uncached.Get(ctx, client.ObjectKeyFromObject(o), metadata)
+	o.managers, o.hasManagers = metadata.ManagedFields, err == nil
+	return o.managers, err
+}
+
 func (o *Object) stored(saved shared.Managed) {
+	o.managers, o.hasManagers = saved.GetManagedFields(), true
 	o.SetManagedFields(nil)
 	saved.SetManagedFields(nil)
 	saved.GetObjectKind().SetGroupVersionKind(o.gvk)

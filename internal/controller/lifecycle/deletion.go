@@ -136,6 +136,7 @@ func (p *pass) Release(ctx context.Context) error {
 		return err
 	}
 
+	p.logLastEntries(disposal)
 	if e, hasEvent := status.Departure(disposal, p.heir); hasEvent {
 		p.emit(e)
 	}

@@ -33,6 +33,7 @@ type memo struct {
 	referencesCheckedAt int64
 
 	deletion deletionSeen
+	logged   historyLogged
 	// idle is what the last pass depended on, if it found nothing to do or to write.
 	idle idleInputs
 }

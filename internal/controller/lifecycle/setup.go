@@ -114,7 +114,7 @@ func Setup(mgr ctrl.Manager, o Options, kind Kind, wake ...source.Source) error 
 
 // bookkeeping are the annotations that a pass writes for its own later use.
 var bookkeeping = []string{
-	shared.AnnotationJournal, shared.AnnotationManagedFields, shared.AnnotationMemory, shared.AnnotationRecords,
+	shared.AnnotationJournal, shared.AnnotationManagedFields, shared.AnnotationMemory, shared.AnnotationHistory, shared.AnnotationRecords,
 	meta.AnnotationKeyExternalCreatePending, meta.AnnotationKeyExternalCreateSucceeded, meta.AnnotationKeyExternalCreateFailed,
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/providergke/provider-gke/internal/controller/references"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/plan"
 	"github.com/providergke/provider-gke/internal/status"
 )
@@ -92,6 +93,10 @@ func (p *pass) saveStatus(ctx context.Context, failure string) (changed bool, er
 	if in.Plan != nil && len(in.Plan.Changes) > 0 {
 		in.Previous.AtProvider, _ = object.ToDoc(stored.Observation()) // Without it, status does not say who caused a difference.
 	}
+	// Status shows only the entries that have been stored, and those even if this pass was cut short.
+	outbox := objectindex.History(stored)
+	in.History = outbox.Unshown()
+	p.logHistory(in.History)
 	next := status.Of(in)
 	if in.Plan != nil {
 		// This comes before the write, which may start a round.

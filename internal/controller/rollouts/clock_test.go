@@ -54,7 +54,7 @@ func (s *fakeStore) Members(context.Context) ([]*rollout.Member, error) {
 	return []*rollout.Member{pool.Observe(shared.PoolStatus{Status: shared.Status{Rollout: report}}, journal.Journal{})}, nil
 }
 
-func (s *fakeStore) SaveStatus(context.Context, *v1alpha1.RolloutPolicy, []rollout.Event) error {
+func (s *fakeStore) SaveStatus(context.Context, *v1alpha1.RolloutPolicy, rollout.News) error {
 	return nil
 }
 

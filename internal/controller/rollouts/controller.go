@@ -78,6 +78,7 @@ func Setup(mgr manager.Manager, o controller.Options, pools, clusters *objectind
 		store: apiStore{
 			client:   mgr.GetClient(),
 			uncached: mgr.GetAPIReader(),
+			log:      o.Logger,
 			events:   event.NewAPIRecorder(mgr.GetEventRecorderFor("rollouts")),
 			indexes:  indexes,
 		},

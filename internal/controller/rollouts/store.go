@@ -6,11 +6,13 @@ import (
 	"fmt"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/history"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/rollout"
 )
@@ -24,6 +26,7 @@ type apiStore struct {
 	client   client.Client
 	uncached client.Reader
 	events   event.Recorder
+	log      logging.Logger
 	indexes  indexesByKind
 }
 
@@ -48,7 +51,7 @@ func (s apiStore) Policy(ctx context.Context, name string) (*v1alpha1.RolloutPol
 	return p, nil
 }
 
-func (s apiStore) SaveStatus(ctx context.Context, p *v1alpha1.RolloutPolicy, events []rollout.Event) error {
+func (s apiStore) SaveStatus(ctx context.Context, p *v1alpha1.RolloutPolicy, news rollout.News) error {
 	// Update decodes the reply into its argument. It gets a copy, because the status
 	// shares memory with the decision, which other goroutines read.
 	saved := p.DeepCopy()
@@ -56,7 +59,10 @@ func (s apiStore) SaveStatus(ctx context.Context, p *v1alpha1.RolloutPolicy, eve
 		return err
 	}
 	p.ResourceVersion = saved.ResourceVersion
-	for _, e := range events {
+	for _, e := range news.History {
+		s.log.Info(history.LogMessage, history.LogValues("RolloutPolicy "+p.Name, e)...)
+	}
+	for _, e := range news.Events {
 		recorded := event.Normal(event.Reason(e.Reason), e.Message)
 		if e.Warning {
 			recorded.Type = event.TypeWarning

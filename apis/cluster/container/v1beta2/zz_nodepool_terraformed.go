@@ -22,6 +22,9 @@ func (mg *NodePool) Observation() any { return &mg.Status.AtProvider }
 // ObservedID returns status.atProvider.id.
 func (mg *NodePool) ObservedID() string { return ptr.Deref(mg.Status.AtProvider.ID, "") }
 
+// ObservedVersion returns status.atProvider.version.
+func (mg *NodePool) ObservedVersion() string { return ptr.Deref(mg.Status.AtProvider.Version, "") }
+
 // StatusValue returns a pointer to the whole status.
 func (mg *NodePool) StatusValue() any { return &mg.Status }
 

@@ -22,6 +22,9 @@ func (mg *Cluster) Observation() any { return &mg.Status.AtProvider }
 // ObservedID returns status.atProvider.id.
 func (mg *Cluster) ObservedID() string { return ptr.Deref(mg.Status.AtProvider.ID, "") }
 
+// ObservedVersion returns status.atProvider.masterVersion.
+func (mg *Cluster) ObservedVersion() string { return ptr.Deref(mg.Status.AtProvider.MasterVersion, "") }
+
 // StatusValue returns a pointer to the whole status.
 func (mg *Cluster) StatusValue() any { return &mg.Status }
 

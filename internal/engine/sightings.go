@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/health"
+	"github.com/providergke/provider-gke/internal/history"
+	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/plan"
+)
+
+// noteSightings enters in the history what the pass's plan has found or decided. Call it once, before the plan's records are taken.
+func (p *pass) noteSightings(ctx context.Context) {
+	made := p.out.Plan
+	// While an entry of our own is unshown, the stored status is from before our own doing, and is nothing to compare with.
+	isOurs := func(e history.Entry) bool { return e.Action != shared.ActionChangeInGKE }
+	if p.wasAtRest && !slices.ContainsFunc(p.history.Unshown(), isOurs) {
+		p.noteChangesInGKE(made)
+	}
+	if p.out.Adopted {
+		p.note(history.Entry{Action: shared.ActionAdopt, Outcome: shared.OutcomeSucceeded, Manager: p.Host.Manager(ctx, history.InSpec("forProvider"))})
+	}
+	if watch := made.Journal.Watch; watch.HasRegressed() && !made.Input.Journal.Watch.HasRegressed() {
+		p.history.Add(history.Entry{Action: shared.ActionRegression, Outcome: shared.OutcomeSeen, Message: health.Describe(watch.Regressions)}, p.Clock.Now())
+	}
+	if tokens := newTokens(made.Input.Memory, made.Memory); len(tokens) > 0 {
+		manager := p.Host.Manager(ctx, history.InAnnotation(shared.AnnotationAccept))
+		p.note(history.Entry{Action: shared.ActionAccept, Outcome: shared.OutcomeSucceeded, Manager: manager, Message: strings.Join(tokens, ", ")})
+	}
+	p.noteDrain(ptr.Deref(made.Input.Journal.Drain, journal.Drain{}), ptr.Deref(made.Journal.Drain, journal.Drain{}))
+}
+
+// note enters something that the object's own spec or annotations have brought about.
+func (p *pass) note(e history.Entry) {
+	e.Revision = p.in.Revision
+	p.history.Add(e, p.Clock.Now())
+}
+
+// newTokens returns the tokens that have begun to overrule a hold.
+func newTokens(was, is journal.Memory) []string {
+	return slices.DeleteFunc(slices.Concat(is.Accepted, is.Spent), func(token string) bool {
+		return slices.Contains(was.Accepted, token) || slices.Contains(was.Spent, token)
+	})
+}
+
+func (p *pass) noteDrain(was, is journal.Drain) {
+	if was.Pool != "" && was.Pool != is.Pool && !was.Progress.IsOver {
+		p.note(history.Entry{Action: shared.ActionDrain, Outcome: shared.OutcomeCancelled, Pool: was.Pool})
+	}
+	if is.Pool != "" && is.Pool != was.Pool {
+		p.note(history.Entry{Action: shared.ActionDrain, Outcome: shared.OutcomeStarted, Pool: is.Pool})
+	}
+	if is.Progress.IsOver && (!was.Progress.IsOver || is.Pool != was.Pool) {
+		p.note(history.Entry{Action: shared.ActionDrain, Outcome: shared.OutcomeSucceeded, Pool: is.Pool})
+	}
+}
+
+// noteChangesInGKE enters what has happened to the resource since the stored status. If no new status
+// gets stored, the next pass finds the same things, and finds them entered.
+func (p *pass) noteChangesInGKE(made *plan.Plan) {
+	noteOnce := func(e history.Entry) {
+		e.Action, e.Outcome = shared.ActionChangeInGKE, shared.OutcomeSeen
+		if !slices.ContainsFunc(p.history.Unshown(), func(unshown history.Entry) bool { return history.SayTheSame(unshown, e) }) {
+			p.history.Add(e, p.Clock.Now())
+		}
+	}
+	if p.in.ObservedID != p.out.Target.String() {
+		return
+	}
+	if !made.Exists() {
+		if !p.in.Deleting {
+			noteOnce(history.Entry{Message: "the resource is gone"})
+		}
+		return
+	}
+	if op := p.in.Running; op != nil && !p.history.Has(func(e history.Entry) bool { return e.Operation == op.Name }) {
+		noteOnce(history.Entry{Pool: op.Pool, Operation: op.Name, Message: "an operation " + op.Type + " is running"})
+	}
+	if changed := made.ChangedInGKE(); len(changed) > 0 {
+		noteOnce(history.Entry{Fields: changed})
+	}
+}

@@ -1,0 +1,53 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/manifest"
+)
+
+// pathMasterVersion is where a Cluster shows the version that its control plane runs.
+const pathMasterVersion = "masterVersion"
+
+// values gives each change with its old and its new value, as people are shown them.
+func (cs Changes) values() []shared.HistoryField {
+	return collect(cs, func(c *Change) shared.HistoryField {
+		wanted, live := c.Shown()
+		if c.interim != nil {
+			wanted = manifest.Show(c.Row, c.interim)
+		}
+		return shared.HistoryField{Path: c.Row.Path, From: live, To: wanted}
+	})
+}
+
+// ChangedInGKE returns what has changed in the resource since the stored status: its version, and the fields
+// that the spec sets. Call it only if the resource exists, and the object has done nothing since that status.
+func (p *Plan) ChangedInGKE() []shared.HistoryField {
+	in := &p.Input
+	var changed []shared.HistoryField
+	versionPath := pathMasterVersion
+	if in.IsPool() {
+		versionPath = rowVersion.Path
+	}
+	if is := p.Observed.Text(versionPath); in.ObservedVersion != "" && is != "" && is != in.ObservedVersion {
+		changed = append(changed, shared.HistoryField{Path: versionPath, From: in.ObservedVersion, To: is})
+	}
+
+	// After an edit, a new difference may be the spec's doing.
+	known := in.Status.Drift
+	if !in.DriftIsOfThisSpec || known == nil || known.OmittedFields > 0 {
+		return changed
+	}
+	sizeWasUnknown := in.Status.Capacity == nil || in.Status.Capacity.Nodes == nil
+	for _, f := range p.Changes.values() {
+		isKnown := slices.ContainsFunc(known.Fields, func(old shared.DriftedField) bool { return old.Path == f.Path })
+		isVersion := f.Path == rowVersion.Path || f.Path == rowMinMasterVersion.Path
+		if isKnown || isVersion || (f.Path == rowNodeCount.Path && sizeWasUnknown) {
+			continue
+		}
+		// GKE had the spec's value, and has now another.
+		changed = append(changed, shared.HistoryField{Path: f.Path, From: f.To, To: f.From})
+	}
+	return changed
+}
