@@ -286,7 +286,7 @@ var storiesOfDrains = map[string]func(*testing.T, *drainedPool){
 		d.steps(10)
 		d.wantStalled("RollHalted", "provider-gke/resume="+d.Status.Replacement.ID)
 		d.wantLeft(2, 2)
-		d.wantNoNode("out", isOut)
+		d.wantNoNode("marked", isMarked)
 
 		d.steer(shared.AnnotationResume)
 		d.untilStep("Watching")

@@ -38,8 +38,8 @@ func (r replacer) act(phase replace.Phase, action replace.Action, found situatio
 	case replace.AwaitBudget:
 		return r.awaitBudget(found.deletion, found.hold)
 	case replace.Halt:
+		// A halt may last for ever, so the autoscaler may shrink the successor too.
 		r.show(shared.StepCancelled)
-		r.drain.to = r.successor.Name
 		return r.keepServing()
 	case replace.DrainOldPool:
 		return r.drainOldPool(*found.drain)
