@@ -28,10 +28,11 @@ type cluster struct {
 	// desired has the replicas of each Deployment.
 	desired map[string]int32
 	options drain.Options
+	now     time.Time
 }
 
 func newCluster() *cluster {
-	c := &cluster{desired: map[string]int32{}, options: drain.Options{NodesAtOnce: 3, HasSuccessor: true}}
+	c := &cluster{now: now, desired: map[string]int32{}, options: drain.Options{NodesAtOnce: 3, HasSuccessor: true}}
 	for _, name := range []string{"a", "b", "c"} {
 		c.nodes = append(c.nodes, node(name, "old"))
 	}
@@ -105,11 +106,11 @@ func awaiting(name string, ready int) drain.Progress {
 }
 
 func (c *cluster) next(progress drain.Progress) drain.Round {
-	view := &drain.View{At: now}
+	view := &drain.View{At: c.now}
 	for i := range c.nodes {
 		view.Nodes = append(view.Nodes, drain.NodeOf(&c.nodes[i]))
 	}
-	view.Pods = drain.NewPods(drain.Question{Drained: "old", StartupGrace: 5 * time.Minute}, view.Nodes, now)
+	view.Pods = drain.NewPods(drain.Question{Drained: "old", StartupGrace: 5 * time.Minute}, view.Nodes, c.now)
 	view.Pods.AddPods(c.pods)
 	view.Pods.AddBudgets(c.budgets)
 	var deployments appsv1.DeploymentList

@@ -12,6 +12,10 @@ import (
 // maxEvictions is how many pods one step evicts.
 const maxEvictions = 200
 
+// widening is how many pods may be on their way for each that has arrived. The workloads that a narrow
+// round leaves out all end a round later, so a drain must reach its full width in few rounds.
+const widening = 4
+
 // Options say how a pool is drained.
 type Options struct {
 	// NodesAtOnce is how many Nodes may be open together.
@@ -249,7 +253,7 @@ func (r *rounder) chooseEvictions() {
 // mayOpenNode starts with one Node, and widens the drain only as pods turn Ready. A fault in the place
 // that they move to then meets only the first few of them.
 func (r *rounder) mayOpenNode() bool {
-	return len(r.progress.Open) < min(r.NodesAtOnce, maxOpenNodes) && r.inFlight < max(2*r.progress.Moved, 1)
+	return len(r.progress.Open) < min(r.NodesAtOnce, maxOpenNodes) && r.inFlight < max(widening*r.progress.Moved, 1)
 }
 
 func (r *rounder) evict(p *pod) {
