@@ -232,3 +232,25 @@ func (t *Tracker) Grow(machine Instance) {
 		g.resize(g.size + 1)
 	}
 }
+
+// Shrink removes a machine as the autoscaler would, and reports whether its pool's settings allow that.
+func (t *Tracker) Shrink(name string) bool {
+	defer t.sim.lock()()
+	for _, p := range t.pools() {
+		for _, in := range p.instances {
+			if in.name == name && !in.leaving && p.mayShrink(in.group) {
+				in.leave(Evict)
+				in.group.resize(in.group.size - 1)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *pool) mayShrink(g *group) bool {
+	if !isTrue(p.doc, "autoscaling.enabled") || p.activity == provisioning || p.activity == stopping || g.started < g.size {
+		return false
+	}
+	return g.size > number(p.doc, "autoscaling.minNodeCount") && totalSize(p.groups) > number(p.doc, "autoscaling.totalMinNodeCount")
+}

@@ -30,7 +30,7 @@ type host struct {
 	pods []*corev1.Pod
 }
 
-// autoscale asks for one more machine if an unschedulable pod needs it, and reports whether it did. It never removes one.
+// autoscale asks for one more machine if an unschedulable pod needs it, and reports whether it did.
 func (c *Cluster) autoscale() bool {
 	c.syncMu.Lock()
 	defer c.syncMu.Unlock()

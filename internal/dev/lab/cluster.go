@@ -26,9 +26,13 @@ type Cluster struct {
 	stop    func()
 	access  access
 
-	// syncMu guards registered, and lets one pass run at a time.
+	interference interference
+
+	// syncMu guards the fields after it, and lets one pass run at a time.
 	syncMu     sync.Mutex
 	registered map[string]*registration
+	// idleLimit is 0 while the autoscaler removes no Node.
+	idleLimit time.Duration
 }
 
 // Attach puts the lab behind a simulated cluster: the cluster's endpoints lead
@@ -46,7 +50,7 @@ func (l *Lab) Attach(sim *gkesim.Sim, ref gkesim.Ref) (*Cluster, error) {
 	if c.tracker, err = sim.Track(ref); err != nil {
 		return nil, fmt.Errorf("cannot attach the lab: %w", err)
 	}
-	stopServing, err := sim.ServeAPI(ref, handler)
+	stopServing, err := sim.ServeAPI(ref, c.interference.around(handler))
 	if err != nil {
 		c.tracker.Close()
 		return nil, fmt.Errorf("cannot attach the lab: %w", err)
@@ -79,6 +83,7 @@ func (c *Cluster) follow(ctx context.Context) {
 			_ = c.syncNodes(ctx)
 		case <-autoscales.C:
 			c.autoscale()
+			c.scaleDown()
 		}
 	}
 }

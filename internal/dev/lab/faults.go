@@ -39,6 +39,8 @@ const (
 	NodeNotReady Symptom = "NodeNotReady"
 	// NoGPUs has a Node offer none of its GPUs, as when the driver fails.
 	NoGPUs Symptom = "NoGPUs"
+	// VolumesNeverDetach leaves a Node's volumes attached after their pods have gone.
+	VolumesNeverDetach Symptom = "VolumesNeverDetach"
 
 	// shutsDown is the kubelet's graceful shutdown: the Node is not Ready, and its pods are Failed.
 	shutsDown Symptom = "ShutsDown"
@@ -56,6 +58,10 @@ type Fault struct {
 	// From and Until limit the fault to a part of each pod's or machine's life. A CrashLoop with From starts
 	// late, and NeverReady with Until is a slow start. An Until of zero is no limit.
 	From, Until time.Duration
+	// SparesRunningPods limits the fault to the pods that reach a kubelet after it is injected.
+	SparesRunningPods bool
+
+	injected time.Time
 }
 
 // Labelled selects the Nodes with a label, such as PoolLabel or MachineTypeLabel.
@@ -78,6 +84,7 @@ func (l *Lab) Built(selects func(gkesim.Instance) bool) func(*corev1.Node) bool 
 
 // Inject adds a fault. After cure, what it spoiled recovers.
 func (l *Lab) Inject(f Fault) (cure func()) {
+	f.injected = time.Now()
 	l.editFaults(f.Namespace, func(faults []*Fault) []*Fault { return append(faults, &f) })
 	return func() {
 		l.editFaults(f.Namespace, func(faults []*Fault) []*Fault {
@@ -142,7 +149,7 @@ func (l *Lab) symptomsOf(pod *corev1.Pod, node *corev1.Node, age time.Duration) 
 		symptoms[CrashLoop] = true
 	}
 	for _, f := range l.currentFaults() {
-		if !f.selectsPod(pod) || !f.selectsNode(node) {
+		if !f.selectsPod(pod) || !f.selectsNode(node) || f.SparesRunningPods && age > time.Since(f.injected) {
 			continue
 		}
 		if f.appliesAt(age) {

@@ -92,6 +92,7 @@ type Lab struct {
 	running sync.WaitGroup
 
 	nodes          corelisters.NodeLister
+	podInformer    cache.SharedIndexInformer
 	pods           cache.Indexer
 	claims         corelisters.PersistentVolumeClaimLister
 	volumes        corelisters.PersistentVolumeLister
@@ -209,7 +210,7 @@ func (l *Lab) watch(ctx context.Context) error {
 	l.storageClasses = factory.Storage().V1().StorageClasses().Lister()
 	l.daemonSets = factory.Apps().V1().DaemonSets().Informer().GetStore()
 	pods := core.Pods().Informer()
-	l.pods = pods.GetIndexer()
+	l.podInformer, l.pods = pods, pods.GetIndexer()
 	err := pods.AddIndexers(cache.Indexers{byNode: func(o any) ([]string, error) {
 		return []string{o.(*corev1.Pod).Spec.NodeName}, nil //nolint:forcetypeassert // The informer holds only pods.
 	}})

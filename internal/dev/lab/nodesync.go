@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -28,7 +29,10 @@ type registration struct {
 	// version is the Node's resourceVersion before the lab's last write.
 	version string
 
-	drain drain
+	drain       drain
+	attachments attachments
+	// idleSince is zero unless the autoscaler counts the Node as idle.
+	idleSince time.Time
 }
 
 // nodeHealth is what faults have done to a Node.
@@ -141,7 +145,7 @@ func (c *Cluster) syncNode(ctx context.Context, machine gkesim.Instance) error {
 			return fmt.Errorf("cannot update the status of node %s: %w", machine.Name, err)
 		}
 	}
-	return nil
+	return c.syncVolumes(ctx, r)
 }
 
 func sameSettings(a, b *corev1.Node) bool {

@@ -37,7 +37,7 @@ func (l *Lab) StartShop(ctx context.Context) error {
 }
 
 // StartWithShop starts a lab behind a cluster, adds ShopPool as ShopPoolName,
-// and runs the shop on it. It returns ErrUnavailable before it changes anything.
+// and runs the shop on it. The provider gets the shipped rights. It returns ErrUnavailable before it changes anything.
 // The caller must Stop the lab.
 func StartWithShop(ctx context.Context, sim *gkesim.Sim, ref gkesim.Ref) (_ *Cluster, err error) {
 	l, err := Start(ctx)
@@ -54,6 +54,9 @@ func StartWithShop(ctx context.Context, sim *gkesim.Sim, ref gkesim.Ref) (_ *Clu
 	}
 	c, err := l.Attach(sim, ref)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.InstallRights(ctx); err != nil {
 		return nil, err
 	}
 	// With all the Nodes there first, the scheduler spreads the pods.
