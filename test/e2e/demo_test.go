@@ -15,18 +15,22 @@ import (
 // It runs alone, since its plan would take other tests' objects for deleted.
 func TestDemo(t *testing.T) {
 	e := harness.New(t, harness.NoCluster)
-	for _, name := range []string{"nodepool", demo.NewName} {
+	for _, name := range []string{"nodepool", demo.NewName, lab.ShopPoolName} {
 		e.Track(e.Object("container.gcp.upbound.io/v1beta1", "NodePool", "", name))
 	}
 	e.Must(e.Sim.AddCluster(demo.Cluster, nil))
 
 	var out strings.Builder
-	if err := demo.Run(t.Context(), e.Stack, &out); err != nil {
+	if err := demo.RunWithShop(t.Context(), e.Stack, &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, row := range []string{"1 / 12 (8%)", "5 / 12 (41%)", "5 / 10 (50%)"} {
+	ofShop := []string{"Stranded shop/Deployment/checkout", "leaves the old pool", "is Ready on the new pool", "ok: Fewest Ready pods of checkout's 2: 1"}
+	if lab.Available() != nil {
+		ofShop = []string{"This part is left out"}
+	}
+	for _, row := range append(ofShop, "1 / 12 (8%)", "5 / 12 (41%)", "5 / 10 (50%)") {
 		if !strings.Contains(out.String(), row) {
-			t.Errorf("kubectl never showed %q:\n%s", row, &out)
+			t.Errorf("the demo never showed %q:\n%s", row, &out)
 		}
 	}
 }

@@ -52,6 +52,7 @@ func RunFleet(ctx context.Context, stack *localstack.Stack, out io.Writer) (err 
 	if s.cluster, err = l.Attach(stack.Sim, FleetCluster); err != nil {
 		return err
 	}
+	s.do(s.cluster.InstallRights(ctx))
 	return s.tell(s.create, s.deployWeb, s.rollOut, s.crashCanary, s.revert)
 }
 

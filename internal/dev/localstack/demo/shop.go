@@ -19,7 +19,15 @@ const shopManifest = "internal/dev/localstack/demo/shop.yaml"
 // shopCluster is the cluster that the shop's manifest names.
 var shopCluster = gkesim.Ref{Project: localstack.Project, Location: "europe-north1-a", Cluster: "prod"}
 
-// RunWithShop is Run, and then an edit that would strand a workload. That part needs the lab, and is left out without its programs.
+// A shopStory changes a pool under the shop's pods.
+type shopStory struct {
+	*story
+
+	cluster *lab.Cluster
+}
+
+// RunWithShop is Run, then an edit that would strand a workload, and then a replacement.
+// Those need the lab, and are left out without its programs.
 func RunWithShop(ctx context.Context, stack *localstack.Stack, out io.Writer) (err error) {
 	s := newStory(ctx, stack, out)
 	if err := s.tellLife(); err != nil {
@@ -39,7 +47,7 @@ func RunWithShop(ctx context.Context, stack *localstack.Stack, out io.Writer) (e
 	}
 	defer func() { err = errors.Join(err, shop.Stop()) }()
 	s.pool, s.object = shopCluster.WithPool(lab.ShopPoolName), "nodepools.container.gcp.upbound.io/shop"
-	return s.tell(s.adoptShop, s.strandCheckout)
+	return s.tell(s.adoptShop, s.strandCheckout, shopStory{s, shop}.replacePool)
 }
 
 func (s *story) adoptShop() {
