@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -26,11 +29,15 @@ type app struct {
 	needsGPU  bool
 	onlyOn    map[string]string
 	namespace string
-	// tolerates is the key of a taint.
+	// tolerates is the key of a taint, or everyTaint.
 	tolerates string
+	// annotations are its pods'.
+	annotations map[string]string
 	// restartPolicy is a Job's.
 	restartPolicy corev1.RestartPolicy
 }
+
+const everyTaint = "*"
 
 // overHalfANode keeps an app to one pod on each node. So every new node gets one, wherever the scheduler would like it.
 const overHalfANode = "2500m"
@@ -47,7 +54,7 @@ func (s *site) deploy(a app) {
 	labels := map[string]string{siteLabel: s.name, "app": a.name}
 	meta := metav1.ObjectMeta{Name: a.name, Namespace: cmp.Or(a.namespace, s.name), Labels: labels}
 	selector, replicas := &metav1.LabelSelector{MatchLabels: labels}, ptr.To(int32(cmp.Or(a.replicas, s.size)))
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: s.podSpec(a)}
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: a.annotations}, Spec: s.podSpec(a)}
 
 	var workload client.Object
 	switch a.kind {
@@ -79,12 +86,27 @@ func (s *site) podSpec(a app) corev1.PodSpec {
 	maps.Copy(onNodes, a.onlyOn)
 	var tolerations []corev1.Toleration
 	if a.tolerates != "" {
-		tolerations = []corev1.Toleration{{Key: a.tolerates, Operator: corev1.TolerationOpExists}}
+		tolerations = []corev1.Toleration{{Key: strings.TrimPrefix(a.tolerates, everyTaint), Operator: corev1.TolerationOpExists}}
 	}
 	return corev1.PodSpec{
-		NodeSelector: onNodes, Tolerations: tolerations, RestartPolicy: a.restartPolicy,
+		NodeSelector: onNodes, Tolerations: tolerations, RestartPolicy: a.restartPolicy, TerminationGracePeriodSeconds: ptr.To[int64](1),
 		Containers: []corev1.Container{{Name: "main", Image: a.name, Resources: corev1.ResourceRequirements{Limits: needs}}},
 	}
+}
+
+// addBudget adds a PodDisruptionBudget over an app's pods, and waits until it has counted them.
+func (s *site) addBudget(name string, a app, minAvailable int) {
+	s.Must(shared.lab.Client.Create(s.ctx, &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: s.name, Labels: map[string]string{siteLabel: s.name}},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MinAvailable: new(intstr.FromInt(minAvailable)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": a.name}},
+		},
+	}))
+	s.waitAllReady()
+}
+
+func (s *site) removeBudget(name string) {
+	s.Must(shared.lab.Kube.PolicyV1().PodDisruptionBudgets(s.name).Delete(s.ctx, name, metav1.DeleteOptions{}))
 }
 
 // release gives a Deployment a new image.

@@ -21,9 +21,9 @@ type scenario struct {
 	inMakeTest bool
 
 	canaryNodes int
-	// pool is merged into both pools' forProvider, and checks into their spec.disruption.workloads.
-	pool, checks string
-	soak         int
+	// pool is merged into both pools' forProvider, disruption into their spec.disruption, and checks into its workloads.
+	pool, disruption, checks string
+	soak                     int
 	// apps are Ready before the faults come.
 	apps   []app
 	faults []lab.Fault
@@ -129,8 +129,10 @@ func (r *run) addSite(stage string, size int) *site {
 		r.Check(s.cluster.Detach(context.Background()))
 	})
 	s.cluster.ShowOnly(siteLabel, s.name)
+	s.allow(lab.ToRead, lab.ToDrain)
 
-	checks := fmt.Sprintf(`{disruption: {workloads: %s}}`, r.merge(fmt.Sprintf(`{checks: %s}`, r.mode), r.checks))
+	workloads := fmt.Sprintf(`{workloads: %s}`, r.merge(fmt.Sprintf(`{checks: %s}`, r.mode), r.checks))
+	checks := fmt.Sprintf(`{disruption: %s}`, r.merge(workloads, r.disruption))
 	membership := fmt.Sprintf(`{metadata: {labels: {fleet: "${id}", stage: %s}}}`, stage)
 	pool := fmt.Sprintf(`{forProvider: %s}`, r.merge(fmt.Sprintf(`
 		cluster: %[1]s

@@ -6,14 +6,14 @@ import (
 	"testing"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
-	"github.com/providergke/provider-gke/internal/dev/localstack"
+	"github.com/providergke/provider-gke/internal/dev/lab"
 	"github.com/providergke/provider-gke/test/harness"
 )
 
 // rollOutOfSight takes the provider's rights in the canary's cluster away after the first node, and lets the roll end.
 func rollOutOfSight(t *testing.T) *run {
 	t.Helper()
-	r := prepare(t, sharedEnv(t), scenario{canaryNodes: 2, midRoll: func(s *site) { s.Must(s.cluster.Restrict(s.ctx, localstack.Identity)) }}, checksOn)
+	r := prepare(t, sharedEnv(t), scenario{canaryNodes: 2, midRoll: func(s *site) { s.allow() }}, checksOn)
 	r.start()
 	r.canary.member.WaitValue("status.workloads.health.state", "Unseen")
 	r.canary.waitDone()
@@ -30,7 +30,7 @@ func TestLosingSightCancelsNothingAndProvesNothing(t *testing.T) {
 	t.Run("and all was well", func(t *testing.T) {
 		t.Parallel()
 		r := rollOutOfSight(t)
-		r.canary.cluster.Unrestrict(localstack.Identity)
+		r.canary.allow(lab.ToRead)
 		r.wantNoStop()
 	})
 	t.Run("and pods crash meanwhile", func(t *testing.T) {
@@ -38,7 +38,7 @@ func TestLosingSightCancelsNothingAndProvesNothing(t *testing.T) {
 		r := rollOutOfSight(t)
 		t.Cleanup(r.canary.inject(crashOnUbuntu))
 		r.canary.waitPods("crash", 2, hasCrashed)
-		r.canary.cluster.Unrestrict(localstack.Identity)
+		r.canary.allow(lab.ToRead)
 		harm{want: canaryOnly, symptoms: crashLoop, victim: "Deployment/web"}.wantStop(r)
 	})
 }

@@ -38,6 +38,9 @@ func (s *site) addNamespace(name string) {
 	s.Must(shared.lab.Client.Create(s.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 }
 
+// allow leaves the provider only these rights in the site's cluster.
+func (s *site) allow(rights ...lab.Rights) { s.Must(s.cluster.Allow(s.ctx, rights...)) }
+
 // inject confines a fault to the site.
 func (s *site) inject(f lab.Fault) (cure func()) {
 	on := f.On
