@@ -15,4 +15,4 @@ gauntlet: ## Roll changes and drain pools past real pods, with workload checks o
 
 bench-drain: export GOGC ?= 400
 bench-drain: ## Time our drain of 1,000 pods beside kubectl drain; STARTUP is how long a pod takes to start.
-	$(WITH_LAB) go test -count=1 -timeout=60m -v ./test/gauntlet -run Pace -startup=$(or $(STARTUP),15s) $(TEST_FLAGS)
+	$(WITH_LAB) go test -count=1 -timeout=60m -v ./test/gauntlet -run Pace -startup=$(or $(STARTUP),30s) $(TEST_FLAGS)

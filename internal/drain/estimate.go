@@ -210,7 +210,7 @@ func (e *estimator) takeStep() {
 		moved += e.evictFrom(n)
 	}
 	for _, n := range e.waiting {
-		if len(e.open) >= e.nodesAtOnce || e.inFlight >= max(2*e.moved, 1) {
+		if len(e.open) >= e.nodesAtOnce || e.inFlight >= max(widening*e.moved, 1) {
 			break
 		}
 		if !n.isOpen && isDue(n) && e.isWorthOpening(n) {

@@ -50,12 +50,13 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func requireLab(t *testing.T) {
+// requireLab starts the lab. Only the first caller's options count.
+func requireLab(t *testing.T, options ...lab.Option) {
 	t.Helper()
 	if err := lab.Available(); err != nil {
 		t.Skip(err)
 	}
-	shared.labOnce.Do(func() { shared.lab, shared.err = lab.Start(context.Background()) })
+	shared.labOnce.Do(func() { shared.lab, shared.err = lab.Start(context.Background(), options...) })
 	if shared.err != nil {
 		t.Fatal(shared.err)
 	}

@@ -36,7 +36,7 @@ func TestPaceOfADrainOfAThousandPods(t *testing.T) {
 	if *startup == 0 {
 		t.Skip("make bench-drain runs this")
 	}
-	requireLab(t)
+	requireLab(t, lab.Lean)
 	e := harness.Private(t, localstack.Options{}, harness.NoCluster)
 	e.Provider().Start(harness.Flags("--poll=" + (2 * *startup).String()))
 	r := &run{Env: e, t: t, mode: checksOn, scenario: scenario{
