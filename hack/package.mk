@@ -7,7 +7,11 @@ XPKG_DIR     ?= _output/xpkg
 
 XPKG_NAMES   := provider-gke provider-gke-family
 XPKG_VERSION  = $(or $(VERSION),v0.0.0-dev)
+XPKG_REVISION = $(shell git describe --always --abbrev=40 --exclude '*' --dirty 2>/dev/null)
 XPKG_ARCHES   = $(PLATFORMS:linux/%=%)
+
+# Whether the provider and the plugin record git's tag and commit. make release turns it on.
+BUILDVCS ?= false
 
 # Set these to use programs that you already have.
 CROSSPLANE_TOOLS    := .cache/tools/crossplane
@@ -50,9 +54,10 @@ bin/xpkg bin/uptest:
 xpkg: bin/xpkg $(filter $(CROSSPLANE_TOOLS)/%,$(CROSSPLANE_CLI)) ## Build both packages for PLATFORMS into _output/xpkg.
 	$(if $(filter-out linux/amd64 linux/arm64,$(or $(PLATFORMS),nothing)),$(error PLATFORMS takes linux/amd64 and linux/arm64, separated by a space))
 	set -e; for arch in $(XPKG_ARCHES); do \
-		GOOS=linux GOARCH=$$arch GOAMD64=v1 GOARM64=v8.0 go build -buildvcs=false \
+		GOOS=linux GOARCH=$$arch GOAMD64=v1 GOARM64=v8.0 go build -buildvcs=$(BUILDVCS) \
 			-ldflags '$(LDFLAGS)' -o '$(XPKG_DIR)'/provider-$$arch ./cmd/provider; \
-		bin/xpkg --cli '$(CROSSPLANE_CLI)' --binary '$(XPKG_DIR)'/provider-$$arch --version '$(XPKG_VERSION)' --output '$(XPKG_DIR)'; \
+		bin/xpkg --cli '$(CROSSPLANE_CLI)' --binary '$(XPKG_DIR)'/provider-$$arch --output '$(XPKG_DIR)' \
+			--version '$(XPKG_VERSION)' --source 'https://$(MODULE)' --revision '$(XPKG_REVISION)'; \
 	done
 
 ifneq ($(filter xpkg-push,$(MAKECMDGOALS)),)
@@ -60,7 +65,7 @@ $(if $(REGISTRY),,$(error say where to push, as in make xpkg-push REGISTRY=regis
 $(if $(VERSION),,$(error this commit has no version: tag it, or give VERSION=v1.2.3))
 endif
 
-xpkg-push: xpkg ## Build both packages and push them to REGISTRY, tagged VERSION.
+xpkg-push: xpkg ## Build both packages and push them to REGISTRY, tagged VERSION and unsigned.
 	$(foreach name,$(XPKG_NAMES),'$(CROSSPLANE_CLI)' xpkg push '$(REGISTRY:%/=%)/$(name):$(VERSION)' \
 		--package-files '$(subst $(space),$(comma),$(XPKG_ARCHES:%=$(XPKG_DIR)/$(name)-%.xpkg))' &&) true
 

@@ -25,7 +25,7 @@ for platform; do
 	if [[ $os == windows ]]; then
 		binary+=.exe archive=${archive%.tar.gz}.zip
 	fi
-	GOOS=$os GOARCH=$arch go build -buildvcs=false -ldflags "$LDFLAGS" -o "$stage/$binary" ./cmd/kubectl-gke_pools
+	GOOS=$os GOARCH=$arch go build -buildvcs="$BUILDVCS" -ldflags "$LDFLAGS" -o "$stage/$binary" ./cmd/kubectl-gke_pools
 
 	rm -f "$dir/$archive"
 	if [[ $os == windows ]]; then

@@ -10,4 +10,4 @@ PLUGIN_VERSION = $(or $(VERSION),v0.0.0-dev)
 .PHONY: plugin-archives
 
 plugin-archives: ## Build the plugin's archives for PLUGIN_PLATFORMS, and its krew manifest, into _output/plugin.
-	LDFLAGS='$(LDFLAGS)' HOMEPAGE='https://$(MODULE)' hack/plugin-archives.sh '$(PLUGIN_DIR)' '$(PLUGIN_VERSION)' '$(PLUGIN_URL)' $(PLUGIN_PLATFORMS)
+	BUILDVCS='$(BUILDVCS)' LDFLAGS='$(LDFLAGS)' HOMEPAGE='https://$(MODULE)' hack/plugin-archives.sh '$(PLUGIN_DIR)' '$(PLUGIN_VERSION)' '$(PLUGIN_URL)' $(PLUGIN_PLATFORMS)

@@ -5,11 +5,15 @@
 #   tools.sh lab             the same, with kube-scheduler and kube-controller-manager if they can be had
 #   tools.sh golangci-lint   the linter
 #   tools.sh promtool        Prometheus's rule checker; nothing if it cannot be had
+#   tools.sh release         the folder with cosign, syft and crane
 set -euo pipefail
 
 KUBERNETES_VERSION=1.34
 SETUP_ENVTEST_VERSION=v0.25.3
 GOLANGCI_LINT_VERSION=2.12.2
+COSIGN_VERSION=3.0.4
+SYFT_VERSION=1.44.0
+CRANE_VERSION=0.21.6
 
 CONTROL_PLANE_PACKAGES=("kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" etcd)
 
@@ -93,13 +97,24 @@ promtool() {
 	[[ ! -x $prefix/usr/bin/promtool ]] || echo "$prefix/usr/bin/promtool"
 }
 
+release() {
+	local prefix=$tools/release-$COSIGN_VERSION-$SYFT_VERSION-$CRANE_VERSION
+	if [[ ! -x $prefix/bin/cosign ]] &&
+		! from_conda "$prefix" "cosign=$COSIGN_VERSION" "syft=$SYFT_VERSION" "crane=$CRANE_VERSION"; then
+		echo "Cannot install cosign, syft and crane. That takes micromamba and conda-forge." >&2
+		exit 1
+	fi
+	echo "$prefix/bin"
+}
+
 case ${1:-} in
+release) release ;;
 promtool) promtool ;;
 control-plane) control_plane ;;
 lab) lab ;;
 golangci-lint) golangci_lint ;;
 *)
-	echo "usage: $0 control-plane | lab | golangci-lint | promtool" >&2
+	echo "usage: $0 control-plane | lab | golangci-lint | promtool | release" >&2
 	exit 2
 	;;
 esac

@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test-race, test-oracle, test-install, test-fit, gauntlet, chaos, chaos-mutants, explore, explore-mutants]
+        target: [test-race, test-oracle, test-install, test-release, test-fit, gauntlet, chaos, chaos-mutants, explore, explore-mutants]
     steps:
     - uses: actions/checkout@v5
       with:
@@ -30,7 +30,7 @@ jobs:
       with:
         init-shell: none
     - name: Allow the test its own network namespace
-      if: matrix.target == 'test-install'
+      if: matrix.target == 'test-install' || matrix.target == 'test-release'
       run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
     - run: make ${{ matrix.target }}
     - name: Say which tests were skipped

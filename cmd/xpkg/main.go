@@ -16,13 +16,16 @@ func main() {
 	app := kingpin.New("xpkg", "Builds the Crossplane packages. Run it at the top of a checkout.")
 	cli := app.Flag("cli", "Crossplane's CLI.").Default("crossplane").String()
 	binary := app.Flag("binary", "The provider, statically linked for Linux.").Required().String()
-	version := app.Flag("version", "The version to label the images with.").Required().String()
+	var origin xpkg.Origin
+	app.Flag("version", "The version to label the images with.").Required().StringVar(&origin.Version)
+	app.Flag("source", "The repository's URL to label the images with.").Required().StringVar(&origin.Source)
+	app.Flag("revision", "The commit to label the images with.").StringVar(&origin.Revision)
 	output := app.Flag("output", "The folder for the packages.").Required().String()
 	kingpin.MustParse(app.Parse(os.Args[1:]))
-	app.FatalIfError(run(*cli, *binary, *version, *output), "")
+	app.FatalIfError(run(*cli, *binary, *output, origin), "")
 }
 
-func run(cli, binary, version, output string) error {
+func run(cli, binary, output string, origin xpkg.Origin) error {
 	runtime, err := xpkg.NewRuntime(binary)
 	if err != nil {
 		return err
@@ -35,7 +38,7 @@ func run(cli, binary, version, output string) error {
 		if err != nil {
 			return err
 		}
-		image, err := runtime.Image(p, version)
+		image, err := runtime.Image(p, origin)
 		if err != nil {
 			return err
 		}

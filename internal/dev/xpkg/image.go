@@ -58,15 +58,26 @@ func NewRuntime(binary string) (*Runtime, error) {
 	return r, nil
 }
 
+// An Origin says what a package was built from.
+type Origin struct {
+	Version string
+	// Source is the repository's URL.
+	Source string
+	// Revision is the commit. It is empty for a build outside git.
+	Revision string
+}
+
 // Image returns the runtime image of a package.
-func (r *Runtime) Image(p Package, version string) (v1.Image, error) {
+func (r *Runtime) Image(p Package, origin Origin) (v1.Image, error) {
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: r.Architecture, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			Entrypoint: []string{"/" + binaryPath}, User: user, Env: p.env(),
 			Labels: map[string]string{
 				"org.opencontainers.image.title":    p.Name,
-				"org.opencontainers.image.version":  version,
+				"org.opencontainers.image.version":  origin.Version,
+				"org.opencontainers.image.source":   origin.Source,
+				"org.opencontainers.image.revision": origin.Revision,
 				"org.opencontainers.image.licenses": "Apache-2.0",
 			},
 		},

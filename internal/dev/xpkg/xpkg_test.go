@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"crypto/x509"
 	"debug/elf"
+	"encoding/base64"
 	"encoding/binary"
 	"encoding/pem"
 	"errors"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"sigs.k8s.io/yaml"
 )
 
 // program returns the headers of a Linux program with one segment.
@@ -50,7 +52,7 @@ func imageOf(t *testing.T, p Package) v1.Image {
 	t.Helper()
 	r, err := runtimeOf(t, program(t, elf.EM_AARCH64, elf.PT_LOAD))
 	must(t, err)
-	image, err := r.Image(p, "v1.2.3")
+	image, err := r.Image(p, Origin{Version: "v1.2.3", Source: "https://example.com/source", Revision: "0123abc"})
 	must(t, err)
 	return image
 }
@@ -77,7 +79,13 @@ func TestImageConfig(t *testing.T) {
 	for p, env := range map[Package][]string{Standalone: nil, Family: {"PROVIDER_GKE_FAMILY=true"}} {
 		got, err := imageOf(t, p).ConfigFile()
 		must(t, err)
-		want := v1.Config{Entrypoint: []string{"/usr/local/bin/provider"}, User: "2000:2000", Env: env, Labels: got.Config.Labels}
+		want := v1.Config{Entrypoint: []string{"/usr/local/bin/provider"}, User: "2000:2000", Env: env, Labels: map[string]string{
+			"org.opencontainers.image.title":    p.Name,
+			"org.opencontainers.image.version":  "v1.2.3",
+			"org.opencontainers.image.source":   "https://example.com/source",
+			"org.opencontainers.image.revision": "0123abc",
+			"org.opencontainers.image.licenses": "Apache-2.0",
+		}}
 		if diff := cmp.Diff(want, got.Config); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", p.Name, diff)
 		}
@@ -146,6 +154,24 @@ func TestEveryCRDIsPackaged(t *testing.T) {
 		must(t, err)
 		if diff := cmp.Diff(want, slices.Sorted(maps.Keys(contents.Objects))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", p.Name, diff)
+		}
+	}
+}
+
+func TestPackagesCarryTheIcon(t *testing.T) {
+	dir := filepath.Join("..", "..", "..", "package")
+	icon, err := os.ReadFile(filepath.Join(dir, "icon.svg"))
+	must(t, err)
+	want := "data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(icon)
+	for _, p := range []Package{Standalone, Family} {
+		text, err := os.ReadFile(filepath.Join(dir, p.Name+".yaml"))
+		must(t, err)
+		var meta struct {
+			Metadata struct{ Annotations map[string]string }
+		}
+		must(t, yaml.Unmarshal(text, &meta))
+		if meta.Metadata.Annotations["meta.crossplane.io/iconURI"] != want {
+			t.Errorf("%s has another icon than icon.svg. Set its iconURI to %s", p.Name, want)
 		}
 	}
 }
