@@ -25,8 +25,11 @@ type Pools struct {
 	readings map[Object]reading
 }
 
-// A reading has one value per gauge.
-type reading [len(gauges)]int64
+// A reading is all that an object's series are built from.
+type reading struct {
+	values   [len(gauges)]int64
+	resource Resource
+}
 
 // absent is the value of a gauge that has no series.
 const absent = -1
@@ -190,13 +193,13 @@ func NewPools(r prometheus.Registerer) (*Pools, error) {
 	return p, nil
 }
 
-// Observe records an object's status and the reason of its Drifted condition.
-func (p *Pools) Observe(o Object, s shared.PoolStatus, driftedReason string) {
-	var r reading
+// Observe records an object's resource, its status and the reason of its Drifted condition.
+func (p *Pools) Observe(o Object, resource Resource, s shared.PoolStatus, driftedReason string) {
+	r := reading{resource: resource}
 	for i, g := range gauges {
-		r[i] = absent
+		r.values[i] = absent
 		if v := g.read(s, driftedReason); v != nil && (g.ofClusters || o.Kind != "Cluster") {
-			r[i] = *v
+			r.values[i] = *v
 		}
 	}
 	p.mu.Lock()
@@ -213,6 +216,7 @@ func (p *Pools) Forget(o Object) {
 
 // Describe implements prometheus.Collector.
 func (p *Pools) Describe(out chan<- *prometheus.Desc) {
+	out <- infoDesc
 	for _, g := range gauges {
 		out <- g.desc
 	}
@@ -225,8 +229,11 @@ func (p *Pools) Collect(out chan<- prometheus.Metric) {
 	readings := maps.Clone(p.readings)
 	p.mu.Unlock()
 	for o, r := range readings {
+		if series := info(o, r.resource); series != nil {
+			out <- series
+		}
 		labels := prometheus.MakeLabelPairs(gauges[0].desc, []string{o.Kind, o.Namespace, o.Name})
-		for i, value := range r {
+		for i, value := range r.values {
 			if value != absent {
 				out <- &sample{gauges[i].desc, labels, float64(value)}
 			}
@@ -250,8 +257,8 @@ func (s *sample) Write(out *dto.Metric) error {
 }
 
 // describe avoids the label namespace, which Prometheus gives to the pod's.
-func describe(name, help string) *prometheus.Desc {
-	return prometheus.NewDesc("provider_gke_"+name, help, []string{"kind", "object_namespace", "object_name"}, nil)
+func describe(name, help string, moreLabels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("provider_gke_"+name, help, append([]string{"kind", "object_namespace", "object_name"}, moreLabels...), nil)
 }
 
 func fromCapacity(pick func(*shared.Capacity) *int64) func(shared.PoolStatus, string) *int64 {

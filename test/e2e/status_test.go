@@ -373,6 +373,10 @@ func TestMetricsComeAndGoWithTheirObject(t *testing.T) {
 		}
 		e.WaitMetric(0, "provider_gke_drifted_fields", statusLabels(cluster)...)
 		e.WaitMetric(2, "provider_gke_node_pool_nodes", statusLabels(stripped)...)
+		e.WaitMetric(1, "provider_gke_object_info", append(statusLabels(pool), "gke_cluster="+e.ClusterName, "machine_type=e2-medium",
+			"image_type=COS_CONTAINERD", "version="+pool.Get().String("status.atProvider.version"))...)
+		e.WaitMetric(1, "provider_gke_object_info", append(statusLabels(cluster), "gke_project="+e.Project,
+			"version="+cluster.WaitSettled().String("status.atProvider.masterVersion"))...)
 		statusWantDocumentedMetrics(t, e.Metrics().Text)
 
 		e.Sim.Configure(e.Scope(), gkesim.Settings{IgnoreFields: []string{"machineType"}})

@@ -22,7 +22,7 @@ func (c *clusterImport) check(ctx context.Context) error {
 		objects   []shared.Managed
 	)
 	for _, d := range c.drafts {
-		m, err := d.render(c.options.Namespace)
+		m, err := d.render(c.settings)
 		if err != nil {
 			return err
 		}

@@ -43,16 +43,19 @@ func (d *draft) notef(format string, args ...any) {
 }
 
 // render writes the manifest, with its notes as comments.
-func (d *draft) render(namespace string) (Manifest, error) {
+func (d *draft) render(settings Settings) (Manifest, error) {
 	object := fields.Doc{"apiVersion": clusterscoped.CRDGroupVersion.String(), "kind": d.table.Kind}
 	m := Manifest{Resource: d.name, Kind: d.table.Kind, Name: objectName(d.name), Notes: d.notes}
 	object.Set("metadata.name", m.Name)
 	object.Ensure("metadata.annotations")[meta.AnnotationKeyExternalName] = cmp.Or(d.name.PoolID(), d.name.InCluster().Cluster)
-	if namespace != "" {
+	if settings.Namespace != "" {
 		object["apiVersion"] = namespaced.CRDGroupVersion.String()
-		object.Set("metadata.namespace", namespace)
+		object.Set("metadata.namespace", settings.Namespace)
 	}
-	object.Set("spec.managementPolicies", []string{"Observe"})
+	if len(settings.Labels) > 0 {
+		object.Set("metadata.labels", settings.Labels)
+	}
+	object.Set("spec.managementPolicies", settings.managementPolicies())
 	object.Set("spec.forProvider", asWritten(d.table.Fields, d.spec.For.Clone()))
 	if len(d.spec.Init) > 0 {
 		object.Set("spec.initProvider", asWritten(d.table.Fields, d.spec.Init.Clone()))

@@ -38,7 +38,7 @@ func TestWhatTheControlPlaneHasIsLeftOut(t *testing.T) {
 				mg.SetUID("a")
 				mg.GetAnnotations()[shared.AnnotationRecords] = "a/1"
 			}
-			result, err := importer.Import(t.Context(), google, importer.Options{Scope: importer.Scope{Project: prod.Project}, Existing: []shared.Managed{mg}})
+			result, err := importer.Import(t.Context(), google, importer.Options{Scopes: []importer.Scope{{Project: prod.Project}}, Existing: []shared.Managed{mg}})
 			must(t, err)
 			skipped := ""
 			for _, o := range result.Skipped {

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // Join returns the manifests as one YAML stream.
@@ -18,38 +21,84 @@ func Join(manifests []Manifest) []byte {
 	return text
 }
 
-// WriteFiles gives each manifest a file in dir, and counts those that were there
-// already with the same text. It writes nothing if any file is there with another.
-func WriteFiles(dir string, manifests []Manifest) (unchanged int, err error) {
+// A Layout says where the manifests' files go.
+type Layout struct {
+	Dir string
+	// PerCluster puts them in Dir/PROJECT/LOCATION/CLUSTER.
+	PerCluster bool
+	// Kustomize adds a kustomization to each folder that has none.
+	Kustomize bool
+}
+
+// Written is what WriteFiles has to tell.
+type Written struct {
+	// Unchanged counts the manifests that were there already, with the same text.
+	Unchanged int
+	// Notes name the manifests that a kustomization which was there already leaves out.
+	Notes []string
+}
+
+type file struct {
+	path string
+	text []byte
+}
+
+// WriteFiles gives each manifest a file. It writes nothing if any file is there with another text.
+func WriteFiles(layout Layout, manifests []Manifest) (Written, error) {
 	var (
-		missing   []Manifest
+		missing   []file
 		conflicts []error
+		byFolder  = map[string][]string{}
 	)
 	for _, m := range manifests {
-		switch old, err := os.ReadFile(m.fileIn(dir)); {
+		folder, name := layout.folderOf(m), m.Name+".yaml"
+		byFolder[folder] = append(byFolder[folder], name)
+		path := filepath.Join(folder, name)
+		switch old, err := os.ReadFile(path); {
 		case errors.Is(err, fs.ErrNotExist):
-			missing = append(missing, m)
+			missing = append(missing, file{path, m.YAML})
 		case err != nil:
-			return 0, fmt.Errorf("cannot write to %s: %w", dir, err)
+			return Written{}, fmt.Errorf("cannot write to %s: %w", layout.Dir, err)
 		case !bytes.Equal(old, m.YAML):
-			conflicts = append(conflicts, fmt.Errorf("%s exists and differs", m.fileIn(dir)))
+			conflicts = append(conflicts, fmt.Errorf("%s exists and differs", path))
 		}
 	}
 	if len(conflicts) > 0 {
-		return 0, fmt.Errorf("nothing was written; move these files away, or choose another folder:\n%w", errors.Join(conflicts...))
+		return Written{}, fmt.Errorf("nothing was written; move these files away, or choose another folder:\n%w", errors.Join(conflicts...))
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return 0, fmt.Errorf("cannot write to %s: %w", dir, err)
-	}
-	for _, m := range missing {
-		if err := create(m.fileIn(dir), m.YAML); err != nil {
-			return 0, err
+
+	written := Written{Unchanged: len(manifests) - len(missing)}
+	for _, folder := range slices.Sorted(maps.Keys(byFolder)) {
+		if existing := kustomizationIn(folder); existing != "" {
+			written.Notes = append(written.Notes, notesOnUnlisted(existing, byFolder[folder])...)
+		} else if layout.Kustomize {
+			kustomization, err := newKustomization(folder, byFolder[folder])
+			if err != nil {
+				return Written{}, fmt.Errorf("nothing was written: %w", err)
+			}
+			missing = append(missing, kustomization)
 		}
 	}
-	return len(manifests) - len(missing), nil
+
+	for _, f := range missing {
+		if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
+			return Written{}, fmt.Errorf("cannot write to %s: %w", layout.Dir, err)
+		}
+		if err := create(f.path, f.text); err != nil {
+			return Written{}, err
+		}
+	}
+	return written, nil
 }
 
-func (m Manifest) fileIn(dir string) string { return filepath.Join(dir, m.Name+".yaml") }
+func (l Layout) folderOf(m Manifest) string {
+	if !l.PerCluster {
+		return l.Dir
+	}
+	cluster := m.Resource.InCluster()
+	// Windows allows no colon, which a project in a domain has. No project has an underscore.
+	return filepath.Join(l.Dir, strings.ReplaceAll(cluster.Project, ":", "_"), cluster.Location, cluster.Cluster)
+}
 
 // create fails on a file or link that is there after all.
 func create(path string, text []byte) error {

@@ -28,9 +28,9 @@ const (
 
 // Options say what to import, and how.
 type Options struct {
-	Scope Scope
-	// Namespace, if set, gives namespaced objects.
-	Namespace string
+	// Scopes may overlap.
+	Scopes []Scope
+	Settings
 	// Existing are the objects whose resources are to be left out.
 	Existing []shared.Managed
 }
@@ -47,7 +47,7 @@ type Manifest struct {
 // An Omission is something that got no manifest.
 type Omission struct{ What, Why string }
 
-// A Result accounts for everything in the scope, by cluster and then by pool.
+// A Result accounts for everything in the scopes, by scope, then by cluster and then by pool.
 type Result struct {
 	Manifests []Manifest
 	// Skipped were left out on purpose, and Failed were not.
@@ -62,51 +62,87 @@ func (r *Result) fail(what fmt.Stringer, err error) {
 	r.Failed = append(r.Failed, Omission{what.String(), err.Error()})
 }
 
-// Import reads the scope. It returns an error only if it cannot tell what is in it.
+// Import reads the scopes. What cannot be read is in Failed, so that it hides nothing else.
+// The error is that of a context which has ended.
 func Import(ctx context.Context, c *cloud.Cloud, o Options) (*Result, error) {
-	all := &Result{}
-	var names []gke.ClusterName
-	if o.Scope.Name != nil {
-		names = append(names, o.Scope.Name.InCluster())
-	} else {
-		list, err := c.Client.ListClusters(ctx, o.Scope.Project)
-		if err != nil {
-			return nil, fmt.Errorf("cannot list the clusters of project %s with the credentials of %s: %w", o.Scope.Project, c.Credentials, err)
-		}
-		names = list.Names
-		for _, zone := range list.MissingZones {
-			all.fail(gke.ZoneName{Project: o.Scope.Project, Zone: zone}, errors.New("GKE could not reach this zone, so its clusters may be missing; try again"))
-		}
-	}
-	slices.SortFunc(names, func(a, b gke.ClusterName) int { return strings.Compare(a.String(), b.String()) })
-
 	existing := indexExisting(o.Existing)
-	results := make([]Result, len(names))
-	var group errgroup.Group
+	var (
+		parts []*Result
+		group errgroup.Group
+	)
 	group.SetLimit(clustersAtOnce)
-	for i, name := range names {
-		group.Go(func() error {
-			run := clusterImport{cloud: c, options: o, existing: existing, name: name, Result: &results[i]}
-			if err := run.run(ctx); err != nil {
-				run.fail(name, err)
-			}
-			return ctx.Err()
-		})
+	for _, scope := range o.Scopes {
+		names, unlisted := clustersIn(ctx, c, scope)
+		parts = append(parts, &Result{Failed: unlisted})
+		for _, name := range names {
+			run := clusterImport{cloud: c, scope: scope, settings: o.Settings, existing: existing, name: name, Result: &Result{}}
+			parts = append(parts, run.Result)
+			group.Go(func() error {
+				if err := run.run(ctx); err != nil {
+					run.fail(name, err)
+				}
+				return ctx.Err()
+			})
+		}
 	}
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
 		return nil, err
 	}
-	for _, r := range results {
-		all.Manifests, all.Skipped, all.Failed = append(all.Manifests, r.Manifests...), append(all.Skipped, r.Skipped...), append(all.Failed, r.Failed...)
+	return merge(parts), nil
+}
+
+// clustersIn returns a scope's clusters in order, and the places that could not be searched for any.
+func clustersIn(ctx context.Context, c *cloud.Cloud, scope Scope) (_ []gke.ClusterName, unlisted []Omission) {
+	if scope.Name != nil {
+		return []gke.ClusterName{scope.Name.InCluster()}, nil
 	}
-	return all, nil
+	list, err := c.Client.ListClusters(ctx, scope.Project)
+	if err != nil {
+		return nil, []Omission{{"projects/" + scope.Project, fmt.Sprintf("cannot list its clusters with the credentials of %s: %v", c.Credentials, err)}}
+	}
+	for _, zone := range list.MissingZones {
+		place := gke.ZoneName{Project: scope.Project, Zone: zone}
+		unlisted = append(unlisted, Omission{place.String(), "GKE could not reach this zone, so its clusters may be missing; try again"})
+	}
+	byPath := func(a, b gke.ClusterName) int { return strings.Compare(a.String(), b.String()) }
+	return slices.SortedFunc(slices.Values(list.Names), byPath), unlisted
+}
+
+// merge keeps one manifest for each resource, and one resource for each object name.
+func merge(parts []*Result) *Result {
+	all := &Result{}
+	owners := map[string]gke.Name{}
+	for _, part := range parts {
+		all.Skipped, all.Failed = appendNew(all.Skipped, part.Skipped), appendNew(all.Failed, part.Failed)
+		for _, m := range part.Manifests {
+			switch owner, isTaken := owners[m.Name]; {
+			case !isTaken:
+				owners[m.Name] = m.Resource
+				all.Manifests = append(all.Manifests, m)
+			case owner != m.Resource:
+				// The hash in a name is short. Applied, the second object would replace the first.
+				all.fail(m.Resource, fmt.Errorf("its object would be named %s, like that of %s; import it by itself, and rename it", m.Name, owner))
+			}
+		}
+	}
+	return all
+}
+
+func appendNew(known, more []Omission) []Omission {
+	for _, o := range more {
+		if !slices.Contains(known, o) {
+			known = append(known, o)
+		}
+	}
+	return known
 }
 
 // A clusterImport is the part of an import that one cluster takes.
 type clusterImport struct {
 	*Result
 	cloud    *cloud.Cloud
-	options  Options
+	scope    Scope
+	settings Settings
 	existing existing
 	name     gke.ClusterName
 
@@ -130,7 +166,7 @@ func (c *clusterImport) run(ctx context.Context) (err error) {
 		c.leaveOut(c.name, "the cluster is "+why)
 		return nil
 	}
-	if c.options.Scope.pool() == "" && c.isNew(c.name) {
+	if c.scope.pool() == "" && c.isNew(c.name) {
 		c.drafts = append(c.drafts, clusterDraft(c.name, c.live))
 	}
 	if err := c.draftPools(ctx); err != nil {
@@ -140,7 +176,7 @@ func (c *clusterImport) run(ctx context.Context) (err error) {
 }
 
 func (c *clusterImport) draftPools(ctx context.Context) error {
-	wanted := c.options.Scope.pool()
+	wanted := c.scope.pool()
 	if c.cluster.Autopilot {
 		c.leaveOut(c.name.Pool(cmp.Or(wanted, "*")), "GKE manages the pools of an Autopilot cluster")
 		return nil
@@ -207,7 +243,7 @@ func (c *clusterImport) isNew(name gke.Name) bool {
 
 // leaveOut skips a resource, which is a failure if it is all that was asked for.
 func (c *clusterImport) leaveOut(name gke.Name, why string) {
-	if scope := c.options.Scope; scope.pool() != "" || (scope.Name != nil && name.PoolID() == "") {
+	if c.scope.pool() != "" || (c.scope.Name != nil && name.PoolID() == "") {
 		c.fail(name, errors.New(why))
 		return
 	}

@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-func hasManifestExtension(path string) bool {
+// HasManifestExtension reports whether a file in a folder is read as a manifest.
+func HasManifestExtension(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
@@ -53,7 +54,7 @@ func (l *loader) search(dir string) []*kustomization {
 		case l.stopped() || strings.HasPrefix(entry.Name(), "."):
 		case entry.IsDir():
 			found = append(found, l.search(path)...)
-		case !hasManifestExtension(path) || isSpecial(path):
+		case !HasManifestExtension(path) || isSpecial(path):
 		case l.firstVisit(path):
 			l.manifest(path, l.readFile(path))
 		default:

@@ -99,7 +99,7 @@ func withoutKustomized(paths []string) []string {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return built[filepath.Dir(path)] && hasManifestExtension(path) && !isKustomization(path)
+		return built[filepath.Dir(path)] && HasManifestExtension(path) && !isKustomization(path)
 	})
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gke"
 	gkeclient "github.com/providergke/provider-gke/internal/gke/client"
 	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/inventory"
 	"github.com/providergke/provider-gke/internal/metrics"
 	"github.com/providergke/provider-gke/internal/policy"
 	"github.com/providergke/provider-gke/internal/status"
@@ -95,7 +96,8 @@ func (r *reconciler) reconcile(ctx context.Context, req reconcile.Request, slow 
 	}
 
 	p.conclude(ctx, result)
-	r.Metrics.Observe(r.metricsKey(req), shared.PoolStatusOf(loaded.Stored), string(loaded.Stored.GetCondition(status.TypeDrifted).Reason))
+	found := metrics.Resource{Path: loaded.Stored.ObservedID(), Build: inventory.BuildOf(loaded.Stored)}
+	r.Metrics.Observe(r.metricsKey(req), found, shared.PoolStatusOf(loaded.Stored), string(loaded.Stored.GetCondition(status.TypeDrifted).Reason))
 	if err := errors.Join(err, p.updateLedger(ctx)); err != nil {
 		return reconcile.Result{}, err
 	}
