@@ -154,7 +154,7 @@ func (app *App) addHistoryOfFleet(ctx context.Context, merged *timeline.Timeline
 			governing = append(governing, rollout.Policies...)
 		}
 	}
-	showsAll := query.Namespace == "" && query.Selector == ""
+	showsAll := query.CoversAll()
 	policies, forbidden := kube.Policies(listings)
 	if forbidden != nil && (showsAll || len(governing) > 0) {
 		fmt.Fprintln(app.Err, "RolloutPolicies are left out, as you may not list them.")

@@ -16,6 +16,7 @@ import (
 	"github.com/providergke/provider-gke/internal/cli/cloud"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/inventory"
 	"github.com/providergke/provider-gke/internal/replace"
 )
 
@@ -65,7 +66,7 @@ func (r *Result) fail(what fmt.Stringer, err error) {
 // Import reads the scopes. What cannot be read is in Failed, so that it hides nothing else.
 // The error is that of a context which has ended.
 func Import(ctx context.Context, c *cloud.Cloud, o Options) (*Result, error) {
-	existing := indexExisting(o.Existing)
+	existing := inventory.NewIndex(o.Existing)
 	var (
 		parts []*Result
 		group errgroup.Group
@@ -143,7 +144,7 @@ type clusterImport struct {
 	cloud    *cloud.Cloud
 	scope    Scope
 	settings Settings
-	existing existing
+	existing inventory.Index
 	name     gke.ClusterName
 
 	cluster *gke.Cluster
@@ -234,7 +235,7 @@ func (c *clusterImport) draftPool(ctx context.Context, name gke.PoolName, member
 
 // isNew skips a resource that the control plane has.
 func (c *clusterImport) isNew(name gke.Name) bool {
-	object := c.existing.objectFor(name)
+	object := c.existing.ObjectFor(name)
 	if object != "" {
 		c.skip(name, "the control plane has it, as "+object)
 	}

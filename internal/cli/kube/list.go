@@ -47,6 +47,9 @@ type Query struct {
 	Policies bool
 }
 
+// CoversAll reports whether the query leaves no object out.
+func (q Query) CoversAll() bool { return q.Namespace == "" && q.Selector == "" }
+
 // List returns the NodePools and Clusters of both scopes and all namespaces that a
 // label selector matches. A kind that is not installed has none.
 func (f *Flags) List(ctx context.Context, selector string) ([]shared.Managed, error) {

@@ -57,7 +57,7 @@ Halted: nodepool/d
   The replacement for version has been rolled back. To give it up, revert the edit.
   To go on: kubectl gke-pools roll resume nodepool/d
 `
-	if diff := cmp.Diff(want, overview.Table(objects)+overview.Drains(objects)); diff != "" {
+	if diff := cmp.Diff(want, overview.Table(objects, overview.Narrow)+overview.Drains(objects)); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/providergke/provider-gke/internal/cli/steer"
 	"github.com/providergke/provider-gke/internal/cli/text"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/inventory"
 	"github.com/providergke/provider-gke/internal/object"
 	"github.com/providergke/provider-gke/internal/objectindex"
 	"github.com/providergke/provider-gke/internal/status"
@@ -24,41 +25,100 @@ import (
 
 const none = "-"
 
-type row struct{ cluster, namespace, name, ready, synced, nodes, drift, roll, progress, workloads string }
+// A Width says which columns a table has.
+type Width int
+
+const (
+	// Narrow shows what is going on.
+	Narrow Width = iota
+	// Wide adds what each resource runs, and when its support ends.
+	Wide
+)
+
+type column struct {
+	header string
+	cell   func(shared.Managed) string
+	// isOptional leaves the column out if all its cells are empty.
+	isOptional bool
+}
+
+var (
+	narrowColumns = []column{
+		{header: "CLUSTER", cell: clusterOf},
+		{header: "NAMESPACE", cell: shared.Managed.GetNamespace, isOptional: true},
+		{header: "NAME", cell: kube.ShortName},
+		{header: "READY", cell: ready},
+		{header: "SYNCED", cell: synced},
+		{header: "NODES", cell: nodes},
+		{header: "DRIFT", cell: drift},
+		{header: "ROLL", cell: roll},
+		{header: "PROGRESS", cell: progress},
+		{header: "WORKLOADS", cell: workloads, isOptional: true},
+	}
+	wideColumns = []column{
+		{header: "MACHINE", cell: func(mg shared.Managed) string { return inventory.BuildOf(mg).MachineType }},
+		{header: "VERSION", cell: shared.Managed.ObservedVersion},
+		{header: "IMAGE", cell: func(mg shared.Managed) string { return inventory.BuildOf(mg).ImageType }},
+		{header: "SUPPORT ENDS", cell: lastDayOfSupport},
+	}
+)
 
 // Table returns a row for each object, by cluster. A Cluster comes before its pools.
-func Table(objects []shared.Managed) string {
-	rows := make([]row, len(objects))
-	for i, mg := range objects {
-		rows[i] = row{
-			cluster: clusterOf(mg), namespace: mg.GetNamespace(), name: kube.ShortName(mg), ready: ready(mg), synced: synced(mg),
-			nodes: nodes(mg), drift: drift(mg), roll: roll(mg), progress: progress(mg), workloads: workloads(mg),
+func Table(objects []shared.Managed, width Width) string {
+	columns := slices.Clone(narrowColumns)
+	if width == Wide {
+		columns = append(columns, wideColumns...)
+	}
+	columns = slices.DeleteFunc(columns, func(c column) bool {
+		return c.isOptional && !slices.ContainsFunc(objects, func(mg shared.Managed) bool { return c.cell(mg) != "" })
+	})
+
+	objects = byCluster(objects)
+	rows := make([][]string, 1+len(objects))
+	for _, c := range columns {
+		rows[0] = append(rows[0], c.header)
+		for i, mg := range objects {
+			rows[1+i] = append(rows[1+i], c.cell(mg))
 		}
 	}
-	slices.SortFunc(rows, func(a, b row) int {
-		return cmp.Or(cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.name, b.name), cmp.Compare(a.namespace, b.namespace))
-	})
-	namespaced := slices.ContainsFunc(rows, func(r row) bool { return r.namespace != "" })
-	watched := slices.ContainsFunc(rows, func(r row) bool { return r.workloads != "" })
-	header := row{"CLUSTER", "NAMESPACE", "NAME", "READY", "SYNCED", "NODES", "DRIFT", "ROLL", "PROGRESS", "WORKLOADS"}
+	return align("", rows)
+}
 
+// byCluster returns a sorted copy.
+func byCluster(objects []shared.Managed) []shared.Managed {
+	keys := make(map[shared.Managed][]string, len(objects))
+	for _, mg := range objects {
+		keys[mg] = []string{clusterOf(mg), kube.ShortName(mg), mg.GetNamespace()}
+	}
+	return slices.SortedFunc(slices.Values(objects), func(a, b shared.Managed) int { return slices.Compare(keys[a], keys[b]) })
+}
+
+// align prints rows in columns, with each cell on one line.
+func align(indent string, rows [][]string) string {
 	var out strings.Builder
 	w := tabwriter.NewWriter(&out, 0, 0, 3, ' ', 0)
-	for _, r := range append([]row{header}, rows...) {
-		cells := []string{r.cluster, r.namespace, r.name, r.ready, r.synced, r.nodes, r.drift, r.roll, r.progress}
-		if watched {
-			cells = append(cells, r.workloads)
-		}
-		if !namespaced {
-			cells = slices.Delete(cells, 1, 2)
-		}
+	for _, cells := range rows {
 		for i, cell := range cells {
 			cells[i] = text.Line(cmp.Or(cell, none))
 		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
+		fmt.Fprintln(w, indent+strings.Join(cells, "\t"))
 	}
 	_ = w.Flush() // A Builder takes everything.
 	return out.String()
+}
+
+// endOfSupport is when GKE will force an upgrade, in RFC 3339, or "" if that is not known.
+func endOfSupport(mg shared.Managed) string {
+	upgrade := mg.SharedStatus().Upgrade
+	if upgrade == nil {
+		return ""
+	}
+	return cmp.Or(upgrade.EndOfExtendedSupport, upgrade.EndOfStandardSupport)
+}
+
+func lastDayOfSupport(mg shared.Managed) string {
+	day, _, _ := strings.Cut(endOfSupport(mg), "T")
+	return day
 }
 
 // clusterOf returns PROJECT/LOCATION/CLUSTER, or as much as is known of it.
@@ -75,6 +135,10 @@ func clusterOf(mg shared.Managed) string {
 	if name.Cluster == "" {
 		return ""
 	}
+	return placeOf(name)
+}
+
+func placeOf(name gke.ClusterName) string {
 	return join("/", name.Project, name.Location, name.Cluster)
 }
 

@@ -47,7 +47,7 @@ p/us-east1/prod   nodepool/moving    -          -        -       -              
 p/us-east1/prod   nodepool/soaking   -          -        -       -                               Soaking                        soak ends 2027-01-04T09:00:00Z
 p/us-east1/prod   nodepool/web       True       False    6 / 9   RollHalted (1 field, 4 nodes)   Failed (StockOut, attempt 2)   2/6 nodes
 `
-	if diff := cmp.Diff(want, overview.Table(objects)); diff != "" {
+	if diff := cmp.Diff(want, overview.Table(objects, overview.Narrow)); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
@@ -73,7 +73,7 @@ func TestTableShowsWorkloadsWhileTheyAreWatched(t *testing.T) {
 -         nodepool/c   -       -        -       -       -      -          Regressed (shop/Deployment/checkout CrashLoop)
 -         nodepool/d   -       -        -       -       -      -          Unseen
 `
-	if diff := cmp.Diff(want, overview.Table(objects)); diff != "" {
+	if diff := cmp.Diff(want, overview.Table(objects, overview.Narrow)); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

@@ -1,11 +1,9 @@
 package overview
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,16 +24,15 @@ const namesInCell = 3
 // It leaves stops to Stops.
 func Policies(policies []*fleet.RolloutPolicy, objects []shared.Managed, all bool) string {
 	var out strings.Builder
-	for _, p := range policies {
+	for _, p := range policiesToShow(policies, objects, all) {
 		if p.CancelsRolls() {
 			continue
 		}
-		compiled, governs, held := rollout.Compile(p), false, map[string][]string{}
+		compiled, held := rollout.Compile(p), map[string][]string{}
 		for _, mg := range objects {
 			if !compiled.Governs(mg.GetNamespace(), mg.GetLabels()) {
 				continue
 			}
-			governs = true
 			var stage string
 			if len(p.Spec.Stages) > 0 {
 				stage = p.Spec.Stages[compiled.StageOf(mg.GetLabels())].Name
@@ -44,11 +41,20 @@ func Policies(policies []*fleet.RolloutPolicy, objects []shared.Managed, all boo
 				held[stage] = append(held[stage], join("/", mg.GetNamespace(), kube.ShortName(mg)))
 			}
 		}
-		if governs || all {
-			writePolicy(&out, p, held)
-		}
+		writePolicy(&out, p, held)
 	}
 	return out.String()
+}
+
+// policiesToShow returns those that govern one of the objects or, with all, every one.
+func policiesToShow(policies []*fleet.RolloutPolicy, objects []shared.Managed, all bool) []*fleet.RolloutPolicy {
+	if all {
+		return policies
+	}
+	return slices.DeleteFunc(slices.Clone(policies), func(p *fleet.RolloutPolicy) bool {
+		compiled := rollout.Compile(p)
+		return !slices.ContainsFunc(objects, func(mg shared.Managed) bool { return compiled.Governs(mg.GetNamespace(), mg.GetLabels()) })
+	})
 }
 
 func isHeld(mg shared.Managed) bool {
@@ -65,22 +71,22 @@ func writePolicy(out *strings.Builder, p *fleet.RolloutPolicy, held map[string][
 		return
 	}
 	fmt.Fprintf(out, "\nRolloutPolicy %s: %s\n", p.Name, text.Line(headline(p)))
-	stages, rows := s.Stages, []string{cells("STAGE", "MEMBERS", "ROLLING", "WAITING", "HELD")}
+	stages, rows := s.Stages, [][]string{{"STAGE", "MEMBERS", "ROLLING", "WAITING", "HELD"}}
 	if len(stages) == 0 {
 		stages = []fleet.StageStatus{{Members: s.Members, Rolling: s.Rolling, Waiting: s.Waiting}}
 	}
 	for _, stage := range stages {
-		rows = append(rows, cells(stage.Name, fmt.Sprint(stage.Members), fmt.Sprint(stage.Rolling), fmt.Sprint(stage.Waiting), firstOf(held[stage.Name])))
+		rows = append(rows, []string{stage.Name, fmt.Sprint(stage.Members), fmt.Sprint(stage.Rolling), fmt.Sprint(stage.Waiting), firstOf(held[stage.Name])})
 	}
-	writeRows(out, rows)
+	out.WriteString(align("  ", rows))
 
 	var notes []string
 	if c := meta.FindStatusCondition(s.Conditions, "Stalled"); c != nil && c.Status == metav1.ConditionTrue {
 		notes = append(notes, c.Message)
 	}
-	rows = []string{cells("CHANGE", "FIELD", "VALUE", "STATE", "STAGE", "DONE")}
+	rows = [][]string{{"CHANGE", "FIELD", "VALUE", "STATE", "STAGE", "DONE"}}
 	for _, c := range s.Changes {
-		rows = append(rows, cells(c.ID, c.Path, c.Value, string(c.State), c.Stage, fmt.Sprintf("%d/%d", c.Done, c.Done+c.Rolling+c.Waiting+c.Failed)))
+		rows = append(rows, []string{c.ID, c.Path, c.Value, string(c.State), c.Stage, fmt.Sprintf("%d/%d", c.Done, c.Done+c.Rolling+c.Waiting+c.Failed)})
 		if c.Message != "" {
 			notes = append(notes, c.ID+": "+c.Message)
 		}
@@ -89,7 +95,7 @@ func writePolicy(out *strings.Builder, p *fleet.RolloutPolicy, held map[string][
 		}
 	}
 	if len(s.Changes) > 0 {
-		writeRows(out, rows)
+		out.WriteString(align("  ", rows))
 	}
 	if s.OmittedChanges > 0 {
 		notes = append(notes, "The list leaves out "+text.Count(int(s.OmittedChanges), "change"))
@@ -127,19 +133,4 @@ func firstOf(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:namesInCell], ", "), more)
 	}
 	return strings.Join(names, ", ")
-}
-
-func cells(all ...string) string {
-	for i, cell := range all {
-		all[i] = text.Line(cmp.Or(cell, none))
-	}
-	return strings.Join(all, "\t")
-}
-
-func writeRows(out *strings.Builder, rows []string) {
-	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		fmt.Fprintln(w, "  "+row)
-	}
-	_ = w.Flush() // A Builder takes everything.
 }

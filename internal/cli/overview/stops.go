@@ -2,7 +2,6 @@ package overview
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -10,19 +9,13 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/stop"
 	"github.com/providergke/provider-gke/internal/cli/text"
-	"github.com/providergke/provider-gke/internal/rollout"
 )
 
 // Stops returns a notice for each stop that covers one of the objects or, with all, for each stop.
 func Stops(policies []*fleet.RolloutPolicy, objects []shared.Managed, all bool) string {
 	var out strings.Builder
-	for _, p := range policies {
+	for _, p := range policiesToShow(policies, objects, all) {
 		if !p.CancelsRolls() {
-			continue
-		}
-		compiled := rollout.Compile(p)
-		covered := func(mg shared.Managed) bool { return compiled.Governs(mg.GetNamespace(), mg.GetLabels()) }
-		if !all && !slices.ContainsFunc(objects, covered) {
 			continue
 		}
 		scope, since := stop.ScopeOf(p), p.CreationTimestamp.UTC().Format(time.RFC3339)

@@ -1,0 +1,19 @@
+package overview
+
+import (
+	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/inventory"
+)
+
+// Unmanaged returns a block with the pools that have no object. It needs every object of the control plane.
+func Unmanaged(objects []shared.Managed) string {
+	pools := inventory.UnmanagedPools(objects)
+	if len(pools) == 0 {
+		return ""
+	}
+	rows := [][]string{{"CLUSTER", "POOL", "MACHINE", "VERSION", "IMAGE"}}
+	for _, pool := range pools {
+		rows = append(rows, []string{placeOf(pool.Name.InCluster()), pool.Name.PoolID(), pool.MachineType, pool.Version, pool.ImageType})
+	}
+	return "\nPools that no object manages:\n" + align("  ", rows) + "  To import them: kubectl gke-pools import projects/PROJECT --unmanaged\n"
+}
