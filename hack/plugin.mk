@@ -1,4 +1,4 @@
-# Releasing the kubectl plugin. See docs/cli.md.
+# Releasing the kubectl plugin. See docs/reference/cli.md.
 
 PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 PLUGIN_DIR       ?= _output/plugin

@@ -3,5 +3,5 @@
 // simulator saw, so that it can contradict the provider's status.
 // The tests named TestDrains do the same for the provider's own drain.
 //
-// make test runs a few scenarios, and make gauntlet all. docs/gauntlet.md has the method.
+// make test runs a few scenarios, and make gauntlet all. docs/reference/gauntlet.md has the method.
 package gauntlet

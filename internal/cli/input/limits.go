@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// The limits on input. docs/cli.md states them.
+// The limits on input. docs/reference/cli.md states them.
 const (
 	// MaxFileSize is the most bytes in one file, or on standard input.
 	MaxFileSize = 32 << 20

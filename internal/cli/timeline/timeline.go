@@ -43,9 +43,13 @@ type Gap struct {
 	Before string `json:"before"`
 }
 
+// formatVersion changes only if a key of the JSON goes or changes its meaning.
+const formatVersion = 1
+
 // A Timeline is the entries from some time on.
 type Timeline struct {
-	Entries []Item `json:"entries"`
+	FormatVersion int    `json:"formatVersion"`
+	Entries       []Item `json:"entries"`
 	// Gaps are the sources that have dropped entries which might belong here.
 	Gaps []Gap `json:"gaps"`
 
@@ -55,7 +59,7 @@ type Timeline struct {
 
 // New returns an empty timeline that takes the entries from a time on. The zero time takes all.
 func New(since time.Time) *Timeline {
-	return &Timeline{Entries: []Item{}, Gaps: []Gap{}, since: since.UTC().Format(time.RFC3339)}
+	return &Timeline{FormatVersion: formatVersion, Entries: []Item{}, Gaps: []Gap{}, since: since.UTC().Format(time.RFC3339)}
 }
 
 // AddObject adds the history of a NodePool or a Cluster, with any entries that the provider has yet to copy to its status.
