@@ -25,7 +25,7 @@ var mutants = map[string]struct {
 	"ACancelledRollIsSentAgain":   {mutant.Patch{File: "internal/roll/table.go", Rule: "{from(Failed, Interrupted), on(NothingAsked)", Instead: "{from(Failed, Interrupted, Cancelled), on(NothingAsked)"}, judge.StoppedRollStays},
 	"AHalfRolledPoolIsInSync":     {mutant.Patch{File: "internal/plan/roll.go", Rule: "\t\tr.addUndoneChanges(ofOldNodes)\n", Instead: ""}, judge.MixedIsNotInSync},
 	"AStubIsBuilt":                {mutant.Patch{File: "internal/plan/pool.go", Rule: "\tif p.in.Adopted {\n\t\treturn", Instead: "if false {\nreturn"}, judge.WithinBudget},
-	"AStopGoesWithTheSuccessor":   {mutant.Patch{File: "internal/plan/autoscaler.go", Rule: "case !poolExists,", Instead: "case len(p.in.BackingPools) == 1, !poolExists,"}, judge.AutoscalersSize},
+	"AStopGoesWithTheSuccessor":   {mutant.Patch{File: "internal/plan/autoscaler.go", Rule: "if at < 0 || noLongerWanted {", Instead: "if len(pools) == 1 || at < 0 || noLongerWanted {"}, judge.AutoscalersSize},
 	"ARollWithNoEffectIsRepeated": {mutant.Patch{File: "internal/plan/update.go", Rule: "hadNoEffect := !u.plan.waiting &&", Instead: "hadNoEffect := false &&"}, judge.NoSecondRoll},
 
 	"AFingerprintLeavesSizesOut":    {mutant.Patch{File: "internal/observe/snapshot.go", Rule: "maphash.WriteComparable(&h, size)", Instead: "_ = size"}, judge.NodeCountIsTrue},
