@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"strings"
@@ -50,8 +51,10 @@ func main() {
 type command func(context.Context, *localstack.Stack, *localstack.Provider) error
 
 func run(o localstack.ProviderOptions, use command) (err error) {
-	// SIGPIPE is caught so that piping into head, too, ends with the files removed.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	// SIGPIPE is caught so that piping into head, too, ends with the files removed. It is no reason
+	// to stop, as it also comes when the simulator answers a provider that has just ended.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
 	fmt.Println("Starting kube-apiserver, etcd, the GKE simulator and the provider. Nothing contacts Google.")
@@ -105,11 +108,16 @@ func runDev(ctx context.Context, stack *localstack.Stack, provider *localstack.P
 	if err := errors.Join(os.WriteFile(key, stack.Key, 0o600), os.WriteFile(pluginEnv, []byte(exports), 0o600)); err != nil {
 		return fmt.Errorf("cannot write the plugin's settings: %w", err)
 	}
+	// The plugin is built beside the provider.
+	binaries, err := filepath.Abs(filepath.Dir(o.Binary))
+	if err != nil {
+		return err
+	}
 	fmt.Printf(`
 Running. In another shell:
 
   export KUBECONFIG=%[1]s
-  export PATH=%[2]s:$PATH
+  export PATH=%[2]s:%[12]s:$PATH
   kubectl apply -f examples/demo.yaml
   kubectl get nodepools.container.gcp.upbound.io --watch
 
@@ -131,7 +139,7 @@ To restart the provider, and keep all else:
 
   kill %[11]d
 `, stack.Kubeconfig, stack.Assets, stack.Sim.URL(), demo.Cluster.Path(), stack.ProviderLog(), provider.MetricsURL,
-		demo.Cluster.Project, demo.Cluster.Location, demo.Cluster.Cluster, pluginEnv, provider.PID())
+		demo.Cluster.Project, demo.Cluster.Location, demo.Cluster.Cluster, pluginEnv, provider.PID(), binaries)
 	if shop != nil {
 		fmt.Printf(shopHelp, lab.ShopPoolName, shop.Kubeconfig)
 	}
@@ -156,7 +164,7 @@ func startShop(ctx context.Context, stack *localstack.Stack) (*lab.Cluster, erro
 	return shop, err
 }
 
-// keepRunning starts the provider again whenever it has been told to stop, until ctx ends. A crash ends the stack.
+// keepRunning starts the provider again whenever it has been stopped or killed, until ctx ends. A failure of its own ends the stack.
 func keepRunning(ctx context.Context, stack *localstack.Stack, provider *localstack.Provider, o localstack.ProviderOptions) error {
 	for {
 		select {
@@ -165,7 +173,7 @@ func keepRunning(ctx context.Context, stack *localstack.Stack, provider *localst
 		case <-provider.Done():
 		}
 		err := provider.Wait()
-		if err == nil {
+		if exit, isExit := errors.AsType[*exec.ExitError](err); err == nil || (isExit && !exit.Exited()) {
 			provider, err = stack.StartProvider(ctx, o)
 		}
 		if ctx.Err() != nil {
