@@ -48,11 +48,11 @@ func WriteFiles(layout Layout, manifests []Manifest) (Written, error) {
 	var (
 		missing   []file
 		conflicts []error
-		byFolder  = map[string][]string{}
+		byFolder  = contents{}
 	)
 	for _, m := range manifests {
 		folder, name := layout.folderOf(m), m.Name+".yaml"
-		byFolder[folder] = append(byFolder[folder], name)
+		byFolder.add(layout, folder, name)
 		path := filepath.Join(folder, name)
 		switch old, err := os.ReadFile(path); {
 		case errors.Is(err, fs.ErrNotExist):
@@ -89,6 +89,19 @@ func WriteFiles(layout Layout, manifests []Manifest) (Written, error) {
 		}
 	}
 	return written, nil
+}
+
+// contents has, for each folder, the names in it that are to be deployed.
+type contents map[string][]string
+
+// add enters a file. With kustomizations, each folder on the way to it is entered in its parent, so that the top one deploys all.
+func (c contents) add(layout Layout, folder, name string) {
+	if !slices.Contains(c[folder], name) {
+		c[folder] = append(c[folder], name)
+	}
+	if layout.Kustomize && filepath.Clean(folder) != filepath.Clean(layout.Dir) {
+		c.add(layout, filepath.Dir(folder), filepath.Base(folder))
+	}
 }
 
 func (l Layout) folderOf(m Manifest) string {

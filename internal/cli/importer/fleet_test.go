@@ -48,7 +48,8 @@ func TestOneUnreadableProjectHidesNoOther(t *testing.T) {
 	w.addNamesake("closed")
 	_, err := w.Sim.Inject(gkesim.Fault{Match: gkesim.Match{Ref: gkesim.Ref{Project: "closed"}}, Kind: gkesim.FaultDenied})
 	must(t, err)
-	out := w.run("", "import", "projects/closed", project).want(t, 1, "error: projects/closed: cannot list its clusters", "1 error.")
+	out := w.run("", "import", "projects/closed", "projects/empty", project).
+		want(t, 1, "error: projects/closed: cannot list its clusters", "projects/empty: it has no clusters", "1 error.")
 	wantEqual(t, []string{"prod"}, out.resources(t))
 }
 
@@ -87,7 +88,9 @@ func TestAFolderForEachCluster(t *testing.T) {
 	}
 	w.imported(args...)
 	wantEqual(t, []string{
+		"example-project/kustomization.yaml", "example-project/us-central1-a/kustomization.yaml",
 		"example-project/us-central1-a/prod/kustomization.yaml", "example-project/us-central1-a/prod/prod", "example-project/us-central1-a/prod/prod-web",
+		"kustomization.yaml", "other/kustomization.yaml", "other/us-central1-a/kustomization.yaml",
 		"other/us-central1-a/prod/kustomization.yaml", "other/us-central1-a/prod/prod", "other/us-central1-a/prod/prod-web",
 	}, filesIn(t, dir))
 	wantDeployed(4)
@@ -96,7 +99,7 @@ func TestAFolderForEachCluster(t *testing.T) {
 	w.add(prod.WithPool("late"), `{}`)
 	out := w.imported(args...).want(t, 0, "(4 there already)", "note: to deploy prod-late-", filepath.Join(dir, "example-project/us-central1-a/prod/kustomization.yaml"))
 	wantEqual(t, 1, strings.Count(out.err, "note:"))
-	wantEqual(t, 7, len(filesIn(t, dir)))
+	wantEqual(t, 12, len(filesIn(t, dir)))
 	wantDeployed(4)
 }
 

@@ -75,6 +75,9 @@ func Import(ctx context.Context, c *cloud.Cloud, o Options) (*Result, error) {
 	for _, scope := range o.Scopes {
 		names, unlisted := clustersIn(ctx, c, scope)
 		parts = append(parts, &Result{Failed: unlisted})
+		if len(names) == 0 && len(unlisted) == 0 {
+			parts = append(parts, &Result{Skipped: []Omission{{"projects/" + scope.Project, "it has no clusters"}}})
+		}
 		for _, name := range names {
 			run := clusterImport{cloud: c, scope: scope, settings: o.Settings, existing: existing, name: name, Result: &Result{}}
 			parts = append(parts, run.Result)
