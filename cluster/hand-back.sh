@@ -52,8 +52,8 @@ inspect() {
 
 # Between the steps of a replacement there are two pools, and only one of them can be handed back.
 check_idle() {
-	local operation=$4 policy=$5 drifted=$6
-	if [[ -n $operation || ($policy == CreateBeforeDelete && $drifted == True) ]]; then
+	local operation=$4 replacement=$5 policy=$6 drifted=$7
+	if [[ -n $operation || -n $replacement || ($policy == CreateBeforeDelete && $drifted == True) ]]; then
 		echo "$1 ${2:+$2/}$3 is being changed. Let that finish, or revert the edit, and try again." >&2
 		unsafe=true
 	fi
@@ -64,7 +64,7 @@ check() {
 	local kind harm
 	unsafe=false
 	for kind in $kinds; do
-		each "$kind" check_idle .status.operation.name .spec.disruption.replacePolicy '.status.conditions[?(@.type=="Drifted")].status'
+		each "$kind" check_idle .status.operation.name .status.replacement.step .spec.disruption.replacePolicy '.status.conditions[?(@.type=="Drifted")].status'
 		harm=$(inspect "$kind" harm)
 		if [[ -n $harm ]]; then
 			printf '%s\n\n' "$harm" >&2
@@ -110,21 +110,21 @@ drop_conditions() {
 	[[ -n $marked ]] || return 0
 	read -r -a types <<<"$5"
 	for ((index = ${#types[@]} - 1; index >= 0; index--)); do
-		case ${types[index]} in Drifted | Reconciling | Stalled)
+		case ${types[index]} in Drifted | UpToDate | Reconciling | Stalled)
 			operations+="{\"op\":\"test\",\"path\":\"/status/conditions/$index/type\",\"value\":\"${types[index]}\"},"
 			operations+="{\"op\":\"remove\",\"path\":\"/status/conditions/$index\"},"
 			;;
 		esac
 	done
 	[[ -z $operations ]] || "$kubectl" patch "$1" --namespace "$2" "$3" --subresource status --type json --patch "[${operations%,}]" >/dev/null
-	"$kubectl" patch "$1" --namespace "$2" "$3" --subresource status --type merge --patch '{"status":{"observedGeneration":null,"findings":null,"records":null,"lastObserved":null,"rollout":null}}' >/dev/null
+	"$kubectl" patch "$1" --namespace "$2" "$3" --subresource status --type merge --patch '{"status":{"observedGeneration":null,"findings":null,"history":null,"records":null,"lastObserved":null,"rollout":null}}' >/dev/null
 }
 
 # What provider-gke recorded would be out of date if it ever took over again.
 resume() {
 	local marked=$4 remove='' name
 	[[ -n $marked ]] || return 0
-	for name in pool cluster claim managed-fields journal memory origin records; do
+	for name in pool cluster claim managed-fields journal memory history origin records; do
 		remove+="\"provider-gke/$name\":null,"
 	done
 	[[ $marked != resume ]] || remove+='"crossplane.io/paused":null,'
