@@ -104,7 +104,7 @@ func (app *App) writeStatusJSON(query kube.Query, listings []*kube.Listing) erro
 func statusOf(query kube.Query, listings []*kube.Listing, width overview.Width) string {
 	objects, table := kube.Objects(listings), noneFound
 	if len(objects) > 0 {
-		table = overview.Table(objects, width) + overview.Drains(objects) + overview.Holds(objects)
+		table = overview.Table(objects, width) + overview.Drains(objects) + overview.Holds(objects) + overview.Stalls(objects)
 	}
 	showsAll := query.CoversAll()
 	if showsAll {

@@ -22,6 +22,7 @@ type Marks struct {
 
 // The words in the annotation workload.KeyDrain.
 const (
+	wordTainted  = "tainted"
 	wordCordoned = "cordoned"
 	wordKept     = "kept"
 )
@@ -74,6 +75,9 @@ type Patch struct {
 	Marks Marks
 }
 
+// TakesOut reports whether the patch keeps pods off a Node that the provider has not done that to before.
+func (p Patch) TakesOut() bool { return p.Marks.IsOut() && !p.Node.Marks.IsOut() }
+
 // JSON returns the patch as a JSON merge patch. It fails if the Node has changed since it was read,
 // so that we never take someone else's cordon for ours, or drop their taint.
 func (p Patch) JSON() []byte {
@@ -89,6 +93,9 @@ func (p Patch) JSON() []byte {
 	}
 	if wants.Cordoned || has.Cordoned {
 		spec["unschedulable"] = wants.Cordoned
+	}
+	if wants.Closed {
+		words = append(words, wordTainted)
 	}
 	if wants.Cordoned {
 		words = append(words, wordCordoned)

@@ -398,7 +398,7 @@ var storiesOfDrains = map[string]func(*testing.T, *drainedPool){
 		d.shop.hide()
 		d.edit(onDemand)
 		d.steps(5)
-		d.wantStalled("NodesNotReleased", "3 Nodes of web are still cordoned")
+		d.wantStalled("NodesNotReleased", "3 Nodes of web are still tainted or cordoned")
 		d.wantLeft(2, 2)
 		_, err := d.shop.sim.ServeAPI(d.shop.ref, d.shop.API)
 		d.shop.must(err)
@@ -432,7 +432,7 @@ var storiesOfDrains = map[string]func(*testing.T, *drainedPool){
 		d.untilFirstEviction()
 		d.Policy = gate.Policy{}
 		d.steps(5)
-		if stalled := d.shown.Condition(status.TypeStalled); d.countNodes(isOut) != 3 || !strings.Contains(stalled.Message, "3 Nodes of web are still cordoned") {
+		if stalled := d.shown.Condition(status.TypeStalled); d.countNodes(isOut) != 3 || !strings.Contains(stalled.Message, "3 Nodes of web are still tainted or cordoned") {
 			t.Errorf("%d Nodes are out, and Stalled says %q", d.countNodes(isOut), stalled.Message)
 		}
 	},

@@ -12,7 +12,7 @@ import (
 )
 
 // autoProvisionedPrefix begins the name of a pool that GKE creates and deletes by itself.
-// A Cluster's status has no other sign of one.
+// A Cluster's status has no other sign of one, but that it is autoscaled.
 const autoProvisionedPrefix = "nap-"
 
 // An UnmanagedPool is in the cluster of a Cluster, and has no object.
@@ -48,7 +48,8 @@ func unmanagedIn(cluster shared.Managed, index Index) []UnmanagedPool {
 		pool := fields.AsDoc(item)
 		name := pool.Text("name")
 		hasObject := slices.ContainsFunc(clusterNames, func(in gke.Name) bool { return index.ObjectFor(in.InCluster().Pool(name)) != "" })
-		if hasObject || strings.HasPrefix(name, autoProvisionedPrefix) {
+		isAutoProvisioned := strings.HasPrefix(name, autoProvisionedPrefix) && pool.Get("autoscaling") != nil
+		if hasObject || isAutoProvisioned {
 			continue
 		}
 		unmanaged = append(unmanaged, UnmanagedPool{

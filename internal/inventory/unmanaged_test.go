@@ -38,7 +38,7 @@ func TestWhichPoolsHaveNoObject(t *testing.T) {
 		},
 		"DefaultPoolOfTheCluster": {clusters: []string{cluster("nodeConfig: {diskSizeGb: 50}", "nodePool: [{name: default-pool}]")}},
 		"DefaultPoolLeftOver":     {clusters: []string{cluster("", "nodePool: [{name: default-pool}]")}, want: []string{"default-pool"}},
-		"AutoProvisioned":         {clusters: []string{cluster("", "nodePool: [{name: nap-e2-medium-1x2y}]")}},
+		"AutoProvisioned":         {clusters: []string{cluster("", "nodePool: [{name: nap-e2-medium-1x2y, autoscaling: {maxNodeCount: 1000}}, {name: nap-mine}]")}, want: []string{"nap-mine"}},
 		"Autopilot":               {clusters: []string{cluster("", "enableAutopilot: true, nodePool: [{name: pool-1}]")}},
 		"TwoClustersObserveOne":   {clusters: []string{withWeb, withWeb}, want: []string{"web"}},
 	} {

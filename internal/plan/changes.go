@@ -173,9 +173,13 @@ func (p *Plan) explainChanges(immutableAdvice string) {
 	p.Findings = slices.Concat(p.Findings, cs.in(Failing).explained("cannot update %s: %s"),
 		cs.in(Invalid).explained("invalid spec: %[2]s"), cs.in(Held).explained("%s: %s"))
 	if !cs.Any(Due) {
+		obstacle := "GKE cannot change %s; "
+		if !slices.ContainsFunc(cs.in(Immutable), func(c *Change) bool { return c.Escalation != ByRollBy }) {
+			obstacle = "It takes a new pool to change %s; "
+		}
 		p.Findings = slices.Concat(p.Findings,
 			cs.in(Ineffective).listed(NotConverging, "GKE accepted the update but still differs in %s; edit the spec to try again"),
-			cs.in(Immutable).listed(ReplacementRequired, "GKE cannot change %s; "+immutableAdvice))
+			cs.in(Immutable).listed(ReplacementRequired, obstacle+immutableAdvice))
 	}
 }
 

@@ -298,9 +298,9 @@ func (p poolPlan) describeDrainSoFar() string {
 	case p.drain.from == "":
 		return ""
 	case record.Progress.PodsLeft == nil:
-		return fmt.Sprintf(" (Nodes of %s cordoned: %d)", record.Pool, record.Out[record.Pool])
+		return fmt.Sprintf(" (Nodes of %s tainted or cordoned: %d)", record.Pool, record.Out[record.Pool])
 	}
-	return fmt.Sprintf(" (Nodes of %s cordoned: %d, pods left: %d)", record.Pool, record.Out[record.Pool], *record.Progress.PodsLeft)
+	return fmt.Sprintf(" (Nodes of %s tainted or cordoned: %d, pods left: %d)", record.Pool, record.Out[record.Pool], *record.Progress.PodsLeft)
 }
 
 func joinFirst(parts []string, most int) string {

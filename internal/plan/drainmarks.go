@@ -68,7 +68,7 @@ func (p poolPlan) countComingMarks(patches []drain.Patch) {
 	record := p.Journal.Drain
 	for _, patch := range patches {
 		// A patch rests on a view, from which recallDrain has made both maps anew.
-		if patch.Marks.IsOut() && !patch.Node.Marks.IsOut() {
+		if patch.TakesOut() {
 			record.Out[patch.Node.Pool]++
 		}
 		if patch.Marks.Kept && !patch.Node.Marks.Kept {
@@ -168,7 +168,7 @@ func (p poolPlan) reportUnreleasedNodes(why string) {
 func describeMarks(record *journal.Drain) string {
 	var parts []string
 	for _, pool := range slices.Sorted(maps.Keys(record.Out)) {
-		parts = append(parts, fmt.Sprintf("%d Nodes of %s are still cordoned for a drain (uncordon those whose annotation %s says cordoned, and remove that annotation and the taint %[3]s)",
+		parts = append(parts, fmt.Sprintf("%d Nodes of %s are still tainted or cordoned for a drain (uncordon those whose annotation %s says cordoned, and remove that annotation and the taint %[3]s)",
 			record.Out[pool], pool, workload.KeyDrain))
 	}
 	for _, pool := range slices.Sorted(maps.Keys(record.Kept)) {

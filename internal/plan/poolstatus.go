@@ -117,6 +117,9 @@ func (p poolPlan) disruption() *shared.DisruptionStatus {
 	if w := p.Journal.Write; w != nil {
 		status.Current = w.Nodes
 	}
+	if d := p.Journal.Drain; d != nil && !d.Progress.IsOver {
+		status.Current = max(status.Current, int64(len(d.Progress.Open)))
+	}
 	return status
 }
 

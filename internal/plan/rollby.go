@@ -7,6 +7,9 @@ import (
 	"github.com/providergke/provider-gke/internal/fields"
 )
 
+// ByRollBy is the Escalation of a change that GKE could roll, and that takes a new pool only as the spec asks for one.
+const ByRollBy = "spec.disruption.rollBy is Replacement"
+
 // rollsByReplacement reports whether the changes that would roll the pool take a new one instead.
 // A roll that GKE has begun is finished by GKE.
 func (p *Plan) rollsByReplacement() bool {
@@ -20,7 +23,7 @@ func (p *Plan) applyRollBy(changes Changes) {
 		return
 	}
 	for _, c := range changes.where(func(c *Change) bool { return Changes{c}.paced() }) {
-		c.Change = c.ByReplacement("spec.disruption.rollBy is Replacement")
+		c.Change = c.ByReplacement(ByRollBy)
 		if c.State == Due || c.State == Failing {
 			c.State, c.why = Immutable, Finding{}
 		}

@@ -88,7 +88,7 @@ func (b builder) ready() {
 	}
 	switch waiting, broken := p.Find(plan.InProgress).Message, p.Find(plan.Broken).Message; {
 	case b.Deleting, p.Status == gke.StatusStopping:
-		b.set(xpv2.Deleting().WithMessage(waiting))
+		b.set(xpv2.Deleting().WithMessage(cmp.Or(waiting, p.Find(plan.DrainBlocked).Message)))
 	case !p.Exists() && !p.Input.Policy.Create:
 		b.set(xpv2.Unavailable().WithMessage(b.Target.String() + " does not exist"))
 	case !p.Exists(), p.Status == gke.StatusProvisioning:

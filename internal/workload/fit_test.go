@@ -307,7 +307,7 @@ func TestFitJudgesRules(t *testing.T) {
 				return []Pool{w.edit(pool, `{config.machineType: n4-standard-4}`)}
 			},
 			want: []string{"Stranded api 2 [web]: its volume pv-data is a pd-balanced disk, which n4-standard-4 cannot attach" +
-				" | choose a machine family that attaches pd-balanced"},
+				" | move the data to another type of disk, or choose a machine family that attaches pd-balanced"},
 		},
 		"DiskThatNeverAttached": {build: func(w *world) []Pool {
 			w.run("api", `{cpu: 1}`, w.volume("data", "standard-rwo", corev1.LabelTopologyZone, "r-a"), "web-a-0")

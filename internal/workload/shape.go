@@ -87,6 +87,9 @@ var diskTypeOfClass = map[string]string{"standard": "pd-standard", "standard-rwo
 
 func volumeOf(pv *corev1.PersistentVolume) *Volume {
 	volume := &Volume{Name: pv.Name, IsDisk: pv.Spec.GCEPersistentDisk != nil}
+	if pv.Spec.ClaimRef != nil {
+		volume.Claim = pv.Spec.ClaimRef.Name
+	}
 	if pv.Spec.NodeAffinity != nil {
 		volume.NodeAffinity = pv.Spec.NodeAffinity.Required.DeepCopy()
 	}

@@ -96,6 +96,8 @@ type Shape struct {
 // A Volume is a PersistentVolume that not every node can use.
 type Volume struct {
 	Name string
+	// Claim is the name that people know it by, or "" if it is bound to none.
+	Claim string
 	// NodeAffinity is the required one, if any.
 	NodeAffinity *corev1.NodeSelector
 	// IsDisk is set for a Compute Engine disk. DiskType is empty if the volume does not tell.

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -31,7 +32,7 @@ func (p *placement) whyNowhere(d *demand, m *mover) (why, cure string) {
 	case refusedByVolume:
 		volume := m.Volumes[m.rules.unreachableVolume(nearestVariant)]
 		places := placesOf(volume)
-		why = fmt.Sprintf("its volume %s is in %s, where it would have no node", volume.Name, places)
+		why = fmt.Sprintf("its volume %s is in %s, where it would have no node", cmp.Or(volume.Claim, volume.Name), places)
 		cure = fmt.Sprintf("keep a node in %s, or move the data first", places)
 	case refusedByTaint:
 		taint, _ := m.rules.untolerated(nearestVariant.node.Spec.Taints)
@@ -41,8 +42,8 @@ func (p *placement) whyNowhere(d *demand, m *mover) (why, cure string) {
 		}
 	case refusedByDisk:
 		volume := m.Volumes[m.rules.unattachableVolume(nearestVariant)]
-		why = fmt.Sprintf("its volume %s is a %s disk, which %s cannot attach", volume.Name, volume.DiskType, nearestVariant.machineType())
-		cure = "choose a machine family that attaches " + volume.DiskType
+		why = fmt.Sprintf("its volume %s is a %s disk, which %s cannot attach", cmp.Or(volume.Claim, volume.Name), volume.DiskType, nearestVariant.machineType())
+		cure = "move the data to another type of disk, or choose a machine family that attaches " + volume.DiskType
 	case admitted, notJudged:
 		return p.whyTooBig(d)
 	}

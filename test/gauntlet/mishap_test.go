@@ -190,7 +190,7 @@ func TestDrainsWarnOfNodesThatCannotBeGivenBack(t *testing.T) {
 		return m
 	}
 	stillCordoned := func(m *move) string {
-		return fmt.Sprintf("%d Nodes of %s are still cordoned", count(m.nodes(), m.isOut), m.name)
+		return fmt.Sprintf("%d Nodes of %s are still tainted or cordoned", count(m.nodes(), m.isOut), m.name)
 	}
 	t.Run("after a revert", func(t *testing.T) {
 		t.Parallel()
@@ -222,7 +222,10 @@ func TestDrainsStandStillBetweenTwoPods(t *testing.T) {
 		},
 		"for a stop": func(m *move) func() {
 			m.plugin("stop", "-l", "fleet="+m.ID, "--timeout=2m")
-			return func() { m.plugin("stop", "--lift", "-l", "fleet="+m.ID) }
+			return func() {
+				m.plugin("stop", "--lift", "-l", "fleet="+m.ID)
+				m.order("resume")
+			}
 		},
 		"for a closed budget": func(m *move) func() {
 			m.member.PatchSpec(`{disruption: {budgets: [{nodes: "0"}]}}`)
@@ -282,10 +285,7 @@ func TestDrainsOutliveTheProvider(t *testing.T) {
 	killAtEach := func(goOn func(), steps ...step) {
 		for _, at := range steps {
 			m.interrupt(goOn, at, provider.Kill)
-			// A pass counts its cordons when it ends. One that is killed first must have said that it drains.
-			if status := m.member.Get(); !strings.HasPrefix(status.String("status.replacement.step"), "Draining") {
-				m.Check(m.statusCountsNodes(status))
-			}
+			m.Check(m.statusCountsNodes(m.member.Get()))
 			goOn = start
 		}
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/providergke/provider-gke/internal/cli/text"
 	"github.com/providergke/provider-gke/internal/drain"
 	"github.com/providergke/provider-gke/internal/objectindex"
+	"github.com/providergke/provider-gke/internal/plan"
+	"github.com/providergke/provider-gke/internal/status"
 )
 
 // Drains returns a block for each replacement that is halted, and for each drain that waits.
@@ -21,7 +23,9 @@ func Drains(objects []shared.Managed) string {
 	var blocks []string
 	for _, mg := range objects {
 		name, r := text.Line(kube.Arguments(mg)), steer.ReplacementOf(mg)
-		switch {
+		switch stalled := mg.GetCondition(status.TypeStalled); {
+		case isStalledDrain(stalled):
+			blocks = append(blocks, fmt.Sprintf("\nStalled: %s\n  %s\n%s", name, text.Line(stalled.Message), waysOutOfDrain(r, name)))
 		case drainOfDeletion(mg) != nil:
 			// Only the condition says what a deletion's drain waits for.
 			if message := mg.GetCondition(xpv2.TypeReady).Message; message != "" {
@@ -36,6 +40,17 @@ func Drains(objects []shared.Managed) string {
 	}
 	slices.Sort(blocks)
 	return strings.Join(blocks, "")
+}
+
+func isStalledDrain(stalled xpv2.Condition) bool {
+	return string(stalled.Reason) == string(plan.DrainBlocked)
+}
+
+func waysOutOfDrain(r *steer.Replacement, name string) string {
+	if r == nil || r.ID == "" || r.GoesBack() {
+		return ""
+	}
+	return "  To keep both pools for now: kubectl gke-pools roll cancel " + name + "\n  To go back: kubectl gke-pools roll rollback " + name + "\n"
 }
 
 func describeHalt(r *steer.Replacement, name string) string {

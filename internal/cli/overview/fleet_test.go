@@ -43,7 +43,7 @@ p/us-east1/prod   nodepool/web   True    -        3       InSync   -      -     
 Pools that no object manages:
   CLUSTER           POOL   MACHINE    VERSION   IMAGE
   p/us-east1/prod   old    e2-small   1.31.0    -
-  To import them: kubectl gke-pools import projects/PROJECT --unmanaged
+  To import them: kubectl gke-pools import projects/p --unmanaged
 `
 	if diff := cmp.Diff(want, overview.Table(objects, overview.Wide)+overview.Unmanaged(objects)); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
@@ -80,5 +80,35 @@ func TestTheReportsKeys(t *testing.T) {
 				t.Errorf("-want +got:\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestStatusSaysWhatNeedsAPersonAndWhatIsOutOfDate(t *testing.T) {
+	var objects []shared.Managed
+	for _, text := range []string{
+		`{metadata: {name: a, generation: 3}, status: {observedGeneration: 2, conditions: [{type: Drifted, status: 'False', reason: InSync}]}}`,
+		`{metadata: {name: b}, status: {conditions: [{type: Stalled, status: 'True', reason: InvalidSpec, message: no such machine}]}}`,
+		`{metadata: {name: c}, status: {conditions: [{type: Stalled, status: 'True', reason: DrainBlocked, message: no progress since noon}]}}`,
+	} {
+		pool := &clusterscoped.NodePool{}
+		if err := yaml.UnmarshalStrict([]byte(text), pool); err != nil {
+			t.Fatal(err)
+		}
+		objects = append(objects, pool)
+	}
+
+	want := `CLUSTER   NAME         READY   SYNCED   NODES   DRIFT         ROLL   PROGRESS
+-         nodepool/a   -       -        -       EditNotSeen   -      -
+-         nodepool/b   -       -        -       -             -      -
+-         nodepool/c   -       -        -       -             -      -
+
+Stalled: nodepool/c
+  no progress since noon
+
+Stalled: nodepool/b
+  no such machine
+`
+	if diff := cmp.Diff(want, overview.Table(objects, overview.Narrow)+overview.Drains(objects)+overview.Stalls(objects)); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
 	}
 }

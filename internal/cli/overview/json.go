@@ -99,6 +99,9 @@ func reportOn(mg shared.Managed) objectReport {
 	if _, isPool := mg.(shared.NodePool); isPool {
 		report.Kind = "NodePool"
 	}
+	if hasUnseenEdit(mg) {
+		report.Drift = editNotSeen
+	}
 	if stored.Capacity != nil {
 		report.Nodes = stored.Capacity.Nodes
 	}

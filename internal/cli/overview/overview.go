@@ -170,7 +170,18 @@ func nodes(mg shared.Managed) string {
 	return ""
 }
 
+// hasUnseenEdit reports whether the status is of an earlier spec, as it is while the provider is down.
+func hasUnseenEdit(mg shared.Managed) bool {
+	seen := mg.CrossplaneStatus().ObservedGeneration
+	return seen != 0 && seen < mg.GetGeneration() && !meta.WasDeleted(mg)
+}
+
+const editNotSeen = "EditNotSeen"
+
 func drift(mg shared.Managed) string {
+	if hasUnseenEdit(mg) {
+		return editNotSeen
+	}
 	c, d := mg.GetCondition(status.TypeDrifted), mg.SharedStatus().Drift
 	if c.Status != corev1.ConditionTrue || d == nil || len(d.Fields) == 0 {
 		return string(c.Reason)

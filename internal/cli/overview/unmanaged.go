@@ -1,7 +1,11 @@
 package overview
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/cli/text"
 	"github.com/providergke/provider-gke/internal/inventory"
 )
 
@@ -12,8 +16,11 @@ func Unmanaged(objects []shared.Managed) string {
 		return ""
 	}
 	rows := [][]string{{"CLUSTER", "POOL", "MACHINE", "VERSION", "IMAGE"}}
+	var projects []string
 	for _, pool := range pools {
+		projects = append(projects, "projects/"+pool.Name.Project)
 		rows = append(rows, []string{placeOf(pool.Name.InCluster()), pool.Name.PoolID(), pool.MachineType, pool.Version, pool.ImageType})
 	}
-	return "\nPools that no object manages:\n" + align("  ", rows) + "  To import them: kubectl gke-pools import projects/PROJECT --unmanaged\n"
+	command := "kubectl gke-pools import " + text.Line(strings.Join(slices.Compact(projects), " ")) + " --unmanaged"
+	return "\nPools that no object manages:\n" + align("  ", rows) + "  To import them: " + command + "\n"
 }

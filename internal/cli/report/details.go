@@ -30,6 +30,8 @@ func effectOf(f forecast.Field, replaces bool) (words string, grave bool) {
 		return "upgrades the control plane", true
 	case f.Effect == fields.Replace && replaces:
 		return "replaces the pool", true
+	case f.Escalation == plan.ByRollBy:
+		return "takes a new pool", true
 	case f.Effect == fields.Replace:
 		return "cannot be changed", true
 	case f.Reason == fields.ReasonResize:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/cli/steer"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/objectindex"
@@ -77,6 +78,10 @@ func Assess(objects []shared.Managed, stopPolicy string) []Work {
 			continue
 		}
 		isOwn := j.Write != nil && j.Write.Operation == op.Name
+		// A cancelled replacement turns its autoscaler back on, which is part of stopping it.
+		if isOwn && j.Write.Method == fields.SetNodePoolAutoscaling {
+			continue
+		}
 		if isOwn || !started[op.Name] {
 			listed[op.Name] = true
 			all = append(all, Work{Object: mg, Outcome: Unstoppable, Detail: describeOperation(mg, op, isOwn)})

@@ -2,16 +2,23 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"k8s.io/utils/ptr"
 
+	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/changelog"
+	"github.com/providergke/provider-gke/internal/drain"
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/object"
+	"github.com/providergke/provider-gke/internal/objectindex"
 )
 
 // Save stores the records before the engine sends a write, along with the finalizer that no write
@@ -29,7 +36,32 @@ func (p *pass) Save(ctx context.Context, records journal.Records, step *gate.Ste
 	}
 	p.annotate(records)
 	meta.AddFinalizer(p.object, managed.FinalizerName)
-	return p.object.Save(ctx)
+	if err := p.object.Save(ctx); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(step.Patches, drain.Patch.TakesOut) {
+		return p.announceNodesOut(ctx)
+	}
+	return nil
+}
+
+// announceNodesOut has status count the Nodes that the stored drain is about to take out. It comes
+// before they are patched, so that status tells of them even if the provider dies and stays down.
+func (p *pass) announceNodesOut(ctx context.Context) error {
+	var out int64
+	for _, nodes := range objectindex.Journal(p.object.Managed).Drain.Out {
+		out += int64(nodes)
+	}
+	if meta.WasDeleted(p.object) {
+		p.object.SetConditions(xpv2.Deleting().WithMessage(fmt.Sprintf("Draining (Nodes tainted or cordoned: %d)", out)))
+		return p.object.SaveStatusEarly(ctx)
+	}
+
+	stored := p.nodePool().SharedPoolStatus()
+	shown := ptr.Deref(stored.Replacement, shared.ReplacementStatus{Step: shared.StepDraining})
+	shown.CordonedNodes = out
+	stored.Replacement = &shown
+	return p.object.SaveStatusEarly(ctx)
 }
 
 // saveFinalizer adds the finalizer in a write of its own, before anything else that a creation stores.
