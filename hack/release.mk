@@ -17,7 +17,7 @@ check-release release: export REGISTRY := $(REGISTRY)
 check-release release: export COSIGN_KEY := $(COSIGN_KEY)
 check-release release: export TRANSPARENCY_LOG := $(TRANSPARENCY_LOG)
 
-check-release:
+check-release: ## Check the input of make release, and build nothing.
 	@hack/release-check.sh
 
 release: check-release $(filter $(CROSSPLANE_TOOLS)/%,$(CROSSPLANE_CLI)) ## Build the tag VERSION, with SBOMs, sign it and push it to REGISTRY.

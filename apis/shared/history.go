@@ -16,6 +16,8 @@ const (
 // What else happens to a NodePool or a Cluster.
 const (
 	ActionDrain HistoryAction = "Drain"
+	// ActionResume is an order to go on with a replacement.
+	ActionResume HistoryAction = "Resume"
 	// ActionAccept is a hold that a person has overruled.
 	ActionAccept     HistoryAction = "Accept"
 	ActionRegression HistoryAction = "Regression"
@@ -28,7 +30,7 @@ const (
 	ActionChangeInGKE HistoryAction = "ChangeInGKE"
 )
 
-// What happens to a RolloutPolicy.
+// What happens to a RolloutPolicy, or to a stop.
 const (
 	ActionRollout HistoryAction = "Rollout"
 	ActionApprove HistoryAction = "Approve"
@@ -93,7 +95,8 @@ type HistoryEntry struct {
 	// +optional
 	Manager string `json:"manager,omitempty"`
 
-	// Revision is the Git revision that the object carried at the time.
+	// Revision is the Git revision that the object carried at the time. Absent if
+	// the manager has not set it, and so has made its edit outside Git.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 

@@ -127,7 +127,7 @@ func (app *App) addHistoryOf(ctx context.Context, merged *timeline.Timeline, ref
 	}
 	mg, err := app.Kube.Find(ctx, ref, namespace)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w\nName a policy as %sNAME. The history of a deleted object is only in the provider's log", err, policyPrefix)
 	}
 	merged.AddObject(mg)
 	return nil
@@ -165,17 +165,20 @@ func (app *App) addHistoryOfFleet(ctx context.Context, merged *timeline.Timeline
 		}
 	}
 	if showsAll {
-		app.addHistoryOfSweep(ctx, merged)
+		app.addBooks(ctx, merged)
 	}
 	return nil
 }
 
-func (app *App) addHistoryOfSweep(ctx context.Context, merged *timeline.Timeline) {
-	histories, err := app.Kube.SweepHistories(ctx)
-	if err != nil {
-		fmt.Fprintln(app.Err, "The sweep's deletions are left out:", text.Line(err.Error()))
-	}
-	for namespace, entries := range histories {
-		merged.Add(timeline.Source{Kind: history.SweepObject, Namespace: namespace}, entries)
+// addBooks adds the histories of the sweep and of stops.
+func (app *App) addBooks(ctx context.Context, merged *timeline.Timeline) {
+	for _, keeper := range []history.Keeper{history.Sweep, history.Stops} {
+		books, err := app.Kube.Books(ctx, keeper)
+		if err != nil {
+			fmt.Fprintf(app.Err, "The history in the ConfigMap %s is left out: %s\n", keeper.ConfigMap, text.Line(err.Error()))
+		}
+		for namespace, book := range books {
+			merged.Add(timeline.Source{Kind: keeper.Name, Namespace: namespace}, book.Entries)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/manifest"
 )
 
 // Ended is a write that is over. A write that was cancelled, or of which GKE has no trace,
@@ -44,6 +45,9 @@ func (p *pass) follow(ctx context.Context) error {
 	case err != nil:
 		return fmt.Errorf("cannot follow operation %s: %w", w.Operation, err)
 	case op.Done:
+		// The client shares its answer with other passes.
+		op = new(*op)
+		op.Failure = manifest.HideSecrets(p.in.Table, p.in.Spec, op.Failure)
 		p.out.Ended = &Ended{Write: w, Succeeded: op.Failure == ""}
 		switch {
 		case op.Failure == "":

@@ -59,8 +59,8 @@ func (h savingHost) Save(_ context.Context, records journal.Records, _ *gate.Ste
 	return nil
 }
 
-func (savingHost) Manager(_ context.Context, places ...history.Place) string {
-	return places[0][len(places[0])-1]
+func (h savingHost) Author(_ context.Context, places ...history.Place) history.Author {
+	return history.Author{Manager: places[0][len(places[0])-1], Revision: h.object.Revision}
 }
 
 // told returns the entries after an earlier history, each as its action, its outcome and the start of its details.
@@ -116,19 +116,33 @@ var storiesOfHistory = map[string]struct {
 		},
 		[]string{"Update Started", "Cancel Requested as the annotation provider-gke/cancel", "Update Cancelled"},
 	},
+	"APersonsResume": {
+		func(w *watchedPool) {
+			w.startRoll(badImage)
+			w.order(shared.AnnotationCancel)
+			w.run(time.Minute)
+			w.letGKEFinish()
+			w.run(time.Minute)
+			w.order(shared.AnnotationResume)
+		},
+		[]string{"Update Started", "Cancel Requested", "Update Cancelled", "Update Started " + toUbuntu + "; as the annotation provider-gke/resume", "Update Succeeded"},
+	},
 	"AnAcceptedHold": {
 		func(w *watchedPool) {
 			w.edit(`nodeCount: 1`)
 			w.run(time.Minute)
 			w.accept()
 		},
-		[]string{"Accept Succeeded workloadsatrisk-", "Update Started nodeCount from 2 to 1", "Update Succeeded"},
+		[]string{"Accept Succeeded WorkloadsAtRisk-", "Update Started nodeCount from 2 to 1", "Update Succeeded"},
 	},
 	"SomeoneElsesChange": {
 		func(w *watchedPool) {
 			w.shop.must(w.shop.sim.Patch(w.shop.ref.WithPool("web"), gkesim.Doc{"config": gkesim.Doc{"labels": gkesim.Doc{"tier": "db"}}}))
 		},
-		[]string{`ChangeInGKE Seen nodeConfig.labels from {"tier":"web"} to {"tier":"db"}`, "Update Started nodeConfig.labels", "Update Succeeded"},
+		[]string{
+			`ChangeInGKE Seen nodeConfig.labels from {"tier":"web"} to {"tier":"db"}`,
+			`Update Started nodeConfig.labels from {"tier":"db"} to {"tier":"web"}; to undo a change in GKE`, "Update Succeeded",
+		},
 	},
 	"AnUpgradeByGKE": {
 		func(w *watchedPool) {
@@ -141,7 +155,7 @@ var storiesOfHistory = map[string]struct {
 	},
 	"ADeletionInGKE": {
 		func(w *watchedPool) { w.shop.must(w.shop.sim.Delete(w.shop.ref.WithPool("web"))) },
-		[]string{"ChangeInGKE Seen the resource is gone", "Create Started", "Create Succeeded"},
+		[]string{"ChangeInGKE Seen the resource is gone", "Create Started as it has gone from GKE", "Create Succeeded"},
 	},
 }
 
@@ -188,6 +202,53 @@ func TestAnEntrySaysWhoAskedAndRestCostsNoWrite(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatTheSpecHasNamesAManager(t *testing.T) {
+	m := &watchedPool{managed: newShop(t).webPool()}
+	m.engine.Host, m.Revision = savingHost{object: m.managed}, "4f2a"
+	wantAuthor := func(what string, want history.Author) {
+		t.Helper()
+		m.run(10 * time.Minute)
+		last := m.Status.History[len(m.Status.History)-1]
+		if got := (history.Author{Manager: last.Manager, Revision: last.Revision}); got != want {
+			t.Errorf("%s: got %+v, want %+v", what, last, want)
+		}
+	}
+
+	m.edit(`nodeConfig: {labels: {tier: web, team: a}}`)
+	wantAuthor("a new label", history.Author{Manager: "team", Revision: "4f2a"})
+
+	m.edit(`nodeConfig: {labels: {tier: web}}`)
+	wantAuthor("a removed label", history.Author{Revision: "4f2a"})
+
+	m.shop.must(m.shop.sim.Delete(m.shop.ref.WithPool("web")))
+	wantAuthor("a pool that is built again", history.Author{})
+}
+
+func TestGKEsAnswerShowsNoSecretOfTheSpec(t *testing.T) {
+	const secret, quote = "hunter22", "hunter22 is no valid value"
+	for name, fail := range map[string]func(*shop){
+		"Failure": func(s *shop) { s.sim.FailNext(s.ref, quote) },
+		"Refusal": func(s *shop) {
+			_, err := s.sim.Inject(gkesim.Fault{Match: gkesim.Match{Writes: true}, Status: 400, Message: quote})
+			s.must(err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := &watchedPool{managed: newShop(t).webPool()}
+			m.engine.Host = savingHost{object: m.managed}
+			fail(m.shop)
+			m.Disruption.ReplacePolicy = shared.ReplaceCreateBeforeDelete
+			m.edit(`nodeConfig: {labels: {tier: web}, metadata: {token: ` + secret + `}}`)
+			m.run(time.Minute)
+
+			stored := fmt.Sprint(m.Annotations, m.Status.Findings, m.Status.History)
+			if strings.Contains(stored, secret) || !strings.Contains(stored, "(hidden) is no valid value") {
+				t.Errorf("want GKE's words without the secret, got %s", stored)
+			}
+		})
+	}
+}
+
 func TestTheHistoryTellsOfAReplacementAndItsDrain(t *testing.T) {
 	d := newDrainedPool(t)
 	earlier := d.Status.History
@@ -197,7 +258,7 @@ func TestTheHistoryTellsOfAReplacementAndItsDrain(t *testing.T) {
 	got := slices.DeleteFunc(d.told(earlier), func(line string) bool { return strings.HasPrefix(line, "Update") })
 	want := []string{
 		"Create Started nodeConfig.spot from false to true; to replace pool web", "Create Succeeded",
-		"Drain Started", "Drain Succeeded", "Delete Started", "Delete Succeeded",
+		"Drain Started", "Drain Succeeded", "Delete Started to end a replacement", "Delete Succeeded to end a replacement",
 	}
 	if !slices.EqualFunc(got, want, strings.HasPrefix) {
 		t.Errorf("got the entries\n%s", strings.Join(d.told(earlier), "\n"))

@@ -28,8 +28,8 @@ type Host interface {
 	// Save stores the records before a step is sent. It must fail if the object has
 	// changed since it was read, so that no call rests on a stale copy.
 	Save(ctx context.Context, records journal.Records, step *gate.Step) error
-	// Manager names the field manager that last set one of some places in the object. It returns "" if that cannot be told.
-	Manager(ctx context.Context, places ...history.Place) string
+	// Author says who last set one of some places in the object, as far as that can be told.
+	Author(ctx context.Context, places ...history.Place) history.Author
 }
 
 // Alone is the Host of an object that has no other objects around it, no ledger, and no place
@@ -68,5 +68,5 @@ func (Alone) BeforeCreate(context.Context, journal.Records, gke.PoolName) (strin
 // Save stores nothing. The Outcome has the records too.
 func (Alone) Save(context.Context, journal.Records, *gate.Step) error { return nil }
 
-// Manager knows of none.
-func (Alone) Manager(context.Context, ...history.Place) string { return "" }
+// Author knows of none.
+func (Alone) Author(context.Context, ...history.Place) history.Author { return history.Author{} }

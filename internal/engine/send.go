@@ -10,6 +10,7 @@ import (
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/journal"
+	"github.com/providergke/provider-gke/internal/manifest"
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
@@ -53,7 +54,7 @@ func (p *pass) startOperation(ctx context.Context, step *gate.Step, write journa
 	if step.Slot != nil && step.Purpose == gate.Replace {
 		begun.Replacing = step.Slot
 	}
-	p.history.SetWrite(new(p.entryOf(step)))
+	p.history.SetWrite(new(p.describe(step)))
 	p.setJournal(begun)
 
 	// A write that the client would not even send needs no saving first.
@@ -74,6 +75,7 @@ func (p *pass) startOperation(ctx context.Context, step *gate.Step, write journa
 	}
 
 	operation, refusal := p.GKE.Write(ctx, admitted)
+	refusal = p.withoutSecrets(refusal)
 	p.out.Sent = &Sent{Step: admitted.Step(), Plan: p.out.Plan, Operation: operation, Err: refusal}
 	if refusal != nil {
 		p.reject(ctx, refusal)
@@ -97,8 +99,8 @@ func (p *pass) reject(ctx context.Context, refusal error) {
 
 // steerOperation sends a write that acts on the running operation, which stays the journal's.
 func (p *pass) steerOperation(ctx context.Context, step *gate.Step, write journal.Write) error {
-	entry := p.entryOf(step)
-	isNews := p.noteSteering(entry)
+	described := p.describe(step)
+	isNews := p.noteSteering(described.Entry)
 	p.setJournal(p.in.Journal)
 	admitted, err := p.save(ctx, step)
 	if err != nil {
@@ -110,9 +112,9 @@ func (p *pass) steerOperation(ctx context.Context, step *gate.Step, write journa
 	answer := gke.AsError(p.blame(refusal))
 	if isNews {
 		// Finding the manager may take a request, for which no cancel must wait.
-		p.history.CreditLast(p.managerOf(ctx, entry))
+		p.history.SignLast(p.authorOf(ctx, described))
 	}
-	p.noteRefusal(ctx, entry, answer)
+	p.noteRefusal(ctx, described, answer)
 	p.setJournal(p.in.Journal.Steered(write, answer, p.Clock.Now(), p.Retry))
 	return nil
 }
@@ -157,6 +159,19 @@ func (p *pass) save(ctx context.Context, step *gate.Step) (gate.Admitted, error)
 		}
 	}
 	return admitted, p.Host.Save(ctx, p.out.Records, step)
+}
+
+// withoutSecrets hides the spec's sensitive values in GKE's answer, which may quote the request.
+func (p *pass) withoutSecrets(answer error) error {
+	if answer == nil {
+		return nil
+	}
+	hidden := *gke.AsError(answer)
+	hidden.Message = manifest.HideSecrets(p.in.Table, p.in.Spec, answer.Error())
+	if hidden.Message == answer.Error() {
+		return answer
+	}
+	return &hidden
 }
 
 // blame names the credentials in an error that may be theirs.

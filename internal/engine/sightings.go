@@ -14,6 +14,8 @@ import (
 	"github.com/providergke/provider-gke/internal/plan"
 )
 
+const resourceIsGone = "the resource is gone"
+
 // noteSightings enters in the history what the pass's plan has found or decided. Call it once, before the plan's records are taken.
 func (p *pass) noteSightings(ctx context.Context) {
 	made := p.out.Plan
@@ -23,29 +25,43 @@ func (p *pass) noteSightings(ctx context.Context) {
 		p.noteChangesInGKE(made)
 	}
 	if p.out.Adopted {
-		p.note(history.Entry{Action: shared.ActionAdopt, Outcome: shared.OutcomeSucceeded, Manager: p.Host.Manager(ctx, history.InSpec("forProvider"))})
+		p.note(p.Host.Author(ctx, history.InSpec("forProvider")).Sign(history.Entry{Action: shared.ActionAdopt, Outcome: shared.OutcomeSucceeded}))
 	}
 	if watch := made.Journal.Watch; watch.HasRegressed() && !made.Input.Journal.Watch.HasRegressed() {
-		p.history.Add(history.Entry{Action: shared.ActionRegression, Outcome: shared.OutcomeSeen, Message: health.Describe(watch.Regressions)}, p.Clock.Now())
+		p.note(history.Entry{Action: shared.ActionRegression, Outcome: shared.OutcomeSeen, Message: health.Describe(watch.Regressions)})
 	}
-	if tokens := newTokens(made.Input.Memory, made.Memory); len(tokens) > 0 {
-		manager := p.Host.Manager(ctx, history.InAnnotation(shared.AnnotationAccept))
-		p.note(history.Entry{Action: shared.ActionAccept, Outcome: shared.OutcomeSucceeded, Manager: manager, Message: strings.Join(tokens, ", ")})
+	if tokens := p.newTokens(made.Input.Memory, made.Memory); len(tokens) > 0 {
+		author := p.Host.Author(ctx, history.InAnnotation(shared.AnnotationAccept))
+		p.note(author.Sign(history.Entry{Action: shared.ActionAccept, Outcome: shared.OutcomeSucceeded, Message: strings.Join(tokens, ", ")}))
 	}
-	p.noteDrain(ptr.Deref(made.Input.Journal.Drain, journal.Drain{}), ptr.Deref(made.Journal.Drain, journal.Drain{}))
+	drainWas, drainIs := ptr.Deref(made.Input.Journal.Drain, journal.Drain{}), ptr.Deref(made.Journal.Drain, journal.Drain{})
+	p.noteOrderToDrain(ctx, drainWas, drainIs)
+	p.noteDrain(drainWas, drainIs)
 }
 
-// note enters something that the object's own spec or annotations have brought about.
-func (p *pass) note(e history.Entry) {
-	e.Revision = p.in.Revision
-	p.history.Add(e, p.Clock.Now())
+func (p *pass) note(e history.Entry) { p.history.Add(e, p.Clock.Now()) }
+
+// newTokens returns the tokens that have begun to overrule a hold. The memory has them in lower case, so they are taken from the annotation.
+func (p *pass) newTokens(was, is journal.Memory) []string {
+	has := func(m journal.Memory, token string) bool {
+		return slices.Contains(slices.Concat(m.Accepted, m.Spent), strings.ToLower(token))
+	}
+	given := plan.Tokens(p.in.Annotations[shared.AnnotationAccept])
+	return slices.DeleteFunc(given, func(token string) bool { return has(was, token) || !has(is, token) })
 }
 
-// newTokens returns the tokens that have begun to overrule a hold.
-func newTokens(was, is journal.Memory) []string {
-	return slices.DeleteFunc(slices.Concat(is.Accepted, is.Spent), func(token string) bool {
-		return slices.Contains(was.Accepted, token) || slices.Contains(was.Spent, token)
-	})
+// noteOrderToDrain enters an order that has been obeyed, which the drain's new ID shows.
+func (p *pass) noteOrderToDrain(ctx context.Context, was, is journal.Drain) {
+	if was.ID == is.ID {
+		return
+	}
+	for _, action := range []shared.HistoryAction{shared.ActionCancel, shared.ActionRollback, shared.ActionResume} {
+		if p.orderNames(action, was.ID) {
+			author := p.Host.Author(ctx, history.InAnnotation(orders[action]))
+			p.note(author.Sign(history.Entry{Action: action, Outcome: shared.OutcomeRequested, Message: "of the replacement for " + strings.Join(was.Fields, ", ")}))
+			return
+		}
+	}
 }
 
 func (p *pass) noteDrain(was, is journal.Drain) {
@@ -74,7 +90,7 @@ func (p *pass) noteChangesInGKE(made *plan.Plan) {
 	}
 	if !made.Exists() {
 		if !p.in.Deleting {
-			noteOnce(history.Entry{Message: "the resource is gone"})
+			noteOnce(history.Entry{Message: resourceIsGone})
 		}
 		return
 	}

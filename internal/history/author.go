@@ -47,16 +47,54 @@ func (s fieldSet) has(place Place) bool {
 	return true
 }
 
-// Manager returns the field manager of some places. Of several, that is the one that wrote last. It returns "" if there is none.
-func Manager(managers []metav1.ManagedFieldsEntry, places ...Place) string {
+// An Author is who asked for something. Either part is "" if it is not known.
+type Author struct{ Manager, Revision string }
+
+// Sign returns an entry with this author.
+func (a Author) Sign(e Entry) Entry {
+	e.Manager, e.Revision = a.Manager, a.Revision
+	return e
+}
+
+// AuthorOf returns who last set one of some places in an object, given its field managers and the revision that it carries.
+// A manager that has not set the revision made its edit outside Git, so the revision is then left out.
+func AuthorOf(managers []metav1.ManagedFieldsEntry, revision string, places ...Place) Author {
+	manager := lastManager(managers, places)
+	setsRevision := slices.ContainsFunc(managers, func(m metav1.ManagedFieldsEntry) bool {
+		return m.Manager == manager && slices.ContainsFunc(revisionKeys, func(key string) bool {
+			owned := ownedBy(m)
+			return owned.names("annotations", key) || owned.names("labels", key)
+		})
+	})
+	if manager != "" && !setsRevision {
+		revision = ""
+	}
+	return Author{Manager: manager, Revision: revision}
+}
+
+// names reports whether the set has one key of a map in metadata.
+func (s fieldSet) names(mapName, key string) bool {
+	_, isThere := s["f:metadata"]["f:"+mapName]["f:"+key]
+	return isThere
+}
+
+// ownedBy returns an empty set for an entry that cannot be read.
+func ownedBy(m metav1.ManagedFieldsEntry) (owned fieldSet) {
+	if m.FieldsV1 == nil || json.Unmarshal(m.FieldsV1.GetRawBytes(), &owned) != nil {
+		return nil
+	}
+	return owned
+}
+
+func lastManager(managers []metav1.ManagedFieldsEntry, places []Place) string {
 	var last metav1.ManagedFieldsEntry
 	for _, m := range managers {
-		var owned fieldSet
-		if m.FieldsV1 == nil || json.Unmarshal(m.FieldsV1.GetRawBytes(), &owned) != nil || !slices.ContainsFunc(places, owned.has) {
+		owned := ownedBy(m)
+		if !slices.ContainsFunc(places, owned.has) {
 			continue
 		}
 		// The provider fills in references and the location, and so sets parts of the spec that nobody has edited.
-		if isProvider := owned.has(InAnnotation(shared.AnnotationRecords)); isProvider {
+		if isProvider := owned.names("annotations", shared.AnnotationRecords); isProvider {
 			continue
 		}
 		if last.Manager == "" || last.Time.Before(m.Time) {

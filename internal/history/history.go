@@ -67,10 +67,37 @@ func newestThatFit(entries []Entry) []Entry {
 	return entries
 }
 
+// FormatTime returns a time as an entry has it. Milliseconds keep a cause before its effect in another
+// object's history, and the fixed width lets times be compared as text.
+func FormatTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// PutsBack reports whether a write of these fields undoes what someone did in GKE, as the history has it.
+func PutsBack(history []Entry, fields []shared.HistoryField) bool {
+	for _, field := range fields {
+		if !putsBack(history, field) {
+			return false
+		}
+	}
+	return len(fields) > 0
+}
+
+func putsBack(history []Entry, field shared.HistoryField) bool {
+	for _, e := range slices.Backward(history) {
+		switch at := slices.IndexFunc(e.Fields, func(f shared.HistoryField) bool { return f.Path == field.Path }); {
+		case at < 0:
+		case e.Action == shared.ActionChangeInGKE:
+			return e.Fields[at].From == clip(field.To, maxValueLength)
+		case e.Outcome == shared.OutcomeSucceeded:
+			return false
+		}
+	}
+	return false
+}
+
 // stamped returns an entry as it is stored.
 func stamped(e Entry, number int64, now time.Time) Entry {
 	e = clipped(e)
-	e.Number, e.Time = number, now.UTC().Format(time.RFC3339)
+	e.Number, e.Time = number, FormatTime(now)
 	return e
 }
 
@@ -95,7 +122,7 @@ func clip(text string, length int) string {
 }
 
 // encode cannot fail, as all that this package stores has plain types.
-func encode[T []Entry | stored](v T) string {
+func encode[T []Entry | stored | storedBook](v T) string {
 	text, _ := json.Marshal(v)
 	return string(text)
 }

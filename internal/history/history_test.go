@@ -81,14 +81,26 @@ func TestTheManagerIsWhoLastSetThePlace(t *testing.T) {
 		manager("provider", 0, `{"f:metadata":{"f:annotations":{"f:provider-gke/records":{}}},"f:spec":{"f:forProvider":{"f:nodeCount":{}}}}`),
 		manager("kubectl-annotate", 0, `{"f:metadata":{"f:annotations":{".":{},"f:provider-gke/accept":{}}}}`),
 	}
-	got := map[string]string{"annotation": history.Manager(managers, history.InAnnotation(shared.AnnotationAccept))}
+	got := map[string]string{"annotation": history.AuthorOf(managers, "", history.InAnnotation(shared.AnnotationAccept)).Manager}
 	for _, path := range []string{"nodeCount", "nodeConfig.spot", "nodeConfig.labels", "management.autoRepair"} {
-		got[path] = history.Manager(managers, history.InSpec("forProvider."+path))
+		got[path] = history.AuthorOf(managers, "", history.InSpec("forProvider."+path)).Manager
 	}
 	want := map[string]string{
 		"annotation": "kubectl-annotate", "nodeCount": "kubectl-edit", "nodeConfig.spot": "flux", "nodeConfig.labels": "", "management.autoRepair": "flux",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAnEditOutsideGitHasNoRevision(t *testing.T) {
+	managers := []metav1.ManagedFieldsEntry{
+		{Manager: "ana", FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:annotations":{}},"f:spec":{"f:byHand":{}}}`)},
+		{Manager: "flux", FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:annotations":{"f:org.opencontainers.image.revision":{}}},"f:spec":{"f:inGit":{}}}`)},
+	}
+	for path, want := range map[string]history.Author{"inGit": {Manager: "flux", Revision: "4f2a"}, "byHand": {Manager: "ana"}, "removed": {Revision: "4f2a"}} {
+		if got := history.AuthorOf(managers, "4f2a", history.InSpec(path)); got != want {
+			t.Errorf("%s: got %+v, want %+v", path, got, want)
+		}
 	}
 }

@@ -28,9 +28,18 @@ type Outbox struct {
 type stored struct {
 	Version int     `json:"v"`
 	Entries []Entry `json:"entries,omitempty"`
-	// Write is what is known of the write in flight. Its start and its end are each made from it.
-	Write *Entry `json:"write,omitempty"`
+	Write   *Write  `json:"write,omitempty"`
 }
+
+// A Write is what is known of the write in flight. The entries for its start and its end are each made from it.
+type Write struct {
+	Entry
+	// AskedIn are the places of the object that ask for it. Its author is looked up by them once it has been sent.
+	AskedIn []Place `json:"askedIn,omitempty"`
+}
+
+// maxPlaces keeps the annotation small, however many entries of a map change.
+const maxPlaces = 10
 
 // Open reads the annotation, beside status.history. One that is damaged or too new counts as
 // empty, since no decision rests on it.
@@ -80,18 +89,19 @@ func (o *Outbox) Inherit(other Outbox) {
 }
 
 // SetWrite keeps what is known of the write in flight. nil says that there is none.
-func (o *Outbox) SetWrite(e *Entry) {
+func (o *Outbox) SetWrite(w *Write) {
 	o.Write = nil
-	if e != nil {
-		o.Write = new(clipped(*e))
+	if w != nil {
+		o.Write = &Write{Entry: clipped(w.Entry), AskedIn: w.AskedIn[:min(len(w.AskedIn), maxPlaces)]}
 	}
 	o.seal()
 }
 
-// CreditLast names the manager in the newest entry, which status must not show yet.
-func (o *Outbox) CreditLast(manager string) {
+// SignLast names the author of the newest entry, which status must not show yet.
+func (o *Outbox) SignLast(author Author) {
 	o.Entries = slices.Clone(o.Entries)
-	o.Entries[len(o.Entries)-1].Manager = clip(manager, maxNameLength)
+	last := len(o.Entries) - 1
+	o.Entries[last] = clipped(author.Sign(o.Entries[last]))
 	o.seal()
 }
 

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -105,6 +106,28 @@ func omitSecrets(t *fields.Table, atProvider fields.Doc, spec Spec) {
 		}
 		block.Set(row.Name, shown)
 	})
+}
+
+// minSecretLength spares values such as "true", which are no secret and are common words in a message.
+const minSecretLength = 6
+
+// HideSecrets puts a marker in place of each sensitive value of a spec that a text quotes.
+func HideSecrets(t *fields.Table, spec Spec, text string) string {
+	var secrets []string
+	for own := range ownValuesOf(t, spec) {
+		secrets = append(secrets, own.value)
+		if isList := own.key == ""; isList {
+			secrets = append(secrets, strings.Split(own.value, "\n")...)
+		}
+	}
+	// The longest go first, as one may contain another.
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	for _, secret := range secrets {
+		if len(secret) >= minSecretLength {
+			text = strings.ReplaceAll(text, secret, hiddenValue)
+		}
+	}
+	return text
 }
 
 // MaskSecrets puts a marker in place of each sensitive value of a resource that the spec does not have.

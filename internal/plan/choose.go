@@ -67,6 +67,7 @@ func (p *Plan) choose(candidates ...candidate) {
 	if !p.waiting {
 		p.Next, p.NextWatch = next, p.watchFor(chosen)
 		p.NextValues, p.NextVerb = chosen.makes.values(), chosen.verb
+		p.NextPlaces = chosen.makes.placesIn(p.Input.Spec)
 	}
 }
 

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/fields"
+	"github.com/providergke/provider-gke/internal/history"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
 
@@ -19,6 +22,23 @@ func (cs Changes) values() []shared.HistoryField {
 		}
 		return shared.HistoryField{Path: c.Row.Path, From: live, To: wanted}
 	})
+}
+
+// placesIn returns where a spec asks for the changes. What has been removed from it has no place.
+func (cs Changes) placesIn(spec manifest.Spec) []history.Place {
+	var places []history.Place
+	for _, c := range cs {
+		place := history.InSpec("forProvider." + c.Row.Path)
+		switch {
+		case c.Row.Type == fields.Map:
+			for _, key := range slices.Sorted(maps.Keys(fields.AsDoc(c.Wanted))) {
+				places = append(places, append(slices.Clone(place), key))
+			}
+		case spec.For.Get(c.Row.Path) != nil:
+			places = append(places, place)
+		}
+	}
+	return places
 }
 
 // ChangedInGKE returns what has changed in the resource since the stored status: its version, and the fields

@@ -19,6 +19,7 @@ import (
 	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
+	"github.com/providergke/provider-gke/internal/history"
 	"github.com/providergke/provider-gke/internal/journal"
 	"github.com/providergke/provider-gke/internal/manifest"
 )
@@ -40,6 +41,8 @@ type Plan struct {
 	// NextValues are the changes that Next makes. If it makes none, NextVerb says what it does, as in "cannot <verb>".
 	NextValues []shared.HistoryField
 	NextVerb   string
+	// NextPlaces are where the spec asks for NextValues.
+	NextPlaces []history.Place
 	// RetryAt is when the plan should be made again because a backoff or a short wait ends. It is zero if none does.
 	RetryAt time.Time
 

@@ -142,7 +142,7 @@ func setUp(mgr manager.Manager, c Config, base controller.Options) error {
 	if o.Poller, err = lifecycle.NewPoller(mgr, pools, o.Connector, c.Clock); err != nil {
 		return fmt.Errorf("cannot set up polling: %w", err)
 	}
-	if o.Rollouts, err = rollouts.Setup(mgr, base, pools, clusters, c.Clock, registry); err != nil {
+	if o.Rollouts, err = rollouts.Setup(mgr, base, c.Namespace, pools, clusters, c.Clock, registry); err != nil {
 		return fmt.Errorf("cannot set up RolloutPolicies: %w", err)
 	}
 	// Crossplane sets both variables. Without it, nothing is there to install the CRDs.

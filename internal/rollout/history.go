@@ -18,14 +18,11 @@ func (f *fleet) addHistory(s *v1alpha1.RolloutPolicyStatus) {
 	for _, order := range f.ordersInSpec() {
 		s.Noted = append(s.Noted, order.key)
 		if !slices.Contains(f.Status.Noted, order.key) {
-			order.Manager, order.Revision = history.Manager(f.ManagedFields, order.place), history.Revision(f.Annotations, f.Labels)
-			add(order.Entry)
+			add(history.AuthorOf(f.ManagedFields, history.Revision(f.Annotations, f.Labels), order.place).Sign(order.Entry))
 		}
 	}
-	for _, action := range []shared.HistoryAction{shared.ActionStop, shared.ActionPause} {
-		if key := string(action); slices.Contains(f.Status.Noted, key) && !slices.Contains(s.Noted, key) {
-			add(history.Entry{Action: action, Outcome: shared.OutcomeLifted})
-		}
+	if slices.Contains(f.Status.Noted, keyOfPause) && !slices.Contains(s.Noted, keyOfPause) {
+		add(history.Entry{Action: shared.ActionPause, Outcome: shared.OutcomeLifted})
 	}
 
 	for _, halt := range f.Status.Halts {
@@ -49,6 +46,9 @@ func (f *fleet) addHistory(s *v1alpha1.RolloutPolicyStatus) {
 	}
 }
 
+// keyOfPause stands for spec.paused in status.noted.
+const keyOfPause = "Pause"
+
 // An order is something that a person has put in a policy's spec.
 type order struct {
 	history.Entry
@@ -59,12 +59,9 @@ type order struct {
 
 func (f *fleet) ordersInSpec() []order {
 	var orders []order
-	if f.Spec.Paused {
-		action := shared.ActionPause
-		if f.IsStop() {
-			action = shared.ActionStop
-		}
-		orders = append(orders, order{history.Entry{Action: action, Outcome: shared.OutcomeStarted}, string(action), history.InSpec("paused")})
+	// A stop's entries outlive its policy, and so are not kept here. See EnterStops.
+	if f.Spec.Paused && !f.IsStop() {
+		orders = append(orders, order{history.Entry{Action: shared.ActionPause, Outcome: shared.OutcomeStarted}, keyOfPause, history.InSpec("paused")})
 	}
 	for _, a := range f.Spec.Approved {
 		e := history.Entry{Action: shared.ActionApprove, Outcome: shared.OutcomeSucceeded, Message: "change " + a.Change + ", for stage " + a.Stage}

@@ -18,7 +18,7 @@ func TestAPolicyTellsOfEachThingOnce(t *testing.T) {
 
 	s.store.policy.Spec.Approved = []v1alpha1.Approval{{Stage: "prod", Change: "x"}}
 	s.wait(poll)
-	s.store.policy.Labels, s.store.policy.Spec.Paused = map[string]string{v1alpha1.LabelStop: "true"}, true
+	s.store.policy.Spec.Paused = true
 	s.wait(poll)
 	s.restartAfter(time.Hour)
 	s.store.policy.Spec.Paused = false
@@ -32,7 +32,7 @@ func TestAPolicyTellsOfEachThingOnce(t *testing.T) {
 	for _, e := range s.status().History {
 		got = append(got, fmt.Sprint(e.Action, " ", e.Outcome))
 	}
-	want := []string{"Rollout Halted", "Rollout Lifted", "Rollout Started", "Approve Succeeded", "Stop Started", "Stop Lifted", "Rollout Succeeded"}
+	want := []string{"Rollout Halted", "Rollout Lifted", "Rollout Started", "Approve Succeeded", "Pause Started", "Pause Lifted", "Rollout Succeeded"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

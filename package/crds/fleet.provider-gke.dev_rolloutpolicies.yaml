@@ -713,8 +713,9 @@ spec:
                         about one.
                       type: string
                     revision:
-                      description: Revision is the Git revision that the object carried
-                        at the time.
+                      description: |-
+                        Revision is the Git revision that the object carried at the time. Absent if
+                        the manager has not set it, and so has made its edit outside Git.
                       type: string
                     time:
                       description: Time is when the provider did or saw it, in RFC

@@ -33,7 +33,7 @@ func TestJSONSchemas(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The others are good, or break a rule that no schema can hold.
-	refused := []string{"misspelt", "types", "not-a-list", "negative", "no-spec", "config"}
+	refused := []string{"misspelt", "misspelt-roll-by", "types", "not-a-list", "negative", "no-spec", "config"}
 	for _, o := range objects {
 		err := all.Validate(o.Raw.Object)
 		if want := filepath.Base(o.File) == "cases.yaml" && slices.Contains(refused, o.Raw.GetName()); (err != nil) != want {

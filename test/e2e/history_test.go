@@ -35,8 +35,8 @@ func TestTheHistoryFollowsAPoolThroughARenameToItsEnd(t *testing.T) {
 
 	e.Provider().Stop()
 	c := terminal{t, e}
-	shown := c.want("history ${id}-new -n ${id}", 0,
-		`Update started +ana at 4f2a +pool web; nodeCount from 1 to 2; operation-`, `nodeConfig.metadata from \(hidden\) to \(hidden\); to replace pool web`)
+	shown := c.want("history nsgkenp/${id}-new -n ${id}", 0,
+		`Update started +ana +pool web; nodeCount from 1 to 2; operation-`, `nodeConfig.metadata from \(hidden\) to \(hidden\); to replace pool web`)
 	c.want("history -n ${id} --since 1h -o json", 0, `"kind": "NodePool"`, `"action": "TakeOver"`)
 	c.want("history -n ${id} --since 2999-01-01", 0, "No entries found")
 	e.Provider().Start()

@@ -49,4 +49,5 @@ func TestAStopCancelsRollsAndHoldsEditsUntilItIsLifted(t *testing.T) {
 	waitMachine(e, newMachine, pools[0])
 	c.want("roll resume -l fleet=${id}", 0, `^nodepool/${id}-b annotated.*\n$`)
 	waitMachine(e, newMachine, pools[1])
+	c.want("history", 0, `(?s)Stop started[^\n]*${id}.*${id}-a +Cancel requested +- +while the fleet is stopped.*Stop lifted[^\n]*${id}`)
 }

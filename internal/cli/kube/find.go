@@ -60,7 +60,7 @@ func (f *Flags) Find(ctx context.Context, ref, namespace string) (shared.Managed
 	return nil, fmt.Errorf("found no NodePool or Cluster %q, %s%s", ref, where, f.similar(ctx, name))
 }
 
-// parseRef takes a kind as kubectl does: singular or plural, with or without its group and version.
+// parseRef takes a kind as kubectl does: singular, plural or short, with or without its group and version.
 func parseRef(ref string) ([]Kind, string, error) {
 	kinds := slices.Clone(Kinds)
 	resource, name, hasKind := strings.Cut(strings.ToLower(strings.TrimSpace(ref)), "/")
@@ -70,7 +70,8 @@ func parseRef(ref string) ([]Kind, string, error) {
 		versioned, plain := schema.ParseResourceArg(resource)
 		kinds = slices.DeleteFunc(kinds, func(k Kind) bool {
 			inGroup := plain.Group == "" || plain.Group == k.Group || versioned != nil && versioned.Group == k.Group
-			return !inGroup || !strings.EqualFold(strings.TrimSuffix(plain.Resource, "s"), k.Kind)
+			isNamed := strings.EqualFold(strings.TrimSuffix(plain.Resource, "s"), k.Kind) || plain.Resource == k.shortName
+			return !inGroup || !isNamed
 		})
 	}
 	if len(kinds) == 0 {

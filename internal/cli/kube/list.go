@@ -23,15 +23,16 @@ const pageSize = 500
 type Kind struct {
 	schema.GroupVersionKind
 	Namespaced bool
+	shortName  string
 	newList    func() client.ObjectList
 }
 
 // Kinds are NodePool and Cluster in both scopes.
 var Kinds = []Kind{
-	{clusterscoped.NodePool_GroupVersionKind, false, func() client.ObjectList { return &clusterscoped.NodePoolList{} }},
-	{clusterscoped.Cluster_GroupVersionKind, false, func() client.ObjectList { return &clusterscoped.ClusterList{} }},
-	{namespaced.NodePool_GroupVersionKind, true, func() client.ObjectList { return &namespaced.NodePoolList{} }},
-	{namespaced.Cluster_GroupVersionKind, true, func() client.ObjectList { return &namespaced.ClusterList{} }},
+	{clusterscoped.NodePool_GroupVersionKind, false, "gkenp", func() client.ObjectList { return &clusterscoped.NodePoolList{} }},
+	{clusterscoped.Cluster_GroupVersionKind, false, "gkecl", func() client.ObjectList { return &clusterscoped.ClusterList{} }},
+	{namespaced.NodePool_GroupVersionKind, true, "nsgkenp", func() client.ObjectList { return &namespaced.NodePoolList{} }},
+	{namespaced.Cluster_GroupVersionKind, true, "nsgkecl", func() client.ObjectList { return &namespaced.ClusterList{} }},
 }
 
 // Resource returns the kind as kubectl names it, such as nodepool.container.gcp.upbound.io.

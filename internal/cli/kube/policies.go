@@ -13,7 +13,7 @@ import (
 	fleet "github.com/providergke/provider-gke/apis/fleet/v1alpha1"
 )
 
-var policyKind = Kind{fleet.RolloutPolicyGroupVersionKind, false, func() client.ObjectList { return &fleet.RolloutPolicyList{} }}
+var policyKind = Kind{GroupVersionKind: fleet.RolloutPolicyGroupVersionKind, newList: func() client.ObjectList { return &fleet.RolloutPolicyList{} }}
 
 func (k Kind) isPolicy() bool { return k.GroupVersionKind == policyKind.GroupVersionKind }
 

@@ -20,7 +20,7 @@ import (
 
 // A Source is whatever keeps a history.
 type Source struct {
-	// Kind is NodePool, Cluster, RolloutPolicy or Sweep.
+	// Kind is NodePool, Cluster, RolloutPolicy, Sweep or Stops.
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
@@ -53,13 +53,13 @@ type Timeline struct {
 	// Gaps are the sources that have dropped entries which might belong here.
 	Gaps []Gap `json:"gaps"`
 
-	// since is in RFC 3339 and UTC, like the entries' times, and so compares as text.
+	// since is written like the entries' times, and so compares as text.
 	since string
 }
 
 // New returns an empty timeline that takes the entries from a time on. The zero time takes all.
 func New(since time.Time) *Timeline {
-	return &Timeline{FormatVersion: formatVersion, Entries: []Item{}, Gaps: []Gap{}, since: since.UTC().Format(time.RFC3339)}
+	return &Timeline{FormatVersion: formatVersion, Entries: []Item{}, Gaps: []Gap{}, since: history.FormatTime(since)}
 }
 
 // AddObject adds the history of a NodePool or a Cluster, with any entries that the provider has yet to copy to its status.
@@ -112,7 +112,7 @@ func (t *Timeline) WriteTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TIME\tOBJECT\tWHAT\tBY\tDETAILS")
 	for _, item := range t.Entries {
-		cells := []string{item.Time, item.Source.String(), string(item.Action) + " " + strings.ToLower(string(item.Outcome)), author(item), details(item)}
+		cells := []string{toTheSecond(item.Time), item.Source.String(), string(item.Action) + " " + strings.ToLower(string(item.Outcome)), author(item), details(item)}
 		for i, cell := range cells {
 			cells[i] = cmp.Or(text.Line(cell), "-")
 		}
@@ -123,12 +123,20 @@ func (t *Timeline) WriteTable(w io.Writer) error {
 		fmt.Fprintln(table, "\nOlder entries are only in the provider's log:")
 	}
 	for _, gap := range t.Gaps[:min(len(t.Gaps), maxNamedGaps)] {
-		fmt.Fprintf(table, "  %s, before %s\n", text.Line(gap.String()), text.Line(gap.Before))
+		fmt.Fprintf(table, "  %s, before %s\n", text.Line(gap.String()), text.Line(toTheSecond(gap.Before)))
 	}
 	if more := len(t.Gaps) - maxNamedGaps; more > 0 {
 		fmt.Fprintf(table, "  and %d more\n", more)
 	}
 	return table.Flush()
+}
+
+func toTheSecond(stamp string) string {
+	at, err := time.Parse(time.RFC3339, stamp)
+	if err != nil {
+		return stamp
+	}
+	return at.Format(time.RFC3339)
 }
 
 func author(item Item) string {
@@ -140,7 +148,9 @@ func author(item Item) string {
 
 func details(item Item) string {
 	parts := []string{history.Details(item.Entry), item.Operation}
-	if item.Pool != "" && item.Pool != item.Name {
+	// In a replacement, the pool that goes may have the object's name, though the object stays.
+	takesPoolAway := item.Action == shared.ActionDelete || item.Action == shared.ActionDrain
+	if item.Pool != "" && (item.Pool != item.Name || takesPoolAway) {
 		parts = append([]string{"pool " + item.Pool}, parts...)
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")

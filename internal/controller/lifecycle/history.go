@@ -19,10 +19,10 @@ type historyLogged struct {
 	number int64
 }
 
-// Manager names who last set one of some places. An entry without a name is better than a write held up, so an error counts as nobody.
-func (p *pass) Manager(ctx context.Context, places ...history.Place) string {
+// Author names who last set one of some places. An entry without a name is better than a write held up, so an error counts as nobody.
+func (p *pass) Author(ctx context.Context, places ...history.Place) history.Author {
 	managers, _ := p.object.Managers(ctx, p.runtime.Manager.GetAPIReader())
-	return history.Manager(managers, places...)
+	return history.AuthorOf(managers, history.Revision(p.object.GetAnnotations(), p.object.GetLabels()), places...)
 }
 
 // logHistory logs entries that status has yet to show. Call it before status is written: a crash

@@ -25,6 +25,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -56,6 +57,9 @@ type Rollouts struct {
 	// wakeLoop tells the loop that a watch has seen something. It has room for one
 	// signal, so that any number of events during a round cause just one more round.
 	wakeLoop chan struct{}
+	// wakeStops is the same for the history of stops, which is in one of the configMaps.
+	wakeStops  chan struct{}
+	configMaps corev1client.ConfigMapInterface
 	// policyChanged is set if a policy has changed since the loop last looked.
 	policyChanged atomic.Bool
 	// statusWrites is held while this process writes a policy's status, so that the
@@ -64,8 +68,14 @@ type Rollouts struct {
 }
 
 // Setup adds the controller to the manager. While no policy exists, the controller
-// reads no NodePool or Cluster and keeps nothing about them.
-func Setup(mgr manager.Manager, o controller.Options, pools, clusters *objectindex.Index, clk clock.Clock, registry prometheus.Registerer) (*Rollouts, error) {
+// reads no NodePool or Cluster and keeps nothing about them. namespace is the provider's own.
+func Setup(
+	mgr manager.Manager, o controller.Options, namespace string, pools, clusters *objectindex.Index, clk clock.Clock, registry prometheus.Registerer,
+) (*Rollouts, error) {
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
 	gauges, err := metrics.NewRollouts(registry)
 	if err != nil {
 		return nil, err
@@ -82,9 +92,11 @@ func Setup(mgr manager.Manager, o controller.Options, pools, clusters *objectind
 			events:   event.NewAPIRecorder(mgr.GetEventRecorderFor("rollouts")),
 			indexes:  indexes,
 		},
-		metrics:  gauges,
-		pools:    pools,
-		wakeLoop: make(chan struct{}, 1),
+		metrics:    gauges,
+		pools:      pools,
+		wakeLoop:   make(chan struct{}, 1),
+		wakeStops:  make(chan struct{}, 1),
+		configMaps: core.ConfigMaps(namespace),
 	}
 	r.policies = newPolicyWatch(clk, r.onPolicyChange)
 	r.members = newMemberWatch(indexes, r.signalLoop)
@@ -100,6 +112,7 @@ func Setup(mgr manager.Manager, o controller.Options, pools, clusters *objectind
 	whenServed := func(callback func()) { o.Gate.Register(callback, v1alpha1.RolloutPolicyGroupVersionKind) }
 	err = mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		go r.policies.run(ctx, mgr, whenServed)
+		go r.keepHistoryOfStops(ctx)
 		r.run(ctx)
 		return nil
 	}))

@@ -39,9 +39,11 @@ func (s loopState) withRoundDueBy(at time.Time) loopState {
 }
 
 // signalLoop makes the loop take another turn. It never blocks.
-func (r *Rollouts) signalLoop() {
+func (r *Rollouts) signalLoop() { signal(r.wakeLoop) }
+
+func signal(wake chan<- struct{}) {
 	select {
-	case r.wakeLoop <- struct{}{}:
+	case wake <- struct{}{}:
 	default: // A signal is already pending.
 	}
 }
@@ -49,6 +51,7 @@ func (r *Rollouts) signalLoop() {
 func (r *Rollouts) onPolicyChange() {
 	r.policyChanged.Store(true)
 	r.signalLoop()
+	signal(r.wakeStops)
 }
 
 // run is the controller's loop. It takes a turn after each signal, and when its timer

@@ -11,23 +11,23 @@ import (
 	"github.com/providergke/provider-gke/internal/history"
 )
 
-// SweepHistories returns the history of the sweep, by the namespace that the provider runs in.
-func (f *Flags) SweepHistories(ctx context.Context) (map[string][]history.Entry, error) {
+// Books returns a keeper's history, by the namespace that the provider runs in.
+func (f *Flags) Books(ctx context.Context, keeper history.Keeper) (map[string]history.Book, error) {
 	c, err := f.connect()
 	if err != nil {
 		return nil, err
 	}
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMapList"))
-	if err := c.List(ctx, list, client.MatchingFields{"metadata.name": history.SweepConfigMap}); err != nil {
+	if err := c.List(ctx, list, client.MatchingFields{"metadata.name": keeper.ConfigMap}); err != nil {
 		return nil, err
 	}
-	histories := map[string][]history.Entry{}
+	books := map[string]history.Book{}
 	for _, cm := range list.Items {
-		data, _, _ := unstructured.NestedStringMap(cm.Object, "data") // OfSweep complains if there is none.
-		if histories[cm.GetNamespace()], err = history.OfSweep(data); err != nil {
+		data, _, _ := unstructured.NestedStringMap(cm.Object, "data") // ParseBook complains if there is none.
+		if books[cm.GetNamespace()], err = history.ParseBook(data); err != nil {
 			return nil, fmt.Errorf("cannot read ConfigMap %s/%s: %w", cm.GetNamespace(), cm.GetName(), err)
 		}
 	}
-	return histories, nil
+	return books, nil
 }
