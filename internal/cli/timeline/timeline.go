@@ -91,7 +91,7 @@ func (t *Timeline) Add(source Source, entries []history.Entry) {
 
 func (t *Timeline) sort() {
 	slices.SortFunc(t.Entries, func(a, b Item) int {
-		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Source.String(), b.Source.String()), cmp.Compare(a.Number, b.Number))
+		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.String(), b.String()), cmp.Compare(a.Number, b.Number))
 	})
 }
 
@@ -112,7 +112,7 @@ func (t *Timeline) WriteTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TIME\tOBJECT\tWHAT\tBY\tDETAILS")
 	for _, item := range t.Entries {
-		cells := []string{toTheSecond(item.Time), item.Source.String(), string(item.Action) + " " + strings.ToLower(string(item.Outcome)), author(item), details(item)}
+		cells := []string{toTheSecond(item.Time), item.String(), string(item.Action) + " " + strings.ToLower(string(item.Outcome)), author(item), details(item)}
 		for i, cell := range cells {
 			cells[i] = cmp.Or(text.Line(cell), "-")
 		}
