@@ -21,6 +21,7 @@ func TestSweepModesAndFailedLists(t *testing.T) {
 	plain, plainEntry := gcPool(t, e, "plain", gcPlain)
 
 	provider.Restart(gcFlags("off", "100ms"))
+	gcForgetOtherTests(t, e)
 	gcLose(t, e, stamped)
 	gcLose(t, e, plain)
 	e.WaitPolls(4)

@@ -45,6 +45,19 @@ func gcEntries(t *testing.T, e *harness.Env) map[string]corev1.ConfigMap {
 	return entries
 }
 
+// gcForgetOtherTests deletes the entries of other clusters, for a test that counts all orphans. A pass that was under
+// way as an earlier test ended may have left one, so call it after a restart.
+func gcForgetOtherTests(t *testing.T, e *harness.Env) {
+	t.Helper()
+	var list corev1.ConfigMapList
+	e.Must(e.Client.List(t.Context(), &list, client.InNamespace(localstack.Namespace), client.HasLabels{orphans.LabelLedger}))
+	for _, entry := range list.Items {
+		if entry.Data["cluster"] != e.ClusterPath() {
+			e.Must(client.IgnoreNotFound(e.Client.Delete(t.Context(), &entry)))
+		}
+	}
+}
+
 // gcPool returns a settled NodePool and its ledger entry.
 func gcPool(t *testing.T, e *harness.Env, name, spec string) (pool, entry *harness.Object) {
 	t.Helper()
