@@ -45,8 +45,8 @@ func gcEntries(t *testing.T, e *harness.Env) map[string]corev1.ConfigMap {
 	return entries
 }
 
-// gcForgetOtherTests deletes the entries of other clusters, for a test that counts all orphans. A pass that was under
-// way as an earlier test ended may have left one, so call it after a restart.
+// gcForgetOtherTests deletes the entries of other clusters, for a test that counts all orphans. The demo leaves one.
+// Call it after a restart, when no pass of an earlier test can write another.
 func gcForgetOtherTests(t *testing.T, e *harness.Env) {
 	t.Helper()
 	var list corev1.ConfigMapList

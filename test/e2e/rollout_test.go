@@ -267,6 +267,11 @@ func TestAMemberThatLeavesInMidRoll(t *testing.T) {
 			e.WaitPolls(3)
 			e.WantLive(pools[1].Ref(), "config.machineType", oldMachine)
 			policy.Want("status.slots[0].name", pools[0].Name)
+			if name == "Deleted" {
+				// GKE holds the next step of the deletion, or the object might be gone before the policy has seen its roll end.
+				e.Sim.Finish(pools[0].Ref())
+				policy.WaitValue("status.halts[0].failures[0].cause", "Cancelled")
+			}
 			if e.Sim.Release(pools[0].Ref()); name == "Paused" {
 				policy.WaitEvent(pools[0].Name, "keeps its slot")
 				pools[0].Annotate("crossplane.io/paused", "false")
