@@ -32,7 +32,7 @@ const (
 // status.findings, separated by commas.
 const AnnotationAccept = "provider-gke/accept"
 
-// Annotations that act on a roll. The value is status.roll.operation.
+// Annotations that act on a roll or a replacement. The value is status.roll.operation, or status.replacement.id.
 const (
 	// AnnotationCancel stops the roll where it is.
 	AnnotationCancel = "provider-gke/cancel"

@@ -178,7 +178,7 @@ type Impact struct {
 	// Pods counts the pods that are affected.
 	Pods int64 `json:"pods"`
 
-	// Effect is Stranded, Blocked, Interrupted or Uncertain. The first two hold the change.
+	// Effect is Stranded, Blocked, Awaited, Interrupted or Uncertain. The first two hold the change.
 	Effect string `json:"effect"`
 
 	// Why gives the cause.

@@ -52,7 +52,7 @@ func (app *App) orderCommand(order steer.Order, namespace *string) *cobra.Comman
 		Long: order.Summary + ".\n\nThis sets the annotation " + order.Annotation + ` to the roll's operation or to
 status.replacement.id, and does not wait. Only a replacement that the provider drains takes orders.
 --all and -l look in all namespaces unless -n is given, and pass over the objects that have
-nothing to ` + order.Verb + ". A failure on one object stops no other, and makes the exit status 1.",
+nothing that takes the order ` + order.Verb + ". A failure on one object stops no other, and makes the exit status 1.",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			hasSelector := cmd.Flags().Changed("selector")
 			isQuery := all || hasSelector
@@ -110,7 +110,7 @@ func (app *App) steerMatching(ctx context.Context, order steer.Order, query kube
 	objects := kube.Objects(listings)
 	concerned := slices.DeleteFunc(slices.Clone(objects), func(mg shared.Managed) bool { return !order.Concerns(mg) })
 	if len(concerned) == 0 {
-		fmt.Fprintf(app.Err, "Found no roll or replacement to %s, in %s.\n", order.Verb, text.Count(len(objects), "object"))
+		fmt.Fprintf(app.Err, "Found no roll or replacement that takes the order %s, in %s.\n", order.Verb, text.Count(len(objects), "object"))
 		return nil
 	}
 	return app.steerRolls(ctx, order, concerned)

@@ -186,8 +186,8 @@ func expectedWait(p *pod, w *modelWorkload, budgets []*workload.Allowance) Expec
 		return ExpectedWait{}
 	case w.ready < w.pods && (w.ready == 1 || (len(budgets) == 0 && w.Kind != kindDeployment)):
 		return wait(passing, "%s, which has only %d of %d pods Ready", w, w.ready, w.pods)
-	case p.toleratesDrain && len(budgets) == 0 && w.pods > 1 && w.readyElsewhere == 0 && !p.isSystem:
-		return wait(passing, "%s, if its pods all come back to the pool, as they tolerate a cordon", w)
+	case p.toleratesDrain && len(budgets) == 0 && w.ready-w.readyElsewhere > 1 && !p.isSystem:
+		return wait(passing, "%s, if two of its pods come back to the pool, as they tolerate a cordon", w)
 	}
 	return ExpectedWait{}
 }

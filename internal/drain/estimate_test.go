@@ -112,7 +112,7 @@ func TestAnEstimateNamesWhatTheDrainWillWaitFor(t *testing.T) {
 		}, "only 2 of 3", false},
 		"TheLastReadyPod":   {func(c *cluster) { c.run("web", "a"); c.run("web", "x", sick) }, "only 1 of 2", false},
 		"PodsThatMayReturn": {func(c *cluster) { c.run("web", "a b", toleratesAll) }, "tolerate a cordon", false},
-		"OneIsElsewhere":    {setUp: func(c *cluster) { c.run("web", "a b x", toleratesAll) }},
+		"OnlyOneMayReturn":  {setUp: func(c *cluster) { c.run("web", "a x", toleratesAll) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster()

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -39,6 +40,8 @@ type Node struct {
 	Unschedulable bool
 	Marks         Marks
 
+	// unreadySince is zero if the Node is Ready, or has never said.
+	unreadySince    time.Time
 	resourceVersion string
 	otherTaints     []corev1.Taint
 	// isSpared is set if the autoscaler has been told, by anyone, not to remove the Node.
@@ -61,6 +64,11 @@ func NodeOf(source *corev1.Node) Node {
 		resourceVersion: source.ResourceVersion,
 		isSpared:        source.Annotations[annotationNoScaleDown] == "true",
 		attachedVolumes: len(source.Status.VolumesAttached),
+	}
+	for _, c := range source.Status.Conditions {
+		if c.Type == corev1.NodeReady && !n.Ready {
+			n.unreadySince = c.LastTransitionTime.Time
+		}
 	}
 	n.otherTaints = slices.DeleteFunc(summary.Taints, isOurs)
 	return n

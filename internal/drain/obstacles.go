@@ -56,7 +56,7 @@ func (r *rounder) obstacleTo(p *pod) Wait {
 	case len(budgets) > 1:
 		return Wait{fmt.Sprintf("PodDisruptionBudgets %s and %s, which both select pod %s, so that it cannot be evicted", budgets[0].name, budgets[1].name, p), Standing}
 	case r.hasReturned(p):
-		return Wait{p.workload.String() + ", whose pods tolerate a cordon and have all come back to the pool", Standing}
+		return Wait{p.workload.String() + ", whose pods tolerate a cordon and have come back to the pool", Standing}
 	case r.now.Before(refusal.RetryAt):
 		return Wait{refusal.By + ", which refuses to evict the pods of " + p.workload.String(), Lasting}
 	case !p.isReady:

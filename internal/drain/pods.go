@@ -220,7 +220,12 @@ func (p *Pods) addDesired(kind string, object *metav1.ObjectMeta, replicas *int3
 
 // desiredOf returns how many pods a workload's controller wants. That is 0 if the controller has been deleted.
 func (p *Pods) desiredOf(w workload.Workload) (replicas int, isKnown bool) {
-	return p.desired[w], slices.Contains(p.listedKinds, w.Kind)
+	if replicas, isListed := p.desired[w]; isListed {
+		return replicas, true
+	}
+	// Pods that outlive their controller may really have one of another API group, whose kind has the same name.
+	t := p.tallyOf(w)
+	return 0, slices.Contains(p.listedKinds, w.Kind) && t.pods+t.terminating == 0
 }
 
 func (p *Pods) tallyOf(w workload.Workload) tally { return ptr.Deref(p.tallies[w], tally{}) }

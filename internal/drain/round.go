@@ -46,6 +46,8 @@ type rounder struct {
 
 	// leaving has the pods that have yet to leave each Node, by name.
 	leaving map[string][]*pod
+	// returned counts, by workload, the pods that have come back to the pool.
+	returned map[workload.Workload]int
 	// taken counts, by workload, the Ready pods that this round evicts, and spent counts them by budget.
 	taken map[workload.Workload]int
 	spent map[*budget]int
@@ -59,10 +61,11 @@ type rounder struct {
 func Next(view *View, progress Progress, options Options) Round {
 	r := &rounder{
 		Options: options, Pods: view.Pods, progress: progress, now: view.At.UTC(),
-		leaving: map[string][]*pod{}, taken: map[workload.Workload]int{}, spent: map[*budget]int{},
+		leaving: map[string][]*pod{}, returned: map[workload.Workload]int{}, taken: map[workload.Workload]int{}, spent: map[*budget]int{},
 	}
 	r.nodes = slices.DeleteFunc(slices.Clone(view.Nodes), func(n Node) bool { return n.Pool != view.Pods.Pool() })
 	r.endMoves()
+	r.countReturnedPods()
 	r.findLeavingPods()
 	round := Round{Progress: r.progress}
 
@@ -149,15 +152,34 @@ func (r *rounder) stays(p *pod, on Node) bool {
 	switch {
 	case w.RunsOnEachNode(), p.isIgnored, slices.Contains(r.progress.Stranded, w.String()), r.lacksRoom(w):
 		return true
-	case !on.Ready:
-		// No kubelet is there to end the pod.
+	case !on.Ready && r.now.Sub(on.unreadySince) >= r.question.StartupGrace:
+		// No kubelet is there to end the pod. A Node that is unready for a moment may still be running it.
 		return true
 	case r.hasReturned(p):
 		// Nothing keeps such a pod off the pool. It may stay unless that would take several replicas down together.
-		t := r.tallyOf(w)
-		return t.readyElsewhere > 0 || t.pods == 1 || p.isSystem || len(r.budgetsOf(p)) > 0
+		return p.isSystem || len(r.budgetsOf(p)) > 0 || r.mayGoWithPool(p)
 	}
 	return false
+}
+
+// mayGoWithPool reports whether losing a pod that has returned costs its workload no more than an eviction would.
+func (r *rounder) mayGoWithPool(p *pod) bool {
+	t := r.tallyOf(p.workload)
+	othersReady := t.ready
+	if p.isReady {
+		othersReady--
+	}
+	return r.returned[p.workload] == 1 && (t.pods == 1 || othersReady > 0)
+}
+
+func (r *rounder) countReturnedPods() {
+	for _, pods := range r.onNode {
+		for _, p := range pods {
+			if r.hasReturned(p) {
+				r.returned[p.workload]++
+			}
+		}
+	}
 }
 
 // hasReturned reports whether a pod has come onto the pool although that is closed.

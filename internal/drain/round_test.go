@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providergke/provider-gke/internal/drain"
 )
@@ -98,6 +99,20 @@ func TestWhichPodsGo(t *testing.T) {
 		},
 		"PodsOnADeadNodeStay": {
 			arrange: func(c *cluster) { c.run("api", "a", terminating); c.nodes[0].Status.Conditions = nil }, isOver: true,
+		},
+		"AMomentOfUnreadinessWritesNoPodOff": {
+			arrange: func(c *cluster) {
+				c.run("report", "a", ofKind("Job"), unsafeToEvict)
+				c.nodes[0].Status.Conditions[0] = corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.NewTime(now)}
+			},
+			waits: "not safe to evict",
+		},
+		"AControllerThatOnlySharesAKindsNameIsAwaited": {
+			arrange:  func(c *cluster) { c.run("api", "a b"); delete(c.desired, "api") },
+			progress: awaiting("shop/Deployment/api", 3), waits: "a new pod",
+		},
+		"TwoOfAQuorumThatHaveReturnedAreAwaited": {
+			arrange: func(c *cluster) { c.run("db", "a b new", ofKind("StatefulSet"), toleratesAll) }, progress: drain.Progress{StartedAt: longAgo}, waits: "tolerate a cordon",
 		},
 		"APodThatToleratesACordonIsTriedOnce": {
 			arrange: func(c *cluster) { c.run("api", "a b", toleratesAll) }, progress: drain.Progress{StartedAt: now}, evicts: "api@a", waits: "a new pod",

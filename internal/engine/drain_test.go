@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providergke/provider-gke/apis/shared"
+	"github.com/providergke/provider-gke/internal/fields"
 	"github.com/providergke/provider-gke/internal/gate"
 	"github.com/providergke/provider-gke/internal/gke"
 	"github.com/providergke/provider-gke/internal/object"
@@ -309,6 +310,23 @@ var storiesOfDrains = map[string]func(*testing.T, *drainedPool){
 		d.untilAtRest()
 		d.wantLeft(1, 0)
 		d.wantNoNode("marked", isMarked)
+	},
+	"AfterAFailedDeletionPodsThatHaveComeBackAreMovedAgain": func(_ *testing.T, d *drainedPool) {
+		s := d.shop
+		d.edit(spot)
+		d.untilStep("Watching")
+		successor := s.ref.WithPool(d.Status.Replacement.Successor)
+		d.until("the step before the deletion", func() bool { return d.last.Sent != nil && d.last.Sent.Request.Method == fields.UpdateNodePool })
+		s.sim.FailNext(s.ref, "no luck")
+		d.until("the deletion", func() bool { return d.last.Sent != nil && d.last.Sent.Request.Method == fields.DeleteNodePool })
+		s.must(s.sim.SetStatus(successor, "ERROR", "down"))
+		d.until("the old Nodes to be given back", func() bool { return d.countNodes(isOut) == 0 })
+		s.EditPods(func(p *corev1.Pod) { p.Spec.NodeName = "web-0" })
+
+		s.must(s.sim.SetStatus(successor, "RUNNING", ""))
+		s.must(s.sim.SetStatus(s.ref.WithPool("web"), "RUNNING", ""))
+		d.untilAtRest()
+		d.wantLeft(1, 0)
 	},
 	"ABudgetThatAllowsNothingIsNamedAndAwaited": func(_ *testing.T, d *drainedPool) {
 		d.shop.Forbid("checkout", 3)

@@ -88,8 +88,8 @@ type pass struct {
 	recordsAreCopied bool
 	// history takes the entries that go into the records.
 	history history.Outbox
-	// wasAtRest is set if the pass began with no work of the object's own under way.
-	wasAtRest bool
+	// was is what the object was doing when the pass began.
+	was activity
 	// claim is the object's claim after this pass.
 	claim string
 	// unlockCluster is nil unless the pass has its cluster's lock.

@@ -264,3 +264,21 @@ func TestTheHistoryTellsOfAReplacementAndItsDrain(t *testing.T) {
 		t.Errorf("got the entries\n%s", strings.Join(d.told(earlier), "\n"))
 	}
 }
+
+func TestAnUpgradeByGKEIsEnteredWhileAReplacementIsHalted(t *testing.T) {
+	d := newDrainedPool(t)
+	d.edit(spot)
+	d.untilFirstEviction()
+	earlier := d.Status.History
+	d.steer(shared.AnnotationCancel)
+	d.untilStep(shared.StepCancelled)
+	d.run(10 * time.Minute)
+	d.shop.must(d.shop.sim.AutoUpgrade(d.shop.ref.WithPool("web"), "1.99.1-gke.1"))
+	d.run(10 * time.Minute)
+
+	got := slices.DeleteFunc(d.told(earlier), func(line string) bool { return strings.HasPrefix(line, "Update") })
+	want := []string{"Cancel Requested of the replacement for nodeConfig.spot", "Drain Cancelled", "ChangeInGKE Seen version from 1."}
+	if !slices.EqualFunc(got, want, strings.HasPrefix) {
+		t.Errorf("got the entries\n%s", strings.Join(d.told(earlier), "\n"))
+	}
+}

@@ -35,7 +35,7 @@ func (p *pass) recall() error {
 		ManagedFields: managedFields, Journal: stored.WithPlausibleTimes(p.Clock.Now(), p.Retry), Memory: memory,
 	}
 	p.history = history.Open(p.records[shared.AnnotationHistory], o.Status.History)
-	p.wasAtRest = stored.Settled() && stored.Drain == nil && stored.Draining == ""
+	p.was = activityOf(stored)
 	if !stored.Settled() {
 		p.in.Journal = p.in.Journal.AtGeneration(o.Generation, o.SpecHash(p.Credentials), !own)
 	}

@@ -16,12 +16,32 @@ import (
 
 const resourceIsGone = "the resource is gone"
 
+// An activity is what an object was doing when its pass began. It says which of the changes that the pass finds may be its own.
+type activity int
+
+const (
+	atRest activity = iota
+	// betweenWrites has work left, such as a halted roll or replacement, and no write in flight. That can last for days.
+	betweenWrites
+	writing
+)
+
+func activityOf(j journal.Journal) activity {
+	switch {
+	case j.Write != nil, j.Draining != "":
+		return writing
+	case !j.Settled(), j.Drain != nil:
+		return betweenWrites
+	}
+	return atRest
+}
+
 // noteSightings enters in the history what the pass's plan has found or decided. Call it once, before the plan's records are taken.
 func (p *pass) noteSightings(ctx context.Context) {
 	made := p.out.Plan
 	// While an entry of our own is unshown, the stored status is from before our own doing, and is nothing to compare with.
 	isOurs := func(e history.Entry) bool { return e.Action != shared.ActionChangeInGKE }
-	if p.wasAtRest && !slices.ContainsFunc(p.history.Unshown(), isOurs) {
+	if p.was != writing && !slices.ContainsFunc(p.history.Unshown(), isOurs) {
 		p.noteChangesInGKE(made)
 	}
 	if p.out.Adopted {
@@ -89,7 +109,7 @@ func (p *pass) noteChangesInGKE(made *plan.Plan) {
 		return
 	}
 	if !made.Exists() {
-		if !p.in.Deleting {
+		if p.was == atRest && !p.in.Deleting {
 			noteOnce(history.Entry{Message: resourceIsGone})
 		}
 		return
@@ -97,7 +117,23 @@ func (p *pass) noteChangesInGKE(made *plan.Plan) {
 	if op := p.in.Running; op != nil && !p.history.Has(func(e history.Entry) bool { return e.Operation == op.Name }) {
 		noteOnce(history.Entry{Pool: op.Pool, Operation: op.Name, Message: "an operation " + op.Type + " is running"})
 	}
-	if changed := made.ChangedInGKE(); len(changed) > 0 {
+
+	var changed []shared.HistoryField
+	switch {
+	case p.was == atRest:
+		changed = made.ChangedInGKE()
+	case !p.hasJustWritten():
+		changed = made.ChangedVersion()
+	}
+	if len(changed) > 0 {
 		noteOnce(history.Entry{Fields: changed})
 	}
+}
+
+// hasJustWritten reports whether a write has ended so lately that a shared read may show its effect only now.
+func (p *pass) hasJustWritten() bool {
+	since := history.FormatTime(p.Clock.Now().Add(-2 * p.Retry.Poll))
+	return p.history.Has(func(e history.Entry) bool {
+		return e.Action != shared.ActionChangeInGKE && e.Operation != "" && e.Time >= since
+	})
 }

@@ -106,9 +106,9 @@ var gauges = [...]gauge{
 		},
 	},
 	{
-		desc: describe("roll_halted", "1 while a roll waits for a person. Absent when there is no roll."), ofClusters: true,
+		desc: describe("roll_halted", "1 while a roll or a replacement waits for a person. Absent when there is neither."), ofClusters: true,
 		read: func(s shared.PoolStatus, reason string) *int64 {
-			if s.Roll == nil {
+			if s.Roll == nil && s.Replacement == nil {
 				return nil
 			}
 			return flag(reason == status.ReasonRollHalted)

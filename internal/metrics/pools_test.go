@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -82,6 +83,11 @@ func TestSeriesFollowTheirObject(t *testing.T) {
 	health.State, quiet["workload_regressions NodePool web team"] = shared.WorkloadsRegressed, 2
 	pools.Observe(web, Resource{}, working, "RollHalted")
 	expect("with regressions that stand", quiet)
+
+	replacing, halted := working, maps.Clone(quiet)
+	replacing.Replacement, halted["roll_halted NodePool web team"] = &shared.ReplacementStatus{Step: shared.StepCancelled}, 1
+	pools.Observe(web, Resource{}, replacing, "RollHalted")
+	expect("with a halted replacement", halted)
 
 	working.Findings, quiet["node_pool_drain_stalled NodePool web team"] = []shared.Finding{{Severity: "Stalled", Reason: "DrainBlocked"}}, 1
 	pools.Observe(web, Resource{}, working, "Updating")

@@ -105,18 +105,20 @@ func (p *Plan) clusterDecidesBy() time.Time {
 func (p poolPlan) afterRespectingPDBs(pool *gke.Pool, deletion candidate) []candidate {
 	size, cluster := p.in.SizeOf(pool), p.in.ClusterObject
 	switch {
-	case RespectsPDBs(pool), WaivesPDBs(p.in.Spec):
+	case WaivesPDBs(p.in.Spec):
 		return []candidate{deletion}
 	case size != nil && size.Total() == 0 && p.in.RunningNodes(pool) == 0, cluster.DeletionBegun:
 		// The pool has no pods, or they have nowhere to go.
 		return []candidate{deletion}
 	case p.awaitsClusterObject():
-		// An heir may yet take the cluster over, and the pods then need their PodDisruptionBudgets. But if
-		// the cluster goes, waiting for those would only hold its deletion up for an hour.
+		// An heir may yet take the cluster over, and the pods then need a drain. But if
+		// the cluster goes, waiting for one would only hold its deletion up for an hour.
 		p.mentionWait(cluster.Name + ", which was deleted too, to delete its cluster or hand it over")
 		p.retryBy(p.clusterDecidesBy())
 		p.retrySoon()
 		return nil
+	case RespectsPDBs(pool):
+		return []candidate{deletion}
 	case !p.in.Policy.Allows(gate.PrepareDeletion):
 		return p.unprotected(deletion, "managementPolicies do not allow the update that asks for that")
 	}

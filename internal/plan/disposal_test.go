@@ -34,6 +34,7 @@ func TestWhatBecomesOfADeletedObjectsPool(t *testing.T) {
 		firstSight     = func(in *plan.Input) { in.FirstSight = true }
 		clusterIsHeld  = func(in *plan.Input) { in.ClusterObject.Fate = object.ClusterProtected }
 		clusterGoes    = func(in *plan.Input) { in.ClusterObject.Fate = object.ClusterGoes }
+		aPollAgo       = func(in *plan.Input) { in.Deletion.Seen = epoch.Add(-time.Minute) }
 		clusterWasHeld = func(in *plan.Input) { in.Memory.Spared = true }
 		begun          = func(in *plan.Input) {
 			in.Journal.Write = &journal.Write{Calls: []string{journal.CallDelete}, Operation: "op"}
@@ -59,7 +60,7 @@ func TestWhatBecomesOfADeletedObjectsPool(t *testing.T) {
 		"Protected":                       {changes: []change{protected}, want: plan.Destroy},
 		"ItsProtectedClusterIsDeletedToo": {changes: []change{clusterIsHeld}, want: plan.AwaitCluster},
 		"ThatClusterIsLetGo":              {changes: []change{clusterWasHeld}, want: plan.LeaveWithCluster, gone: true},
-		"ThatClustersProtectionIsLifted":  {changes: []change{clusterWasHeld, clusterGoes}, want: plan.Destroy, deletes: true},
+		"ThatClustersProtectionIsLifted":  {changes: []change{clusterWasHeld, clusterGoes, aPollAgo}, want: plan.Destroy, deletes: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := input(t, `{for: {nodeCount: 1}}`, respectsPDBs, 15)
@@ -113,6 +114,7 @@ func TestADeletionRespectsPodDisruptionBudgets(t *testing.T) {
 		"TheUpdateFails":            {spec: `{}`, live: `{}`, nodes: 3, adjust: updateFails},
 		"ItsClusterIsBeingDeleted":  {spec: `{}`, live: `{}`, nodes: 3, adjust: clusterDeleted(30*time.Second, true), want: deletion},
 		"ItsClusterMayYetBeRenamed": {spec: `{}`, live: `{}`, nodes: 3, adjust: clusterDeleted(59*time.Second, false)},
+		"ItMayYetNeedOurDrain":      {spec: `{}`, live: respectsPDBs, nodes: 3, adjust: clusterDeleted(59*time.Second, false)},
 		"ItsClusterIsHeldUp":        {spec: `{}`, live: `{}`, nodes: 3, adjust: clusterDeleted(time.Minute, false), want: update},
 		"ItFailsOnABrokenPool": {
 			spec: `{}`, live: `{}`, nodes: 3, adjust: func(in *plan.Input) { updateFails(in); in.BackingPools[0].Status = "ERROR" }, want: deletion, warns: true,

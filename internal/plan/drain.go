@@ -135,7 +135,11 @@ func (p poolPlan) isDrained(job drainJob) bool {
 }
 
 // isSuccessorOnTrial reports whether the pods on the successor have yet to get through their grace.
+// Once GKE has begun to delete the old pool there is no way back, and so no trial.
 func (p *Plan) isSuccessorOnTrial() bool {
+	if p.Journal.Draining != "" {
+		return false
+	}
 	watch := p.Journal.Watch
 	return watch != nil && watch.Successor != "" && watch.Phase != journal.WatchSoaking && watch.Phase != journal.WatchAccepted
 }

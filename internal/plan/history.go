@@ -41,18 +41,23 @@ func (cs Changes) placesIn(spec manifest.Spec) []history.Place {
 	return places
 }
 
+// ChangedVersion returns the version's change since the stored status, if there is one. Call it only if the resource exists.
+func (p *Plan) ChangedVersion() []shared.HistoryField {
+	path := pathMasterVersion
+	if p.Input.IsPool() {
+		path = rowVersion.Path
+	}
+	was, is := p.Input.ObservedVersion, p.Observed.Text(path)
+	if was == "" || is == "" || is == was {
+		return nil
+	}
+	return []shared.HistoryField{{Path: path, From: was, To: is}}
+}
+
 // ChangedInGKE returns what has changed in the resource since the stored status: its version, and the fields
 // that the spec sets. Call it only if the resource exists, and the object has done nothing since that status.
 func (p *Plan) ChangedInGKE() []shared.HistoryField {
-	in := &p.Input
-	var changed []shared.HistoryField
-	versionPath := pathMasterVersion
-	if in.IsPool() {
-		versionPath = rowVersion.Path
-	}
-	if is := p.Observed.Text(versionPath); in.ObservedVersion != "" && is != "" && is != in.ObservedVersion {
-		changed = append(changed, shared.HistoryField{Path: versionPath, From: in.ObservedVersion, To: is})
-	}
+	in, changed := &p.Input, p.ChangedVersion()
 
 	// After an edit, a new difference may be the spec's doing.
 	known := in.Status.Drift

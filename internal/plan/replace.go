@@ -321,6 +321,17 @@ func (r replacer) examineHandover() situation {
 	deletion.Changes = r.changeIDs(built)
 
 	r.foreseeDrain(r.serving, gate.Replace, deletion.Reasons)
+	found := r.examineOldPoolsPods(deletion)
+	hasBegun := r.Journal.Drain.IsOf(r.serving.Name)
+	if found.event != replace.DeletionHeld && !hasBegun && r.successorIsTooSmall() {
+		found.drain = nil
+		return r.examineWithdrawal(found)
+	}
+	return found
+}
+
+// examineOldPoolsPods finds whether our own drain must come before the old pool's deletion, and whether the gate holds either.
+func (r replacer) examineOldPoolsPods(deletion candidate) situation {
 	found := situation{event: replace.SuccessorReady}
 	if r.whyGKEDrains() == "" {
 		found.drain = new(r.newDrainJob(r.serving, r.successor.Pool, gate.Replace, deletion))
@@ -329,13 +340,7 @@ func (r replacer) examineHandover() situation {
 			found.event = replace.PodsOnOldPool
 		}
 	}
-	found = r.consultGate(found, deletion)
-	hasBegun := r.Journal.Drain.IsOf(r.serving.Name)
-	if found.event != replace.DeletionHeld && !hasBegun && r.successorIsTooSmall() {
-		found.drain = nil
-		return r.examineWithdrawal(found)
-	}
-	return found
+	return r.consultGate(found, deletion)
 }
 
 // successorIsTooSmall reports whether the successor must be built again, since we may not resize an autoscaled pool.
@@ -380,11 +385,8 @@ func (r replacer) examineInterruptedHandover() situation {
 			r.serving.Name, r.successor.Name)
 	}
 	// The deletion names no changes this time. The pods have begun to move, so only the budgets for a replacement as such apply.
-	deletion := r.deletion(r.serving)
-	if r.Journal.Drain.IsOf(r.serving.Name) {
-		deletion = r.newDrainJob(r.serving, r.successor.Pool, gate.Replace, deletion).deletion
-	}
-	return r.consultGate(situation{event: replace.SuccessorReady}, deletion)
+	// The old pool's Nodes may have been given back meanwhile, and so have pods again.
+	return r.examineOldPoolsPods(r.deletion(r.serving))
 }
 
 // examineWithdrawal is for a successor that is not wanted. It is deleted before another is

@@ -102,6 +102,7 @@ var Table = []Transition{
 
 	{OldPoolGoing, DeletionRunning, AwaitDeletion, OnePool},
 	{OldPoolGoing, SuccessorNotReady, AwaitSuccessor, OldPoolGoing},
+	{OldPoolGoing, PodsOnOldPool, DrainOldPool, OldPoolGoing},
 	{OldPoolGoing, SuccessorReady, DeleteOldPool, OldPoolGoing},
 	{OldPoolGoing, DeletionHeld, AwaitBudget, OldPoolGoing},
 	{OldPoolGoing, Stuck, Stop, OldPoolGoing},

@@ -11704,8 +11704,8 @@ spec:
                     workload.
                   properties:
                     effect:
-                      description: Effect is Stranded, Blocked, Interrupted or Uncertain.
-                        The first two hold the change.
+                      description: Effect is Stranded, Blocked, Awaited, Interrupted
+                        or Uncertain. The first two hold the change.
                       type: string
                     pods:
                       description: Pods counts the pods that are affected.
@@ -22128,8 +22128,8 @@ spec:
                     workload.
                   properties:
                     effect:
-                      description: Effect is Stranded, Blocked, Interrupted or Uncertain.
-                        The first two hold the change.
+                      description: Effect is Stranded, Blocked, Awaited, Interrupted
+                        or Uncertain. The first two hold the change.
                       type: string
                     pods:
                       description: Pods counts the pods that are affected.

@@ -166,6 +166,17 @@ func TestDrainsMeetAMishapAtEachStep(t *testing.T) {
 	}
 }
 
+func TestDrainsOfADeletionAreInStatusBeforeTheFirstTaint(t *testing.T) {
+	t.Parallel()
+	m := newMoveOfTrio(t, sharedEnv(t))
+	m.addSparePool(1)
+	m.interrupt(m.member.Delete, nodeTainted, func() {
+		m.Check(m.member.Get().Meets(harness.NotReady.Saying("tainted or cordoned: 3")))
+	})
+	m.member.WaitGone()
+	m.wantReady(trio, 2)
+}
+
 func TestDrainsKeepNoObjectWhoseClusterIsDeleted(t *testing.T) {
 	skipUnlessAll(t)
 	t.Parallel()

@@ -148,7 +148,7 @@ func (o *Object) SaveStatus(ctx context.Context) (changed bool, _ error) {
 func (o *Object) SaveStatusEarly(ctx context.Context) error {
 	changed, err := o.SaveStatus(ctx)
 	if changed {
-		o.stored(clone(o.Managed))
+		o.Stored = clone(o.Managed)
 	}
 	return err
 }
