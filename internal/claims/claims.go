@@ -7,9 +7,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/connection"
@@ -87,7 +88,7 @@ func (c *Claims) decide(ctx context.Context, mg shared.Managed, names []gke.Name
 		claim = c.reservations.Reserve(asker, names, c.clock.Now())
 		for _, name := range names {
 			// An heir's grant must stay in sight, or a second heir could win too.
-			if !asker.Deleting {
+			if !asker.isDeleted() {
 				c.reserved[name] = objectindex.RefOf(mg)
 			}
 		}
@@ -142,7 +143,7 @@ func contender(mg shared.Managed) Contender {
 	return Contender{
 		UID: string(mg.GetUID()), Namespace: mg.GetNamespace(), Name: mg.GetName(), Created: mg.GetCreationTimestamp().Time,
 		Config: connection.RefOf(mg).String(), Annotations: mg.GetAnnotations(), Status: *mg.SharedStatus(),
-		ObservedID: mg.ObservedID(), Tried: mg.GetCondition(xpv2.TypeSynced).Reason != "", Deleting: meta.WasDeleted(mg),
+		ObservedID: mg.ObservedID(), Tried: mg.GetCondition(xpv2.TypeSynced).Reason != "", Deleted: ptr.Deref(mg.GetDeletionTimestamp(), metav1.Time{}).Time,
 	}
 }
 

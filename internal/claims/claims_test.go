@@ -128,3 +128,22 @@ func TestWhoMayWrite(t *testing.T) {
 		}
 	}
 }
+
+func TestOfTwoDeletedObjectsTheOneInChargeDecides(t *testing.T) {
+	deleted := func(hour int) option { return func(c *Contender) { c.Deleted = at(hour) } }
+	former := contenderOf("former", 1, claiming(web, 1), deleted(3))
+	for name, tc := range map[string]struct {
+		other Contender
+		want  string
+	}{
+		"AnHeirThatHasTakenOver": {contenderOf("other", 2, claiming(web, 4), deleted(5)), "other"},
+		"AnHeirThatHasYetTo":     {contenderOf("other", 2, deleted(5)), "former"},
+		"ARivalThatHadLost":      {contenderOf("other", 2, claiming(web, 2), deleted(5)), "former"},
+	} {
+		for _, asker := range []Contender{former, tc.other} {
+			if first, _ := (Reservations{}).ConflictingOwner(asker, web, []Contender{former, tc.other}); first.Name != tc.want {
+				t.Errorf("%s: %s is told that %s comes first, want %s", name, asker.Name, first.Name, tc.want)
+			}
+		}
+	}
+}

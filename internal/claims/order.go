@@ -26,12 +26,15 @@ type Contender struct {
 	Status     shared.Status
 	ObservedID string
 	Tried      bool
-	Deleting   bool
+	// Deleted is when the object was deleted, or zero if it is live.
+	Deleted time.Time
 }
+
+func (c Contender) isDeleted() bool { return !c.Deleted.IsZero() }
 
 // HandsOver reports whether the object has been deleted, and gives way to a live one.
 func (c Contender) HandsOver() bool {
-	if !c.Deleting {
+	if !c.isDeleted() {
 		return false
 	}
 	j, _ := journal.Parse(journal.Recall(c.UID, c.Annotations, c.Status)[shared.AnnotationJournal]) // A damaged one counts as none.
@@ -62,8 +65,12 @@ func (g Reservations) ConflictingOwner(asker Contender, target gke.Name, others 
 	first = asker
 	best, bestClaims := g.seniority(asker, target.String())
 	for _, o := range others {
-		if o.UID == asker.UID || !g.hasAccess(o, asker) || (!asker.Deleting && o.HandsOver()) {
+		if o.UID == asker.UID || !g.hasAccess(o, asker) || (!asker.isDeleted() && o.HandsOver()) || g.hasTakenOver(asker, o) {
 			continue
+		}
+		if o.isDeleted() && g.hasTakenOver(o, asker) {
+			// The heir was deleted before the asker had seen it take over. Only the heir knows what has been done since.
+			return o, true
 		}
 		since, claims := g.seniority(o, g.target(o))
 		order := cmp.Or(since.Compare(best), cmp.Compare(o.Namespace, first.Namespace), cmp.Compare(o.Name, first.Name))
@@ -72,6 +79,16 @@ func (g Reservations) ConflictingOwner(asker Contender, target gke.Name, others 
 		}
 	}
 	return first, found
+}
+
+// hasTakenOver reports whether an object got its claim after another, which had the resource, was deleted.
+func (g Reservations) hasTakenOver(heir, former Contender) bool {
+	if !former.HandsOver() {
+		return false
+	}
+	heirsSince, heirClaims := g.seniority(heir, g.target(heir))
+	formersSince, formerClaims := g.seniority(former, g.target(former))
+	return heirClaims && formerClaims && heirsSince.After(formersSince) && !heirsSince.Before(former.Deleted)
 }
 
 // Reserve gives the names to an object that has just read them and has no rival. It

@@ -1,8 +1,10 @@
 package explore
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/providergke/provider-gke/apis/shared"
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
@@ -182,6 +184,7 @@ func deleteObject(w *world, o *object, _ int) {
 		return
 	}
 	o.deleting, o.generation = true, o.generation+1
+	o.deletedAt = cmp.Or(o.deletedAt, time.Now())
 	w.changed(o)
 	w.judge.Deleted(o.uid)
 	if !o.finalizer {

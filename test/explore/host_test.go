@@ -95,7 +95,7 @@ func (o *object) stored() managed.Object {
 func (o *object) contender() claims.Contender {
 	return claims.Contender{
 		UID: o.uid, Name: o.uid, Created: o.born, Config: o.Account, Annotations: o.annotations,
-		Status: o.status.Status, ObservedID: o.observedID(), Tried: o.reason(xpv2.TypeSynced) != "", Deleting: o.deleting,
+		Status: o.status.Status, ObservedID: o.observedID(), Tried: o.reason(xpv2.TypeSynced) != "", Deleted: o.deletedAt,
 	}
 }
 

@@ -39,9 +39,10 @@ type object struct {
 	// before is the manifest before the last edit, or nil.
 	before *judge.Manifest
 
-	wake     time.Time
-	failures int
-	search   journal.Search
+	wake      time.Time
+	failures  int
+	search    journal.Search
+	deletedAt time.Time
 	// deletionSeen is when this process first saw the object deleted, and heir whom it has woken since.
 	deletionSeen time.Time
 	heir         *object
