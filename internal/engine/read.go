@@ -75,9 +75,18 @@ func (p *pass) neededAge() time.Duration {
 		return gke.Fresh
 	case made.UnderWay() && p.ownOperation == nil:
 		// There is no operation of ours to follow, so only the resource can show that the wait is over.
-		return p.Retry.Follow()
+		return min(p.Retry.Follow(), p.ageForFirstSight())
 	}
-	return p.SharedAge
+	return p.ageForFirstSight()
+}
+
+// ageForFirstSight keeps a new object from taking a resource for its own by a read from before the object was applied.
+func (p *pass) ageForFirstSight() time.Duration {
+	made := p.out.Plan
+	if !made.Input.FirstSight || !made.Exists() || p.in.AppliedAt.IsZero() {
+		return p.SharedAge
+	}
+	return min(p.SharedAge, max(p.Clock.Since(p.in.AppliedAt), gke.Fresh))
 }
 
 // observe takes a new snapshot.

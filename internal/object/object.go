@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
@@ -38,6 +39,8 @@ type Object struct {
 	ExternalName string
 	Generation   int64
 	Annotations  map[string]string
+	// AppliedAt is when the object was created. It is zero for a manifest.
+	AppliedAt time.Time
 	// Revision is the Git revision that the object carries, or "".
 	Revision string
 	// Finalizers are those of other controllers. A deletion in GKE waits for them.
@@ -113,6 +116,7 @@ func From(mg shared.Managed, options Options) (Object, error) {
 		ExternalName: ExternalName(mg),
 		Generation:   mg.GetGeneration(),
 		Annotations:  mg.GetAnnotations(),
+		AppliedAt:    mg.GetCreationTimestamp().Time,
 		Revision:     history.Revision(mg.GetAnnotations(), mg.GetLabels()),
 		Finalizers:   slices.DeleteFunc(meta.NonGCFinalizers(mg), isOurs),
 		Deleting:     meta.WasDeleted(mg),

@@ -27,6 +27,7 @@ var crdStates = map[judge.CRD]managed.CRDState{judge.CRDStays: managed.CRDStays,
 // reconcile runs the engine, unless the controller lets a deleted object go without it.
 func (w *world) reconcile(o *object, retry journal.RetryPolicy) engine.Outcome {
 	stored := o.stored()
+	stored.AppliedAt = o.born
 	if o.deleting {
 		if o.deletionSeen.IsZero() {
 			o.deletionSeen = time.Now()
