@@ -147,3 +147,21 @@ func TestOfTwoDeletedObjectsTheOneInChargeDecides(t *testing.T) {
 		}
 	}
 }
+
+func TestAnHeirOfOnePoolWaitsUntilTheOtherIsGivenBack(t *testing.T) {
+	for name, tc := range map[string]struct {
+		journal string
+		target  gke.PoolName
+		waits   bool
+	}{
+		"OfTheWholeReplacement": {journal: `{"v":1,"autoscalerStopped":true}`, target: web},
+		"OfTheSuccessor":        {journal: `{"v":1,"autoscalerStopped":true}`, target: cluster.Pool("web-1"), waits: true},
+		"OnceNothingIsOwed":     {target: cluster.Pool("web-1")},
+	} {
+		former := contenderOf("former", 1, claiming(web, 1))
+		former.Deleted, former.Annotations[shared.AnnotationJournal] = at(3), tc.journal
+		if _, waits := (Reservations{}).ConflictingOwner(contenderOf("heir", 4), tc.target, []Contender{former}); waits != tc.waits {
+			t.Errorf("%s: the heir waits: %t", name, waits)
+		}
+	}
+}

@@ -33,12 +33,11 @@ type Contender struct {
 func (c Contender) isDeleted() bool { return !c.Deleted.IsZero() }
 
 // HandsOver reports whether the object has been deleted, and gives way to a live one.
-func (c Contender) HandsOver() bool {
-	if !c.isDeleted() {
-		return false
-	}
+func (c Contender) HandsOver() bool { return c.isDeleted() && !c.journal().DeletionBegun() }
+
+func (c Contender) journal() journal.Journal {
 	j, _ := journal.Parse(journal.Recall(c.UID, c.Annotations, c.Status)[shared.AnnotationJournal]) // A damaged one counts as none.
-	return !j.DeletionBegun()
+	return j
 }
 
 // HasClaim reports whether the object has stored its claim on the resource that it is pinned to.
@@ -65,7 +64,7 @@ func (g Reservations) ConflictingOwner(asker Contender, target gke.Name, others 
 	first = asker
 	best, bestClaims := g.seniority(asker, target.String())
 	for _, o := range others {
-		if o.UID == asker.UID || !g.hasAccess(o, asker) || (!asker.isDeleted() && o.HandsOver()) || g.hasTakenOver(asker, o) {
+		if o.UID == asker.UID || !g.hasAccess(o, asker) || (!asker.isDeleted() && g.givesWayTo(o, target)) || g.hasTakenOver(asker, o) {
 			continue
 		}
 		if o.isDeleted() && g.hasTakenOver(o, asker) {
@@ -79,6 +78,12 @@ func (g Reservations) ConflictingOwner(asker Contender, target gke.Name, others 
 		}
 	}
 	return first, found
+}
+
+// givesWayTo reports whether a deleted object lets a live one with a target take over now. An heir that names one pool of
+// a replacement by its real name would never see the other. So that one first gets its autoscaler and its Nodes back.
+func (g Reservations) givesWayTo(former Contender, target gke.Name) bool {
+	return former.HandsOver() && (g.target(former) == target.String() || !former.journal().OwesCleanup())
 }
 
 // hasTakenOver reports whether an object got its claim after another, which had the resource, was deleted.

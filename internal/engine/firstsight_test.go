@@ -25,3 +25,19 @@ func TestANewObjectAdoptsNothingByAReadFromBeforeItWasApplied(t *testing.T) {
 		t.Errorf("the pool was adopted, with the findings %v", namesake.last.Plan.Findings)
 	}
 }
+
+func TestAPoolThatAppearsAfterACreationWasLostIsAnothersWork(t *testing.T) {
+	s := newShop(t)
+	w := &watchedPool{managed: s.pool("web", `nodeCount: 1, `+onDemand)}
+	s.must(s.sim.Delete(s.ref.WithPool("web")))
+	_, err := s.sim.Inject(gkesim.Fault{Match: gkesim.Match{Method: gkesim.PoolsCreate}, Status: 500})
+	s.must(err)
+	w.run(3 * time.Minute)
+	for w.journal().Write != nil {
+		w.run(time.Second)
+	}
+
+	s.must(s.sim.AddPool(s.ref.WithPool("web"), gkesim.Doc{"initialNodeCount": 1, "config": gkesim.Doc{"machineType": "e2-small"}}))
+	w.run(10 * time.Minute)
+	w.wantHeld("AdoptionDiffers")
+}

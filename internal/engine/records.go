@@ -61,10 +61,10 @@ func (p *pass) specNamesPin() bool {
 // isFirstSight reports whether a resource that is there would be news to the object. An object
 // that comes from provider-upjet-gcp has no pin, but has observed or created its resource.
 func (p *pass) isFirstSight() bool {
-	switch {
+	switch creation := p.in.Journal.Calls[journal.CallCreate].Result; {
 	case p.in.ObservedID == p.out.Target.String():
 		return false
-	case p.in.Journal.Calls[journal.CallCreate].Result == journal.Refused:
+	case creation == journal.Refused, creation == journal.Deferred && p.in.Journal.Write == nil:
 		// The object has tried to create the resource, but whatever has the name by now is another's work.
 		return true
 	}
