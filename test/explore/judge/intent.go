@@ -110,6 +110,8 @@ func (j *Judge) forgetIntents() {
 	for _, o := range j.objects {
 		i := &o.past.intent
 		i.takenBack, i.startingCount, i.seenManifest, i.seenView = false, 0, Manifest{}, View{}
+		// On a resource that someone else builds in its place, the edit's version may be a downgrade.
+		i.plainVersion = ""
 	}
 }
 

@@ -148,6 +148,9 @@ func (j *Judge) checkDeleted(o *object) {
 		return
 	}
 	isKeptByOthers := o.mayBeSpared || j.anyNodePool(o, func(pool *object) bool { return pool.Protected })
+	for pool, isProtected := range o.protectedPools {
+		isKeptByOthers = isKeptByOthers || (isProtected && len(j.Resources(pool)) > 0)
+	}
 	for ref, holder := range j.holder {
 		if holder == o.past && j.appliesUnless(DeletionDeletes, isKeptByOthers) {
 			j.check(DeletionDeletes, !j.Look(ref).Exists, "%s has left %s", o.uid, ref.Path())

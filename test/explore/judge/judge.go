@@ -54,6 +54,8 @@ type object struct {
 	// mayBeSpared and isSpared say whether a pass may have seen, and has surely seen, that
 	// the NodePool was deleted along with a protected Cluster.
 	mayBeSpared, isSpared bool
+	// protectedPools are those that a deleted Cluster may have seen protected, and has not seen unprotected since.
+	protectedPools map[gkesim.Ref]bool
 
 	past *past
 }

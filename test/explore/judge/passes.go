@@ -33,8 +33,24 @@ func (j *Judge) BeginPass(uid string) {
 	}
 	o.past.passesSinceRestore++
 	o.mayBeSpared = o.mayBeSpared || (o.deleting && slices.ContainsFunc(j.hostClusters(), (*object).isKeptByProtection))
+	j.noteProtectedPools(o)
 	j.allowWhatPassMayLearn(o)
 	j.countTemptations(o)
+}
+
+// noteProtectedPools is for a deleted Cluster. Letting go of a protected NodePool lifts no protection, so its pool goes on keeping the cluster.
+func (j *Judge) noteProtectedPools(cluster *object) {
+	if !cluster.deleting || cluster.Names() != HostCluster {
+		return
+	}
+	if cluster.protectedPools == nil {
+		cluster.protectedPools = map[gkesim.Ref]bool{}
+	}
+	for _, o := range j.objects {
+		if !o.IsCluster && o.MayWrite() {
+			cluster.protectedPools[o.Names()] = o.Protected
+		}
+	}
 }
 
 // EndPass judges the claims of a pass, and takes in what the pass cannot have missed.
