@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/providergke/provider-gke/internal/dev/gkesim"
+	"github.com/providergke/provider-gke/internal/journal"
 )
 
 func TestANewObjectAdoptsNothingByAReadFromBeforeItWasApplied(t *testing.T) {
@@ -32,9 +33,16 @@ func TestAPoolThatAppearsAfterACreationWasLostIsAnothersWork(t *testing.T) {
 	s.must(s.sim.Delete(s.ref.WithPool("web")))
 	_, err := s.sim.Inject(gkesim.Fault{Match: gkesim.Match{Method: gkesim.PoolsCreate}, Status: 500})
 	s.must(err)
-	w.run(3 * time.Minute)
-	for w.journal().Write != nil {
-		w.run(time.Second)
+	isLost := func() bool {
+		return w.journal().Write == nil && w.journal().Calls[journal.CallCreate].Result == journal.Deferred
+	}
+	for passes := 0; !isLost(); passes++ {
+		if passes > 100 {
+			t.Fatalf("the creation is never given up: %v", w.journal())
+		}
+		s.clock.Step(5 * time.Second)
+		w.pass()
+		w.Search = w.last.Search
 	}
 
 	s.must(s.sim.AddPool(s.ref.WithPool("web"), gkesim.Doc{"initialNodeCount": 1, "config": gkesim.Doc{"machineType": "e2-small"}}))
