@@ -284,7 +284,7 @@ func TestAnEditHidesNoFailure(t *testing.T) {
 		t.Parallel()
 		e := harness.New(t)
 		r := startRoll(e, surgePool, 2)
-		r.PatchSpec(`{forProvider: {nodeLocations: [us-central1-a, us-central1-b]}}`)
+		r.PatchSpec(`{disruption: {maxRollAttempts: 0}, forProvider: {nodeLocations: [us-central1-a, us-central1-b]}}`)
 		r.WaitFor(harness.Drifted.Saying("nodeLocations"))
 		e.Sim.Fail(r.Ref(), "first fault")
 		r.WaitEvent("Warning RollFailed", "Attempt 1", "first fault")
