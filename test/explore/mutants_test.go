@@ -38,7 +38,7 @@ var mutants = map[string]struct {
 	"AnHeirInheritsNothing":      {mutant.Patch{File: "internal/engine/departure.go", Rule: "err != nil || bequest == nil", Instead: "true"}, ""},
 	"AnUninstallIsADeletion":     {mutant.Patch{File: "internal/plan/disposal.go", Rule: "in.Journal.DeletionBegun()\n", Instead: "in.Journal.DeletionBegun()\nif d.CRD == object.CRDGoes { d.CRD = object.CRDStays }\n"}, judge.UninstallKeepsAll},
 	"AnUnreadCRDStays":           {mutant.Patch{File: "internal/plan/disposal.go", Rule: "case d.CRD != object.CRDStays:", Instead: "case false:"}, judge.DoubtDeletesNothing},
-	"AStrangerDeletes":           {mutant.Patch{File: "internal/plan/disposal.go", Rule: "case in.Memory.Stranger:", Instead: "case false:"}, judge.NamesakeIsNotDeleted},
+	"AStrangerDeletes":           {mutant.Patch{File: "internal/engine/departure.go", Rule: "p.in.Deletion.Heir = heir", Instead: "p.in.Deletion.Heir, p.in.Memory.Stranger = heir, false"}, judge.NamesakeIsNotDeleted},
 	"NoDeletionDeletes":          {mutant.Patch{File: "internal/plan/disposal.go", Rule: "case in.Memory.Spared &&", Instead: "case true &&"}, judge.DeletionDeletes},
 	"NobodyIsAStranger":          {mutant.Patch{File: "internal/plan/adoption.go", Rule: "in.FirstSight || in.Memory.Stranger", Instead: "false"}, judge.NamesakeIsNotChanged},
 	"AutoUpgradeHidesADowngrade": {mutant.Patch{File: "internal/plan/versionholds.go", Rule: "if !endsAutoUpgrade ||", Instead: "if true || !endsAutoUpgrade ||"}, judge.NamesakeIsNotChanged},
