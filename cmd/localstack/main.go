@@ -71,7 +71,15 @@ func run(o localstack.ProviderOptions, use command) (err error) {
 		return err
 	}
 	err = use(ctx, stack, provider)
-	return errors.Join(err, provider.Stop())
+	return errors.Join(err, unlessKilled(provider.Stop()))
+}
+
+// unlessKilled drops the error of a provider that a signal has ended, since people do that to try a crash.
+func unlessKilled(err error) error {
+	if exit, isExit := errors.AsType[*exec.ExitError](err); isExit && !exit.Exited() {
+		return nil
+	}
+	return err
 }
 
 func runDemo(story func(context.Context, *localstack.Stack, io.Writer) error) command {
@@ -172,8 +180,8 @@ func keepRunning(ctx context.Context, stack *localstack.Stack, provider *localst
 			return nil
 		case <-provider.Done():
 		}
-		err := provider.Wait()
-		if exit, isExit := errors.AsType[*exec.ExitError](err); err == nil || (isExit && !exit.Exited()) {
+		err := unlessKilled(provider.Wait())
+		if err == nil {
 			provider, err = stack.StartProvider(ctx, o)
 		}
 		if ctx.Err() != nil {

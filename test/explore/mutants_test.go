@@ -50,7 +50,7 @@ var mutants = map[string]struct {
 	"AStartingSizeIsEnforced":    {mutant.Patch{File: "internal/plan/sizeholds.go", Rule: "case shrinks && p.in.Policy.Update:", Instead: "case false:"}, judge.NoShrinkToStart},
 	"AnEditedCountIsHeld":        {mutant.Patch{File: "internal/plan/sizeholds.go", Rule: "if !p.in.autoscalingRemoved() {", Instead: "if true {"}, judge.AskedShrinkIsMade},
 	"ATokenWorksForEver":         {mutant.Patch{File: "internal/plan/holds.go", Rule: " && !p.isSpent(token) {", Instead: " {"}, judge.TokenWorksOnce},
-	"ATokenNeverWorks":           {mutant.Patch{File: "internal/plan/holds.go", Rule: "strings.HasPrefix(token, base)", Instead: "false"}, judge.AcceptedChangesAreMade},
+	"ATokenNeverWorks":           {mutant.Patch{File: "internal/plan/holds.go", Rule: "strings.HasPrefix(token, base)", Instead: "false && strings.HasPrefix(token, base)"}, judge.AcceptedChangesAreMade},
 
 	"ASilentCanaryIsDone":         {mutant.Patch{File: "internal/rollout/stages.go", Rule: "case proof.state == v1alpha1.StageUnproven:", Instead: "case false:"}, judge.StagesHold},
 	"NothingSoaks":                {mutant.Patch{File: "internal/rollout/proofs.go", Rule: "return soak == 0 ||", Instead: "return true ||"}, judge.StagesHold},
