@@ -350,7 +350,8 @@ func TestARevertAfterARollbackByHand(t *testing.T) {
 			}
 			r.WaitValue("status.roll", "null")
 			r.WaitFor(harness.InSync, harness.Synced)
-			r.Want("status.findings", "null")
+			// The pass that gives the rollback up says so in a note, which the next one drops.
+			r.WaitValue("status.findings", "null")
 			if rolled := e.Sim.Facts(r.Ref()).Rolled; rolled != 1 {
 				t.Errorf("got %d rolls", rolled)
 			}
